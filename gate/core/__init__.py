@@ -1,0 +1,1 @@
+"""Records, statistics and the verdict. No I/O, clock or randomness."""

@@ -1,0 +1,59 @@
+"""A case of the suite, and the roster that names a suite's cases in the history."""
+
+from typing import Any, Literal
+
+from gate.core.plugins import Check
+from gate.core.records import Message, Place, Record
+
+ToolFault = Literal["timeout", "error", "ok"]
+
+
+class Claim(Record):
+    """A check as a case uses it: as it stands, or negated."""
+
+    check: Check
+    negated: bool = False
+
+    def __str__(self) -> str:
+        return f"not: {self.check.claim}" if self.negated else self.check.claim
+
+
+class Turn(Record):
+    input: str | list[Message]
+    claims: tuple[Claim, ...]
+
+
+class Case(Record):
+    id: str
+    category: str
+    turns: tuple[Turn, ...]
+    # Of all that decides the result: inputs, variables, checks and, where one is used, the judge.
+    digest: str
+    place: Place
+    vars: dict[str, Any] = {}
+    tool_faults: dict[str, tuple[ToolFault, ...]] = {}
+    reference: str | None = None
+    faulty: tuple[str, ...] = ()
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(claim.check.needs_judge for turn in self.turns for claim in turn.claims)
+
+
+class Listing(Record, array_like=True, gc=False):
+    category: str
+    digest: str
+
+
+Roster = dict[str, Listing]
+
+
+def roster_of(cases: list[Case]) -> Roster:
+    return {case.id: Listing(case.category, case.digest) for case in cases}
+
+
+def ids_by_category(roster: Roster) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for case_id, listed in roster.items():
+        groups.setdefault(listed.category, []).append(case_id)
+    return dict(sorted(groups.items()))

@@ -1,0 +1,38 @@
+"""How a suite differs from the one that a recorded run used."""
+
+from gate.core.cases import Roster
+from gate.core.records import Record
+
+
+class SuiteEdits(Record, omit_defaults=False):
+    added: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    # Under another id or in another category, but the same case: these are still compared.
+    renamed: tuple[str, ...] = ()
+    moved: tuple[str, ...] = ()
+
+
+def former_ids(before: Roster, now: Roster) -> dict[str, str]:
+    """For each of today's cases that is unchanged in substance, the id that it had."""
+    former = {i: i for i, case in now.items() if i in before and before[i].digest == case.digest}
+    unclaimed: dict[str, list[str]] = {}
+    for case_id in sorted(before.keys() - former.keys(), reverse=True):
+        unclaimed.setdefault(before[case_id].digest, []).append(case_id)
+    for case_id in sorted(now.keys() - former.keys()):
+        if twins := unclaimed.get(now[case_id].digest):
+            former[case_id] = twins.pop()
+    return former
+
+
+def suite_edits(before: Roster, now: Roster) -> SuiteEdits:
+    former = former_ids(before, now)
+    unmatched = sorted(now.keys() - former.keys())
+    gone = before.keys() - former.values()
+    return SuiteEdits(
+        added=tuple(i for i in unmatched if i not in gone),
+        edited=tuple(i for i in unmatched if i in gone),
+        removed=tuple(sorted(gone.difference(unmatched))),
+        renamed=tuple(sorted(i for i, old in former.items() if i != old)),
+        moved=tuple(sorted(i for i, o in former.items() if now[i].category != before[o].category)),
+    )

@@ -1,0 +1,36 @@
+"""What can go wrong: bad input, which stops a command, and the ways a call can fail."""
+
+
+class GateError(Exception):
+    """Bad usage, config, suite or history: says where, what and how to mend it."""
+
+    def __init__(self, place: object, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{place}: {cause}" + (f". {remedy}" if remedy else ""))
+        self.place = str(place)
+        self.cause = cause
+        self.remedy = remedy
+
+
+class Outage(Exception):
+    """A call failed for a reason that may pass, and that says nothing about the target."""
+
+    def __init__(
+        self,
+        cause: str,
+        *,
+        wait_s: float | None = None,
+        throttled: bool = False,
+        retry: bool = True,
+    ) -> None:
+        super().__init__(cause)
+        self.retry = retry
+        self.wait_s = wait_s
+        self.throttled = throttled
+
+
+class Crash(Exception):
+    """The target broke on this input: it raised, exited, hung or refused the request."""
+
+
+class Halt(Exception):
+    """No further call should be made: a quota, budget or deadline is used up."""

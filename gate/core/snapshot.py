@@ -1,0 +1,129 @@
+"""A run, and the same run reduced to counts: all that the history stores and a verdict reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from statistics import fmean
+
+from gate.core.cases import Roster, ids_by_category
+from gate.core.records import Record, Trial, total
+from gate.core.statistics import Counts, pass_rate, percentile, rate_sum
+
+
+class Stamp(Record):
+    """What was run, and when."""
+
+    timestamp: float = 0.0
+    # A label such as a commit's short name. Several runs may share one.
+    version: str = ""
+    commit: str = ""
+    target: str = ""
+    fingerprint: str = ""
+    judge_fingerprint: str = ""
+
+
+class Run(Record):
+    stamp: Stamp
+    roster: Roster
+    # By case, in the order of their numbers.
+    trials: dict[str, list[Trial]]
+    calls: int = 0
+    judge_calls: int = 0
+    cost_usd: float | None = None
+    # Why it ended before its plan did, if it did.
+    halted: str = ""
+
+
+class Summary(Record, omit_defaults=False):
+    """One category of one run. Old history files may give nothing but the pass rate."""
+
+    pass_rate: float | None
+    total: int | None = None
+    passed: int | float | None = None
+    errors: int = 0
+    avg_latency: float | None = None
+    p95_latency: float | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    # The trials, errors aside, over which latency, tokens and cost were taken.
+    trials: int = 0
+    # The trials of each case that the snapshot does not list: all of them passed.
+    clean_trials: int = 0
+
+    def per_trial(self, amount: float | None) -> float | None:
+        return amount / self.trials if amount is not None and self.trials else None
+
+
+class Snapshot(Record):
+    stamp: Stamp
+    results: dict[str, Summary]
+    # None for an entry that holds pass rates only.
+    roster: Roster | None = None
+    listed: dict[str, Counts] = {}
+    halted: str = ""
+    id: str = ""
+    verdict: str = "pass"
+    # The reason for which this run's results were accepted as the new level.
+    accepted: str = ""
+    # The id of the accepted run that this one was measured against, or is.
+    era: str = ""
+    # Whether it did provably better than its baseline, which then is no longer pooled with it.
+    improved: bool = False
+    scheduled: bool = False
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.verdict != "regression" or bool(self.accepted)
+
+    def counts(self, case_id: str) -> Counts:
+        if case_id in self.listed or self.roster is None:
+            return self.listed.get(case_id, Counts())
+        trials = self.results[self.roster[case_id].category].clean_trials
+        return Counts(trials, trials)
+
+
+def tally(trials: Iterable[Trial]) -> Counts:
+    statuses = [trial.status for trial in trials]
+    errors = statuses.count("error")
+    return Counts(statuses.count("pass"), len(statuses) - errors, errors)
+
+
+def reduce_run(run: Run) -> Snapshot:
+    counts = {case_id: tally(run.trials.get(case_id, ())) for case_id in run.roster}
+    return snapshot_of(run.stamp, run.roster, counts, run.trials, run.halted)
+
+
+def snapshot_of(
+    stamp: Stamp,
+    roster: Roster,
+    counts: Mapping[str, Counts],
+    trials: Mapping[str, list[Trial]] | None = None,
+    halted: str = "",
+) -> Snapshot:
+    results, listed = {}, {}
+    for category, ids in ids_by_category(roster).items():
+        own_trials = [trial for i in ids for trial in trials.get(i, ())] if trials else []
+        results[category] = summary = _summarise([counts[i] for i in ids], own_trials)
+        usual = Counts(summary.clean_trials, summary.clean_trials)
+        listed.update({i: counts[i] for i in ids if counts[i] != usual})
+    return Snapshot(stamp, results, roster, listed, halted)
+
+
+def _summarise(counts: list[Counts], trials: list[Trial]) -> Summary:
+    rate, passed = pass_rate(counts), rate_sum(counts)
+    clean = Counter(each.trials for each in counts if each.clean)
+    answered = [replies for t in trials if t.status != "error" and (replies := t.replies)]
+    replies = [reply for each in answered for reply in each]
+    latencies = [sum(reply.latency_s for reply in each) for each in answered]
+    return Summary(
+        pass_rate=None if rate is None else float(rate),
+        total=len(counts),
+        passed=int(passed) if passed.denominator == 1 else float(passed),
+        errors=sum(each.errors for each in counts),
+        avg_latency=round(fmean(latencies), 4) if latencies else None,
+        p95_latency=round(percentile(latencies, Fraction(95, 100)), 4) if latencies else None,
+        tokens=total([n for reply in replies for n in (reply.input_tokens, reply.output_tokens)]),
+        cost_usd=total([reply.cost_usd for reply in replies]),
+        trials=len(answered),
+        clean_trials=max(sorted(clean), key=clean.__getitem__, default=0),
+    )

@@ -1,0 +1,76 @@
+"""Small pieces of wording and digests that every stage shares."""
+
+import difflib
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+import msgspec
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def digest(value: object) -> str:
+    """A short name for JSON-like data that is the same on every machine and in every release."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
+
+
+def as_text(value: object) -> str:
+    """Text as it is, anything else as JSON."""
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot steer what shows it."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def backticks_around(text: str, at_least: int) -> str:
+    longest = max((len(run) for run in re.findall("`+", text)), default=0)
+    return "`" * max(at_least, longest + 1)
+
+
+def quote(text: str, limit: int = 120) -> str:
+    """Foreign text as a one-line code span, which reads well in markdown and in a terminal."""
+    line = clip(" ".join(printable(text).split()), limit) or " "
+    ticks = backticks_around(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(quote(name, 60) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def hundredths(share: Fraction | float) -> str:
+    return f"{float(share) * 100:.1f}".removesuffix(".0")
+
+
+def percent(share: Fraction | float) -> str:
+    return hundredths(share) + "%"
+
+
+def points(share: Fraction | float) -> str:
+    number = hundredths(share)
+    return f"{number} point" + ("" if number == "1" else "s")
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    matches = difflib.get_close_matches(word[:100].lower(), list(known), n=1, cutoff=cutoff)
+    return matches[0] if matches else None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    if match := nearest(word, names):
+        return f"Did you mean {quote(match)}?"
+    return f"Choose from {listing(names, 30)}."
