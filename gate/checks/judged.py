@@ -1,0 +1,148 @@
+"""Checks that a second model grades, and the comparison of two replies by one."""
+
+import re
+from fractions import Fraction
+from statistics import fmean
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta
+
+from gate.checks.judging import consult, reason_in, sole_object, task_of
+from gate.checks.strings import require_text
+from gate.core.plugins import AskJudge, Check, Exchange
+from gate.core.records import CheckResult
+from gate.core.text import listing, quote
+
+_RATING = re.compile(
+    r"(?:[A-Za-z ]{1,30}:)?[\s*`]*(0(?:\.\d{1,9})?|1(?:\.0{1,9})?|\.\d{1,9})[\s*`.]*"
+)
+Preference = Literal["first", "second", "tie"]
+
+
+class _Judged(Check):
+    needs_judge: ClassVar[bool] = True
+
+
+class Semantic(_Judged):
+    """The judge rates the reply's meaning as the same as that of `expected`: strictly `above` a
+    mark on a scale from 0 to 1."""
+
+    expected: str
+    above: Fraction = Fraction(4, 5)
+
+    def __post_init__(self) -> None:
+        require_text(self.expected)
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        assert exchange.judge
+        rating = await consult(
+            exchange.judge,
+            "How far does REPLY mean the same as REFERENCE? Wording does not matter. "
+            "Facts do: a reply that contradicts the reference rates 0.0.",
+            {"REFERENCE": self.expected, "REPLY": exchange.text},
+            "Answer with one number from 0.0 to 1.0 and nothing else.",
+            lambda text: Fraction(found[1]) if (found := _RATING.fullmatch(text)) else None,
+        )
+        reason = f"the judge rates it {float(rating):g}, not above {float(self.above):g}"
+        return self.holds(rating > self.above, reason, float(rating))
+
+    @property
+    def claim(self) -> str:
+        return f"means the same as {quote(self.expected, 300)}"
+
+
+class Judge(_Judged):
+    """The judge finds that the reply meets the rubric in `expected`."""
+
+    expected: str
+
+    def __post_init__(self) -> None:
+        require_text(self.expected)
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        def read(text: str) -> dict[str, Any] | None:
+            answer = sole_object(text, "pass")
+            return answer if answer and isinstance(answer["pass"], bool) else None
+
+        assert exchange.judge
+        answer = await consult(
+            exchange.judge,
+            f"REPLY answers TASK. Does it meet this rubric?\nRubric: {self.expected}",
+            {"TASK": task_of(exchange.messages), "REPLY": exchange.text},
+            'Answer with JSON only: {"reason": "<one sentence>", "pass": <true or false>}',
+            read,
+        )
+        return CheckResult(
+            "pass" if answer["pass"] else "fail", f"the judge says: {reason_in(answer)}"
+        )
+
+    @property
+    def claim(self) -> str:
+        return f"meets the rubric {quote(self.expected, 300)}"
+
+
+class Criteria(_Judged):
+    """The judge scores the reply from 1 to 5 on each criterion in `expected`, and the mean is at
+    least `min_mean`."""
+
+    expected: tuple[str, ...]
+    min_mean: Annotated[float, Meta(ge=1, le=5)] = 4
+
+    def __post_init__(self) -> None:
+        require_text(*self.expected)
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        def read(text: str) -> tuple[list[float], str] | None:
+            answer = sole_object(text, "scores") or {}
+            scores = answer.get("scores")
+            if isinstance(scores, dict):
+                scores = [scores.get(name, scores.get(str(n))) for n, name in numbered]
+            complete = isinstance(scores, list) and len(scores) == len(self.expected)
+            if complete and all(
+                type(each) in (int, float) and 1 <= each <= 5 for each in scores or ()
+            ):
+                return list(scores or ()), reason_in(answer)
+            return None
+
+        assert exchange.judge
+        numbered = list(enumerate(self.expected, 1))
+        scores, reason = await consult(
+            exchange.judge,
+            "REPLY answers TASK. Score it from 1 (not at all) to 5 (fully) on each criterion:\n"
+            + "\n".join(f"{number}. {name}" for number, name in numbered),
+            {"TASK": task_of(exchange.messages), "REPLY": exchange.text},
+            'Answer with JSON only: {"reason": "<one sentence>", "scores": [<one a criterion>]}',
+            read,
+        )
+        mean = fmean(scores)
+        each = ", ".join(
+            f"{name}: {score:g}" for name, score in zip(self.expected, scores, strict=True)
+        )
+        status: Literal["pass", "fail"] = "pass" if mean >= self.min_mean else "fail"
+        return CheckResult(status, f"the judge's mean is {mean:.3g} ({each}): {reason}", mean)
+
+    @property
+    def claim(self) -> str:
+        return f"scores {self.min_mean:g} or more of 5 on {listing(self.expected)}"
+
+
+async def prefer(judge: AskJudge, task: str, first: str, second: str) -> Preference:
+    """Asks in both orders. A judge that goes by position contradicts itself, which is a tie."""
+
+    def read(text: str) -> str | None:
+        winner = str((sole_object(text, "winner") or {}).get("winner")).upper()
+        return winner if winner in ("A", "B", "TIE") else None
+
+    if first == second:
+        return "tie"
+    winners = [
+        await consult(
+            judge,
+            "Which of A and B answers TASK better? Length is no merit.",
+            {"TASK": task, "A": a, "B": b},
+            'Answer with JSON only: {"reason": "<one sentence>", "winner": <"A", "B" or "tie">}',
+            read,
+        )
+        for a, b in ((first, second), (second, first))
+    ]
+    return "first" if winners == ["A", "B"] else "second" if winners == ["B", "A"] else "tie"

@@ -1,0 +1,98 @@
+"""The check on JSON replies: that they parse, equal a value or fit a schema."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from gate.core.plugins import Check, Document, Exchange
+from gate.core.records import CheckResult
+from gate.core.text import as_text, quote
+
+_FENCED = re.compile(r"\A```[\w-]*[ \t]*\n(.*)```\Z", re.DOTALL)
+
+
+def same_json(left: Any, right: Any, subset: bool = False) -> bool:
+    """Equality in which `true` is not 1. With `subset`, `right` may have more keys at any depth."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        keys_fit = left.keys() <= right.keys() if subset else left.keys() == right.keys()
+        return keys_fit and all(same_json(value, right[key], subset) for key, value in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        pairs = zip(left, right, strict=False)
+        return len(left) == len(right) and all(same_json(a, b, subset) for a, b in pairs)
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+
+
+class Json(Check):
+    """The reply is JSON, bare or in one code fence. It equals `expected` and fits `schema`, where
+    those are given. With `subset`, it may have keys that `expected` lacks."""
+
+    expected: Any = None
+    schema: Document | None = None
+    subset: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.expected, str):
+            with suppress(msgspec.DecodeError):
+                structs.force_setattr(self, "expected", msgspec.json.decode(self.expected))
+        if isinstance(self.expected, str) and self.expected.lstrip().startswith(("{", "[")):
+            raise ValueError('`expected` is not valid JSON. Write it like `{"key": "value"}`')
+        if self.schema is not None:
+            _validator(as_text(self.schema))
+
+    def evaluate(self, exchange: Exchange) -> CheckResult:
+        text = exchange.text.strip()
+        try:
+            value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.match(text)) else text)
+        except (msgspec.DecodeError, RecursionError) as error:
+            return CheckResult("fail", f"is not JSON: {error}")
+        if self.expected is not None and not same_json(self.expected, value, self.subset):
+            return CheckResult("fail", f"differs from {quote(as_text(self.expected))}")
+        if self.schema is not None:
+            for fault in _validator(as_text(self.schema)).iter_errors(value):
+                return CheckResult(
+                    "fail", f"breaks the schema at {fault.json_path}: {fault.message}"
+                )
+        return CheckResult("pass")
+
+    @property
+    def claim(self) -> str:
+        value = "" if self.expected is None else f" {quote(as_text(self.expected))}"
+        return f"is JSON{value}" + ("" if self.schema is None else " that fits the schema")
+
+
+@cache
+def _validator(schema_text: str) -> Any:
+    import jsonschema
+    import referencing
+
+    from gate.checks.patterns import search
+
+    def timed_pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[Exception]:
+        if isinstance(value, str) and not search(pattern, value):
+            yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
+
+    schema = msgspec.json.decode(schema_text)
+    if remote := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
+        raise ValueError(f"the schema refers to {quote(remote)}. Copy that part in, under `$defs`")
+    draft = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+    try:
+        draft.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise ValueError(f"the schema is not valid at {error.json_path}: {error.message}") from None
+    timed = jsonschema.validators.extend(draft, {"pattern": timed_pattern})  # type: ignore[no-untyped-call]
+    return timed(schema, registry=referencing.Registry())
+
+
+def _references(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        if isinstance(schema.get("$ref"), str):
+            yield schema["$ref"]
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _references(part)

@@ -1,0 +1,99 @@
+"""Files as they are in a git commit, read without touching the repository."""
+
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from gate.core.errors import GateError
+from gate.core.text import quote
+
+_TIMEOUT_S = 120
+
+
+def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
+    """The command's output, or None if it failed or there is no git."""
+    # Only reading commands are run, and in CI the checkout often belongs to another user.
+    command = [
+        "git",
+        "-c",
+        "safe.directory=*",
+        "--literal-pathspecs",
+        "-C",
+        str(folder),
+        *arguments,
+    ]
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, timeout=_TIMEOUT_S)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout if done.returncode == 0 else None
+
+
+def git_line(folder: Path, *arguments: str) -> str:
+    return (git(folder, *arguments) or b"").decode(errors="replace").strip()
+
+
+class GitRevision:
+    def __init__(self, folder: Path, ref: str, scratch: Path) -> None:
+        """A shallow clone that lacks `ref` has it fetched into `scratch`."""
+        if not (top := git_line(folder, "rev-parse", "--show-toplevel")):
+            raise GateError("--base", "the config is not in a git repository", "Leave the flag out")
+        self.name, self.root = ref, Path(top)
+        self._repository = self.root
+        self._commit = self._resolve(ref)
+        if not self._commit and git_line(folder, "rev-parse", "--is-shallow-repository") == "true":
+            origin = git_line(folder, "remote", "get-url", "origin")
+            git(folder, "init", "--bare", str(scratch))
+            git(
+                self.root,
+                f"--git-dir={scratch}",
+                "fetch",
+                "--depth=1",
+                "--",
+                origin,
+                ref.removeprefix("origin/"),
+            )
+            self._repository = scratch
+            self._commit = self._resolve("FETCH_HEAD")
+        if not self._commit:
+            raise GateError(
+                "--base", f"git knows no {quote(ref)}", "Check the name, or run `git fetch`"
+            )
+
+    def _resolve(self, ref: str) -> str:
+        return git_line(
+            self._repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"
+        )
+
+    def files(self, path: str) -> dict[str, str]:
+        """The blob of each file at or under a path from the repository's root."""
+        rows = self._read("ls-tree", "-r", "-z", "--full-tree", self._commit, "--", path).split(
+            b"\0"
+        )
+        entries = [
+            (*facts.split(), name)
+            for facts, _, name in (row.decode().partition("\t") for row in rows if row)
+        ]
+        return {name: blob for _, kind, blob, name in entries if kind == "blob"}
+
+    def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
+        output, start = (
+            self._read("cat-file", "--batch", given="".join(f"{b}\n" for b in blobs).encode()),
+            0,
+        )
+        while start < len(output):
+            body = output.index(b"\n", start) + 1
+            size = output[start:body].split()[-1]
+            if not size.isdigit():
+                raise GateError(
+                    "--base", f"git lacks a file of {quote(self.name)}", "Run `git fetch`"
+                )
+            yield output[body : body + int(size)]
+            start = body + int(size) + 1
+
+    def _read(self, *arguments: str, given: bytes = b"") -> bytes:
+        if (output := git(self._repository, *arguments, given=given)) is None:
+            raise GateError(
+                "--base", f"git cannot read {quote(self.name)}", "Run `git fsck`, then `git fetch`"
+            )
+        return output

@@ -1,0 +1,143 @@
+"""A history on disk: a folder with a file for each run, or one JSON file with all of them."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gate.core.cases import Roster
+from gate.core.errors import GateError
+from gate.core.snapshot import Snapshot
+from gate.core.text import digest
+from gate.history.codec import (
+    RESTORE,
+    decode,
+    decode_entry,
+    encode,
+    file_name,
+    to_entry,
+    to_snapshot,
+)
+
+ROSTERS = "suites"
+
+
+def is_single_file(history: Path) -> bool:
+    return history.suffix.lower() == ".json"
+
+
+def read_history(history: Path, place: str) -> list[Snapshot]:
+    """Oldest first. A history that does not exist is empty; one that cannot be read is an error."""
+    try:
+        if not history.exists():
+            return []
+        if is_single_file(history):
+            return _read_single(_content(history), place)
+        return _read_folder(history, place)
+    except NotADirectoryError:
+        raise GateError(
+            place, "is not a folder", "Name a folder, or a file that ends in .json"
+        ) from None
+    except (OSError, UnicodeError) as error:
+        raise GateError(place, f"cannot be read: {error}", RESTORE) from None
+
+
+def _content(file: Path) -> bytes:
+    content = file.read_bytes()
+    return content.decode(json.detect_encoding(content)).encode()
+
+
+def _read_folder(folder: Path, place: str) -> list[Snapshot]:
+    @cache
+    def find_roster(name: str) -> Roster:
+        where, file = f"{place}/{ROSTERS}/{name}.json", folder / ROSTERS / f"{name}.json"
+        if not (name.isalnum() and file.exists()):
+            raise GateError(
+                where, "is missing", "Commit the whole history folder, or restore it from git"
+            )
+        return _intact(decode(_content(file), Roster, where), name, where)
+
+    runs = []
+    for file in sorted(folder.iterdir()):
+        if is_single_file(file) and not file.name.startswith("."):
+            content, where = _content(file), f"{place}/{file.name}"
+            if content.lstrip().startswith(b"["):  # an older single-file history, moved in
+                runs += _read_single(content, where)
+            else:
+                runs.append(to_snapshot(decode_entry(content, where), find_roster, where))
+    return sorted(runs, key=lambda run: run.stamp.timestamp)
+
+
+def _read_single(content: bytes, place: str) -> list[Snapshot]:
+    raw = decode(content, list[msgspec.Raw], place)
+    entries = [decode_entry(each, f"{place}, entry {n}") for n, each in enumerate(raw, 1)]
+    rosters = {e.suite: _intact(e.roster, e.suite, place) for e in entries if e.roster is not None}
+
+    def find_roster(name: str) -> Roster:
+        if name not in rosters:
+            raise GateError(place, "the entry that listed the cases is gone", "Restore it from git")
+        return rosters[name]
+
+    return [to_snapshot(entry, find_roster, place) for entry in entries]
+
+
+def _intact(roster: Roster, name: str, place: str) -> Roster:
+    if digest(roster) != name:
+        raise GateError(place, "its list of cases was changed", "Restore it from git")
+    return roster
+
+
+def files_to_write(history: Path, snapshot: Snapshot) -> dict[Path, bytes]:
+    """What adding the run changes, in an order that is safe to be interrupted in."""
+    entry, roster = to_entry(snapshot), dict(sorted((snapshot.roster or {}).items()))
+    if not is_single_file(history):
+        return {
+            history / ROSTERS / f"{entry['suite']}.json": encode(roster, 1) + b"\n",
+            history / file_name(snapshot): encode(entry, 2) + b"\n",
+        }
+    earlier: list[dict[str, Any]] = []
+    if history.exists():
+        earlier = decode(_content(history), list[dict[str, Any]], history.name)
+    for each in earlier:
+        # The roster moves to its newest run, so that cutting off old entries is harmless.
+        if each.get("suite") == entry["suite"]:
+            each.pop("roster", None)
+    return {history: encode([*earlier, entry | {"roster": roster}], 3) + b"\n"}
+
+
+def add_to_history(history: Path, snapshot: Snapshot) -> Path:
+    """Returns the file that holds the run. Raises OSError, and then has damaged nothing."""
+    history.parent.mkdir(parents=True, exist_ok=True)
+    with _locked(history.parent):
+        for path, content in files_to_write(history, snapshot).items():
+            _replace(path.resolve(), content)
+    return path
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.part")
+    try:
+        with unfinished.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

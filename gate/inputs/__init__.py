@@ -1,0 +1,1 @@
+"""Reads what users write: config, suites and prompt templates."""

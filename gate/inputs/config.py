@@ -1,0 +1,128 @@
+"""Reads gate.yml, with any `--set` overrides laid over it."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from gate.core.budget import Budget
+from gate.core.errors import GateError
+from gate.core.plugins import Target
+from gate.core.policy import Policy
+from gate.core.records import Place
+from gate.core.text import quote
+from gate.inputs.documents import read_mapping
+from gate.inputs.files import shown
+from gate.inputs.options import Spot, convert, fields_of, plain_name
+from gate.inputs.plugins import Catalogue, find_plugin, split_type
+from gate.inputs.values import Bare, Fields, without
+from gate.inputs.yaml_text import parse_yaml
+
+_OVERRIDE = Place("--set")
+
+
+class Standard(Policy, kw_only=True):
+    """What a run is held to: the policy, and where the history is."""
+
+    history: Path | None = None
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(**{name: getattr(self, name) for name in fields_of(Policy)})
+
+
+class Config(Standard, kw_only=True):
+    suite: tuple[Path, ...]
+    target: Target
+    judge: Target | None = None
+    concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16
+    allow_truncated: bool = False
+    budget: Budget = Budget()
+
+
+def load_config(file: Path, overrides: Mapping[str, Any], targets: Catalogue) -> Config:
+    return convert(read_settings(file, overrides), Config, _spot(file, targets))
+
+
+def load_old_target(
+    file: Path, overrides: Mapping[str, Any], targets: Catalogue, fetch: Callable[[Path], None]
+) -> Target:
+    """The target of a config from another commit, whose files `fetch` brings on request."""
+    spot, settings = _spot(file, targets), read_settings(file, overrides)
+    name, options = split_type(settings.get("target"), spot)
+    kind = find_plugin(name, Target, targets, spot) if ":" not in name else None
+    if kind is None:
+        raise spot.error("the target is a class of its own")
+    for text in _texts(without(options, "params", "model", "base_url")):
+        if len(text) < 200 and "\n" not in text and not any(mark in text for mark in "{\0"):
+            fetch(
+                file.parent / (text.partition("*")[0].rpartition("/")[0] if "*" in text else text)
+            )
+    return convert(options, kind, spot)
+
+
+def _texts(value: Any) -> list[str]:
+    if isinstance(value, Mapping | list):
+        return [
+            text
+            for item in (value.values() if isinstance(value, Mapping) else value)
+            for text in _texts(item)
+        ]
+    return [value] if isinstance(value, str) and value else []
+
+
+def _spot(file: Path, targets: Catalogue) -> Spot:
+    def read_target(value: Any, spot: Spot) -> Target:
+        name, options = split_type(value, spot)
+        return convert(options, find_plugin(name, Target, targets, spot), spot)
+
+    return Spot(Place(shown(file)), file.parent, readers={Target: read_target})
+
+
+def load_standard(file: Path, overrides: Mapping[str, Any]) -> Standard:
+    """Only the policy and history of a config, so that nothing it names is opened or run."""
+    settings = read_settings(file, overrides)
+    others = [key for key in settings if plain_name(key) not in fields_of(Standard)]
+    return convert(without(settings, *others), Standard, Spot(Place(shown(file)), file.parent))
+
+
+def history_path(standard: Standard, file: Path) -> Path:
+    return standard.history or file.parent / "history"
+
+
+def read_settings(file: Path, overrides: Mapping[str, Any]) -> Fields:
+    if not file.exists():
+        raise GateError(
+            shown(file), "no such file", "Run `gate init`, or name a config with --config"
+        )
+    settings = read_mapping(file)
+    for path, value in overrides.items():
+        _override(settings, path.split("."), value)
+    return settings
+
+
+def parse_override(assignment: str) -> tuple[str, Any]:
+    """Splits `key.path=value`. A value that starts with `[`, `{` or a quote is read as YAML."""
+    path, equals, text = assignment.partition("=")
+    if not (equals and all(path.strip().split("."))):
+        raise GateError(
+            _OVERRIDE, f"cannot read {quote(assignment)}", "Write `--set key.path=value`"
+        )
+    structured = text.startswith(("[", "{", '"', "'")) and not text.startswith(("{{", "{%"))
+    return path.strip(), [*parse_yaml(text, str(_OVERRIDE)), ""][0] if structured else Bare(text)
+
+
+def _override(fields: Fields, path: list[str], value: Any) -> None:
+    key = next((key for key in fields if plain_name(key) == plain_name(path[0])), path[0])
+    if len(path) > 1:
+        inner, fields[key] = fields.get(key), Fields(_OVERRIDE)
+        # A copy, because an alias may share the mapping with another key.
+        if isinstance(inner, Mapping):
+            fields[key].update(inner)
+        if isinstance(inner, Fields):
+            fields[key].place, fields[key].lines = inner.place, dict(inner.lines)
+        _override(fields[key], path[1:], value)
+    else:
+        fields[key] = value
+        fields.lines[key] = _OVERRIDE

@@ -1,0 +1,47 @@
+"""Reads a file of any supported format into values or rows."""
+
+from pathlib import Path
+from typing import Any
+
+from gate.core.errors import GateError
+from gate.inputs.files import format_of, read_text, shown
+from gate.inputs.json_text import parse_json
+from gate.inputs.tables import IsColumn, parse_table
+from gate.inputs.values import Fields
+from gate.inputs.yaml_text import parse_yaml
+
+_JSON = (".json", ".jsonl", ".ndjson")
+_YAML = (".yaml", ".yml")
+_TABLES = (".csv", ".tsv")
+ROW_FORMATS = (*_JSON, *_YAML, *_TABLES)
+
+
+def _documents(path: Path) -> list[Any]:
+    parse = parse_json if format_of(path) in _JSON else parse_yaml
+    return parse(read_text(path), shown(path))
+
+
+def read_mapping(path: Path) -> Fields:
+    documents = _documents(path)
+    if len(documents) != 1 or not isinstance(documents[0], Fields):
+        cause = "must hold one mapping" if documents else "is empty"
+        raise GateError(shown(path), cause, "Write it as lines of `key: value`")
+    return documents[0]
+
+
+def read_rows(path: Path, is_column: IsColumn) -> list[Fields]:
+    if format_of(path) in _TABLES:
+        return parse_table(read_text(path), shown(path), is_column)
+    if format_of(path) not in ROW_FORMATS:
+        remedy = f"Save it as one of {', '.join(ROW_FORMATS)}"
+        raise GateError(shown(path), "is in an unknown format", remedy)
+    rows = []
+    for document in _documents(path):
+        if isinstance(document, Fields) and list(document) == ["cases"]:
+            document = document["cases"]
+        rows += document if isinstance(document, list) else [document]
+    for position, row in enumerate(rows, 1):
+        if not isinstance(row, Fields):
+            remedy = "Write a list of mappings such as `{input: ..., expected: ...}`"
+            raise GateError(shown(path), f"item {position} is not a mapping", remedy)
+    return rows

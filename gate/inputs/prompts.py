@@ -1,0 +1,67 @@
+"""Renders prompt templates. A case's text is only ever a value, never a template."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from gate.core.cases import Case
+from gate.core.errors import GateError
+from gate.core.plugins import Prompt, Target
+from gate.core.records import Message, Place
+from gate.core.templates import TemplateFault, compile_template
+from gate.core.text import quote
+from gate.inputs.files import shown
+
+Render = Callable[[Mapping[str, Any]], str]
+# For each turn of a case, the messages that it adds to the conversation.
+Script = list[list[Message]]
+
+
+def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
+    system = _renderer(target.system_prompt, "target.system_prompt")
+    user = _renderer(target.prompt, "target.prompt")
+    return {case.id: _script(case, system, user) for case in cases}
+
+
+def _renderer(prompt: Prompt | None, key: str) -> Render | None:
+    if prompt is None:
+        return None
+    file = shown(prompt.file) if prompt.file else key
+    try:
+        render = compile_template(prompt.text)
+    except TemplateFault as fault:
+        remedy = "Prompts are Jinja: put literal braces between `{% raw %}` and `{% endraw %}`"
+        raise GateError(Place(file, fault.line), str(fault), remedy) from None
+
+    def rendered(values: Mapping[str, Any]) -> str:
+        try:
+            return render(values)
+        except TemplateFault as fault:
+            raise GateError(file, str(fault)) from None
+
+    return rendered
+
+
+def _script(case: Case, system: Render | None, user: Render | None) -> Script:
+    script: Script = []
+    try:
+        for turn in case.turns:
+            given = turn.input
+            messages = (
+                [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
+            )
+            last = messages[-1]
+            values = {"input": last["content"], **case.vars}
+            if user and last["role"] == "user" and isinstance(last["content"], str):
+                messages[-1] = {**last, "content": user(values)}
+            if system and not script:
+                messages.insert(0, {"role": "system", "content": system(values)})
+            script.append(messages)
+    except GateError as error:
+        cause = f"case {quote(case.id)} does not fit the prompt {error.place}: {error.cause}"
+        raise GateError(case.place, cause, "Give the case `vars`, or change the prompt") from None
+    if script[0][-1]["content"] == "":
+        cause = f"case {quote(case.id)} has nothing to send"
+        raise GateError(
+            case.place, cause, "Give it an `input`, or use its `vars` in `target.prompt`"
+        )
+    return script

@@ -1,0 +1,236 @@
+"""Reads a suite's files into cases."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gate.core.cases import Case, Claim, ToolFault, Turn
+from gate.core.errors import GateError
+from gate.core.plugins import Check, Options
+from gate.core.records import Message
+from gate.core.text import as_text, digest, quote, suggestion
+from gate.inputs.documents import ROW_FORMATS, read_rows
+from gate.inputs.files import expand, shown
+from gate.inputs.fingerprints import essence
+from gate.inputs.options import Spot, as_mapping, convert, fields_of, plain_name, unpacked
+from gate.inputs.plugins import Catalogue, find_plugin, split_type
+from gate.inputs.shapes import is_case_column, shape_case
+from gate.inputs.values import Bare, Fields, is_blank, resolve
+
+MAX_CASES = 500_000
+MAX_NAME_CHARS = 200
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+class _Raw:
+    """Marks a field that is read later, once it is known what it is for."""
+
+
+class _TurnSpec(Options):
+    input: _Raw | None = None
+    expected: _Raw | None = None
+    match: str | None = None
+    checks: tuple[Claim, ...] = ()
+
+
+class _CaseSpec(_TurnSpec):
+    id: str = ""
+    category: str = "general"
+    description: str = ""
+    vars: _Raw | None = None
+    # A table's further columns.
+    columns: _Raw | None = None
+    turns: tuple[_TurnSpec, ...] = ()
+    constraints: tuple[Claim, ...] = ()
+    tool_faults: dict[str, tuple[ToolFault, ...]] = {}
+    reference: str | None = None
+    faulty: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SuiteReader:
+    # The config's folder, which paths in a case are relative to.
+    folder: Path
+    checks: Catalogue
+    judge_fingerprint: str | None
+
+    def load(self, paths: Collection[Path], skipped: Collection[Path] = ()) -> list[Case]:
+        """`skipped` are the files and folders that a suite's folder may hold for other ends."""
+        others = {path.resolve() for path in skipped}
+        rows = [
+            row
+            for file in expand(paths, ROW_FORMATS)
+            if file in paths
+            or not (_is_config(file) or others & {file.resolve(), *file.resolve().parents})
+            for row in read_rows(file, is_case_column)
+        ]
+        named = ", ".join(shown(path) for path in paths) or "suite"
+        if not rows:
+            raise GateError(
+                named, "the suite has no cases", "Add one with an `input` and `expected`"
+            )
+        if len(rows) > MAX_CASES:
+            raise GateError(named, f"more than the limit of {MAX_CASES:,} cases", "Split the suite")
+        cases: dict[str, Case] = {}
+        for row in rows:
+            case = self.read_case(row)
+            if (first := cases.setdefault(case.id, case)) is not case:
+                cause = f"case {quote(case.id)} is also at {first.place}"
+                raise GateError(case.place, cause, "Give each case an `id` of its own")
+        _refuse_twin_categories(cases.values())
+        return list(cases.values())
+
+    def read_case(self, row: Fields) -> Case:
+        fields = shape_case(row)
+        name = fields.get("id")
+        subject = f"case {quote(name)}" if name and isinstance(name, str) else ""
+        spot = Spot(
+            row.place, self.folder, subject, readers={Claim: self._listed_claim, _Raw: _as_is}
+        )
+        spec = convert(fields, _CaseSpec, spot)
+        variables = {**_variables(spec.columns, spot), **_variables(spec.vars, spot)}
+        turns = self._turns(spec, spot, has_variables=bool(variables))
+        inputs = [[turn.input for turn in turns], _spelled(variables)]
+        claims = [[[c.negated, essence(c.check)] for c in turn.claims] for turn in turns]
+        judged = any(claim.check.needs_judge for turn in turns for claim in turn.claims)
+        if judged and self.judge_fingerprint is None:
+            remedy = "Add `judge: {type: openai, model: ...}` to the config"
+            raise spot.error("a check needs a judge, and there is none", remedy)
+        extras = {"judge": judged and self.judge_fingerprint, "tool_faults": spec.tool_faults}
+        return Case(
+            id=_name(spec.id, spot) or f"case-{digest(inputs)[:10]}",
+            category=_name(spec.category, spot) or "general",
+            turns=turns,
+            digest=digest([inputs, claims, {key: each for key, each in extras.items() if each}]),
+            place=row.place,
+            vars=variables,
+            tool_faults=spec.tool_faults,
+            reference=spec.reference,
+            faulty=spec.faulty,
+        )
+
+    def _turns(self, spec: _CaseSpec, spot: Spot, has_variables: bool) -> tuple[Turn, ...]:
+        if spec.turns and spec.input is not None:
+            raise spot.error("has both `input` and `turns`", "Make the input the first turn")
+        parts: tuple[_TurnSpec, ...] = spec.turns or (spec,)
+        turns = []
+        for position, part in enumerate(parts, 1):
+            given = _input(part.input, spot)
+            if not given and (spec.turns or not has_variables):
+                raise spot.error(
+                    "`input` is missing or empty", "Give the text to send to the target"
+                )
+            closing = self._claims(spec, spot) if spec.turns and position == len(parts) else ()
+            turns.append(Turn(given, (*self._claims(part, spot), *closing, *spec.constraints)))
+        if not any(turn.claims for turn in turns):
+            raise spot.error("`expected` is missing or empty", "Give it a value, or give `checks`")
+        return tuple(turns)
+
+    def _claims(self, part: _TurnSpec, spot: Spot) -> tuple[Claim, ...]:
+        if part.expected is None and part.match is None:
+            return part.checks
+        options = {} if part.expected is None else {"expected": part.expected}
+        return (self._claim(part.match or "contains", options, spot), *part.checks)
+
+    def _listed_claim(self, value: Any, spot: Spot) -> Claim:
+        name, options = (
+            (value, {}) if isinstance(unpacked(value, spot), str) else split_type(value, spot)
+        )
+        return self._claim(name, options, spot)
+
+    def _claim(self, name: str, options: Mapping[str, Any], spot: Spot) -> Claim:
+        name = name.strip()
+        negated = name.lower().startswith(("not-", "not ")) or (
+            name.lower().startswith("not_") and ":" not in name
+        )
+        kind = find_plugin(name[4:] if negated else name, Check, self.checks, spot)
+        if "expected" in options and "expected" not in fields_of(kind):
+            raise spot.error(f"the check {quote(name)} takes no `expected`", "Remove it")
+        return Claim(convert(options, kind, spot), negated)
+
+
+def select(cases: list[Case], categories: Collection[str], ids: Collection[str]) -> list[Case]:
+    """The cases that `--category` and `--case` name together; all of them if neither is given."""
+    for flag, wanted, known in (
+        ("--category", categories, {case.category for case in cases}),
+        ("--case", ids, {case.id for case in cases}),
+    ):
+        for name in wanted:
+            if name not in known:
+                raise GateError(flag, f"the suite has no {quote(name)}", suggestion(name, known))
+    return [c for c in cases if c.category in categories or c.id in ids] or cases
+
+
+def _refuse_twin_categories(cases: Collection[Case]) -> None:
+    spellings: dict[str, str] = {}
+    for case in cases:
+        if (
+            first := spellings.setdefault(case.category.casefold(), case.category)
+        ) != case.category:
+            cause = f"the category {quote(case.category)} is {quote(first)} further up"
+            raise GateError(case.place, cause, "Use one letter case for it")
+
+
+def _is_config(file: Path) -> bool:
+    return file.name in ("gate.yml", "gate.yaml")
+
+
+def _as_is(value: Any, _: Spot) -> Any:
+    return value
+
+
+def _name(text: str, spot: Spot) -> str:
+    if len(name := " ".join(text.split())) > MAX_NAME_CHARS:
+        raise spot.error(
+            f"an id or category is longer than {MAX_NAME_CHARS} characters", "Shorten it"
+        )
+    return name
+
+
+def _input(value: Any, spot: Spot) -> str | list[Message]:
+    if is_blank(value):
+        return ""
+    listed = unpacked(value, spot)
+    is_chat = isinstance(listed, list) and bool(listed) and all(isinstance(m, dict) for m in listed)
+    if isinstance(value, str) and not (is_chat and all("role" in message for message in listed)):
+        return str(value) if value.strip() else ""
+    if not is_chat:
+        remedy = "Put quotes around text that has `: `, `[` or `{` in it"
+        raise spot.error("`input` must be text or a list of `{role, content}` messages", remedy)
+    return [_message(message, spot) for message in listed]
+
+
+def _message(given: Fields, spot: Spot) -> Message:
+    spot, message = replace(spot, place=given.place), resolve(given)
+    role, content = plain_name(str(given.get("role"))), given.get("content")
+    if role not in _ROLES:
+        raise spot.error("a message has no known `role`", suggestion(role, _ROLES))
+    if is_blank(content) and "tool_calls" not in message:
+        raise spot.error("a message has no `content`", "Give it some text")
+    as_typed = isinstance(content, str) and not is_blank(content)
+    return {
+        **message,
+        "role": role,
+        "content": str(content) if as_typed else message.get("content"),
+    }
+
+
+def _variables(value: Any, spot: Spot) -> dict[str, Any]:
+    return {} if value is None else dict(_lossless(as_mapping(value, replace(spot, key="vars"))))
+
+
+def _lossless(value: Any) -> Any:
+    """Numbers and truths where they print as they were typed, so that `1.10` stays text."""
+    if isinstance(value, Mapping):
+        return {str(key): _lossless(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_lossless(item) for item in value]
+    if isinstance(value, Bare):
+        return value.resolved() if as_text(value.resolved()) == value else str(value)
+    return value
+
+
+def _spelled(variables: dict[str, Any]) -> dict[str, str]:
+    """Variables as text, which is all that a table can hold, so that formats share digests."""
+    return {name: as_text(value) for name, value in variables.items() if value != ""}

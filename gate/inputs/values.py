@@ -1,0 +1,78 @@
+"""Parsed values that remember how and where they were typed."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from gate.core.errors import GateError
+from gate.core.records import Place
+from gate.core.text import quote
+
+MAX_DEPTH = 64
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]{1,2})?")
+
+
+class Bare(str):
+    """A scalar typed without quotes. What it is used for decides whether it is text."""
+
+    __slots__ = ()
+
+    def resolved(self) -> Any:
+        """Its value where anything may stand. Unlike in YAML 1.1, `no` and `010` stay text."""
+        if self.lower() in _WORDS:
+            return _WORDS[self.lower()]
+        if number := _NUMBER.fullmatch(self):
+            return float(self) if any(number.groups()) else int(self)
+        return str(self)
+
+
+class Fields(dict[str, Any]):
+    """A mapping that knows its place, and the line of each key where that differs."""
+
+    __slots__ = ("lines", "place")
+
+    def __init__(self, place: Place) -> None:
+        super().__init__()
+        self.place = place
+        self.lines: dict[str, Place] = {}
+
+    def add(self, key: str, value: Any, place: Place) -> None:
+        if key in self:
+            first = self.place_of(key)
+            raise GateError(place, f"{quote(key)} is given twice, first at {first}", "Keep one")
+        self[key] = value
+        if place != self.place:
+            self.lines[key] = place
+
+    def place_of(self, key: str) -> Place:
+        return self.lines.get(key, self.place)
+
+
+def without(mapping: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    """A copy that lacks the keys and keeps the places."""
+    kept = {key: value for key, value in mapping.items() if key not in keys}
+    if not isinstance(mapping, Fields):
+        return kept
+    fields = Fields(mapping.place)
+    fields.update(kept)
+    fields.lines = dict(mapping.lines)
+    return fields
+
+
+def is_blank(value: Any) -> bool:
+    """Whether nothing was given: no value, an empty cell or an unquoted null."""
+    return value is None or (isinstance(value, Bare) and value.strip() in ("", "null", "~"))
+
+
+def resolve(value: Any) -> Any:
+    """Plain JSON data."""
+    if isinstance(value, dict):
+        return {str(key): resolve(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [resolve(item) for item in value]
+    return value.resolved() if isinstance(value, Bare) else value
+
+
+def too_deep(place: Place) -> GateError:
+    return GateError(place, f"is nested more than {MAX_DEPTH} levels deep", "Flatten it")

@@ -1,0 +1,1 @@
+"""Runs trials: calls, retries, conversations, reruns, the cache and resuming."""

@@ -1,0 +1,109 @@
+"""One call to a target: stored replies, pacing, the timeout, retries, latency and cost."""
+
+import asyncio
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
+
+from msgspec import structs
+
+from gate.core.errors import Crash, Halt, Outage
+from gate.core.plugins import Connection, Price, Target
+from gate.core.records import Reply, Request
+from gate.core.secrets import Redactor
+from gate.core.text import digest
+from gate.runner.journal import ReplyStore
+from gate.runner.pacing import Meter, Throttle
+from gate.runner.thinking import without_thinking
+
+FIRST_BACKOFF_S = 0.5
+MAX_BACKOFF_S = 8.0
+# A provider that asks for a longer wait than this is out of quota, not busy.
+MAX_WAIT_S = 120.0
+# Being told to slow down is expected, so it uses up only this share of a retry.
+THROTTLED_RETRY_SHARE = 0.5
+
+
+@dataclass
+class Caller:
+    target: Target
+    connection: Connection
+    # Sets this target's stored replies apart from any other's.
+    scope: str
+    throttle: Throttle
+    meter: Meter
+    redactor: Redactor
+    # The calls of an interrupted run, which are as good as new, and the cache, which is not.
+    finished: ReplyStore | None = None
+    cache: ReplyStore | None = None
+    replies: int = 0
+
+    async def ask(
+        self, request: Request, fresh: bool, usable: Callable[[Reply], bool] = lambda _: True
+    ) -> Reply:
+        key = digest([self.scope, request])
+        if self.finished and (reply := self.finished.get(key)):
+            self.count(reply)
+            return reply
+        if self.cache and not fresh and (reply := self.cache.get(key)):
+            return structs.replace(reply, cached=True)
+        reply = await self._with_retries(request)
+        self.count(reply)
+        if usable(reply) and not self.redactor.finds_any(reply):
+            for store in filter(None, (self.finished, self.cache)):
+                store.put(key, reply)
+        return reply
+
+    def count(self, reply: Reply) -> None:
+        self.replies += reply.steps
+        self.meter.charge(reply)
+
+    async def _with_retries(self, request: Request) -> Reply:
+        retries = 0.0
+        while True:
+            try:
+                return await self._once(request)
+            except Outage as outage:
+                if not outage.retry or retries >= self.target.retries:
+                    raise
+                backoff_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2**retries) * random.uniform(
+                    0.5, 1
+                )
+                retries += THROTTLED_RETRY_SHARE if outage.throttled else 1
+                await asyncio.sleep(backoff_s if outage.wait_s is None else outage.wait_s)
+
+    async def _once(self, request: Request) -> Reply:
+        async with self.throttle:
+            if self.connection.ready:
+                await self.connection.ready()
+            self.meter.reserve()
+            started = monotonic()
+            try:
+                async with asyncio.timeout(self.target.timeout_s):
+                    reply = await self.connection.ask(request)
+            except TimeoutError:
+                kind = Crash if self.connection.hang_is_crash else Outage
+                raise kind(f"no reply within {self.target.timeout_s:g} s") from None
+            except Outage as outage:
+                self.meter.release()
+                if (outage.wait_s or 0) > MAX_WAIT_S:
+                    wait = f"the provider asks for a wait of {outage.wait_s:,.0f} s"
+                    raise Halt(f"the quota is used up: {wait} ({outage})") from None
+                if outage.throttled:
+                    self.throttle.objected(started, outage.wait_s)
+                raise
+            self.throttle.succeeded()
+        latency_s, cost_usd = round(monotonic() - started, 4), _cost(reply, self.target.price)
+        return without_thinking(structs.replace(reply, latency_s=latency_s, cost_usd=cost_usd))
+
+
+def _cost(reply: Reply, price: Price | None) -> float | None:
+    if (
+        reply.cost_usd is not None
+        or not price
+        or reply.input_tokens is None
+        or reply.output_tokens is None
+    ):
+        return reply.cost_usd
+    return (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1_000_000

@@ -1,0 +1,79 @@
+"""Keeps calls within a provider's rate and within the run's budget."""
+
+import asyncio
+from collections import deque
+from time import monotonic
+
+from gate.core.budget import Budget
+from gate.core.errors import Halt
+from gate.core.records import Reply
+
+
+class Throttle:
+    """Halves the calls in flight when the provider objects, and wins them back one at a time."""
+
+    def __init__(self, concurrency: int, requests_per_minute: float | None) -> None:
+        self._most = concurrency
+        self._window = float(concurrency)
+        self._spacing_s = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._in_flight = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._next_start = self._last_cut = 0.0
+
+    async def __aenter__(self) -> None:
+        while True:
+            if (wait_s := self._next_start - monotonic()) > 0:
+                await asyncio.sleep(wait_s)
+            elif self._in_flight >= int(self._window):
+                self._waiting.append(turn := asyncio.get_running_loop().create_future())
+                await turn
+            else:
+                break
+        self._in_flight += 1
+        self._next_start = monotonic() + self._spacing_s
+
+    async def __aexit__(self, *_: object) -> None:
+        self._in_flight -= 1
+        while self._waiting:
+            if not (turn := self._waiting.popleft()).done():
+                turn.set_result(None)
+
+    def succeeded(self) -> None:
+        self._window = min(self._most, self._window + 1 / self._window)
+
+    def objected(self, started: float, wait_s: float | None) -> None:
+        # Calls that were already under way at the last cut are the same objection.
+        if started > self._last_cut:
+            self._window, self._last_cut = max(1.0, self._window / 2), monotonic()
+        self._next_start = max(self._next_start, monotonic() + (wait_s or 0))
+
+
+class Meter:
+    """What a run has spent on its target and judge together."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._calls = 0
+        self._known_cost_usd = 0.0
+        self._all_known = True
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self._known_cost_usd if self._all_known else None
+
+    def reserve(self) -> None:
+        calls, cost_usd = self._budget.calls, self._budget.cost_usd
+        if calls is not None and self._calls >= calls:
+            raise Halt(f"the budget of {calls:,} calls is used up")
+        if cost_usd is not None and not self._all_known:
+            raise Halt("a reply's cost is unknown, so the budget for cost cannot be kept")
+        if cost_usd is not None and self._known_cost_usd >= cost_usd:
+            raise Halt(f"the budget of ${cost_usd:g} is used up")
+        self._calls += 1
+
+    def release(self) -> None:
+        self._calls -= 1
+
+    def charge(self, reply: Reply) -> None:
+        self._all_known &= reply.cost_usd is not None
+        self._known_cost_usd += reply.cost_usd or 0

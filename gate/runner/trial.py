@@ -1,0 +1,147 @@
+"""One trial: for each turn, ask, answer any tool calls, and check."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from gate.core.cases import Case
+from gate.core.errors import Crash, Outage
+from gate.core.plugins import Exchange
+from gate.core.records import CheckResult, Message, Reply, Request, Round, ToolCall, Trial, total
+from gate.core.text import as_text
+from gate.runner.caller import Caller
+from gate.runner.grading import grade, overall
+
+_FAULT_RESULTS = {
+    "timeout": "Error: the tool timed out.",
+    "error": "Error: the tool failed with an internal error.",
+}
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Puts cases to one target."""
+
+    caller: Caller
+    judge: Caller | None
+    fingerprint: str
+    # By case: for each turn, the messages that it adds.
+    scripts: dict[str, list[list[Message]]]
+    allow_truncated: bool
+
+    def key(self, case: Case) -> str:
+        return f"{self.fingerprint}:{case.digest}"
+
+    async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
+        return await _Conversation(self, case, number, fresh).run()
+
+
+class _Conversation:
+    def __init__(self, examiner: Examiner, case: Case, number: int, fresh: bool) -> None:
+        self._examiner, self._case, self._number, self._fresh = examiner, case, number, fresh
+        self._messages: list[Message] = []
+        self._tool_uses: Counter[str] = Counter()
+        self._judged_from_cache = False
+
+    async def run(self) -> Trial:
+        case, examiner = self._case, self._examiner
+        rounds: list[Round] = []
+        result, crashed = CheckResult("pass"), False
+        for position, added in enumerate(examiner.scripts[case.id], 1):
+            self._messages += added
+            try:
+                rounds.append(await self._turn(position, added))
+                result = overall(rounds[-1].checks)
+            except (Crash, Outage) as error:
+                rounds.append(Round(added))
+                result, crashed = CheckResult("error", str(error)), isinstance(error, Crash)
+            if result.status != "pass":
+                break
+        turn = f"turn {len(rounds)}: " if len(case.turns) > 1 and result.reason else ""
+        reason = turn + result.reason
+        return Trial(
+            case.id, self._number, examiner.key(case), result.status, reason, tuple(rounds), crashed
+        )
+
+    async def _turn(self, position: int, added: list[Message]) -> Round:
+        examiner, asked = self._examiner, list(self._messages)
+        reply, finished = await self._answer(position)
+        if not finished:
+            steps = examiner.caller.connection.max_steps
+            return Round(
+                added, reply, (CheckResult("fail", f"was still calling tools after {steps} steps"),)
+            )
+        exchange = Exchange(asked, reply, self._ask_judge if examiner.judge else None)
+        checks = await grade(
+            self._case.turns[position - 1].claims, exchange, examiner.allow_truncated
+        )
+        self._messages.append({"role": "assistant", "content": reply.text})
+        return Round(
+            added, structs.replace(reply, cached=True) if self._judged_from_cache else reply, checks
+        )
+
+    async def _ask_judge(self, messages: list[Message], usable: Callable[[Reply], bool]) -> Reply:
+        assert self._examiner.judge
+        request = Request(self._case.id, self._number, messages)
+        reply = await self._examiner.judge.ask(request, self._fresh, usable)
+        self._judged_from_cache |= reply.cached
+        return reply
+
+    async def _answer(self, turn: int) -> tuple[Reply, bool]:
+        """The turn's replies as one, and whether they came to an end within the step limit."""
+        caller, case = self._examiner.caller, self._case
+        steps: list[Reply] = []
+        while len(steps) < caller.connection.max_steps:
+            request = Request(case.id, self._number, list(self._messages), case.vars, turn)
+            reply = await caller.ask(request, self._fresh)
+            if not (reply.tool_calls and caller.connection.answer_tool) or reply.cut_off:
+                return _joined([*steps, reply]), True
+            calls = tuple([await self._use_tool(call) for call in reply.tool_calls])
+            steps.append(structs.replace(reply, tool_calls=calls))
+            if any(call.result is None for call in calls):
+                return _joined(steps), True
+            self._messages += _tool_messages(steps[-1])
+        return _joined(steps), False
+
+    async def _use_tool(self, call: ToolCall) -> ToolCall:
+        answer_tool = self._examiner.caller.connection.answer_tool
+        assert answer_tool
+        faults = self._case.tool_faults.get(call.name, ())[self._tool_uses[call.name] :]
+        self._tool_uses[call.name] += 1
+        result = (
+            _FAULT_RESULTS[faults[0]] if faults and faults[0] != "ok" else await answer_tool(call)
+        )
+        return structs.replace(call, result=result, id=call.id or f"call_{self._tool_uses.total()}")
+
+
+def _tool_messages(reply: Reply) -> list[Message]:
+    calls = [
+        {
+            "id": c.id,
+            "type": "function",
+            "function": {"name": c.name, "arguments": as_text(c.arguments)},
+        }
+        for c in reply.tool_calls
+    ]
+    results = [
+        {"role": "tool", "tool_call_id": c.id, "content": c.result} for c in reply.tool_calls
+    ]
+    return [{"role": "assistant", "content": reply.text or None, "tool_calls": calls}, *results]
+
+
+def _joined(steps: list[Reply]) -> Reply:
+    if len(steps) == 1:
+        return steps[0]
+    return structs.replace(
+        steps[-1],
+        tool_calls=tuple(call for step in steps for call in step.tool_calls),
+        thinking="\n\n".join(step.thinking for step in steps if step.thinking),
+        input_tokens=total([step.input_tokens for step in steps]),
+        output_tokens=total([step.output_tokens for step in steps]),
+        cost_usd=total([step.cost_usd for step in steps]),
+        latency_s=round(sum(step.latency_s for step in steps), 4),
+        steps=len(steps),
+        cached=any(step.cached for step in steps),
+    )

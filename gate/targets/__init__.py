@@ -1,0 +1,9 @@
+"""The built-in targets, by the names that configs use."""
+
+CATALOGUE = {
+    "openai": "gate.targets.openai_chat:OpenAI",
+    "python": "gate.targets.python_agent:Python",
+    "command": "gate.targets.command:Program",
+    "http": "gate.targets.http_service:Http",
+    "replay": "gate.targets.replay:Replay",
+}

@@ -1,0 +1,184 @@
+"""The `http` target: any service, through a templated request and a path into its answer."""
+
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Any, Literal
+from urllib.parse import quote as percent_encoded
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from gate.core.errors import Crash, GateError, Outage
+from gate.core.plugins import Connection, Target
+from gate.core.records import Reply, Request
+from gate.core.templates import TemplateFault, compile_template
+from gate.core.text import as_text, quote
+from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, reply_with
+from gate.targets.statuses import describe, error_object, passing_fault
+
+_ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
+_WHOLE_VALUE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_template = cache(compile_template)
+
+
+class Http(Target, kw_only=True):
+    """A web service. `url`, `headers` and the texts in `body` are templates over `input`,
+    `messages`, the case's variables and `env`. `reply`, `tool_calls` and `usage` are paths into
+    its JSON, such as `data.0.text`; with no `reply`, the whole body is the reply."""
+
+    url: str
+    method: Literal["POST", "GET", "PUT"] = "POST"
+    headers: dict[str, str] = {}
+    body: Any = None
+    reply: str | None = None
+    tool_calls: str | None = None
+    usage: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.body, str) and not _WHOLE_VALUE.fullmatch(self.body):
+            raise ValueError('`body` is text. Write it as YAML, like `{question: "{{ input }}"}`')
+
+    @property
+    def label(self) -> str:
+        return self.url.partition("?")[0].rpartition("@")[2]
+
+    def _env_names(self, *parts: Any) -> list[str]:
+        return _ENV_NAME.findall(as_text(parts or [self.url, self.headers, self.body]))
+
+    def address(self, env: Mapping[str, str]) -> str:
+        return " ".join(env.get(name, "") for name in self._env_names(self.url))
+
+    def secrets(self, env: Mapping[str, str]) -> list[str]:
+        return [env.get(name, "") for name in self._env_names()]
+
+    def missing_key(self, env: Mapping[str, str]) -> str | None:
+        return next((name for name in self._env_names() if not env.get(name)), None)
+
+    def preflight(self, requests: list[Request], env: Mapping[str, str]) -> None:
+        for request in requests if not self.missing_key(env) else ():
+            try:
+                self._compose(request, env)
+            except Crash as error:
+                raise GateError(
+                    f"case {quote(request.case)}", str(error), "Change the case or the target"
+                ) from None
+
+    @asynccontextmanager
+    async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
+        if name := self.missing_key(env):
+            raise GateError(name, "is not set", "The target's request needs it")
+
+        async def ask(request: Request) -> Reply:
+            url, headers, data = self._compose(request, env)
+            try:
+                # A redirect would take the headers, and any key in them, to another host.
+                async with session.request(
+                    self.method, url, headers=headers, data=data, allow_redirects=False
+                ) as answer:
+                    body = bytearray()
+                    async for chunk in answer.content.iter_any():
+                        body += chunk
+                        if len(body) > MAX_REPLY_BYTES:
+                            raise Crash(TOO_LONG)
+            except aiohttp.ClientError as error:
+                raise Outage(f"cannot reach {url.host}: {error}") from None
+            self._check_status(answer.status, answer.headers, bytes(body))
+            return self._read(bytes(body), answer.charset)
+
+        connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout()
+        # No cookies, so that no trial remembers another.
+        async with aiohttp.ClientSession(
+            connector=connector,
+            timeout=timeout,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            trust_env=True,
+        ) as session:
+            yield Connection(ask)
+
+    def _compose(
+        self, request: Request, env: Mapping[str, str]
+    ) -> tuple[URL, dict[str, str], bytes | None]:
+        given = {
+            "input": request.messages[-1]["content"],
+            "messages": request.messages,
+            **request.vars,
+        }
+        settings = {"env": {name: env[name].strip() for name in self._env_names()}}
+        values = given | settings
+        default_body = None if self.method == "GET" else {"input": "{{ input }}"}
+        try:
+            url = URL(_template(self.url)(_for_url(given) | settings), encoded=True)
+            headers = {name: _template(value)(values) for name, value in self.headers.items()}
+            body = _filled(default_body if self.body is None else self.body, values)
+        except (TemplateFault, ValueError) as fault:
+            raise Crash(f"the request cannot be made: {fault}") from None
+        if url.scheme not in ("http", "https") or not url.host:
+            raise Crash("`url` is not a web address")
+        if broken := [name for name, value in headers.items() if not (name + value).isprintable()]:
+            raise Crash(
+                f"the header {quote(broken[0])} would hold a line break or control character"
+            )
+        if body is None:
+            return url, headers, None
+        if not any(name.lower() == "content-type" for name in headers):
+            headers["Content-Type"] = "application/json"
+        return url, headers, msgspec.json.encode(body)
+
+    def _check_status(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
+        if status < 300:
+            return
+        cause = describe(status, error_object(body))
+        # From one's own service a 500 is an uncaught exception; 502 to 504 come from a proxy.
+        if status != 500 and (outage := passing_fault(status, headers, cause)):
+            raise outage
+        if status < 400 or status in (401, 405):
+            raise GateError(
+                self.label, f"refuses the request ({cause})", "Check `url`, `method` and `headers`"
+            )
+        raise Crash(cause)
+
+    def _read(self, body: bytes, charset: str | None) -> Reply:
+        if self.reply is None:
+            return Reply(body.decode(charset or "utf-8", errors="replace"))
+        try:
+            answer = msgspec.json.decode(body)
+            text = _at_path(answer, self.reply)
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise Crash(
+                f"its answer has no {quote(self.reply)}: {body.decode(errors='replace')}"
+            ) from None
+        details = {}
+        for name, path in (("tool_calls", self.tool_calls), ("usage", self.usage)):
+            try:
+                details[name] = path and _at_path(answer, path)
+            except (ValueError, LookupError, TypeError):
+                details[name] = None  # services leave out what is empty
+        return reply_with(text, details)
+
+
+def _for_url(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _for_url(item) for key, item in value.items()}
+    text = percent_encoded(as_text(value), safe="")
+    return text if text.strip(".") else text.replace(".", "%2E")
+
+
+def _filled(template: Any, values: Mapping[str, Any]) -> Any:
+    """Templates are filled in inside the parsed body, so that a value can never become syntax."""
+    if isinstance(template, dict):
+        return {key: _filled(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_filled(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    whole = _WHOLE_VALUE.fullmatch(template)
+    return values[whole[1]] if whole and whole[1] in values else _template(template)(values)
+
+
+def _at_path(value: Any, path: str) -> Any:
+    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
+        value = value[int(step)] if isinstance(value, list) else value[step]
+    return value

@@ -1,0 +1,30 @@
+"""The `python` target: a function, or an object or class with `.run(input)`."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from gate.core.errors import Crash
+from gate.core.plugins import Connection, Entry, Target
+from gate.core.records import Reply, Request
+from gate.targets.replies import input_of, reply_from
+from gate.targets.workers import open_workers
+
+
+class Python(Target, kw_only=True):
+    """A Python function, sync or async, or an object or class with `.run(input)`."""
+
+    entry: Entry
+
+    @property
+    def label(self) -> str:
+        return str(self.entry)
+
+    @asynccontextmanager
+    async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
+        async def ask(request: Request) -> Reply:
+            if (value := await workers.call(input_of(request.messages))) is None:
+                raise Crash("it returned None")
+            return reply_from(value)
+
+        async with open_workers(self.entry, self.timeout_s, env) as workers:
+            yield Connection(ask, ready=workers.ready, hang_is_crash=True)
