@@ -1,0 +1,5 @@
+"""`python -m gate`."""
+
+from gate.app.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The command line, the action, and the one pipeline that both call."""

@@ -1,0 +1,1 @@
+"""The GitHub Action: its inputs, its run and what it publishes."""

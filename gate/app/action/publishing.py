@@ -1,0 +1,100 @@
+"""Tells GitHub the outcome: outputs, summary, annotations, the comment and the drift issue."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from gate.app import saved
+from gate.app.action.inputs import Inputs
+from gate.app.bar import in_repository
+from gate.app.pipeline import Outcome
+from gate.core.result import Result
+from gate.core.text import quote
+from gate.github import workflow
+from gate.github.api import GitHub, GitHubError
+from gate.github.event import Occasion
+from gate.github.threads import marker_for, publish_comment, publish_drift
+from gate.inputs.files import shown
+from gate.reports.failures import failures
+from gate.reports.markdown import labelled
+from gate.reports.sentences import all_notes, headline
+
+
+def publish(
+    outcome: Outcome, inputs: Inputs, occasion: Occasion, github: GitHub, env: Mapping[str, str]
+) -> None:
+    result = outcome.result
+    outputs = {
+        "verdict": result.verdict,
+        "pass-rate": "" if result.pass_rate is None else f"{result.pass_rate:.4f}",
+        "regressions": json.dumps(
+            result.having("regression") if result.verdict == "regression" else []
+        ),
+        "result": shown(Path(inputs.out, saved.RESULT)),
+        "report": shown(Path(inputs.out, saved.REPORT)),
+    }
+    workflow.set_outputs(env, outputs)
+    workflow.add_summary(env, outcome.report)
+    if not inputs.shard:
+        post(outcome.report, result, inputs, occasion, github, env)
+        _annotate(outcome)
+
+
+def post(
+    report: str,
+    result: Result | None,
+    inputs: Inputs,
+    occasion: Occasion,
+    github: GitHub,
+    env: Mapping[str, str],
+) -> None:
+    """Never raises: a comment that cannot be posted must not change the exit code.
+
+    With no result, the report is of an error, and only replaces a comment that is now stale.
+    """
+    config = in_repository(Path(inputs.config), Path())
+    if run_id := env.get("GITHUB_RUN_ID"):
+        repository = f"{env.get('GITHUB_SERVER_URL', '')}/{env.get('GITHUB_REPOSITORY')}"
+        run_url = f"{repository}/actions/runs/{run_id}"
+        commit = f"commit {occasion.head_commit[:7]} · " if occasion.head_commit else ""
+        report += f"\n<sub>{quote(config)} · {commit}[workflow run]({run_url})</sub>\n"
+    try:
+        if occasion.pull_request and inputs.comment != "never":
+            create = result is not None and (inputs.comment == "always" or _is_news(result))
+            publish_comment(github, occasion.pull_request, marker_for(config), report, create)
+        elif occasion.scheduled and result and result.verdict in ("regression", "pass"):
+            title = f"The scheduled gate found a regression ({config})"
+            publish_drift(github, marker_for(config), title, report, result.verdict == "regression")
+    except (GitHubError, LookupError, TypeError) as error:
+        what, scope = ("comment", "pull-requests") if occasion.pull_request else ("issue", "issues")
+        remedy = (
+            f"It needs `{scope}: write`, which a fork's token lacks. "
+            "The report is in the job summary."
+        )
+        workflow.annotate("warning", f"The {what} was not posted: {error}. {remedy}", title="gate")
+
+
+def _is_news(result: Result) -> bool:
+    changed = any(case.change in ("broken", "fixed") for case in result.cases)
+    return result.verdict != "pass" or changed or any(note.warning for note in all_notes(result))
+
+
+def _annotate(outcome: Outcome) -> None:
+    result = outcome.result
+    if result.verdict != "pass":
+        workflow.annotate("warning" if result.ok else "error", headline(result), title="gate")
+    for note in [note for note in all_notes(result) if note.warning][:4]:
+        workflow.annotate("warning", note.text, title="gate")
+    groups = failures(result, outcome.trials)
+    failed = [*groups.get("newly failing", ()), *groups.get("failing", ())]
+    blocking = [
+        each for each in failed if result.categories[each.case.category].status == "regression"
+    ]
+    for failure in (
+        blocking[: workflow.MAX_ANNOTATIONS - 1] if result.verdict == "regression" else ()
+    ):
+        case = failure.case
+        title = f"{case.id}: {failure.tally}"
+        workflow.annotate(
+            "error", labelled(failure.details), file=case.file, line=case.line, title=title
+        )

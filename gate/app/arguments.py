@@ -1,0 +1,118 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from gate.core.release import VERSION
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "--config": {
+        "metavar": "FILE",
+        "default": "gate.yml",
+        "help": "the config (default: gate.yml)",
+    },
+    "--set": {
+        "metavar": "KEY=VALUE",
+        "action": "append",
+        "default": [],
+        "help": "override a key of the config, such as target.model=NAME",
+    },
+    "--out": {
+        "metavar": "DIR",
+        "default": ".gate/last",
+        "help": "the run's folder (default: .gate/last)",
+    },
+    "--category": {
+        "metavar": "NAME",
+        "action": "append",
+        "default": [],
+        "help": "only this category; may be repeated",
+    },
+    "--case": {
+        "metavar": "ID",
+        "action": "append",
+        "default": [],
+        "help": "only this case; may be repeated",
+    },
+    "--trials": {
+        "metavar": "N",
+        "type": int,
+        "default": 1,
+        "help": "at least this many trials a case (default: %(default)s)",
+    },
+    "--base": {"metavar": "REF", "help": "take the history and policy from this git ref"},
+    "--history-branch": {
+        "metavar": "REF",
+        "help": "also read the history on this data-only branch",
+    },
+    "--cache": {"action": "store_true", "help": "reuse earlier replies to the same requests"},
+    "--resume": {"action": "store_true", "help": "go on from the trials in --out"},
+    "--shard": {"metavar": "I/N", "help": "run the Ith of N parts of the suite, for `gate merge`"},
+    "--accept": {"metavar": "REASON", "help": "record a drop that is intended"},
+    "--model": {
+        "metavar": "NAME",
+        "default": "gpt-4.1-mini",
+        "help": "the model to put in the config",
+    },
+    "--base-url": {"metavar": "URL", "help": "its server, if that is not OpenAI's"},
+    "--action": {
+        "metavar": "OWNER/REPO@REF",
+        "help": "the action for the workflows (default: where this gate was installed from)",
+    },
+    "--vary": {"metavar": "KEY=A,B", "action": "append", "default": [], "help": "a candidate for each value of a key; if repeated, for each combination"},
+    "--pairwise": {"action": "store_true", "help": "also let the judge compare the replies"},
+    "sources": {"metavar": "CONFIG|DIR", "nargs": "*", "help": "configs to run, or the folders of saved runs (default: --config)"},
+    "labels": {"metavar": "FILE", "help": "rows of {id, output, label}, where label is pass or fail"},
+    "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
+}
+_PROJECT = ["--config", "--set"]
+_RUN = [*_PROJECT, "--out", "--category", "--case", "--trials", "--cache", "--resume"]
+_BASE = ["--base", "--history-branch"]
+# Each command's module under `commands`, its summary and its flags.
+COMMANDS: dict[str, tuple[str, str, list[str]]] = {
+    "init": (
+        "init",
+        "Write a config, a prompt, a suite and workflows",
+        ["--model", "--base-url", "--action"],
+    ),
+    "validate": ("validate", "Check the config and suite with no model call", _PROJECT),
+    "run": ("check", "Run the suite and report, with no history", [*_RUN, "--shard"]),
+    "check": (
+        "check",
+        "Run, compare with the history, and fail on a regression",
+        [*_RUN, *_BASE, "--shard"],
+    ),
+    "record": (
+        "check",
+        "Check, then add the run to the history as the baseline",
+        [*_RUN, *_BASE, "--accept"],
+    ),
+    "merge": (
+        "check",
+        "Join the runs of all shards, and check them",
+        ["folders", *_PROJECT, "--out", "--trials", "--resume", *_BASE],
+    ),
+    "compare": ("compare", "Set prompts, models or saved runs side by side", ["sources", "--vary", "--pairwise", *_RUN]),
+    "calibrate": ("calibrate", "Measure the judge against labelled replies", ["labels", *_PROJECT]),
+    "action": ("action", "Run as a GitHub Action, from INPUT_* and GITHUB_* variables", []),
+}
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="gate",
+        description="A regression gate for LLM prompts, models and agents.",
+        epilog="Exit codes: 0 pass, 1 regression, 2 bad input, 3 inconclusive.",
+    )
+    parser.add_argument("--version", action="version", version=f"gate {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (_, summary, flags) in COMMANDS.items():
+        # Abbreviations would break as soon as a later release adds a similar flag.
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary}.", allow_abbrev=False
+        )
+        for flag in flags:
+            command.add_argument(flag, **_FLAGS[flag])
+    # One trial cannot tell a flaky case from a steady one, which leaves a ranking wide open.
+    commands.choices["compare"].set_defaults(trials=3)
+    return parser

@@ -1,0 +1,97 @@
+"""`gate init`: writes a config, a prompt, a suite and workflows. It overwrites nothing."""
+
+import json
+import re
+from argparse import Namespace
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import unquote
+
+from gate.app import console
+from gate.core.errors import GateError
+from gate.core.text import quote
+from gate.history.revisions import git_line
+
+STARTER = Path(__file__).parent.parent / "starter"
+# No repository has this commit, so nobody can stand in for the action by taking the name.
+UNKNOWN_ACTION = "OWNER/gate@" + "0" * 40
+_ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*|docker://[\w./:@-]+")
+_GITHUB_REPOSITORY = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
+
+
+def main(arguments: Namespace) -> int:
+    action = arguments.action or installed_from() or UNKNOWN_ACTION
+    if not _ACTION.fullmatch(action):
+        raise GateError(
+            "--action", f"{quote(action)} names no action", "Write it like `OWNER/REPO@COMMIT`"
+        )
+    here = Path()
+    root = Path(git_line(here, "rev-parse", "--show-cdup"))
+    prefix = git_line(here, "rev-parse", "--show-prefix")
+    remote_head = git_line(
+        here, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"
+    ).removeprefix("origin/")
+    branches = git_line(
+        here, "branch", "--format=%(refname:short)", "--list", "main", "master"
+    ).split()
+    branch = (
+        remote_head
+        or next(iter(branches), "")
+        or git_line(here, "branch", "--show-current")
+        or "main"
+    )
+    values = {
+        "ACTION": action,
+        "BRANCH": json.dumps(branch),
+        "CONFIG": json.dumps(f"{prefix}gate.yml"),
+        "MODEL": json.dumps(arguments.model),
+        "BASE_URL": f"base_url: {json.dumps(arguments.base_url)}"
+        if arguments.base_url
+        else "# base_url: https://HOST/v1   # for a server other than OpenAI's",
+    }
+    for source in sorted(file for file in STARTER.rglob("*") if file.is_file()):
+        name = source.relative_to(STARTER)
+        is_workflow = name.parts[0] == "workflows"
+        text = re.sub(
+            r"@@(\w+)@@", lambda found: values[found[1]], source.read_text(encoding="utf-8")
+        )
+        path = root / ".github" / name if is_workflow else name
+        console.say(f"{'wrote' if _create(path, text) else 'kept '} {path}")
+    console.say(
+        "\nNext:\n"
+        "  1. Put your prompt in prompts/system.md and your cases in benchmarks/cases.yaml.\n"
+        "  2. Set OPENAI_API_KEY, then run `gate record` for a first baseline.\n"
+        "  3. Add OPENAI_API_KEY to the repository's Actions secrets, then commit and push."
+    )
+    if action == UNKNOWN_ACTION:
+        console.say(
+            "\nThis copy of gate was not installed from GitHub, "
+            "so the workflows cannot name its action.\n"
+            f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
+        )
+    return 0
+
+
+def _create(path: Path, text: str) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        return False
+    return True
+
+
+def installed_from() -> str | None:
+    """The GitHub repository and commit that this gate was installed from."""
+    try:
+        origin = json.loads(metadata.distribution("gate").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        return None
+    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    if url.startswith("file://"):
+        clone = Path(unquote(url.removeprefix("file://")))
+        url = git_line(clone, "remote", "get-url", "origin")
+        commit = commit or git_line(clone, "rev-parse", "--verify", "refs/remotes/origin/HEAD")
+    repository = _GITHUB_REPOSITORY.search(url)
+    return f"{repository[1]}@{commit}" if repository and commit else None

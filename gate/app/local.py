@@ -1,0 +1,47 @@
+"""The pipeline on a developer's machine: the base comes from git, and the history is on disk."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gate.app.bar import Bar, Copy, base_bar, own_bar
+from gate.app.job import Job
+from gate.app.pipeline import Outcome, conduct
+from gate.app.project import Project
+from gate.core.errors import GateError
+from gate.core.snapshot import Snapshot
+from gate.core.text import quote
+from gate.history.revisions import GitRevision
+from gate.history.store import add_to_history
+from gate.inputs.files import shown
+from gate.runner.pool import Progress
+
+
+def git_copy(project: Project, ref: str, scratch: Path) -> Copy:
+    return Copy(GitRevision(project.file.parent, ref, scratch.with_suffix(".git")), scratch)
+
+
+def conduct_locally(
+    job: Job,
+    project: Project,
+    progress: Progress,
+    base: str | None = None,
+    history_branch: str | None = None,
+) -> Outcome:
+    def save(snapshot: Snapshot) -> str:
+        try:
+            return quote(shown(add_to_history(project.history, snapshot)))
+        except OSError as error:
+            remedy = "Mend that, then run the same command with `--resume`"
+            raise GateError(shown(project.history), error.strerror or str(error), remedy) from None
+
+    with TemporaryDirectory(prefix="gate-") as scratch:
+        branch = (
+            git_copy(project, history_branch, Path(scratch, "branch")) if history_branch else None
+        )
+        if job.mode == "run":
+            bar = Bar(project.config.policy, [])
+        elif base:
+            bar = base_bar(project, git_copy(project, base, Path(scratch, "base")), branch)
+        else:
+            bar = own_bar(project, branch)
+        return conduct(job, project, bar, progress, save)

@@ -1,0 +1,106 @@
+"""Checks a project with no model call: that it loads, and that its checks tell right from wrong."""
+
+import asyncio
+from dataclasses import dataclass
+
+from gate.app.bar import own_bar
+from gate.app.console import Silent
+from gate.app.project import Project
+from gate.app.session import open_session
+from gate.core.baseline import build_baseline
+from gate.core.cases import Case, ids_by_category
+from gate.core.errors import GateError
+from gate.core.plugins import Exchange, last_user_text
+from gate.core.power import detectable_drop
+from gate.core.records import CheckResult, Reply
+from gate.core.text import listing, quote
+from gate.core.verdict import level_for
+from gate.inputs.prompts import Script
+from gate.runner.confirmation import Plan
+from gate.runner.grading import grade, overall
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What `validate` found in a project that is fit to run."""
+
+    # The number of cases in each category.
+    categories: dict[str, int]
+    # The smallest drop that a check catches nine times in ten; None where none is.
+    detectable_drops: dict[str, float | None]
+    # Whether those rest on the baseline's own noise, or assume that a quarter of cases are flaky.
+    noise_measured: bool
+    # Trials, each of which is one call unless it has tools or several turns.
+    check_trials: tuple[int, int]
+    record_trials: int
+    references: int
+    faulty: int
+    warnings: tuple[str, ...]
+
+
+def validate_project(project: Project) -> Validation:
+    bar, scripts = own_bar(project), project.scripts(project.cases)
+    policy, groups = bar.policy, ids_by_category(project.roster)
+    baseline = build_baseline(bar.history, project.roster, project.fingerprint, policy)
+    before = baseline.counts if baseline else {}
+    level = level_for(len(groups), policy)
+    size = len(project.cases)
+    provable = [case for case in project.cases if not case.needs_judge]
+    return Validation(
+        categories={name: len(ids) for name, ids in groups.items()},
+        detectable_drops={
+            name: detectable_drop(
+                len(ids), [before[i] for i in ids if i in before], policy.for_category(name), level
+            )
+            for name, ids in groups.items()
+        },
+        noise_measured=any(counts.trials > 1 for counts in before.values()),
+        check_trials=(size, size * policy.confirm_trials if policy.confirm else size),
+        record_trials=sum(
+            Plan(project.roster, policy, baseline, project.fingerprint, recording=True)
+            .opening()
+            .values()
+        ),
+        references=sum(case.reference is not None for case in provable),
+        faulty=sum(len(case.faulty) for case in provable),
+        warnings=tuple(asyncio.run(_try_out(project, scripts))),
+    )
+
+
+async def _try_out(project: Project, scripts: dict[str, Script]) -> list[str]:
+    warnings = []
+    async with open_session(project, [], Silent()) as session:
+        for target in filter(None, (project.config.target, project.config.judge)):
+            try:
+                await session.open(target)
+            except GateError as error:
+                # A missing key is no fault of the files, and validating should need none.
+                if error.place != target.missing_key(project.env):
+                    raise
+                warnings.append(f"{error.place} is not set here. A run will need it.")
+    echoed = [c.id for c in project.cases if not c.needs_judge and await _prove(c, scripts[c.id])]
+    if echoed:
+        warnings.append(f"A reply that only repeats the question would pass {listing(echoed)}.")
+    return list(dict.fromkeys(warnings))
+
+
+async def _prove(case: Case, script: Script) -> bool:
+    """Raises if the reference fails or a faulty reply passes. Returns whether an echo passes."""
+    messages = [message for added in script for message in added]
+
+    async def graded(text: str, turn: int = -1) -> CheckResult:
+        return overall(await grade(case.turns[turn].claims, Exchange(messages, Reply(text)), False))
+
+    if case.reference is not None and (result := await graded(case.reference)).status != "pass":
+        cause = f"case {quote(case.id)}: its reference does not pass: {result.reason}"
+        raise GateError(case.place, cause, "Mend the reference or the checks")
+    for position, text in enumerate(case.faulty, 1):
+        if (result := await graded(text)).status != "fail":
+            cause = (
+                f"case {quote(case.id)}: faulty reply {position} is not caught. {result.reason}"
+            ).strip(". ")
+            raise GateError(case.place, cause, "Add a check that catches it")
+    questions = [
+        t.input if isinstance(t.input, str) else last_user_text(t.input) for t in case.turns
+    ]
+    return all([(await graded(text, turn)).status == "pass" for turn, text in enumerate(questions)])

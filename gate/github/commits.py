@@ -1,0 +1,151 @@
+"""Reads and writes commits through the API, which needs no git and leaves `.git` alone."""
+
+import base64
+import random
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote as percent_encoded
+
+from gate.core.errors import GateError
+from gate.core.text import quote
+from gate.github.api import GitHub, GitHubError
+from gate.github.event import Occasion
+
+COMMIT_ATTEMPTS = 8
+_RULE_WORDS = ("protected", "pull request", "rule violation", "status check", "signature")
+
+
+def branch_tip(github: GitHub, branch: str) -> str | None:
+    ref = github.find(f"git/ref/heads/{percent_encoded(branch)}")
+    return str(ref["object"]["sha"]) if ref else None
+
+
+def base_commit(github: GitHub, occasion: Occasion, checked_out: str) -> str:
+    """The commit of the base that was merged into what is being tested."""
+    if occasion.base_commit:
+        return occasion.base_commit
+    # The event's own `base.sha` can be older than that.
+    merge = github.find(f"git/commits/{checked_out}") if checked_out else None
+    parents = [parent["sha"] for parent in merge["parents"]] if merge else []
+    if parents[1:] == [occasion.head_commit]:
+        return str(parents[0])
+    if tip := branch_tip(github, occasion.base_branch or ""):
+        return tip
+    raise GitHubError(404, f"there is no branch {occasion.base_branch}")
+
+
+class RemoteRevision:
+    """A commit's files. With no commit it stands for a branch that does not exist yet."""
+
+    def __init__(self, github: GitHub, name: str, commit: str | None, root: Path) -> None:
+        self.name, self.root, self.commit = name, root, commit
+        self._github = github
+        self.tree = github.call("GET", f"git/commits/{commit}")["tree"]["sha"] if commit else None
+        self._listings: dict[str, list[dict[str, Any]]] = {}
+
+    def files(self, path: str) -> dict[str, str]:
+        if self.tree is None:
+            return {}
+        # Folder by folder, because the listing of a whole repository can be cut short.
+        entry: dict[str, Any] | None = {"type": "tree", "sha": self.tree}
+        for name in Path(path).parts:
+            inside = self._listing(entry["sha"]) if entry and entry["type"] == "tree" else []
+            entry = next((each for each in inside if each["path"] == name), None)
+        return self._blobs(Path(path), entry) if entry else {}
+
+    def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
+        return (
+            base64.b64decode(self._github.call("GET", f"git/blobs/{b}")["content"]) for b in blobs
+        )
+
+    def _blobs(self, path: Path, entry: dict[str, Any]) -> dict[str, str]:
+        if entry["type"] != "tree":
+            return {str(path): entry["sha"]} if entry["type"] == "blob" else {}
+        inside = self._listing(entry["sha"])
+        return {
+            name: blob
+            for each in inside
+            for name, blob in self._blobs(path / each["path"], each).items()
+        }
+
+    def _listing(self, tree: str) -> list[dict[str, Any]]:
+        if tree not in self._listings:
+            answer = self._github.call("GET", f"git/trees/{tree}")
+            if answer.get("truncated"):
+                raise GitHubError(0, "a folder has too many files for GitHub to list")
+            self._listings[tree] = answer["tree"]
+        return self._listings[tree]
+
+
+def commit_files(
+    github: GitHub,
+    branch: str,
+    root: Path,
+    message: str,
+    files_for: Callable[[RemoteRevision], Mapping[str, bytes]],
+) -> str:
+    """Commits to the branch's tip, never by force. After a lost race it starts over from the new
+    tip. A branch that does not exist is made, with nothing else in it. Returns the commit."""
+    try:
+        for attempt in range(COMMIT_ATTEMPTS):
+            tip = RemoteRevision(github, branch, branch_tip(github, branch), root)
+            commit = _new_commit(github, tip, message, files_for(tip))
+            try:
+                if tip.commit:
+                    github.call(
+                        "PATCH",
+                        f"git/refs/heads/{percent_encoded(branch)}",
+                        {"sha": commit, "force": False},
+                    )
+                else:
+                    github.call("POST", "git/refs", {"ref": f"refs/heads/{branch}", "sha": commit})
+                return commit
+            except GitHubError as error:
+                if error.status not in (409, 422) or _breaks_a_rule(error):
+                    raise
+            time.sleep(random.uniform(0, 0.25 * (attempt + 1)))
+    except GitHubError as error:
+        raise GateError(quote(branch), str(error), _remedy(error)) from None
+    raise GateError(
+        quote(branch), f"the branch moved {COMMIT_ATTEMPTS} times in a row", "Rerun the job"
+    )
+
+
+def _new_commit(
+    github: GitHub, parent: RemoteRevision, message: str, files: Mapping[str, bytes]
+) -> str:
+    entries = []
+    for path, content in files.items():
+        blob = github.call(
+            "POST",
+            "git/blobs",
+            {"content": base64.b64encode(content).decode(), "encoding": "base64"},
+        )
+        entries.append({"path": path, "mode": "100644", "type": "blob", "sha": blob["sha"]})
+    tree = github.call(
+        "POST", "git/trees", {"tree": entries} | ({"base_tree": parent.tree} if parent.tree else {})
+    )
+    parents = [parent.commit] if parent.commit else []
+    return str(
+        github.call(
+            "POST", "git/commits", {"message": message, "tree": tree["sha"], "parents": parents}
+        )["sha"]
+    )
+
+
+def _breaks_a_rule(error: GitHubError) -> bool:
+    """Branch protection answers with the same statuses as a lost race."""
+    return any(words in error.message.lower() for words in _RULE_WORDS)
+
+
+def _remedy(error: GitHubError) -> str:
+    if _breaks_a_rule(error):
+        return (
+            "The branch is protected: set the input `history-branch` to an unprotected "
+            "data-only branch, such as `gate-history`, in every gate workflow"
+        )
+    if error.status in (401, 403, 404):
+        return "Give the job `permissions: {contents: write}`"
+    return "Rerun the job"

@@ -1,0 +1,1 @@
+"""Turns a Result into text for people."""

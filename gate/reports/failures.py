@@ -1,0 +1,71 @@
+"""Picks the cases that a reader should look at, each with one trial that shows why."""
+
+from collections.abc import Mapping
+
+from gate.core.plugins import last_user_text
+from gate.core.records import Record, Reply, Trial
+from gate.core.result import CaseResult, Result
+from gate.core.text import as_text
+
+Trials = Mapping[str, list[Trial]]
+
+
+class Failure(Record):
+    case: CaseResult
+    trial: Trial
+
+    @property
+    def tally(self) -> str:
+        case = self.case
+        now = f"{case.passes} of {case.trials}" + (
+            f", {case.errors} more with errors" if case.errors else ""
+        )
+        if not case.trials:
+            return "errors only"
+        return (
+            f"passed {case.baseline_passes} of {case.baseline_trials}, now {now}"
+            if case.baseline_trials
+            else f"passes {now}"
+        )
+
+    @property
+    def details(self) -> dict[str, str]:
+        last = self.trial.rounds[-1]
+        details = {"Input": last_user_text(last.messages), "Expected": self.case.expected}
+        if last.reply:
+            details["Reply"] = spoken(last.reply)
+        if self.case.base_reply is not None:
+            details["Base"] = self.case.base_reply
+        return details | {"Error" if self.trial.status == "error" else "Reason": self.trial.reason}
+
+
+def spoken(reply: Reply) -> str:
+    """The reply with the tool calls that led to it."""
+    calls = [f"→ {call.name}({as_text(call.arguments)})" for call in reply.tool_calls]
+    silence = "(blocked by the provider's filter)" if reply.refused else "(empty)"
+    return "\n".join([*calls, reply.text]).strip() or silence
+
+
+def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:
+    """By kind, most pressing first. Cases that fail as they always did are no news."""
+    groups: dict[str, list[Failure]] = {"newly failing": [], "with errors": [], "failing": []}
+    for case in result.cases:
+        category = result.categories[case.category]
+        kinds = {finding.kind for finding in category.findings}
+        if case.change == "broken" or (case.worse and kinds):
+            group, status = "newly failing", "fail"
+        elif case.errors:
+            group, status = "with errors", "error"
+        elif not case.baseline_trials or kinds & {"floor", "critical", "creep"}:
+            group, status = "failing", "fail"
+        else:
+            continue
+        if example := next((t for t in trials.get(case.id, ()) if t.status == status), None):
+            groups[group].append(Failure(case, example))
+    groups["newly failing"].sort(
+        key=lambda each: (
+            result.categories[each.case.category].status != "regression",
+            each.case.change != "broken",
+        )
+    )
+    return {kind: group for kind, group in groups.items() if group}

@@ -1,0 +1,201 @@
+"""What the reports say, in plain words. Foreign text is always quoted."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from gate.core.result import CaseResult, CategoryResult, Note, Result
+from gate.core.snapshot import Stamp
+from gate.core.text import counted, hundredths, listing, percent, quote
+
+MAX_EXPLAINED = 8
+DASH = "–"
+
+
+def headline(result: Result) -> str:
+    rate = "nothing" if result.pass_rate is None else percent(result.pass_rate)
+    score = f"{rate} of {counted(len(result.cases), 'case')} pass"
+    if result.verdict == "skipped":
+        return f"Skipped: {result.halted}"
+    if result.halted:
+        return f"Inconclusive: {quote(result.halted, 400)}"
+    if result.accepted:
+        return f"Accepted as the new baseline: {quote(result.accepted, 200)}"
+    if result.verdict == "pass":
+        return f"No regression: {score}"
+    if result.verdict == "no_baseline":
+        opening = "First baseline" if result.recorded else "No baseline to compare with"
+        return score if result.mode == "run" else f"{opening}: {score}"
+    first, *others = sorted(
+        result.having(result.verdict), key=lambda name: result.categories[name].change or 0
+    )
+    category = result.categories[first]
+    label = "Model drift" if category.drifted else result.verdict.capitalize()
+    more = f", and {counted(len(others), 'more category', 'more categories')}" if others else ""
+    return f"{label}: {quote(first)} {category.findings[0].text}{more}"
+
+
+def explanations(result: Result) -> list[str]:
+    """A short paragraph for each category that has findings."""
+    noted = [(name, each) for name, each in result.categories.items() if each.findings]
+    noted.sort(key=lambda item: (item[1].status != result.verdict, item[1].change or 0))
+    return [_explain(name, category, result) for name, category in noted[:MAX_EXPLAINED]]
+
+
+def _explain(name: str, category: CategoryResult, result: Result) -> str:
+    cases = [case for case in result.cases if case.category == name]
+    kinds = {finding.kind for finding in category.findings}
+    sentences = [f"{quote(name)} {' and '.join(finding.text for finding in category.findings)}."]
+    if "errors" in kinds:
+        sentences.append("That is too many to judge by, and says nothing about the change.")
+    if "drop" in kinds:
+        sentences += [_what_broke(cases), _chance(category)]
+    if category.drifted:
+        sentences.append(
+            "The base's own prompt and settings fail these cases too: the model drifted, "
+            "and this change is not the cause."
+        )
+    elif any(case.base_reply is not None for case in cases):
+        sentences.append(
+            "Rerun just now, the base's prompt and settings do better, "
+            "so drift does not explain it."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _what_broke(cases: list[CaseResult]) -> str:
+    worse = [case for case in cases if case.worse]
+    patterns = Counter(
+        (c.baseline_passes, c.baseline_trials, c.passes, c.trials)
+        for c in worse
+        if c.change == "broken"
+    )
+    if not patterns:
+        return (
+            f"{counted(len(worse), 'case passes', 'cases pass')} less often than before."
+            if worse
+            else ""
+        )
+    (passed, of, passes, trials), number = max(
+        sorted(patterns.items(), reverse=True), key=lambda item: item[1]
+    )
+    sentence = (
+        f"{counted(number, 'case')} that passed {passed} of {counted(of, 'time')} "
+        f"now {'fails' if number == 1 else 'fail'} {trials - passes} of {trials}"
+    )
+    return sentence + (
+        f", and {len(worse) - number} more got worse." if len(worse) > number else "."
+    )
+
+
+def _chance(category: CategoryResult) -> str:
+    if category.p_value is None:
+        return ""
+    odds = (
+        "less than once in 10,000 runs"
+        if category.p_value < 1e-4
+        else f"about once in {1 / category.p_value:,.0f} runs"
+    )
+    proven = any(each.kind == "drop" and each.outcome == "regression" for each in category.findings)
+    return f"Chance alone does this {odds}" + ("." if proven else ", too often to call it proven.")
+
+
+def all_notes(result: Result) -> list[Note]:
+    """The run's own notes, and what became of the suite. Warnings come first."""
+    edits, notes = result.edits, list(result.notes)
+    failing = {case.id for case in result.cases if case.passes < case.trials}
+    for ids, fate, warning in (
+        (edits.removed, "removed from the suite", True),
+        ([i for i in edits.edited if i in failing], "edited and failing, so not compared", True),
+        ([i for i in edits.edited if i not in failing], "edited, so not compared", True),
+        (edits.added, "new, so not compared", False),
+        (edits.renamed, "renamed, and still compared", False),
+        (edits.moved, "moved to another category, and compared there", True),
+        (
+            [c.id for c in result.cases if c.change == "quarantined"],
+            "quarantined: run, but not gated",
+            False,
+        ),
+    ):
+        if ids:
+            notes.append(Note(f"{counted(len(ids), 'case')} {fate}: {listing(ids)}.", warning))
+    if result.verdict != "inconclusive" and (
+        unmeasured := [c.id for c in result.cases if not c.trials]
+    ):
+        notes.append(Note(f"Errors left {listing(unmeasured)} unmeasured.", True))
+    return sorted(notes, key=lambda note: not note.warning)
+
+
+def case_changes(result: Result) -> list[str]:
+    groups = {
+        kind: [c.id for c in result.cases if c.change == kind]
+        for kind in ("broken", "fixed", "flaky")
+    }
+    return [f"{kind.capitalize()}: {listing(ids, 12)}" for kind, ids in groups.items() if ids]
+
+
+def stability(result: Result) -> str:
+    if not (each := result.stability):
+        return ""
+    k = len(each.pass_at_k)
+    return (
+        f"Over {k} trials a case: `pass@{k}` {percent(each.pass_at_k[-1])} (passes at least once), "
+        f"`pass^{k}` {percent(each.pass_all_k[-1])} (every time), "
+        f"usable rate {percent(each.usable_rate)}."
+    )
+
+
+def footer(result: Result) -> str:
+    parts = [quote(result.stamp.target), counted(result.calls, "call")]
+    if result.judge_calls:
+        parts.append(counted(result.judge_calls, "judge call"))
+    parts.append("cost " + dollars(result.cost_usd))
+    if result.baseline:
+        parts.append(f"baseline {stamp_label(result.baseline)}")
+    return " · ".join(parts)
+
+
+def day(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp, UTC):%Y-%m-%d}"
+
+
+def stamp_label(stamp: Stamp) -> str:
+    return (
+        f"{quote(stamp.version, 40)} of {day(stamp.timestamp)}"
+        if stamp.version
+        else f"of {day(stamp.timestamp)}"
+    )
+
+
+def rate(share: float | None) -> str:
+    return DASH if share is None else percent(share)
+
+
+def rate_now(category: CategoryResult) -> str:
+    """On the compared cases where there are any, so that the row adds up."""
+    compared = category.compared_pass_rate
+    return rate(category.pass_rate if compared is None else compared)
+
+
+def size(category: CategoryResult) -> str:
+    partly = 0 < category.compared < category.total
+    return f"{category.compared:,} of {category.total:,}" if partly else f"{category.total:,}"
+
+
+def change(difference: float | None, margin: float | None = None) -> str:
+    if difference is None:
+        return DASH
+    number = hundredths(abs(difference))
+    sign = "" if number == "0" else "+" if difference > 0 else "-"
+    return sign + number + ("" if margin is None else f" ± {margin * 100:.0f}")
+
+
+def seconds(value: float | None) -> str:
+    return DASH if value is None else f"{value:.2f} s"
+
+
+def dollars(value: float | None) -> str:
+    return "unknown" if value is None else f"${value:,.2f}" if value >= 1 else f"${value:.4f}"
+
+
+def number(value: int | None) -> str:
+    return DASH if value is None else f"{value:,}"

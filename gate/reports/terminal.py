@@ -1,0 +1,68 @@
+"""The report for a terminal or a CI log."""
+
+import textwrap
+from collections.abc import Sequence
+
+from tabulate import tabulate
+
+from gate.core.result import Result
+from gate.core.text import clip, counted, printable
+from gate.reports import sentences as say
+from gate.reports.failures import Trials, failures
+from gate.reports.markdown import labelled
+
+MAX_CASES_A_KIND = 3
+MAX_DETAIL_CHARS = 200
+WIDTH = 100
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    cells = [[clip(printable(cell), 60) for cell in row] for row in rows]
+    alignment = ["left"] * left + ["right"] * (len(headers) - left)
+    return tabulate(cells, headers, disable_numparse=True, colalign=alignment)
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def render_terminal(result: Result, trials: Trials) -> str:
+    """All but the headline, which the caller prints last, where the eye lands."""
+    blocks = []
+    for kind, group in failures(result, trials).items():
+        blocks.append(
+            f"{counted(len(group), 'case')} {kind}"
+            + (", among them:" if len(group) > MAX_CASES_A_KIND else ":")
+        )
+        for failure in group[:MAX_CASES_A_KIND]:
+            details = textwrap.indent(labelled(failure.details, MAX_DETAIL_CHARS), "    ")
+            blocks.append(f"  {printable(failure.case.id)}: {failure.tally}\n{details}")
+    if result.categories:
+        blocks += [_categories(result), *map(wrapped, say.explanations(result))]
+    lines = [
+        wrapped(("Warning: " if note.warning else "") + note.text) for note in say.all_notes(result)
+    ]
+    if result.categories:
+        lines += [wrapped(say.stability(result)), say.footer(result)]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(filter(None, lines))]))
+
+
+def _categories(result: Result) -> str:
+    columns = {
+        "Category": list(result.categories),
+        "Status": [each.status for each in result.categories.values()],
+        "Cases": [say.size(each) for each in result.categories.values()],
+        "Baseline": [say.rate(each.baseline_pass_rate) for each in result.categories.values()],
+        "Now": [say.rate_now(each) for each in result.categories.values()],
+        "Change": [say.change(each.change, each.margin) for each in result.categories.values()],
+        "Errors": [f"{each.errors:,}" for each in result.categories.values()],
+        "Mean": [say.seconds(each.avg_latency) for each in result.categories.values()],
+        "p95": [say.seconds(each.p95_latency) for each in result.categories.values()],
+        "Tokens": [say.number(each.tokens) for each in result.categories.values()],
+    }
+    if not result.baseline:
+        del columns["Status"], columns["Baseline"], columns["Change"]
+    headers = [name if result.baseline or name != "Now" else "Pass rate" for name in columns]
+    return table(
+        headers, list(zip(*columns.values(), strict=True)), left=2 if result.baseline else 1
+    )

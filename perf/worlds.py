@@ -1,0 +1,83 @@
+"""Simulated targets, put through the product's own rerun plan, baseline and verdict."""
+
+import random
+from collections.abc import Callable, Sequence
+
+from msgspec import structs
+
+from gate.core.baseline import build_baseline
+from gate.core.cases import Listing, Roster, ids_by_category
+from gate.core.policy import Policy
+from gate.core.snapshot import Snapshot, Stamp, snapshot_of
+from gate.core.statistics import Counts
+from gate.core.verdict import Verdict, decide
+from gate.runner.confirmation import Plan
+
+# Each case's true chance of passing.
+Rates = dict[str, float]
+Sample = Callable[[str], bool]
+HARMED = "c0"
+
+
+def make_roster(cases: int, categories: int = 4) -> Roster:
+    return {
+        f"c{c}-{i}": Listing(f"c{c}", f"digest-{c}-{i}")
+        for c in range(categories)
+        for i in range(cases)
+    }
+
+
+def make_rates(roster: Roster, rng: random.Random) -> Rates:
+    """A quarter of the cases flaky, a tenth always failing, the rest always passing."""
+    kinds = rng.choices(["flaky", "failing", "passing"], [25, 10, 65], k=len(roster))
+    return {
+        case_id: rng.uniform(0.1, 0.9) if kind == "flaky" else float(kind == "passing")
+        for case_id, kind in zip(roster, kinds, strict=True)
+    }
+
+
+def break_cases(rates: Rates, roster: Roster, size: float, rng: random.Random) -> Rates:
+    """Cases of one category stop passing, the last one in part, until it has lost `size`."""
+    ids = ids_by_category(roster)[HARMED]
+    harmed, to_lose = dict(rates), size * len(ids)
+    for case_id in rng.sample(ids, len(ids)):
+        lost = min(rates[case_id], to_lose)
+        harmed[case_id] -= lost
+        to_lose -= lost
+    return harmed
+
+
+def spread_thin(rates: Rates, roster: Roster, size: float, rng: random.Random) -> Rates:
+    """Every case of one category loses the same share of its passes, `size` in all."""
+    ids = ids_by_category(roster)[HARMED]
+    kept = max(0.0, 1 - size * len(ids) / sum(rates[i] for i in ids))
+    return rates | {i: rates[i] * kept for i in ids}
+
+
+def sampler(rates: Rates, rng: random.Random) -> Sample:
+    return lambda case_id: rng.random() < rates[case_id]
+
+
+def gate(
+    roster: Roster,
+    sample: Sample,
+    history: Sequence[Snapshot],
+    fingerprint: str,
+    policy: Policy = Policy(),  # noqa: B008 (frozen)
+    recording: bool = False,
+) -> tuple[Verdict, Snapshot, float]:
+    """One `gate check` or `gate record`: its verdict, its snapshot and its calls a case."""
+    baseline = build_baseline(history, roster, fingerprint, policy)
+    plan = Plan(roster, policy, baseline, fingerprint, recording=recording)
+    counts = dict.fromkeys(roster, Counts())
+    wanted = plan.opening()
+    while wanted:
+        for case_id, trials in wanted.items():
+            passes = sum(sample(case_id) for _ in range(trials - counts[case_id].trials))
+            counts[case_id] = Counts(counts[case_id].passes + passes, trials)
+        wanted = plan.further(counts)
+    snapshot = snapshot_of(Stamp(len(history), fingerprint=fingerprint), roster, counts)
+    verdict = decide(snapshot, baseline, policy)
+    improved = any(category.improved for category in verdict.categories.values())
+    snapshot = structs.replace(snapshot, verdict=verdict.outcome, improved=improved)
+    return verdict, snapshot, sum(each.trials for each in counts.values()) / len(roster)

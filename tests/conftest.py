@@ -1,0 +1,51 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.fake_github import FakeGitHub
+from tests.hosted import Hosted
+from tests.model_server import ModelServer
+from tests.workbench import Workbench
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, server):
+    """No test inherits a key or a CI variable, and even the default address is our own server."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "GITHUB_", "INPUT_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    monkeypatch.setattr("gate.runner.caller.FIRST_BACKOFF_S", 0.002)
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch, capfd):
+    """An empty project folder, which is also the working directory."""
+    (folder := tmp_path / "project").mkdir()
+    monkeypatch.chdir(folder)
+    return Workbench(folder, capfd)
+
+
+@pytest.fixture
+def github(tmp_path):
+    with FakeGitHub(tmp_path / "origin.git") as running:
+        yield running
+    assert running.invalid == []
+
+
+@pytest.fixture
+def hosted(bench, github):
+    return Hosted(bench, github)

@@ -1,0 +1,217 @@
+"""GitHub's REST API on loopback, over a real bare repository.
+
+Where GitHub's own OpenAPI description is at hand, every request is validated against it.
+"""
+
+import base64
+import json
+import re
+import subprocess
+import threading
+from functools import cache
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from openapi_core import Config, OpenAPI
+from openapi_core.testing import MockRequest
+
+from tests.model_server import Loopback, Raw
+from tests.workbench import DATA, git
+
+REPOSITORY = "acme/shop"
+TOKEN = "ghs_writable0123456789"
+READ_ONLY_TOKEN = "ghs_readonly0123456789"
+PERSONAL_TOKEN = "ghp_personal0123456789"
+BOT = {"login": "github-actions[bot]", "type": "Bot"}
+PERSON = {"login": "token-owner", "type": "User"}
+# As on Enterprise Server, so that joining URLs carelessly shows.
+PREFIX = "/api/v3"
+MAX_BODY_CHARS = 65_536
+
+
+@cache
+def description():
+    file = DATA / "github-api.json"
+    return (
+        OpenAPI.from_dict(json.loads(file.read_bytes()), Config(spec_validator_cls=None))
+        if file.exists()
+        else None
+    )
+
+
+def refused(status, message, **headers):
+    return Raw(
+        status, {"message": message}, {name.replace("_", "-"): v for name, v in headers.items()}
+    )
+
+
+class FakeGitHub(Loopback):
+    def __init__(self, bare):
+        super().__init__()
+        self.bare, self.url = bare, self.origin + PREFIX
+        git(bare.parent, "init", "--bare", "--initial-branch=main", bare)
+        self.comments, self.issues, self.protected, self.invalid = [], [], set(), []
+        # May return an answer of its own, or just do something first.
+        self.intercept = lambda seen: None
+        self._lock = threading.Lock()
+
+    def respond(self, seen):
+        if answer := self.intercept(seen):
+            return answer
+        url = urlsplit(seen.path)
+        path, query = unquote(url.path).removeprefix(PREFIX), dict(parse_qsl(url.query))
+        token = seen.headers.get("Authorization", "").removeprefix("Bearer ")
+        if token not in (TOKEN, READ_ONLY_TOKEN, PERSONAL_TOKEN) or not url.path.startswith(PREFIX):
+            return refused(404, "Not Found")
+        if path == "/user" and token == PERSONAL_TOKEN:
+            return Raw(200, PERSON)
+        if path == "/user" or (seen.method != "GET" and token == READ_ONLY_TOKEN):
+            return refused(403, "Resource not accessible by integration")
+        if len((seen.body or {}).get("body", "")) > MAX_BODY_CHARS:
+            return refused(422, "Body is too long")
+        with self._lock:
+            self._validate(seen, path, query)
+            self._author = PERSON if token == PERSONAL_TOKEN else BOT
+            route = f"{seen.method} {path.removeprefix(f'/repos/{REPOSITORY}/')}"
+            for pattern, handler in self._ROUTES.items():
+                if found := re.fullmatch(pattern, route):
+                    answer = handler(self, seen.body or query, *found.groups())
+                    return (
+                        answer
+                        if isinstance(answer, Raw)
+                        else Raw(201 if seen.method == "POST" else 200, answer)
+                    )
+        return refused(404, "Not Found")
+
+    def _validate(self, seen, path, query):
+        # A ref is one parameter, although GitHub takes its slashes unescaped.
+        path = re.sub(
+            r"(?<=/git/ref/).*|(?<=/git/refs/).*", lambda ref: quote(ref[0], safe=""), path
+        )
+        data = None if seen.body is None else json.dumps(seen.body).encode()
+        try:
+            if description():
+                description().validate_request(
+                    MockRequest(self.origin, seen.method, path, args=query, data=data)
+                )
+        except Exception as error:
+            self.invalid.append(f"{seen.method} {path}: {error}")
+
+    def _object(self, name):
+        done = subprocess.run(
+            ["git", "-C", self.bare, "rev-parse", "--verify", name], capture_output=True, text=True
+        )
+        return done.stdout.strip() if done.returncode == 0 else None
+
+    @staticmethod
+    def _page(items, query):
+        size, page = min(100, int(query.get("per_page", 30))), int(query.get("page", 1))
+        return items[(page - 1) * size : page * size]
+
+    def add_comment(self, body, number, user=None):
+        self.comments.append(
+            {"id": len(self.comments) + 1, "on": int(number), "user": user or self._author, **body}
+        )
+        return self.comments[-1]
+
+    def comments_on(self, number):
+        return [comment for comment in self.comments if comment["on"] == int(number)]
+
+    def _add_issue(self, body):
+        self.issues.append(
+            {"number": 1001 + len(self.issues), "state": "open", "user": self._author, **body}
+        )
+        return self.issues[-1]
+
+    def _ref(self, _, branch):
+        commit = self._object(f"refs/heads/{branch}")
+        return {"object": {"sha": commit}} if commit else refused(404, "Not Found")
+
+    def _commit(self, _, sha):
+        if not (tree := self._object(f"{sha}^{{tree}}")):
+            return refused(404, "Not Found")
+        parents = git(self.bare, "log", "-1", "--format=%P", sha).split()
+        return {
+            "sha": sha,
+            "tree": {"sha": tree},
+            "parents": [{"sha": parent} for parent in parents],
+        }
+
+    def _tree(self, _, sha):
+        rows = (
+            re.split(r"[ \t]", row, maxsplit=3)
+            for row in git(self.bare, "ls-tree", "-z", sha).split("\0")
+            if row
+        )
+        return {
+            "truncated": False,
+            "tree": [dict(zip(("mode", "type", "sha", "path"), row, strict=True)) for row in rows],
+        }
+
+    def _blob(self, _, sha):
+        content = subprocess.check_output(["git", "-C", self.bare, "cat-file", "blob", sha])
+        return {"encoding": "base64", "content": base64.encodebytes(content).decode()}
+
+    def _add_blob(self, body):
+        return {
+            "sha": git(
+                self.bare, "hash-object", "-w", "--stdin", given=base64.b64decode(body["content"])
+            )
+        }
+
+    def _add_tree(self, body):
+        env = {"GIT_INDEX_FILE": str(self.bare / "scratch-index")}
+        git(self.bare, "read-tree", body.get("base_tree", "--empty"), env=env)
+        for entry in body["tree"]:
+            git(
+                self.bare,
+                "update-index",
+                "--add",
+                "--cacheinfo",
+                entry["mode"],
+                entry["sha"],
+                entry["path"],
+                env=env,
+            )
+        return {"sha": git(self.bare, "write-tree", env=env)}
+
+    def _add_commit(self, body):
+        parents = [word for parent in body["parents"] for word in ("-p", parent)]
+        return {"sha": git(self.bare, "commit-tree", body["tree"], *parents, "-m", body["message"])}
+
+    def _add_ref(self, body):
+        if self._object(body["ref"]):
+            return refused(422, "Reference already exists")
+        git(self.bare, "update-ref", body["ref"], body["sha"])
+        return {}
+
+    def _move_ref(self, body, branch):
+        if branch in self.protected:
+            return refused(422, "Changes must be made through a pull request.")
+        if not body.get("force") and git(
+            self.bare, "rev-list", f"{body['sha']}..refs/heads/{branch}"
+        ):
+            return refused(422, "Update is not a fast forward")
+        git(self.bare, "update-ref", f"refs/heads/{branch}", body["sha"])
+        return {}
+
+    _ROUTES = {  # noqa: RUF012
+        r"GET issues/(\d+)/comments": lambda self, query, n: self._page(self.comments_on(n), query),
+        r"POST issues/(\d+)/comments": add_comment,
+        r"PATCH issues/comments/(\d+)": lambda self, body, n: (
+            self.comments[int(n) - 1].update(body) or {}
+        ),
+        r"GET issues": lambda self, query: self._page(
+            [i for i in self.issues if i["state"] == query["state"]], query
+        ),
+        r"POST issues": _add_issue,
+        r"PATCH issues/(\d+)": lambda self, body, n: self.issues[int(n) - 1001].update(body) or {},
+        r"GET git/ref/heads/(.+)": _ref,
+        r"GET git/commits/(\w+)": _commit,
+        r"GET git/trees/(\w+)": _tree,
+        r"GET git/blobs/(\w+)": _blob,
+        r"POST git/blobs": _add_blob,
+        r"POST git/trees": _add_tree,
+        r"POST git/commits": _add_commit,
+        r"POST git/refs": _add_ref,
+        r"PATCH git/refs/heads/(.+)": _move_ref,
+    }

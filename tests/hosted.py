@@ -1,0 +1,129 @@
+"""A repository on the fake GitHub, and the jobs that its events start."""
+
+import itertools
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from tests.fake_github import REPOSITORY, TOKEN
+from tests.workbench import git
+
+API_KEY = "sk-model-0123456789"
+
+
+@dataclass
+class Job:
+    """A depth-1 checkout, and the variables that the runner sets."""
+
+    workspace: Path
+    env: dict
+
+    @property
+    def outputs(self):
+        return dict(
+            line.split("=", 1) for line in Path(self.env["GITHUB_OUTPUT"]).read_text().splitlines()
+        )
+
+    @property
+    def summary(self):
+        return Path(self.env["GITHUB_STEP_SUMMARY"]).read_text()
+
+    def git_files(self):
+        return {
+            file: file.read_bytes()
+            for file in (self.workspace / ".git").rglob("*")
+            if file.is_file()
+        }
+
+
+class Hosted:
+    """`bench` is the developer's clone."""
+
+    def __init__(self, bench, github):
+        self.bench, self.github = bench, github
+        self._jobs = itertools.count()
+        bench.commit("start")
+        git(bench.folder, "remote", "add", "origin", f"file://{github.bare}")
+        self.git("push", "origin", "main")
+
+    def git(self, *arguments):
+        return git(self.bench.folder, *arguments)
+
+    def start_branch(self):
+        self.git("fetch", "origin")
+        self.git("checkout", "--force", "-B", "work", "origin/main")
+
+    def push_to_main(self, **inputs):
+        """Commits the working folder to main, as a merge does."""
+        self.bench.commit()
+        self.git("pull", "--no-rebase", "--no-edit", "origin", "main")
+        self.git("push", "origin", "HEAD:main")
+        return self.on_main("push", **inputs)
+
+    def on_main(self, event, **inputs):
+        return self.job(event, "refs/heads/main", {}, inputs)
+
+    def pull_request(
+        self, number, event="pull_request", origin=REPOSITORY, author="someone", **inputs
+    ):
+        """Commits the working folder, and makes the test merge as GitHub does."""
+        head = self.bench.commit()
+        self.git("fetch", "origin")
+        tree = self.git("merge-tree", "--write-tree", "origin/main", head)
+        merge = self.git("commit-tree", tree, "-p", "origin/main", "-p", head, "-m", "merge")
+        self.git("push", "--force", "origin", f"{merge}:refs/pull/{number}/merge")
+        pull = {
+            "number": number,
+            "user": {"login": author},
+            "head": {"sha": head, "repo": {"full_name": origin}},
+            # Stale on purpose, as it can be on GitHub.
+            "base": {"ref": "main", "sha": self.git("rev-list", "--max-parents=0", "origin/main")},
+        }
+        return self.job(event, f"refs/pull/{number}/merge", {"pull_request": pull}, inputs)
+
+    def job(self, event, ref, payload, inputs):
+        folder = self.bench.folder.parent / f"job-{next(self._jobs)}"
+        (workspace := folder / "workspace").mkdir(parents=True)
+        git(workspace, "init")
+        git(workspace, "fetch", "--depth=1", f"file://{self.github.bare}", ref)
+        git(workspace, "checkout", "FETCH_HEAD")
+        (folder / "event.json").write_text(
+            json.dumps({"repository": {"default_branch": "main"}, **payload})
+        )
+        inputs = {"github_token": TOKEN, "api_key": API_KEY} | inputs
+        env = {
+            "GITHUB_EVENT_NAME": event,
+            "GITHUB_EVENT_PATH": str(folder / "event.json"),
+            "GITHUB_REF": ref,
+            "GITHUB_SHA": git(workspace, "rev-parse", "HEAD"),
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_API_URL": self.github.url,
+            "GITHUB_SERVER_URL": self.github.origin,
+            "GITHUB_RUN_ID": "7",
+            "GITHUB_WORKSPACE": str(workspace),
+            "GITHUB_OUTPUT": str(folder / "output"),
+            "GITHUB_STEP_SUMMARY": str(folder / "summary"),
+        }
+        return Job(
+            workspace, env | {f"INPUT_{k.upper().replace('_', '-')}": v for k, v in inputs.items()}
+        )
+
+    def run(self, job):
+        before = job.git_files()
+        with mock.patch.dict(os.environ, job.env):
+            ran = self.bench.gate("action", out=job.env.get("INPUT_OUT", ".gate/last"))
+        os.chdir(self.bench.folder)
+        assert job.git_files() == before
+        ran.job = job
+        return ran
+
+    def records(self, branch="main"):
+        names = git(self.github.bare, "ls-tree", "--name-only", branch, "history/").split()
+        runs = [
+            json.loads(git(self.github.bare, "show", f"{branch}:{n}"))
+            for n in names
+            if n.endswith(".json")
+        ]
+        return sorted(runs, key=lambda run: run["timestamp"])
