@@ -59,10 +59,22 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "OWNER/REPO@REF",
         "help": "the action for the workflows (default: where this gate was installed from)",
     },
-    "--vary": {"metavar": "KEY=A,B", "action": "append", "default": [], "help": "a candidate for each value of a key; if repeated, for each combination"},
+    "--vary": {
+        "metavar": "KEY=A,B",
+        "action": "append",
+        "default": [],
+        "help": "a candidate for each value of a key; if repeated, for each combination",
+    },
     "--pairwise": {"action": "store_true", "help": "also let the judge compare the replies"},
-    "sources": {"metavar": "CONFIG|DIR", "nargs": "*", "help": "configs to run, or the folders of saved runs (default: --config)"},
-    "labels": {"metavar": "FILE", "help": "rows of {id, output, label}, where label is pass or fail"},
+    "sources": {
+        "metavar": "CONFIG|DIR",
+        "nargs": "*",
+        "help": "configs to run, or the folders of saved runs (default: --config)",
+    },
+    "labels": {
+        "metavar": "FILE",
+        "help": "rows of {id, output, label}, where label is pass or fail",
+    },
     "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
 }
 _PROJECT = ["--config", "--set"]
@@ -92,7 +104,11 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
         "Join the runs of all shards, and check them",
         ["folders", *_PROJECT, "--out", "--trials", "--resume", *_BASE],
     ),
-    "compare": ("compare", "Set prompts, models or saved runs side by side", ["sources", "--vary", "--pairwise", *_RUN]),
+    "compare": (
+        "compare",
+        "Set prompts, models or saved runs side by side",
+        ["sources", "--vary", "--pairwise", *_RUN],
+    ),
     "calibrate": ("calibrate", "Measure the judge against labelled replies", ["labels", *_PROJECT]),
     "action": ("action", "Run as a GitHub Action, from INPUT_* and GITHUB_* variables", []),
 }

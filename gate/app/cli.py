@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from gate.app.arguments import COMMANDS, build_parser
-from gate.core.errors import GateError
+from gate.core.errors import GateError, Halt
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(command.main(arguments))
     except KeyboardInterrupt:
         return _fail("interrupted", 3)
+    except Halt as halt:
+        return _fail(f"inconclusive: {halt}", 3)
     except GateError as error:
         return _fail(str(error), 2)
     except OSError as error:

@@ -60,6 +60,13 @@ def read_trials(folder: Path) -> list[Trial]:
     return list({(t.case, t.number): t for t in Journal(folder / TRIALS, Trial).read()}.values())
 
 
+def trials_by_case(folder: Path) -> dict[str, list[Trial]]:
+    grouped: dict[str, list[Trial]] = {}
+    for trial in sorted(read_trials(folder), key=lambda trial: trial.number):
+        grouped.setdefault(trial.case, []).append(trial)
+    return grouped
+
+
 def read_shards(folders: Sequence[Path], fingerprint: str, suite: str) -> list[Trial]:
     """The trials of a complete set of shards of this target and suite."""
     seen: dict[tuple[int, int], Path] = {}

@@ -45,6 +45,8 @@ def validate_project(project: Project) -> Validation:
     before = baseline.counts if baseline else {}
     level = level_for(len(groups), policy)
     size = len(project.cases)
+    # A missing key is no fault of the files, and validating should need none.
+    keys = check_targets(project, excuse_keys=True)
     provable = [case for case in project.cases if not case.needs_judge]
     return Validation(
         categories={name: len(ids) for name, ids in groups.items()},
@@ -63,25 +65,36 @@ def validate_project(project: Project) -> Validation:
         ),
         references=sum(case.reference is not None for case in provable),
         faulty=sum(len(case.faulty) for case in provable),
-        warnings=tuple(asyncio.run(_try_out(project, scripts))),
+        warnings=(
+            *(f"{key} is not set here. A run will need it." for key in keys),
+            *asyncio.run(_try_out(project, scripts)),
+        ),
     )
 
 
+def check_targets(project: Project, excuse_keys: bool) -> list[str]:
+    """Opens the target and judge, which calls no model. Returns the keys that were excused."""
+
+    async def missing_keys() -> list[str]:
+        missing = []
+        async with open_session(project, [], Silent()) as session:
+            for target in filter(None, (project.config.target, project.config.judge)):
+                try:
+                    await session.open(target)
+                except GateError as error:
+                    if not (excuse_keys and error.place == target.missing_key(project.env)):
+                        raise
+                    missing.append(error.place)
+        return sorted(set(missing))
+
+    return asyncio.run(missing_keys())
+
+
 async def _try_out(project: Project, scripts: dict[str, Script]) -> list[str]:
-    warnings = []
-    async with open_session(project, [], Silent()) as session:
-        for target in filter(None, (project.config.target, project.config.judge)):
-            try:
-                await session.open(target)
-            except GateError as error:
-                # A missing key is no fault of the files, and validating should need none.
-                if error.place != target.missing_key(project.env):
-                    raise
-                warnings.append(f"{error.place} is not set here. A run will need it.")
     echoed = [c.id for c in project.cases if not c.needs_judge and await _prove(c, scripts[c.id])]
-    if echoed:
-        warnings.append(f"A reply that only repeats the question would pass {listing(echoed)}.")
-    return list(dict.fromkeys(warnings))
+    return (
+        [f"A reply that only repeats the question would pass {listing(echoed)}."] if echoed else []
+    )
 
 
 async def _prove(case: Case, script: Script) -> bool:

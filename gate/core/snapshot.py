@@ -103,13 +103,13 @@ def snapshot_of(
     results, listed = {}, {}
     for category, ids in ids_by_category(roster).items():
         own_trials = [trial for i in ids for trial in trials.get(i, ())] if trials else []
-        results[category] = summary = _summarise([counts[i] for i in ids], own_trials)
+        results[category] = summary = summarise([counts[i] for i in ids], own_trials)
         usual = Counts(summary.clean_trials, summary.clean_trials)
         listed.update({i: counts[i] for i in ids if counts[i] != usual})
     return Snapshot(stamp, results, roster, listed, halted)
 
 
-def _summarise(counts: list[Counts], trials: list[Trial]) -> Summary:
+def summarise(counts: list[Counts], trials: list[Trial]) -> Summary:
     rate, passed = pass_rate(counts), rate_sum(counts)
     clean = Counter(each.trials for each in counts if each.clean)
     answered = [replies for t in trials if t.status != "error" and (replies := t.replies)]

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import monotonic
 
 from msgspec import structs
@@ -38,21 +38,25 @@ class Caller:
     finished: ReplyStore | None = None
     cache: ReplyStore | None = None
     replies: int = 0
+    # A trial that is retried after an error keeps its replies: it is not paid or drawn twice.
+    _answered: dict[str, Reply] = field(default_factory=dict)
 
     async def ask(
         self, request: Request, fresh: bool, usable: Callable[[Reply], bool] = lambda _: True
     ) -> Reply:
         key = digest([self.scope, request])
-        if self.finished and (reply := self.finished.get(key)):
-            self.count(reply)
+        if reply := self._answered.get(key):
             return reply
-        if self.cache and not fresh and (reply := self.cache.get(key)):
-            return structs.replace(reply, cached=True)
-        reply = await self._with_retries(request)
+        if not (self.finished and (reply := self.finished.get(key))):
+            if self.cache and not fresh and (reply := self.cache.get(key)):
+                return structs.replace(reply, cached=True)
+            reply = await self._with_retries(request)
+            if usable(reply) and not self.redactor.finds_any(reply):
+                for store in filter(None, (self.finished, self.cache)):
+                    store.put(key, reply)
         self.count(reply)
-        if usable(reply) and not self.redactor.finds_any(reply):
-            for store in filter(None, (self.finished, self.cache)):
-                store.put(key, reply)
+        if usable(reply):
+            self._answered[key] = reply
         return reply
 
     def count(self, reply: Reply) -> None:

@@ -1,0 +1,185 @@
+"""How often the verdict is right, in seeded simulations. It prints the tables of docs/verdict.md.
+
+Usage: python -m perf.verdicts [--worlds 2000] [--reruns FILE]
+"""
+
+import argparse
+import gzip
+import json
+import random
+from collections import Counter
+from fractions import Fraction
+from pathlib import Path
+
+from tabulate import tabulate
+
+from gate.core.cases import Listing, Roster, ids_by_category
+from gate.core.statistics import Counts, Pair, drop, p_value_of_drop
+from perf.worlds import (
+    HARMED,
+    Rates,
+    Sample,
+    break_cases,
+    gate,
+    make_rates,
+    make_roster,
+    sampler,
+    spread_thin,
+)
+
+HARMS = {
+    "15, broken": (break_cases, 0.15),
+    "15, thin": (spread_thin, 0.15),
+    "10, broken": (break_cases, 0.10),
+    "10, thin": (spread_thin, 0.10),
+}
+
+
+def single_run_rule(roster: Roster, before: Sample, now: Sample, level: float) -> list[str]:
+    """The categories that one run on each side fails. On single trials the exact test is
+    McNemar's, and at level 1 only the threshold is left."""
+    failed = []
+    for category, ids in ids_by_category(roster).items():
+        pairs = [Pair(Counts(before(i), 1), Counts(now(i), 1)) for i in ids]
+        if drop(pairs) > Fraction(1, 20) and p_value_of_drop(pairs) <= level:
+            failed.append(category)
+    return failed
+
+
+def simulate(
+    cases: int, worlds: int, records: int = 1, level: float | None = None
+) -> dict[str, float]:
+    """Our rule after that many records of the unchanged target, or a single-run rule at `level`."""
+    roster, totals = make_roster(cases), Counter()
+    for seed in range(worlds):
+        rng = random.Random(seed)
+        rates, history = make_rates(roster, rng), []
+        for _ in range(records if level is None else 0):
+            history.append(gate(roster, sampler(rates, rng), history, "base", recording=True)[1])
+        changes: dict[str, Rates] = {"False alarms": rates}
+        changes |= {name: harm(rates, roster, size, rng) for name, (harm, size) in HARMS.items()}
+        for name, changed in changes.items():
+            if level is None:
+                verdict, _, calls = gate(roster, sampler(changed, rng), history, "change")
+                failed, suspect = verdict.having("regression"), verdict.outcome == "suspect"
+            else:
+                failed = single_run_rule(roster, sampler(rates, rng), sampler(changed, rng), level)
+                calls, suspect = 1, False
+            if changed is rates:
+                totals.update({name: bool(failed), "Suspect": suspect, "Calls": calls})
+            else:
+                totals[name] += HARMED in failed
+    return {name: total / worlds for name, total in totals.items()}
+
+
+def interval_coverage(worlds: int) -> float:
+    """How often a reported interval holds the true change: 10 points down in one category."""
+    roster, covered = make_roster(25), 0
+    for seed in range(worlds):
+        rng = random.Random(seed)
+        rates = make_rates(roster, rng)
+        history = [gate(roster, sampler(rates, rng), [], "base", recording=True)[1]]
+        verdict = gate(
+            roster, sampler(spread_thin(rates, roster, 0.1, rng), rng), history, "change"
+        )[0]
+        for name, each in verdict.categories.items():
+            covered += abs(each.baseline_rate - each.rate - 0.1 * (name == HARMED)) <= each.margin
+    return covered / (4 * worlds)
+
+
+def harmless_merges(roster: Roster, sample: Sample, merges: int, edited: bool) -> int:
+    """How many of a row of merges are blocked. With `edited`, each has a new prompt."""
+    history, blocked = [gate(roster, sample, [], "0", recording=True)[1]], 0
+    for merge in range(1, merges + 1):
+        verdict, snapshot, _ = gate(roster, sample, history, str(merge * edited), recording=True)
+        blocked += verdict.outcome == "regression"
+        history.append(snapshot)
+    return blocked
+
+
+def creep_caught_at(worlds: int) -> list[int]:
+    """The total drop at which a row of merges that each lose 4 points is first blocked."""
+    roster, totals = make_roster(25), []
+    for seed in range(worlds):
+        rng = random.Random(seed)
+        rates = make_rates(roster, rng)
+        history = [gate(roster, sampler(rates, rng), [], "0", recording=True)[1]]
+        while history[-1].verdict != "regression" and len(history) <= 20:
+            rates = break_cases(rates, roster, 0.04, rng)
+            history.append(
+                gate(roster, sampler(rates, rng), history, str(len(history)), recording=True)[1]
+            )
+        totals.append(4 * (len(history) - 1))
+    return sorted(totals)
+
+
+def real_noise(reruns: list[dict], worlds: int, chains: int) -> dict[str, float]:
+    """False alarms on recorded reruns of one unchanged model: rows of {task_id, passed}."""
+    totals = Counter()
+    for seed in range(worlds):
+        rng = random.Random(seed)
+        tasks = rng.sample(reruns, len(reruns))
+        roster = {
+            row["task_id"]: Listing(f"c{n % 4}", row["task_id"]) for n, row in enumerate(tasks)
+        }
+        # Every task goes through the same reruns in the same order, and none is used twice.
+        order = rng.sample(range(len(tasks[0]["passed"])), 17)
+        queues = {row["task_id"]: [row["passed"][run] for run in order] for row in tasks}
+
+        def next_rerun(case_id: str, queues: dict[str, list[int]] = queues) -> bool:
+            return bool(queues[case_id].pop())
+
+        totals["Plain rule"] += bool(single_run_rule(roster, next_rerun, next_rerun, 1)) / worlds
+        history = [gate(roster, next_rerun, [], "base", recording=True)[1]]
+        totals["One check"] += (
+            gate(roster, next_rerun, history, "change")[0].outcome == "regression"
+        ) / worlds
+        if seed < chains:
+            # 50 merges need more reruns than there are, so these are drawn with replacement.
+            sample = sampler(
+                {row["task_id"]: sum(row["passed"]) / len(row["passed"]) for row in tasks}, rng
+            )
+            for name, edited in (
+                ("50 merges, prompt edited", True),
+                ("50 merges, prompt kept", False),
+            ):
+                totals[name] += harmless_merges(roster, sample, 50, edited) / (50 * chains)
+    return totals
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--worlds", type=int, default=2000)
+    parser.add_argument(
+        "--reruns", type=Path, help="gzipped JSON Lines of {task_id, passed: [0 or 1, ...]}"
+    )
+    arguments = parser.parse_args()
+    worlds, rows = arguments.worlds, []
+    rules = {"Plain": {"level": 1}, "McNemar": {"level": 0.05 / 4}, "gate": {}}
+    for cases in (10, 25, 100):
+        for name, options in (
+            rules | ({"gate, 16 records": {"records": 16}} if cases == 25 else {})
+        ).items():
+            shares = simulate(cases, worlds, **options)
+            calls = shares.pop("Calls")
+            rows.append(
+                {"Cases": cases, "Rule": name, "Calls": f"{calls:.2f}"}
+                | {k: f"{v:.1%}" for k, v in shares.items()}
+            )
+    print(tabulate(rows, "keys", "github", disable_numparse=True), flush=True)
+    print(f"\nIntervals hold the true change: {interval_coverage(worlds):.1%}")
+    creep = creep_caught_at(worlds // 4)
+    print(
+        f"Creep is blocked at: median {creep[len(creep) // 2]} points, "
+        f"9 in 10 by {creep[len(creep) * 9 // 10]}"
+    )
+    if arguments.reruns:
+        with gzip.open(arguments.reruns) as lines:
+            for name, share in real_noise(
+                [json.loads(line) for line in lines], worlds, worlds // 50
+            ).items():
+                print(f"Real noise, {name}: {share:.2%}")
+
+
+if __name__ == "__main__":
+    main()
