@@ -1,5 +1,9 @@
 """Published replies with known scores, put through the whole product."""
 
+import json
+import re
+from collections import Counter
+
 import pytest
 
 from tests.workbench import public_data, public_rows

@@ -9,7 +9,7 @@ def test_false_alarms_are_rare_and_real_drops_are_caught():
     assert shares["False alarms"] <= 0.02
     assert shares["15, broken"] >= 0.95
     assert shares["15, thin"] >= 0.85
-    assert shares["Calls"] <= 1.6
+    assert shares["Calls"] <= 1.4
 
 
 def test_real_noise_raises_few_false_alarms():

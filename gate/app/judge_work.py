@@ -33,7 +33,9 @@ def judge_each(
         async def one(position: int) -> None:
             async def ask(messages: list[Message], usable: Callable[[Reply], bool]) -> Reply:
                 assert session.judge
-                return await session.judge.ask(Request(ids[position], 0, messages), True, usable)
+                return await session.judge.ask(
+                    Request(ids[position], position, messages), True, usable
+                )
 
             results[position] = await work(position, ask)
 

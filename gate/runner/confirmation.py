@@ -15,11 +15,6 @@ from gate.core.records import Record
 from gate.core.statistics import Counts, cases_lost
 from gate.core.verdict import level_for, rose
 
-# Shares of the threshold under which a drop counts as melted: at first, and once it has had
-# SETTLED_TRIALS trials to show itself.
-EARLY_SHARE = Fraction(1, 2)
-SETTLED_SHARE = Fraction(4, 5)
-SETTLED_TRIALS = 3
 # A drop this much over the threshold will not melt, so the remaining trials go in one batch.
 HOPELESS_EXCESS = Fraction(3, 20)
 
@@ -97,9 +92,11 @@ def _confirming(evidence: Evidence) -> dict[str, int]:
     # every case can measure. Noise from the flaky cases can hide it in the total.
     steady_loss = cases_lost([pair for pair in evidence.pairs.values() if pair.before.clean])
     steady_fall = steady_loss / len(evidence.pairs)
-    if fewest_trials >= SETTLED_TRIALS:
-        steady_fall = min(steady_fall, fall)
-    if steady_fall > _melted(policy, fewest_trials):
+    if fewest_trials == 1 and (
+        steady_fall > policy.threshold or (fall > 0 and steady_fall > _melted(policy, 1))
+    ):
+        return whole
+    if min(steady_fall, fall) > _melted(policy, fewest_trials):
         return whole
 
     # Otherwise the drop sits in cases that vary anyway, and rerunning just those settles it.
@@ -114,4 +111,5 @@ def _confirming(evidence: Evidence) -> dict[str, int]:
 
 
 def _melted(policy: Policy, trials: int) -> Fraction:
-    return policy.threshold * (SETTLED_SHARE if trials >= SETTLED_TRIALS else EARLY_SHARE)
+    """The drop that needs no further trial. One trial can understate it, so it is held to half."""
+    return policy.threshold if trials > 1 else policy.threshold / 2

@@ -1,0 +1,59 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MODEL := SmolLM2-360M-Instruct
+EDITED := target.system_prompt=benchmarks/support/prompts/system-edited.md
+
+.PHONY: demo test test-system lint local-model requirements
+
+demo: .venv/installed
+	@echo "=== The unchanged prompt passes"
+	$(BIN)/gate check 2> .venv/demo.log || { cat .venv/demo.log; exit 1; }
+	@printf '\n=== After this edit, the gate fails the build\n'
+	@diff benchmarks/support/prompts/system.md benchmarks/support/prompts/system-edited.md || true
+	$(BIN)/gate check --set $(EDITED) 2> .venv/demo.log; test $$? = 1 || { cat .venv/demo.log; exit 1; }
+
+test: .venv/installed-dev
+	$(BIN)/pytest --quiet --numprocesses auto -m "not system"
+
+test-system: .venv/installed-dev
+	$(BIN)/pytest --quiet -m system
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+local-model: .venv/installed .tools/$(MODEL).gguf
+	@PATH=.tools/bin:$$PATH command -v llama-server > /dev/null || $(MAKE) .tools/bin/llama-server
+
+# The image's pinned packages. Needs uv.
+requirements:
+	uv pip compile pyproject.toml --generate-hashes --python-version 3.11 --python-platform linux \
+		--no-header --no-annotate --upgrade --output-file requirements.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@ .venv/installed
+
+.tools/$(MODEL).gguf: | .venv/installed-local-model
+	@mkdir -p .tools
+	$(BIN)/python examples/local-model/convert.py HuggingFaceTB/$(MODEL) $@
+
+.tools/bin/llama-server:
+	@command -v micromamba > /dev/null || { echo "Install llama.cpp, or micromamba to get it."; exit 2; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/llama --channel conda-forge 'llama.cpp=*=cpu*'
+	@mkdir -p $(@D) && ln -sf ../llama/bin/llama-server $@
+
+.tools/bin/actionlint:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/actionlint --channel conda-forge actionlint
+	@mkdir -p $(@D) && ln -sf ../actionlint/bin/actionlint $@
+
+.SECONDARY:

@@ -1,0 +1,71 @@
+"""A real model behind a real llama-server, on a few of the support suite's cases."""
+
+import socket
+import subprocess
+
+import pytest
+import requests
+import yaml
+
+from tests.workbench import ROOT, program, wait_until
+
+pytestmark = pytest.mark.system
+SUPPORT = ROOT / "benchmarks/support"
+
+
+@pytest.fixture
+def llama_url():
+    server, model = program("llama-server"), ROOT / ".tools/SmolLM2-360M-Instruct.gguf"
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    assert model.exists(), "run `make local-model`"
+    options = [
+        "--model",
+        model,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--parallel",
+        "2",
+        "--ctx-size",
+        "2048",
+    ]
+
+    def is_ready():
+        assert process.poll() is None
+        try:
+            return requests.get(f"http://127.0.0.1:{port}/health").ok
+        except requests.ConnectionError:
+            return False
+
+    with subprocess.Popen([server, *options], stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(is_ready)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+def test_the_good_prompt_is_recorded_and_the_harmful_one_fails(bench, llama_url):
+    wanted = ("returns-01", "returns-02", "shipping-06")
+    cases = [
+        case
+        for case in yaml.safe_load((SUPPORT / "cases.yaml").read_text())
+        if case["id"] in wanted
+    ]
+    target = {
+        "base_url": llama_url,
+        "system_prompt": str(SUPPORT / "prompts/system.md"),
+        "params": {"temperature": 0, "max_tokens": 30},
+    }
+    bench.setup(cases, target, concurrency=2)
+    assert bench.gate("record").result["pass_rate"] == 1
+    assert bench.gate("check").verdict == "pass"
+    ran = bench.gate("check", "--set", f"target.system_prompt={SUPPORT}/prompts/system-edited.md")
+    assert (ran.code, ran.category("returns")["status"], ran.category("shipping")["status"]) == (
+        1,
+        "regression",
+        "pass",
+    )
+    assert ran.category("returns")["tokens"] > 0
