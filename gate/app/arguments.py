@@ -75,6 +75,26 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "FILE",
         "help": "rows of {id, output, label}, where label is pass or fail",
     },
+    "candidates": {
+        "metavar": "DIR",
+        "help": "a folder for each case, with one for each attempt in it",
+    },
+    "--approve": {
+        "metavar": "HASH",
+        "action": "append",
+        "default": [],
+        "help": "the hash of a candidate that you have read, or `all`; may be repeated",
+    },
+    "--group": {
+        "choices": ["basic", "edge", "hidden"],
+        "help": "only these tests, which is no full pass",
+    },
+    "workbooks": {
+        "metavar": "FILE",
+        "nargs": "+",
+        "help": "an .xlsx file to write if it does not exist; otherwise one or two to read",
+    },
+    "--suite": {"metavar": "NAME", "help": "start from a bundled suite, such as screen or repo"},
     "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
 }
 _PROJECT = ["--config", "--set"]
@@ -85,7 +105,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     "init": (
         "init",
         "Write a config, a prompt, a suite and workflows",
-        ["--model", "--base-url", "--action"],
+        ["--model", "--base-url", "--action", "--suite"],
     ),
     "validate": ("validate", "Check the config and suite with no model call", _PROJECT),
     "run": ("check", "Run the suite and report, with no history", [*_RUN, "--shard"]),
@@ -110,6 +130,21 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
         ["sources", "--vary", "--pairwise", *_RUN],
     ),
     "calibrate": ("calibrate", "Measure the judge against labelled replies", ["labels", *_PROJECT]),
+    "collect": (
+        "candidates",
+        "Ask for code and keep it in a folder, running none of it",
+        ["candidates", *_PROJECT, "--category", "--case", "--trials"],
+    ),
+    "score": (
+        "candidates",
+        "Test the approved code in a folder, with no model call",
+        ["candidates", *_PROJECT, "--approve", "--group"],
+    ),
+    "review": (
+        "review",
+        "Write a workbook for two reviewers, or read their scores",
+        ["workbooks", "--out"],
+    ),
     "action": ("action", "Run as a GitHub Action, from INPUT_* and GITHUB_* variables", []),
 }
 

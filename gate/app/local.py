@@ -39,6 +39,7 @@ def conduct_locally(
             git_copy(project, history_branch, Path(scratch, "branch")) if history_branch else None
         )
         if job.mode == "run":
+            project.check_scorecard()
             bar = Bar(project.config.policy, [])
         elif base:
             bar = base_bar(project, git_copy(project, base, Path(scratch, "base")), branch)

@@ -12,6 +12,7 @@ from gate.app.bar import Bar
 from gate.app.blame import rerun_base
 from gate.app.job import Job
 from gate.app.project import Project
+from gate.app.proofs import Proofs
 from gate.app.session import open_session
 from gate.core.baseline import Baseline, build_baseline
 from gate.core.cases import Case, roster_of
@@ -49,7 +50,7 @@ def conduct(job: Job, project: Project, bar: Bar, progress: Progress, save: Save
     cases = _chosen_cases(job, project)
     plan = _plan(job, project, bar, cases)
     run, base_trials = asyncio.run(_run(job, project, bar, cases, plan, progress))
-    snapshot = reduce_run(run)
+    snapshot = reduce_run(run, plan.policy.scorecard)
     verdict = decide(snapshot, plan.baseline, plan.policy)
     if base_trials:
         gathered = gather(
@@ -59,7 +60,13 @@ def conduct(job: Job, project: Project, bar: Bar, progress: Progress, save: Save
             verdict, gathered, {i: tally(trials) for i, trials in base_trials.items()}
         )
     result = sum_up(
-        job.mode if plan.gating else "run", cases, run, snapshot, plan.baseline, verdict
+        job.mode if plan.gating else "run",
+        cases,
+        run,
+        snapshot,
+        plan.baseline,
+        verdict,
+        plan.policy.scorecard,
     )
     result = _in_context(result, job, project, bar, plan.policy, base_trials)
     unsaved = None
@@ -99,9 +106,10 @@ def _plan(job: Job, project: Project, bar: Bar, cases: list[Case]) -> Plan:
         baseline = structs.replace(baseline, vanished=(), lost_critical={}, rates=rates)
     if job.cases:
         limits = {
-            name: structs.replace(each, floor=None) for name, each in policy.categories.items()
+            name: structs.replace(each, floor=None, min_score=None)
+            for name, each in policy.categories.items()
         }
-        policy = structs.replace(policy, floor=None, categories=limits)
+        policy = structs.replace(policy, floor=None, min_score=None, categories=limits)
     if job.mode == "record":
         policy = structs.replace(
             policy, fail_on=tuple(v for v in policy.fail_on if v != "no_baseline")
@@ -130,7 +138,9 @@ async def _run(
     async def find_cause() -> None:
         if plan.baseline and bar.base and job.mode == "check" and plan.policy.confirm:
             verdict = decide(
-                reduce_run(Run(stamp, plan.roster, pool.trials)), plan.baseline, plan.policy
+                reduce_run(Run(stamp, plan.roster, pool.trials), plan.policy.scorecard),
+                plan.baseline,
+                plan.policy,
             )
             ids = cases_to_retry(
                 verdict, gather(plan.roster, pool.counts(), plan.baseline, plan.policy)
@@ -139,6 +149,8 @@ async def _run(
 
     async with open_session(project, cases, progress) as session:
         caller = await session.open(project.config.target)
+        # So that a broken test is found before a model is paid for, and blamed for it.
+        await Proofs(scripts, session.sandbox).require([c for c in cases if c.needs_sandbox])
         saved.clear(job.out, keep_trials=job.resume)
         finished, cache = session.store(job.out / saved.CALLS), None
         if job.cache:
@@ -162,6 +174,7 @@ async def _run(
             judge_calls,
             session.meter.cost_usd,
             halted,
+            session.sandbox.level if session.sandbox else "",
         )
     return run, base_trials
 

@@ -11,6 +11,7 @@ from gate import checks, targets
 from gate.core.cases import Case, Roster, roster_of
 from gate.core.errors import GateError
 from gate.core.records import Request
+from gate.core.scorecards import PASSED, PRESETS, REPAIR
 from gate.core.secrets import Redactor, secrets_in
 from gate.core.snapshot import Snapshot
 from gate.core.text import quote, suggestion
@@ -76,11 +77,26 @@ class Project:
             if name not in categories:
                 cause = f"`categories`: the suite has no category {quote(name)}"
                 raise GateError(shown(self.file), cause, suggestion(name, categories))
+        self.check_scorecard()
         for key in ("critical", "quarantine"):
             for pattern in getattr(self.config, key):
                 if not any(i == pattern or fnmatchcase(i, pattern) for ids in rosters for i in ids):
                     cause = f"`{key}`: no case's id fits {quote(pattern)}"
                     raise GateError(shown(self.file), cause, suggestion(pattern, self.roster))
+
+    def check_scorecard(self) -> None:
+        card = self.config.scorecard
+        if card is None or card in PRESETS.values():
+            return
+        known = {
+            PASSED,
+            REPAIR,
+            *(name for c in self.cases for check in c.checks for name in check.parts),
+        }
+        for name in (*card.weights, *card.requires):
+            if name not in known:
+                cause = f"`scorecard`: no case has the measure {quote(name)}"
+                raise GateError(shown(self.file), cause, suggestion(name, known))
 
 
 def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
@@ -88,6 +104,12 @@ def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
     if config.judge and (config.judge.prompt or config.judge.system_prompt):
         raise GateError(
             shown(file), "the judge takes no prompt", "Put the rubric in the check's `expected`"
+        )
+    if not config.scorecard and any(
+        each.min_score for each in (config, *config.categories.values())
+    ):
+        raise GateError(
+            shown(file), "there is a `min_score` but no `scorecard`", "Name one, such as `screen`"
         )
     priced = all(each.price or each.reports_cost for each in (config.target, config.judge) if each)
     limits = [
@@ -104,9 +126,8 @@ def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
 
 
 def suite_reader(file: Path, config: Config) -> SuiteReader:
-    return SuiteReader(
-        file.parent, checks.CATALOGUE, fingerprint(config.judge) if config.judge else None
-    )
+    judge = fingerprint(config.judge) if config.judge else None
+    return SuiteReader(file.parent, checks.CATALOGUE, judge, config.repairs)
 
 
 def load_project(
@@ -120,7 +141,7 @@ def load_project(
 
 
 def _check_fit(case: Case, script: Script, tools: list[str] | None) -> None:
-    used = [claim.check for turn in case.turns for claim in turn.claims]
+    used = case.checks
     for check in used:
         if flaw := check.flaw(script[0]):
             raise GateError(

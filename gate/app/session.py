@@ -6,12 +6,14 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate.app.project import Project
 from gate.core.cases import Case
-from gate.core.errors import Halt
+from gate.core.errors import GateError, Halt
 from gate.core.plugins import Target
 from gate.core.records import Trial
+from gate.core.text import quote
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.prompts import Script
 from gate.runner.caller import Caller
@@ -19,6 +21,9 @@ from gate.runner.journal import Journal, ReplyStore, Stored
 from gate.runner.pacing import Meter, Throttle
 from gate.runner.pool import Pool, Progress
 from gate.runner.trial import Examiner
+
+if TYPE_CHECKING:
+    from gate.sandbox.launcher import Launcher
 
 INTERRUPTED = "the run was interrupted"
 
@@ -31,6 +36,7 @@ class Session:
         self.meter = Meter(project.config.budget)
         self.callers: list[Caller] = []
         self.judge: Caller | None = None
+        self.sandbox: Launcher | None = None
 
     async def open(self, target: Target) -> Caller:
         project = self._project
@@ -45,6 +51,21 @@ class Session:
     async def open_judge(self) -> None:
         if self._project.config.judge:
             self.judge = await self.open(self._project.config.judge)
+
+    async def open_sandbox(self, cases: list[Case]) -> None:
+        from gate.sandbox.launcher import open_sandbox
+
+        project = self._project
+        hidden = [Path.cwd(), project.file.parent]
+        self.sandbox = await self._stack.enter_async_context(
+            open_sandbox(project.env, hidden, project.config.allow_unisolated)
+        )
+        for case in cases:
+            try:
+                for check in case.checks:
+                    check.prepare(self.sandbox)
+            except ValueError as error:
+                raise GateError(case.place, f"case {quote(case.id)}: {error}") from None
 
     @property
     def calls(self) -> int:
@@ -65,7 +86,12 @@ class Session:
     ) -> Pool:
         config = self._project.config
         examiner = Examiner(
-            caller, self.judge, fingerprint(caller.target), scripts, config.allow_truncated
+            caller,
+            self.judge,
+            fingerprint(caller.target),
+            scripts,
+            config.allow_truncated,
+            self.sandbox,
         )
         return Pool(
             examiner, cases, config.concurrency, self._project.redactor, log, self._progress
@@ -96,6 +122,8 @@ async def open_session(
         session = Session(project, progress, stack)
         if any(case.needs_judge for case in cases):
             await session.open_judge()
+        if any(case.needs_sandbox for case in cases):
+            await session.open_sandbox(cases)
         yield session
 
 

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from gate.app.bar import own_bar
 from gate.app.console import Silent
 from gate.app.project import Project
+from gate.app.proofs import Proofs, faulty_replies
 from gate.app.session import open_session
 from gate.core.baseline import build_baseline
 from gate.core.cases import Case, ids_by_category
 from gate.core.errors import GateError
-from gate.core.plugins import Exchange, last_user_text
 from gate.core.power import detectable_drop
-from gate.core.records import CheckResult, Reply
-from gate.core.text import listing, quote
+from gate.core.text import listing
 from gate.core.verdict import level_for
 from gate.inputs.prompts import Script
 from gate.runner.confirmation import Plan
-from gate.runner.grading import grade, overall
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,10 @@ def validate_project(project: Project) -> Validation:
             .values()
         ),
         references=sum(case.reference is not None for case in provable),
-        faulty=sum(len(case.faulty) for case in provable),
+        faulty=sum(len(faulty_replies(case)) for case in provable),
         warnings=(
             *(f"{key} is not set here. A run will need it." for key in keys),
-            *asyncio.run(_try_out(project, scripts)),
+            *asyncio.run(_try_out(project, scripts, provable)),
         ),
     )
 
@@ -90,30 +88,11 @@ def check_targets(project: Project, excuse_keys: bool) -> list[str]:
     return asyncio.run(missing_keys())
 
 
-async def _try_out(project: Project, scripts: dict[str, Script]) -> list[str]:
-    echoed = [c.id for c in project.cases if not c.needs_judge and await _prove(c, scripts[c.id])]
+async def _try_out(project: Project, scripts: dict[str, Script], cases: list[Case]) -> list[str]:
+    async with open_session(project, cases, Silent()) as session:
+        proofs = Proofs(scripts, session.sandbox)
+        await proofs.require(cases, with_faulty=True)
+        echoed = [case.id for case in cases if await proofs.passes_echo(case)]
     return (
         [f"A reply that only repeats the question would pass {listing(echoed)}."] if echoed else []
     )
-
-
-async def _prove(case: Case, script: Script) -> bool:
-    """Raises if the reference fails or a faulty reply passes. Returns whether an echo passes."""
-    messages = [message for added in script for message in added]
-
-    async def graded(text: str, turn: int = -1) -> CheckResult:
-        return overall(await grade(case.turns[turn].claims, Exchange(messages, Reply(text)), False))
-
-    if case.reference is not None and (result := await graded(case.reference)).status != "pass":
-        cause = f"case {quote(case.id)}: its reference does not pass: {result.reason}"
-        raise GateError(case.place, cause, "Mend the reference or the checks")
-    for position, text in enumerate(case.faulty, 1):
-        if (result := await graded(text)).status != "fail":
-            cause = (
-                f"case {quote(case.id)}: faulty reply {position} is not caught. {result.reason}"
-            ).strip(". ")
-            raise GateError(case.place, cause, "Add a check that catches it")
-    questions = [
-        t.input if isinstance(t.input, str) else last_user_text(t.input) for t in case.turns
-    ]
-    return all([(await graded(text, turn)).status == "pass" for turn, text in enumerate(questions)])

@@ -16,6 +16,8 @@ CATALOGUE = {
     "tool_steps": "gate.checks.trajectory:ToolSteps",
     "canary": "gate.checks.safety:Canary",
     "refusal": "gate.checks.safety:Refusal",
+    "code": "gate.checks.code.check:Code",
+    "safe_code": "gate.checks.code.safety:SafeCode",
     "semantic": "gate.checks.judged:Semantic",
     "judge": "gate.checks.judged:Judge",
     "criteria": "gate.checks.judged:Criteria",

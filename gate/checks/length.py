@@ -31,7 +31,10 @@ class Bounded(Check):
 
     def within(self, count: int, unit: str) -> CheckResult:
         fits = (self.min or 0) <= count and (self.max is None or count <= self.max)
-        return self.holds(fits, f"has {count} {unit}, not {self.bounds}")
+        reason = f"has {count} {unit}, not {self.bounds}"
+        return (
+            CheckResult("pass") if fits else CheckResult("fail", reason, feedback=f"It {reason}.")
+        )
 
 
 class Length(Bounded):

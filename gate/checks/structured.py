@@ -11,7 +11,7 @@ from msgspec import structs
 
 from gate.core.plugins import Check, Document, Exchange
 from gate.core.records import CheckResult
-from gate.core.text import as_text, quote
+from gate.core.text import as_text, clip, quote
 
 _FENCED = re.compile(r"\A```[\w-]*[ \t]*\n(.*)```\Z", re.DOTALL)
 
@@ -49,20 +49,22 @@ class Json(Check):
         try:
             value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.match(text)) else text)
         except (msgspec.DecodeError, RecursionError) as error:
-            return CheckResult("fail", f"is not JSON: {error}")
+            return _repairable(f"is not JSON: {error}")
         if self.expected is not None and not same_json(self.expected, value, self.subset):
             return CheckResult("fail", f"differs from {quote(as_text(self.expected))}")
         if self.schema is not None:
             for fault in _validator(as_text(self.schema)).iter_errors(value):
-                return CheckResult(
-                    "fail", f"breaks the schema at {fault.json_path}: {fault.message}"
-                )
+                return _repairable(f"breaks the schema at {fault.json_path}: {fault.message}")
         return CheckResult("pass")
 
     @property
     def claim(self) -> str:
         value = "" if self.expected is None else f" {quote(as_text(self.expected))}"
         return f"is JSON{value}" + ("" if self.schema is None else " that fits the schema")
+
+
+def _repairable(reason: str) -> CheckResult:
+    return CheckResult("fail", reason, feedback=f"It {clip(reason, 1000)}")
 
 
 @cache

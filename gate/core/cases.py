@@ -5,7 +5,7 @@ from typing import Any, Literal
 from gate.core.plugins import Check
 from gate.core.records import Message, Place, Record
 
-ToolFault = Literal["timeout", "error", "ok"]
+ToolFault = Literal["timeout", "out_of_memory", "error", "ok"]
 
 
 class Claim(Record):
@@ -34,10 +34,20 @@ class Case(Record):
     tool_faults: dict[str, tuple[ToolFault, ...]] = {}
     reference: str | None = None
     faulty: tuple[str, ...] = ()
+    # How often a turn's visible failure is fed back for another try.
+    repairs: int = 0
+
+    @property
+    def checks(self) -> list[Check]:
+        return [claim.check for turn in self.turns for claim in turn.claims]
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return any(check.needs_sandbox for check in self.checks)
 
     @property
     def needs_judge(self) -> bool:
-        return any(claim.check.needs_judge for turn in self.turns for claim in turn.claims)
+        return any(check.needs_judge for check in self.checks)
 
 
 class Listing(Record, array_like=True, gc=False):

@@ -47,6 +47,9 @@ class Standing(Struct, frozen=True):
     p95_latency: float | None
     cost_usd: float | None
     reply_chars: float
+    first_try_pass_rate: float | None
+    # By the first candidate's scorecard.
+    score: float | None
     # Against the first candidate, which has none of these itself.
     difference: float | None = None
     difference_margin: float | None = None
@@ -75,7 +78,9 @@ def standing(
 ) -> Standing:
     counts = {i: tally(candidate.trials[i]) for i in shared}
     trials = [trial for i in shared for trial in candidate.answered(i)]
-    summary = summarise(list(counts.values()), trials)
+    summary = summarise(
+        list(counts.values()), [candidate.trials[i] for i in shared], first.result.scorecard
+    )
     by_category = {
         name: float(pass_rate(counts[i] for i in ids) or 0)
         for name, ids in ids_by_category(shared).items()
@@ -90,6 +95,8 @@ def standing(
         summary.p95_latency,
         summary.per_trial(summary.cost_usd),
         fmean([len(trial.replies[-1].text) for trial in trials if trial.replies] or [0]),
+        summary.first_try_pass_rate,
+        summary.score.points if summary.score else None,
     )
     if candidate is first:
         return own

@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NewType, dataclass_transform
+from typing import Annotated, Any, ClassVar, Literal, NewType, dataclass_transform
 
 from msgspec import Meta, Struct
 
+from gate.core.execution import Sandbox
 from gate.core.records import CheckResult, Message, Place, Record, Reply, Request, ToolCall
 from gate.core.text import as_text
 
@@ -15,6 +16,7 @@ Positive = Annotated[float, Meta(gt=0)]
 NonNegative = Annotated[float, Meta(ge=0)]
 AtLeastOne = Annotated[int, Meta(ge=1)]
 AtLeastZero = Annotated[int, Meta(ge=0)]
+Repairs = Annotated[int, Meta(ge=0, le=5)]
 # A mapping that is written in place or kept in a JSON or YAML file of its own.
 Document = NewType("Document", dict[str, Any])
 
@@ -36,6 +38,22 @@ class Prompt:
 
     text: str
     file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """Text such as code, written in place or read from `file`."""
+
+    text: str
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The text files of a folder, by their paths in it."""
+
+    path: Path
+    files: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -77,6 +95,7 @@ class Exchange(Record):
     messages: list[Message]
     reply: Reply
     judge: AskJudge | None = None
+    sandbox: Sandbox | None = None
 
     @property
     def text(self) -> str:
@@ -87,6 +106,8 @@ class Check(Options):
     """A claim about a reply. Subclass it, list the options as fields and write `evaluate`."""
 
     needs_judge: ClassVar[bool] = False
+    # Whether it gives a result of its own for a reply that the token limit cut off.
+    sees_cut_off: ClassVar[bool] = False
     # Raised when the way of grading changes, which makes the check's cases count as edited.
     revision: ClassVar[int] = 1
 
@@ -96,6 +117,27 @@ class Check(Options):
     def flaw(self, messages: list[Message]) -> str | None:
         """Why the check could never fail for these opening messages, if that is so."""
         return None
+
+    def briefing(self, short: bool) -> list[str]:
+        """Sections for the end of the request, which tell the model what it is held to."""
+        return []
+
+    def prepare(self, sandbox: Sandbox) -> None:
+        """Raise ValueError if the check cannot work in this sandbox."""
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return False
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of the parts that its results have."""
+        return ()
+
+    @property
+    def faulty(self) -> tuple[str, ...]:
+        """Replies that it must fail, whatever the case lists."""
+        return ()
 
     @property
     def claim(self) -> str:
@@ -146,6 +188,7 @@ class Target(Options, kw_only=True):
 
     system_prompt: Prompt | None = None
     prompt: Prompt | None = None
+    context: Literal["full", "short"] = "full"
     watch: tuple[Path, ...] = ()
     timeout_s: Positive = 120
     retries: AtLeastZero = 3

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, structs
 
 from gate.core.plugins import Options, Positive
+from gate.core.scorecards import Scorecard
 
 Trials = Annotated[int, Meta(ge=1, le=1000)]
 # The verdicts that warn, unless they are told to fail.
@@ -21,6 +22,7 @@ class Limits(Options):
     max_p95_latency_s: Positive | None = None
     max_mean_tokens: Positive | None = None
     max_mean_cost_usd: Positive | None = None
+    min_score: Annotated[float, Meta(gt=0, le=100)] | None = None
 
 
 class Policy(Limits, kw_only=True):
@@ -35,6 +37,7 @@ class Policy(Limits, kw_only=True):
     max_error_rate: Fraction = Fraction(1, 20)
     fail_on: tuple[Warned, ...] = ()
     drift_blocks: bool = True
+    scorecard: Scorecard | None = None
 
     def for_category(self, category: str) -> "Policy":
         """This policy with the category's own limits in place of the general ones."""

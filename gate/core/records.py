@@ -54,10 +54,26 @@ class Reply(Record):
         return self.finish_reason in ("length", "max_tokens")
 
 
+class Part(Record):
+    """One of several things that a check looks at. Scorecards weigh parts by their names."""
+
+    passed: bool
+    reason: str = ""
+    # From 0 to 1. Without one, a pass counts as 1 and a failure as 0.
+    score: float | None = None
+    # What usually helps against a failure of this kind.
+    hint: str = ""
+
+
 class CheckResult(Record):
     status: Status
     reason: str = ""
     score: float | None = None
+    # What the model may be told in a repair round. It never gives an answer away.
+    feedback: str = ""
+    parts: dict[str, Part] = {}
+    # What the check took from the reply, by path.
+    files: dict[str, str] = {}
 
 
 class Round(Record):
@@ -66,6 +82,8 @@ class Round(Record):
     messages: list[Message]
     reply: Reply | None = None
     checks: tuple[CheckResult, ...] = ()
+    # Whether it answers feedback on the round before.
+    repair: bool = False
 
 
 class Trial(Record):
@@ -79,6 +97,13 @@ class Trial(Record):
     reason: str = ""
     rounds: tuple[Round, ...] = ()
     crashed: bool = False
+    id: str = ""
+    # Whether its case allows repair rounds.
+    repairable: bool = False
+
+    @property
+    def repairs(self) -> int:
+        return sum(round_.repair for round_ in self.rounds)
 
     @property
     def replies(self) -> list[Reply]:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from gate.core.edits import SuiteEdits
 from gate.core.release import RESULT_SCHEMA
+from gate.core.scorecards import Score, Scorecard
 from gate.core.snapshot import Stamp
 from gate.core.verdict import Finding, Outcome
 
@@ -39,6 +40,8 @@ class CategoryResult(Struct, frozen=True, kw_only=True):
     p95_latency: float | None = None
     tokens: int | None = None
     cost_usd: float | None = None
+    first_try_pass_rate: float | None = None
+    score: Score | None = None
 
 
 class CaseResult(Struct, frozen=True, omit_defaults=True):
@@ -79,6 +82,9 @@ class Result(Struct, frozen=True, kw_only=True):
     exit_code: int
     mode: Mode = "check"
     pass_rate: float | None = None
+    first_try_pass_rate: float | None = None
+    scorecard: Scorecard | None = None
+    score: Score | None = None
     calls: int = 0
     judge_calls: int = 0
     cached_trials: int = 0
@@ -88,6 +94,8 @@ class Result(Struct, frozen=True, kw_only=True):
     baseline: Stamp | None = None
     edits: SuiteEdits = SuiteEdits()
     stability: Stability | None = None
+    # The isolation in which replies were run as code; "none" if there was none.
+    sandbox: str = ""
     # Why the run ended early or did not start.
     halted: str = ""
     accepted: str = ""

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from statistics import fmean
 
+from msgspec import structs
+
 from gate.core.cases import Roster, ids_by_category
 from gate.core.records import Record, Trial, total
+from gate.core.scorecards import Score, Scorecard, score
 from gate.core.statistics import Counts, pass_rate, percentile, rate_sum
 
 
@@ -32,6 +35,8 @@ class Run(Record):
     cost_usd: float | None = None
     # Why it ended before its plan did, if it did.
     halted: str = ""
+    # The isolation in which replies were run, if any were.
+    sandbox: str = ""
 
 
 class Summary(Record, omit_defaults=False):
@@ -49,6 +54,9 @@ class Summary(Record, omit_defaults=False):
     trials: int = 0
     # The trials of each case that the snapshot does not list: all of them passed.
     clean_trials: int = 0
+    # Where a repair was allowed: the rate of passing without one.
+    first_try_pass_rate: float | None = None
+    score: Score | None = None
 
     def per_trial(self, amount: float | None) -> float | None:
         return amount / self.trials if amount is not None and self.trials else None
@@ -88,9 +96,9 @@ def tally(trials: Iterable[Trial]) -> Counts:
     return Counts(statuses.count("pass"), len(statuses) - errors, errors)
 
 
-def reduce_run(run: Run) -> Snapshot:
+def reduce_run(run: Run, card: Scorecard | None = None) -> Snapshot:
     counts = {case_id: tally(run.trials.get(case_id, ())) for case_id in run.roster}
-    return snapshot_of(run.stamp, run.roster, counts, run.trials, run.halted)
+    return snapshot_of(run.stamp, run.roster, counts, run.trials, run.halted, card)
 
 
 def snapshot_of(
@@ -99,17 +107,32 @@ def snapshot_of(
     counts: Mapping[str, Counts],
     trials: Mapping[str, list[Trial]] | None = None,
     halted: str = "",
+    card: Scorecard | None = None,
 ) -> Snapshot:
     results, listed = {}, {}
     for category, ids in ids_by_category(roster).items():
-        own_trials = [trial for i in ids for trial in trials.get(i, ())] if trials else []
-        results[category] = summary = summarise([counts[i] for i in ids], own_trials)
+        own_trials = [trials.get(i, []) for i in ids] if trials else []
+        results[category] = summary = summarise([counts[i] for i in ids], own_trials, card)
         usual = Counts(summary.clean_trials, summary.clean_trials)
         listed.update({i: counts[i] for i in ids if counts[i] != usual})
     return Snapshot(stamp, results, roster, listed, halted)
 
 
-def summarise(counts: list[Counts], trials: list[Trial]) -> Summary:
+def first_try_rate(cases: list[list[Trial]]) -> float | None:
+    if not any(trial.repairable for trials in cases for trial in trials):
+        return None
+    unaided = (
+        tally(
+            structs.replace(t, status="fail") if t.status == "pass" and t.repairs else t
+            for t in trials
+        )
+        for trials in cases
+    )
+    return None if (rate := pass_rate(unaided)) is None else float(rate)
+
+
+def summarise(counts: list[Counts], cases: list[list[Trial]], card: Scorecard | None) -> Summary:
+    trials = [trial for each in cases for trial in each]
     rate, passed = pass_rate(counts), rate_sum(counts)
     clean = Counter(each.trials for each in counts if each.clean)
     answered = [replies for t in trials if t.status != "error" and (replies := t.replies)]
@@ -126,4 +149,6 @@ def summarise(counts: list[Counts], trials: list[Trial]) -> Summary:
         cost_usd=total([reply.cost_usd for reply in replies]),
         trials=len(answered),
         clean_trials=max(sorted(clean), key=clean.__getitem__, default=0),
+        first_try_pass_rate=first_try_rate(cases),
+        score=score(card, cases) if card else None,
     )

@@ -5,7 +5,8 @@ from fractions import Fraction
 from gate.core.baseline import Baseline
 from gate.core.cases import Case
 from gate.core.result import CaseResult, CategoryResult, Change, Mode, Note, Result, Stability
-from gate.core.snapshot import Run, Snapshot, Summary
+from gate.core.scorecards import Scorecard, score
+from gate.core.snapshot import Run, Snapshot, Summary, first_try_rate
 from gate.core.statistics import Counts, pass_all, pass_at, pass_rate, steadiness
 from gate.core.text import listing, percent
 from gate.core.verdict import CategoryVerdict, Verdict
@@ -21,6 +22,7 @@ def sum_up(
     snapshot: Snapshot,
     baseline: Baseline | None,
     verdict: Verdict,
+    card: Scorecard | None,
 ) -> Result:
     counts = {case.id: snapshot.counts(case.id) for case in cases}
     before = baseline.counts if baseline else {}
@@ -33,6 +35,9 @@ def sum_up(
         exit_code=0,
         mode=mode,
         pass_rate=_float(pass_rate(counts.values())),
+        first_try_pass_rate=first_try_rate(list(run.trials.values())),
+        scorecard=card,
+        score=score(card, run.trials.values()) if card else None,
         calls=run.calls,
         judge_calls=run.judge_calls,
         cached_trials=cached,
@@ -44,6 +49,7 @@ def sum_up(
         baseline=baseline.latest.stamp if baseline else None,
         edits=verdict.edits,
         stability=stability,
+        sandbox=run.sandbox,
         halted=run.halted,
         notes=tuple(_notes(verdict, stability, cached)),
         cases=tuple(
@@ -85,6 +91,8 @@ def _category(summary: Summary | None, judged: CategoryVerdict) -> CategoryResul
         p95_latency=summary.p95_latency,
         tokens=summary.tokens,
         cost_usd=summary.cost_usd,
+        first_try_pass_rate=summary.first_try_pass_rate,
+        score=summary.score,
     )
 
 

@@ -205,6 +205,13 @@ def _broken_limits(evidence: Evidence, summary: Summary) -> Iterator[Finding]:
         i for i, c in counts.items() if c.passes < c.trials and policy.is_critical(i)
     ):
         yield Finding("critical", "regression", f"failed critical {listing(failed)}")
+    if policy.min_score is not None and summary.score is None:
+        yield Finding(
+            "limit", "inconclusive", "has a `min_score`, but none of the scorecard's measures"
+        )
+    elif policy.min_score is not None and summary.score and summary.score.points < policy.min_score:
+        text = f"scores {summary.score.points:.4g}, under {policy.min_score:g}"
+        yield Finding("limit", "regression", text)
     for name, measured, most in (
         ("p95 latency in seconds", summary.p95_latency, policy.max_p95_latency_s),
         ("mean token count", summary.per_trial(summary.tokens), policy.max_mean_tokens),

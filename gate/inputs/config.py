@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from gate.core.budget import Budget
 from gate.core.errors import GateError
-from gate.core.plugins import Target
+from gate.core.plugins import Repairs, Target
 from gate.core.policy import Policy
 from gate.core.records import Place
 from gate.core.text import quote
@@ -37,7 +37,9 @@ class Config(Standard, kw_only=True):
     target: Target
     judge: Target | None = None
     concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16
+    repairs: Repairs = 0
     allow_truncated: bool = False
+    allow_unisolated: bool = False
     budget: Budget = Budget()
 
 

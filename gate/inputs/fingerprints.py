@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
-from gate.core.plugins import Check, Command, Entry, Options, Prompt, Rows, Target
+from gate.core.plugins import Check, Command, Entry, Folder, Options, Prompt, Rows, Source, Target
 from gate.core.text import digest
 from gate.inputs.files import expand, read_bytes
 from gate.inputs.options import fields_of
@@ -38,8 +38,10 @@ def essence(value: Any) -> Any:
         return {key: essence(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [essence(item) for item in value]
-    if isinstance(value, Prompt):
+    if isinstance(value, Prompt | Source):
         return value.text
+    if isinstance(value, Folder):
+        return value.files
     if isinstance(value, Entry):
         return [value.name, _content(value.file) if value.file.is_file() else value.module]
     if isinstance(value, Rows):

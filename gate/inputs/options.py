@@ -14,8 +14,9 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast
 import msgspec
 
 from gate.core.errors import GateError
-from gate.core.plugins import Command, Document, Entry, Options, Prompt, Rows
+from gate.core.plugins import Command, Document, Entry, Folder, Options, Prompt, Rows, Source
 from gate.core.records import Place
+from gate.core.scorecards import PRESETS, Scorecard
 from gate.core.text import as_text, listing, quote, suggestion
 from gate.inputs.documents import ROW_FORMATS, read_mapping, read_rows
 from gate.inputs.files import expand, read_text
@@ -29,6 +30,9 @@ _SHARE = re.compile(r"([0-9]{0,9}[.,]?[0-9]{1,30})\s*(%?)")
 _FILE_NAME = re.compile(
     r"[^{}\n]*\.(md|txt|text|j2|jinja2?|prompt|tmpl)|[^\s{}]*[/\\][^\s{}]*", re.I
 )
+_SOURCE_FILE = re.compile(r"[\w./\\-]+\.(py|diff|patch|md|txt)", re.I)
+_ROWS_FILE = re.compile(r"[\w./\\-]+\.(jsonl?|ya?ml)", re.I)
+MAX_FOLDER_BYTES = 2_000_000
 _ROW_COLUMNS = ("id", "task_id", "output", "completion")
 _ENTRY = re.compile(r"(.+):([^\W\d][\w.]*)")
 
@@ -98,16 +102,29 @@ def _convert(value: Any, hint: Any, spot: Spot) -> Any:
     if origin in (tuple, list):
         value = unpacked(value, spot)
         items = value if isinstance(value, list | tuple) else [value]
+        if any(map(_is_options, (arguments[0], *typing.get_args(arguments[0])))):
+            items = [each for item in items for each in _included(item, spot)]
         return origin(_convert(item, arguments[0], _at(item, spot)) for item in items)
     if origin is dict:
         pairs = as_mapping(value, spot)
         return {str(k): _convert(v, arguments[1], spot.inside(pairs, k)) for k, v in pairs.items()}
-    if isinstance(hint, type) and issubclass(hint, Options):
+    if _is_options(hint):
         return _options(as_mapping(value, spot), hint, spot)
     try:
         return msgspec.convert(resolve(value), hint, strict=False)
     except (msgspec.ValidationError, TypeError) as error:
         raise spot.error(str(error)) from None
+
+
+def _is_options(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Options)
+
+
+def _included(item: Any, spot: Spot) -> list[Any]:
+    """In a list of mappings, the name of a file stands for the file's rows."""
+    if isinstance(item, str) and _ROWS_FILE.fullmatch(item):
+        return read_rows(_path(item, spot), lambda _: True)
+    return [item]
 
 
 def _at(item: Any, spot: Spot) -> Spot:
@@ -145,8 +162,10 @@ def _either(value: Any, members: tuple[Any, ...], spot: Spot) -> Any:
     if type(None) in members and is_blank(value):
         return None
     choices = [member for member in members if member is not type(None)]
-    many = isinstance(value, list | tuple)
-    fitting = (m for m in choices if (typing.get_origin(m) in (tuple, list)) == many)
+    shape = (isinstance(value, list | tuple), isinstance(value, Mapping))
+    fitting = (
+        m for m in choices if (typing.get_origin(m) in (tuple, list), _is_options(m)) == shape
+    )
     return _convert(value, next(fitting, choices[0]), spot)
 
 
@@ -212,6 +231,25 @@ def _prompt(value: Any, spot: Spot) -> Prompt:
     return Prompt(read_text(file).rstrip("\n"), file)
 
 
+def _source(value: Any, spot: Spot) -> Source:
+    if not _SOURCE_FILE.fullmatch(text := _text(value, spot)):
+        return Source(text)
+    if not (file := _path(text, spot)).is_file():
+        raise spot.error(f"there is no file {quote(text)}", "Paths are relative to the config file")
+    return Source(read_text(file), file)
+
+
+def _folder(value: Any, spot: Spot) -> Folder:
+    if not (path := _path(value, spot)).is_dir():
+        raise spot.error(
+            f"{quote(str(value))} is no folder", "Paths are relative to the config file"
+        )
+    files = expand([path])
+    if sum(file.stat().st_size for file in files) > MAX_FOLDER_BYTES:
+        raise spot.error(f"holds more than {MAX_FOLDER_BYTES:,} bytes", "Use a smaller repository")
+    return Folder(path, {file.relative_to(path).as_posix(): read_text(file) for file in files})
+
+
 def _entry(value: Any, spot: Spot) -> Entry:
     if not (parts := _ENTRY.fullmatch(text := _text(value, spot).strip())):
         raise spot.error(f"{quote(text)} names no Python object", "Write it like `agent.py:run`")
@@ -250,6 +288,12 @@ def _document(value: Any, spot: Spot) -> Any:
     )
 
 
+def _scorecard(value: Any, spot: Spot) -> Options:
+    if isinstance(value, str):
+        return PRESETS[_choice(value, tuple(PRESETS), spot)]
+    return _options(as_mapping(value, spot), Scorecard, spot)
+
+
 _READERS: dict[Any, Callable[[Any, Spot], Any]] = {
     Any: lambda value, _: resolve(value),
     int: _integer,
@@ -258,6 +302,9 @@ _READERS: dict[Any, Callable[[Any, Spot], Any]] = {
     Fraction: _share,
     Path: _path,
     Prompt: _prompt,
+    Source: _source,
+    Scorecard: _scorecard,
+    Folder: _folder,
     Entry: _entry,
     Rows: _rows,
     Command: _command,

@@ -19,7 +19,7 @@ Script = list[list[Message]]
 def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
     system = _renderer(target.system_prompt, "target.system_prompt")
     user = _renderer(target.prompt, "target.prompt")
-    return {case.id: _script(case, system, user) for case in cases}
+    return {case.id: _script(case, system, user, target.context == "short") for case in cases}
 
 
 def _renderer(prompt: Prompt | None, key: str) -> Render | None:
@@ -41,8 +41,9 @@ def _renderer(prompt: Prompt | None, key: str) -> Render | None:
     return rendered
 
 
-def _script(case: Case, system: Render | None, user: Render | None) -> Script:
+def _script(case: Case, system: Render | None, user: Render | None, short: bool) -> Script:
     script: Script = []
+    briefed: set[str] = set()
     try:
         for turn in case.turns:
             given = turn.input
@@ -51,8 +52,13 @@ def _script(case: Case, system: Render | None, user: Render | None) -> Script:
             )
             last = messages[-1]
             values = {"input": last["content"], **case.vars}
-            if user and last["role"] == "user" and isinstance(last["content"], str):
-                messages[-1] = {**last, "content": user(values)}
+            if last["role"] == "user" and isinstance(last["content"], str):
+                sections = [s for c in turn.claims for s in c.check.briefing(short)]
+                sections = [section for section in sections if section not in briefed]
+                briefed.update(sections)
+                text = user(values) if user else last["content"]
+                text = "\n\n".join([text.rstrip(), *sections]) if sections else text
+                messages[-1] = {**last, "content": text}
             if system and not script:
                 messages.insert(0, {"role": "system", "content": system(values)})
             script.append(messages)

@@ -2,6 +2,7 @@
 
 from gate.core.errors import GateError
 from gate.core.text import nearest, quote
+from gate.inputs.code_sets import as_code_case
 from gate.inputs.options import plain_name
 from gate.inputs.tables import Cell
 from gate.inputs.values import Fields, is_blank
@@ -19,6 +20,7 @@ CASE_FIELDS = (
     "tool_faults",
     "reference",
     "faulty",
+    "repairs",
     "description",
 )
 _USUAL_NAMES = {
@@ -35,6 +37,7 @@ def is_case_column(name: str) -> bool:
 
 
 def shape_case(row: Fields) -> Fields:
+    row = as_code_case(row) or row
     shaped, columns = Fields(row.place), Fields(row.place)
     names = {plain_name(key) for key in row}
     for key, value in row.items():

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.core.cases import Case, Claim, ToolFault, Turn
 from gate.core.errors import GateError
-from gate.core.plugins import Check, Options
+from gate.core.plugins import Check, Options, Repairs, Source
 from gate.core.records import Message
 from gate.core.text import as_text, digest, quote, suggestion
 from gate.inputs.documents import ROW_FORMATS, read_rows
@@ -34,6 +34,13 @@ class _TurnSpec(Options):
     checks: tuple[Claim, ...] = ()
 
 
+class _Edit(Options):
+    """A faulty reply that is the reference with one mistake."""
+
+    replace: str
+    by: str = ""
+
+
 class _CaseSpec(_TurnSpec):
     id: str = ""
     category: str = "general"
@@ -45,7 +52,8 @@ class _CaseSpec(_TurnSpec):
     constraints: tuple[Claim, ...] = ()
     tool_faults: dict[str, tuple[ToolFault, ...]] = {}
     reference: str | None = None
-    faulty: tuple[str, ...] = ()
+    faulty: tuple[str | _Edit, ...] = ()
+    repairs: Repairs | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,8 @@ class SuiteReader:
     folder: Path
     checks: Catalogue
     judge_fingerprint: str | None
+    # For the cases that do not say.
+    repairs: int = 0
 
     def load(self, paths: Collection[Path], skipped: Collection[Path] = ()) -> list[Case]:
         """`skipped` are the files and folders that a suite's folder may hold for other ends."""
@@ -97,7 +107,13 @@ class SuiteReader:
         if judged and self.judge_fingerprint is None:
             remedy = "Add `judge: {type: openai, model: ...}` to the config"
             raise spot.error("a check needs a judge, and there is none", remedy)
-        extras = {"judge": judged and self.judge_fingerprint, "tool_faults": spec.tool_faults}
+        repairs = self.repairs if spec.repairs is None else spec.repairs
+        extras = {
+            "judge": judged and self.judge_fingerprint,
+            "tool_faults": spec.tool_faults,
+            "repairs": repairs,
+        }
+        reference, faulty = _known_replies(spec, turns[-1], spot)
         return Case(
             id=_name(spec.id, spot) or f"case-{digest(inputs)[:10]}",
             category=_name(spec.category, spot) or "general",
@@ -106,8 +122,9 @@ class SuiteReader:
             place=row.place,
             vars=variables,
             tool_faults=spec.tool_faults,
-            reference=spec.reference,
-            faulty=spec.faulty,
+            reference=reference,
+            faulty=faulty,
+            repairs=repairs,
         )
 
     def _turns(self, spec: _CaseSpec, spot: Spot, has_variables: bool) -> tuple[Turn, ...]:
@@ -160,6 +177,25 @@ def select(cases: list[Case], categories: Collection[str], ids: Collection[str])
             if name not in known:
                 raise GateError(flag, f"the suite has no {quote(name)}", suggestion(name, known))
     return [c for c in cases if c.category in categories or c.id in ids] or cases
+
+
+def _known_replies(spec: _CaseSpec, last: Turn, spot: Spot) -> tuple[str | None, tuple[str, ...]]:
+    """The reference and the faulty replies. Those that are code may be kept in files."""
+
+    def read(text: str) -> str:
+        is_code = any(claim.check.needs_sandbox for claim in last.claims)
+        return convert(text, Source, spot).text if is_code else text
+
+    reference, faulty = spec.reference and read(spec.reference), []
+    for each in spec.faulty:
+        if isinstance(each, str):
+            faulty.append(read(each))
+        elif reference and reference.count(each.replace) == 1:
+            faulty.append(reference.replace(each.replace, each.by))
+        else:
+            cause = f"`faulty`: {quote(each.replace)} is not in the reference exactly once"
+            raise spot.error(cause, "Copy more of the text around it")
+    return reference, tuple(faulty)
 
 
 def _refuse_twin_categories(cases: Collection[Case]) -> None:

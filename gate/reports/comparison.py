@@ -17,14 +17,17 @@ def render_comparison(
     as_name: Callable[[str], str],
 ) -> str:
     first = standings[0]
-    ranked = sorted(standings, key=lambda each: -each.pass_rate)
+    ranked = sorted(standings, key=_merit, reverse=True)
     rows = [
-        _row(each, 1 + sum(other.pass_rate > each.pass_rate for other in ranked), as_name)
+        _row(each, 1 + sum(_merit(other) > _merit(each) for other in ranked), as_name)
         for each in ranked
     ]
-    if not any(each.by_judge for each in ranked):
-        for row in rows:
-            del row["Judge W/T/L"], row["Length"]
+    for needed, *columns in (
+        (any(each.by_judge for each in ranked), "Judge W/T/L", "Length"),
+        (any(each.score is not None for each in ranked), "Score"),
+        (any(each.first_try_pass_rate is not None for each in ranked), "First try"),
+    ):
+        rows = rows if needed else [{k: v for k, v in r.items() if k not in columns} for r in rows]
     by_category = [[as_name(each.name), *map(percent, each.categories.values())] for each in ranked]
     legend = (
         f"On {counted(cases, 'case')}. Difference, in points, and wins/ties/losses, "
@@ -46,10 +49,16 @@ def render_comparison(
     return "\n\n".join(filter(None, blocks))
 
 
+def _merit(each: Standing) -> tuple[float, float]:
+    return each.score or 0, each.pass_rate
+
+
 def _row(each: Standing, rank: int, as_name: Callable[[str], str]) -> dict[str, str]:
     return {
         "Rank": str(rank),
         "Candidate": as_name(each.name),
+        "Score": say.DASH if each.score is None else f"{each.score:.1f}",
+        "First try": say.rate(each.first_try_pass_rate),
         "Pass rate": f"{percent(each.pass_rate)} ± {each.margin * 100:.0f}",
         "Difference": say.change(each.difference, each.difference_margin),
         "W/T/L": _duels(each.by_checks),

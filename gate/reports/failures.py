@@ -8,6 +8,13 @@ from gate.core.result import CaseResult, Result
 from gate.core.text import as_text
 
 Trials = Mapping[str, list[Trial]]
+_DRIFT = (
+    "A rule that held in the first round was dropped later: split the task into turns, put a short "
+    "brief in `target.prompt`, or try `context: short`."
+)
+_VARIANCE = (
+    "It passes only at times: lower the temperature, pin the model's version, or use more trials."
+)
 
 
 class Failure(Record):
@@ -31,12 +38,26 @@ class Failure(Record):
     @property
     def details(self) -> dict[str, str]:
         last = self.trial.rounds[-1]
-        details = {"Input": last_user_text(last.messages), "Expected": self.case.expected}
+        asked = [each for each in self.trial.rounds if not each.repair][-1]
+        details = {"Input": last_user_text(asked.messages), "Expected": self.case.expected}
         if last.reply:
             details["Reply"] = spoken(last.reply)
         if self.case.base_reply is not None:
             details["Base"] = self.case.base_reply
-        return details | {"Error" if self.trial.status == "error" else "Reason": self.trial.reason}
+        details["Error" if self.trial.status == "error" else "Reason"] = self.trial.reason
+        return details | ({"Hint": self.hint} if self.hint else {})
+
+    @property
+    def hint(self) -> str:
+        """What usually helps, where the failure is of a known kind."""
+        first, last = (
+            {name: part for check in each.checks for name, part in check.parts.items()}
+            for each in (self.trial.rounds[0], self.trial.rounds[-1])
+        )
+        for name, part in last.items():
+            if part.hint:
+                return _DRIFT if name in first and first[name].passed else part.hint
+        return _VARIANCE if last and self.case.change == "flaky" else ""
 
 
 def spoken(reply: Reply) -> str:

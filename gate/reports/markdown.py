@@ -9,6 +9,7 @@ from gate.core.text import backticks_around, clip, counted, printable, quote
 from gate.core.verdict import PRECEDENCE
 from gate.reports import sentences as say
 from gate.reports.failures import Failure, Trials, failures
+from gate.reports.scores import render_scores
 
 # GitHub refuses comments over 65,536 characters. Counting bytes is safe however it counts them.
 MAX_BYTES = 60_000
@@ -30,7 +31,7 @@ def render_markdown(result: Result, trials: Trials) -> str:
     opening = [f"### {icon} {say.headline(result)}"]
     closing = []
     if result.categories:
-        opening += [_rates(result), *say.explanations(result)]
+        opening += [_rates(result), *say.explanations(result), render_scores(result, table, quote)]
         closing = [_measurements(result), _reproduce(result), f"<sub>{say.footer(result)}</sub>"]
     if notes := say.all_notes(result):
         opening.append("\n".join(f"- {'⚠️ ' * note.warning}{note.text}" for note in notes))
@@ -48,7 +49,13 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) 
     """The first `left` columns are aligned left, and the others right."""
     cells = [[cell.replace("|", "\\|") for cell in row] for row in rows]
     alignment = ["left"] * left + ["right"] * (len(headers) - left)
-    return tabulate(cells, headers, "pipe", disable_numparse=True, colalign=alignment)
+    return tabulate(
+        cells,
+        [name.replace("|", "\\|") for name in headers],
+        "pipe",
+        disable_numparse=True,
+        colalign=alignment,
+    )
 
 
 def fenced(text: str, language: str = "text") -> str:

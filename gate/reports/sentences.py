@@ -118,6 +118,15 @@ def all_notes(result: Result) -> list[Note]:
     ):
         if ids:
             notes.append(Note(f"{counted(len(ids), 'case')} {fate}: {listing(ids)}.", warning))
+    if result.sandbox == "none":
+        notes.append(Note("Replies were run as code with no isolation.", True))
+    elif result.sandbox:
+        notes.append(
+            Note(
+                f"Code ran under {result.sandbox}. The results speak for these tasks and tests "
+                "only."
+            )
+        )
     if result.verdict != "inconclusive" and (
         unmeasured := [c.id for c in result.cases if not c.trials]
     ):

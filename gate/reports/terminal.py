@@ -10,6 +10,7 @@ from gate.core.text import clip, counted, printable
 from gate.reports import sentences as say
 from gate.reports.failures import Trials, failures
 from gate.reports.markdown import labelled
+from gate.reports.scores import render_scores
 
 MAX_CASES_A_KIND = 3
 MAX_DETAIL_CHARS = 200
@@ -38,7 +39,11 @@ def render_terminal(result: Result, trials: Trials) -> str:
             details = textwrap.indent(labelled(failure.details, MAX_DETAIL_CHARS), "    ")
             blocks.append(f"  {printable(failure.case.id)}: {failure.tally}\n{details}")
     if result.categories:
-        blocks += [_categories(result), *map(wrapped, say.explanations(result))]
+        blocks += [
+            _categories(result),
+            render_scores(result, table, str),
+            *map(wrapped, say.explanations(result)),
+        ]
     lines = [
         wrapped(("Warning: " if note.warning else "") + note.text) for note in say.all_notes(result)
     ]

@@ -39,7 +39,9 @@ class Plan(Record):
     def without_gating(self) -> "Plan":
         """The same opening trials, with no baseline, no limits and no reruns."""
         policy = Policy(
-            max_error_rate=self.policy.max_error_rate, quarantine=self.policy.quarantine
+            max_error_rate=self.policy.max_error_rate,
+            quarantine=self.policy.quarantine,
+            scorecard=self.policy.scorecard,
         )
         return Plan(self.roster, policy, fixed=self.opening())
 

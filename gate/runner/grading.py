@@ -4,17 +4,21 @@ from collections.abc import Awaitable, Iterable
 
 from gate.core.cases import Claim
 from gate.core.errors import GateError, Halt, Outage
+from gate.core.execution import BrokenTest
 from gate.core.plugins import Exchange
 from gate.core.records import CheckResult
 
-CUT_OFF = CheckResult("fail", "was cut off by the token limit")
+CUT_OFF = CheckResult(
+    "fail", "was cut off by the token limit", feedback="It was cut off. Be brief."
+)
 
 
 async def grade(
     claims: Iterable[Claim], exchange: Exchange, allow_truncated: bool
 ) -> tuple[CheckResult, ...]:
     if exchange.reply.cut_off and not allow_truncated:
-        return (CUT_OFF,)
+        own = (claim for claim in claims if claim.check.sees_cut_off and not claim.negated)
+        return tuple([await _evaluate(claim, exchange) for claim in own]) or (CUT_OFF,)
     results: list[CheckResult] = []
     # A judge costs money, so it comes last, and only while the reply can still pass.
     for claim in sorted(claims, key=lambda claim: claim.check.needs_judge):
@@ -39,6 +43,8 @@ async def _evaluate(claim: Claim, exchange: Exchange) -> CheckResult:
         result = await outcome if isinstance(outcome, Awaitable) else outcome
     except (GateError, Halt):
         raise
+    except BrokenTest as broken:
+        return CheckResult("error", f"the suite is at fault: {broken}")
     except Outage as outage:
         return CheckResult("error", str(outage))
     except Exception as error:  # a user's own check can raise anything

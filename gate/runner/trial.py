@@ -1,13 +1,15 @@
-"""One trial: for each turn, ask, answer any tool calls, and check."""
+"""One trial: for each turn, ask, answer any tool calls, check, and feed a failure back."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from secrets import token_hex
 
 from msgspec import structs
 
 from gate.core.cases import Case
 from gate.core.errors import Crash, Outage
+from gate.core.execution import Sandbox
 from gate.core.plugins import Exchange
 from gate.core.records import CheckResult, Message, Reply, Request, Round, ToolCall, Trial, total
 from gate.core.text import as_text
@@ -16,8 +18,10 @@ from gate.runner.grading import grade, overall
 
 _FAULT_RESULTS = {
     "timeout": "Error: the tool timed out.",
+    "out_of_memory": "Error: the tool ran out of memory.",
     "error": "Error: the tool failed with an internal error.",
 }
+_REPAIR = "Your reply did not pass.\n\n{}\n\nSend a corrected reply, in the same form."
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Examiner:
     # By case: for each turn, the messages that it adds.
     scripts: dict[str, list[list[Message]]]
     allow_truncated: bool
+    sandbox: Sandbox | None = None
 
     def key(self, case: Case) -> str:
         return f"{self.fingerprint}:{case.digest}"
@@ -42,45 +47,62 @@ class _Conversation:
     def __init__(self, examiner: Examiner, case: Case, number: int, fresh: bool) -> None:
         self._examiner, self._case, self._number, self._fresh = examiner, case, number, fresh
         self._messages: list[Message] = []
+        self._rounds: list[Round] = []
         self._tool_uses: Counter[str] = Counter()
         self._judged_from_cache = False
 
     async def run(self) -> Trial:
-        case, examiner = self._case, self._examiner
-        rounds: list[Round] = []
-        result, crashed = CheckResult("pass"), False
-        for position, added in enumerate(examiner.scripts[case.id], 1):
-            self._messages += added
-            try:
-                rounds.append(await self._turn(position, added))
-                result = overall(rounds[-1].checks)
-            except (Crash, Outage) as error:
-                rounds.append(Round(added))
-                result, crashed = CheckResult("error", str(error)), isinstance(error, Crash)
-            if result.status != "pass":
-                break
-        turn = f"turn {len(rounds)}: " if len(case.turns) > 1 and result.reason else ""
-        reason = turn + result.reason
+        case, result, crashed, turn = self._case, CheckResult("pass"), False, 0
+        try:
+            for turn, added in enumerate(self._examiner.scripts[case.id]):
+                if (result := await self._turn(turn, added)).status != "pass":
+                    break
+        except (Crash, Outage) as error:
+            result, crashed = CheckResult("error", str(error)), isinstance(error, Crash)
+        place = f"turn {turn + 1}: " if len(case.turns) > 1 and result.reason else ""
         return Trial(
-            case.id, self._number, examiner.key(case), result.status, reason, tuple(rounds), crashed
+            case.id,
+            self._number,
+            self._examiner.key(case),
+            result.status,
+            place + result.reason,
+            tuple(self._rounds),
+            crashed,
+            id=token_hex(8),
+            repairable=case.repairs > 0,
         )
 
-    async def _turn(self, position: int, added: list[Message]) -> Round:
-        examiner, asked = self._examiner, list(self._messages)
-        reply, finished = await self._answer(position)
-        if not finished:
+    async def _turn(self, turn: int, added: list[Message]) -> CheckResult:
+        """Every round of a turn meets all its checks, so that a repair cannot drop a constraint."""
+        for repair in range(self._case.repairs + 1):
+            checks = await self._round(turn, added, bool(repair))
+            feedback = [each.feedback for each in checks if each.status == "fail" and each.feedback]
+            if not feedback:
+                break
+            added = [{"role": "user", "content": _REPAIR.format("\n".join(feedback))}]
+        return overall(checks)
+
+    async def _round(
+        self, turn: int, added: list[Message], repair: bool
+    ) -> tuple[CheckResult, ...]:
+        examiner = self._examiner
+        self._messages += added
+        # Stands as it is if the target fails to answer.
+        self._rounds.append(Round(added, repair=repair))
+        asked = list(self._messages)
+        reply, finished = await self._answer(len(self._rounds))
+        checks: tuple[CheckResult, ...]
+        if finished:
+            judge = self._ask_judge if examiner.judge else None
+            exchange = Exchange(asked, reply, judge, examiner.sandbox)
+            checks = await grade(self._case.turns[turn].claims, exchange, examiner.allow_truncated)
+        else:
             steps = examiner.caller.connection.max_steps
-            return Round(
-                added, reply, (CheckResult("fail", f"was still calling tools after {steps} steps"),)
-            )
-        exchange = Exchange(asked, reply, self._ask_judge if examiner.judge else None)
-        checks = await grade(
-            self._case.turns[position - 1].claims, exchange, examiner.allow_truncated
-        )
+            checks = (CheckResult("fail", f"was still calling tools after {steps} steps"),)
         self._messages.append({"role": "assistant", "content": reply.text})
-        return Round(
-            added, structs.replace(reply, cached=True) if self._judged_from_cache else reply, checks
-        )
+        reply = structs.replace(reply, cached=True) if self._judged_from_cache else reply
+        self._rounds[-1] = Round(added, reply, checks, repair)
+        return checks
 
     async def _ask_judge(self, messages: list[Message], usable: Callable[[Reply], bool]) -> Reply:
         assert self._examiner.judge

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.system
 
 @pytest.fixture
 def workflows(bench):
-    """All of them in one repository, using the action from its root so that its inputs get checked."""
+    """All of them in one repository, using the action from its root so that its inputs get
+    checked."""
     bench.gate("init", "--action", UNKNOWN_ACTION)
     folder = bench.folder / ".github/workflows"
     for file in [*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/workflows/*.yml")]:

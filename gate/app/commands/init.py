@@ -9,10 +9,12 @@ from urllib.parse import unquote
 
 from gate.app import console
 from gate.core.errors import GateError
-from gate.core.text import quote
+from gate.core.text import quote, suggestion
 from gate.history.revisions import git_line
+from gate.inputs.files import expand
 
-STARTER = Path(__file__).parent.parent / "starter"
+PACKAGE = Path(__file__).parent.parent.parent
+STARTER = PACKAGE / "app" / "starter"
 # No repository has this commit, so nobody can stand in for the action by taking the name.
 UNKNOWN_ACTION = "OWNER/gate@" + "0" * 40
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*|docker://[\w./:@-]+")
@@ -49,17 +51,24 @@ def main(arguments: Namespace) -> int:
         if arguments.base_url
         else "# base_url: https://HOST/v1   # for a server other than OpenAI's",
     }
-    for source in sorted(file for file in STARTER.rglob("*") if file.is_file()):
-        name = source.relative_to(STARTER)
-        is_workflow = name.parts[0] == "workflows"
-        text = re.sub(
-            r"@@(\w+)@@", lambda found: values[found[1]], source.read_text(encoding="utf-8")
-        )
-        path = root / ".github" / name if is_workflow else name
+    files = {
+        name: re.sub(r"@@(\w+)@@", lambda found: values[found[1]], text)
+        for name, text in _texts(STARTER).items()
+    }
+    workflows = {
+        root / ".github" / n: files.pop(n) for n in list(files) if n.parts[0] == "workflows"
+    }
+    if arguments.suite:
+        files = _bundled(arguments.suite, values)
+    for path, text in (files | workflows).items():
         console.say(f"{'wrote' if _create(path, text) else 'kept '} {path}")
+    first = (
+        "Run `gate validate`. The suite is public, so add tasks of your own to it"
+        if arguments.suite
+        else "Put your prompt in prompts/system.md and your cases in benchmarks/cases.yaml"
+    )
     console.say(
-        "\nNext:\n"
-        "  1. Put your prompt in prompts/system.md and your cases in benchmarks/cases.yaml.\n"
+        f"\nNext:\n  1. {first}.\n"
         "  2. Set OPENAI_API_KEY, then run `gate record` for a first baseline.\n"
         "  3. Add OPENAI_API_KEY to the repository's Actions secrets, then commit and push."
     )
@@ -70,6 +79,24 @@ def main(arguments: Namespace) -> int:
             f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
         )
     return 0
+
+
+def _texts(folder: Path) -> dict[Path, str]:
+    return {file.relative_to(folder): file.read_text(encoding="utf-8") for file in expand([folder])}
+
+
+def _bundled(name: str, values: dict[str, str]) -> dict[Path, str]:
+    # A wheel holds the suites inside the package, and a checkout beside it.
+    places = (PACKAGE / "benchmarks", PACKAGE.parent / "benchmarks")
+    configs = next((list(place.glob("*/gate.yml")) for place in places if place.is_dir()), [])
+    suites = {config.parent.name: config.parent for config in configs}
+    if name not in suites:
+        raise GateError(
+            "--suite", f"there is no bundled suite {quote(name)}", suggestion(name, suites)
+        )
+    files, model = _texts(suites[name]), f"  model: {values['MODEL']}\n  {values['BASE_URL']}"
+    config = Path("gate.yml")
+    return files | {config: re.sub(r"(?m)^  model: .*", lambda _: model, files[config], count=1)}
 
 
 def _create(path: Path, text: str) -> bool:

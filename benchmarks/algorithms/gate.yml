@@ -1,0 +1,6 @@
+# Ten algorithms, each tested against brute force on generated inputs.
+suite: cases.yaml
+repairs: 2
+target:
+  type: openai
+  model: gpt-4.1-mini

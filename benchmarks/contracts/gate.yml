@@ -1,0 +1,5 @@
+# Two small repairs under a fixed contract. They say nothing about repositories or tool use.
+suite: cases.yaml
+target:
+  type: openai
+  model: gpt-4.1-mini

@@ -1,0 +1,7 @@
+# A quick screen for coding models: ten medium tasks. A mean score of 80 is worth a closer look.
+suite: cases.yaml
+repairs: 1
+scorecard: screen
+target:
+  type: openai
+  model: gpt-4.1-mini

@@ -1,0 +1,106 @@
+"""A folder of candidates: `CASE/ATTEMPT/` holds the files, the raw reply and a record."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import msgspec
+from msgspec import Struct, structs
+
+from gate.checks.code.task import Task
+from gate.coding.patches import safe_path
+from gate.coding.syntax import Unusable
+from gate.core.errors import GateError
+from gate.core.text import digest, suggestion
+from gate.inputs.files import expand, read_text, shown
+
+RECORD, REPLY, FILES = "record.json", "reply.md", "files"
+
+
+class Sheet(Struct, frozen=True):
+    """An attempt's record. `passed` stays null until all its tests have run."""
+
+    trial_id: str
+    case: str
+    model: str = ""
+    timestamp: int = 0
+    # Why the reply gave no files, if it did not.
+    fault: str = ""
+    # The hashes of the files as the model wrote them, and as someone approved them.
+    generated: str = ""
+    approved: str = ""
+    edited: bool = False
+    passed: bool | None = None
+    results: dict[str, bool] = {}
+    reason: str = ""
+    sandbox: str = ""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    folder: Path
+    sheet: Sheet
+    files: dict[str, str]
+
+    @classmethod
+    def create(cls, root: Path, sheet: Sheet, reply: str, files: dict[str, str]) -> "Attempt":
+        folder = root / quote(sheet.case, safe="").replace(".", "%2E") / sheet.trial_id
+        (folder / FILES).mkdir(parents=True)
+        (folder / REPLY).write_text(reply, encoding="utf-8")
+        try:
+            for name, text in files.items():
+                path = folder / FILES / safe_path(name)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(text, encoding="utf-8")
+        except (Unusable, NotADirectoryError, FileExistsError, IsADirectoryError) as error:
+            sheet = structs.replace(sheet, fault=str(error))
+        files = _files_in(folder / FILES)
+        attempt = cls(folder, structs.replace(sheet, generated=digest(files)), files)
+        attempt.save()
+        return attempt
+
+    @property
+    def hash(self) -> str:
+        return digest(self.files)
+
+    def files_for(self, task: Task) -> dict[str, str] | Unusable:
+        if self.sheet.fault and self.hash == self.sheet.generated:
+            return Unusable(self.sheet.fault)
+        if not task.repository and task.file not in self.files:
+            return Unusable(f"has no {task.file}")
+        return task.given | self.files
+
+    def save(self) -> None:
+        (self.folder / RECORD).write_bytes(
+            msgspec.json.format(msgspec.json.encode(self.sheet)) + b"\n"
+        )
+
+
+def _files_in(folder: Path) -> dict[str, str]:
+    found = expand([folder]) if any(path.is_file() for path in folder.rglob("[!.]*")) else []
+    return {file.relative_to(folder).as_posix(): read_text(file) for file in found}
+
+
+def read_attempts(root: Path, cases: Collection[str]) -> list[Attempt]:
+    """A folder that someone made without a record gets a blank one."""
+    attempts = []
+    for files in sorted(root.glob(f"*/*/{FILES}")):
+        folder, case = files.parent, unquote(files.parent.parent.name)
+        if case not in cases:
+            raise GateError(
+                shown(folder.parent), "is named after no code task", suggestion(case, cases)
+            )
+        sheet = Sheet(folder.name, case)
+        if (folder / RECORD).exists():
+            try:
+                sheet = msgspec.json.decode(read_text(folder / RECORD), type=Sheet)
+            except msgspec.DecodeError as error:
+                raise GateError(
+                    shown(folder / RECORD), str(error), "Mend it, or delete it"
+                ) from None
+        attempts.append(Attempt(folder, structs.replace(sheet, case=case), _files_in(files)))
+    if not attempts:
+        remedy = f"Run `gate collect`, or put each attempt's files in CASE/ATTEMPT/{FILES}/"
+        raise GateError(shown(root), "holds no candidates", remedy)
+    return attempts

@@ -1,0 +1,1 @@
+"""The checks on replies that are code."""

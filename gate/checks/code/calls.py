@@ -1,0 +1,39 @@
+"""Tests that are calls with an expected value or exception."""
+
+from typing import Any
+
+from gate.coding.values import Comparison, show, show_call
+from gate.core.execution import Box, Called, Tested
+from gate.core.plugins import Options
+
+
+class Call(Options):
+    """Calling the function with `args` gives `expected`, or raises the exception named `raises`."""
+
+    args: tuple[Any, ...] = ()
+    expected: Any = None
+    raises: str | None = None
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if self.raises and self.expected is not None:
+            raise ValueError("has both `expected` and `raises`. Keep one")
+
+    def run(self, box: Box, function: str, comparison: Comparison, keep_input: bool) -> Tested:
+        call = show_call(function, self.args)
+        wanted = Called(self.expected, raised=(self.raises,) if self.raises else ())
+        fault = mismatch(wanted, box.call(function, self.args), comparison, keep_input)
+        failure = f"{call} {fault}" + (f" ({self.name})" if self.name else "")
+        return Tested(self.name or call, failure if fault else "")
+
+
+def mismatch(wanted: Called, got: Called, comparison: Comparison, keep_input: bool) -> str:
+    """How a call's outcome differs from the wanted one, or nothing if it does not."""
+    if wanted.raised:
+        right, instead = wanted.raised[0] in got.raised, f"raise {wanted.raised[0]}"
+    else:
+        right = not got.fault and comparison.same(wanted.value, got.value)
+        instead = f"give {show(wanted.value)}"
+    if not right:
+        return f"{got.fault or f'gave {show(got.value)}'}, but should {instead}"
+    return "changed its input" if keep_input and got.changed_input else ""

@@ -1,0 +1,131 @@
+"""The `code` check: finds the code in a reply, holds it to its contract and runs its tests."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from typing import ClassVar
+
+from gate.checks.code import dynamic, static
+from gate.checks.code.briefing import brief
+from gate.checks.code.lookup import is_installed
+from gate.checks.code.task import Task
+from gate.coding.extraction import find_file
+from gate.coding.patches import lay_over
+from gate.coding.rules import Change
+from gate.coding.syntax import Unusable, describe, parse
+from gate.core.execution import Sandbox
+from gate.core.plugins import Exchange
+from gate.core.records import CheckResult, Part
+from gate.core.text import clip, quote
+
+MAX_SHOWN_FAILURES = 5
+_NOT_RUN = Part(False)
+
+
+class Code(Task):
+    """The reply is Python that keeps to the task's rules and passes its tests in the sandbox."""
+
+    sees_cut_off: ClassVar[bool] = True
+
+    def briefing(self, short: bool) -> list[str]:
+        return [] if self.plain else brief(self, short)
+
+    def prepare(self, sandbox: Sandbox) -> None:
+        for package in self.packages:
+            if not is_installed(package, sandbox.package_folders):
+                raise ValueError(
+                    f"the package {quote(package)} is not installed. Install it beside gate"
+                )
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return ("complete", "compiles", *static.part_names(self), *dynamic.part_names(self))
+
+    @property
+    def faulty(self) -> tuple[str, ...]:
+        return (self.starter.text,) if self.starter else ()
+
+    @property
+    def claim(self) -> str:
+        return "is code that keeps to its rules" + " and passes its tests" * self.needs_sandbox
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        try:
+            return await self.assess(self.files_in(exchange), exchange.sandbox)
+        except Unusable as unusable:
+            return await self.assess(unusable, None)
+
+    async def assess(
+        self, found: dict[str, str] | Unusable, sandbox: Sandbox | None
+    ) -> CheckResult:
+        parts = dict.fromkeys(self.parts, _NOT_RUN)
+        if isinstance(found, Unusable):
+            return _result(parts | {"complete": Part(False, str(found))}, {})
+        change = Change(self.given, found)
+        written = {path: change.after[path] for path in change.paths if path in change.after}
+        parts |= {
+            "complete": Part(True),
+            "compiles": _compiles(written if self.repository else {self.file: found[self.file]}),
+        }
+        if parts["compiles"].passed:
+            folders = sandbox.package_folders if sandbox else ()
+            try:
+                parts |= static.inspect(self, change, folders)
+            except RecursionError:
+                parts["compiles"] = Part(False, "is nested too deeply to be read")
+        if parts["compiles"].passed and parts.get("safe", Part(True)).passed and self.needs_sandbox:
+            assert sandbox
+            files = dict(change.after) if self.repository else {self.file: change.after[self.file]}
+            parts |= await sandbox.run(partial(dynamic.exercise, self, files))
+        return _result(parts, written)
+
+    def files_in(self, exchange: Exchange) -> dict[str, str]:
+        """All the files as they stand after this reply. Raises Unusable."""
+        if exchange.reply.cut_off:
+            raise Unusable("was cut off by the token limit")
+        if not self.repository:
+            wanted = (
+                [self.function]
+                if self.function
+                else re.findall(r"\w+", " ".join(s.text for s in self.scripts))
+            )
+            stub = self.starter.text if self.starter and self.plain else ""
+            return find_file(exchange.text, self.file, wanted, stub)
+        sole = self.editable[0] if len(self.editable) == 1 and "*" not in self.editable[0] else None
+        files = self.given
+        for message in exchange.messages:
+            if message["role"] == "assistant" and isinstance(message["content"], str):
+                with suppress(Unusable):
+                    files = self._laid_over(files, message["content"], sole)
+        return self._laid_over(files, exchange.text, sole)
+
+    def _laid_over(self, files: dict[str, str], reply: str, sole: str | None) -> dict[str, str]:
+        """A later diff may be against the reply before it, or against the original again."""
+        try:
+            return lay_over(files, reply, sole)
+        except Unusable:
+            return lay_over(self.given, reply, sole)
+
+
+def _compiles(files: dict[str, str]) -> Part:
+    for path, text in files.items():
+        if path.endswith(".py") and isinstance(error := parse(text), SyntaxError):
+            return Part(False, f"is not valid Python: {path}, {describe(error)}")
+    return Part(True)
+
+
+def _result(parts: dict[str, Part], files: dict[str, str]) -> CheckResult:
+    accuracy = parts["contract"].score or 0.0 if "contract" in parts else None
+    if all(part.passed for part in parts.values()):
+        return CheckResult("pass", score=accuracy, parts=parts, files=files)
+    failures = [
+        (name, line)
+        for name, part in parts.items()
+        if not part.passed and name != "contract"
+        for line in part.reason.split("\n")[:MAX_SHOWN_FAILURES]
+        if line
+    ]
+    reasons = {line: name for name, line in reversed(failures)}
+    reason = "\n".join(f"{name}: {line}" for name, line in failures if reasons[line] == name)
+    visible = (f"- {clip(line, 600)}" for name, line in failures if name != "hidden")
+    return CheckResult("fail", reason, accuracy, "\n".join(dict.fromkeys(visible)), parts, files)

@@ -1,0 +1,115 @@
+"""The options of the `code` check: what the model is given, and what it is held to."""
+
+import re
+from collections.abc import Iterator
+
+from gate.checks.code.calls import Call
+from gate.checks.code.differential import Differential
+from gate.checks.code.growth import Growth
+from gate.coding.hazards import Hazard
+from gate.coding.syntax import definitions, describe, parse, tree_of
+from gate.coding.values import Comparison
+from gate.core.plugins import AtLeastOne, Check, Folder, Positive, Source
+from gate.core.text import quote, suggestion
+
+Tests = tuple[Source | Call, ...]
+
+
+class Task(Check):
+    # The one file that the reply may write, and what it holds at the start.
+    file: str = "solution.py"
+    starter: Source | None = None
+    # Or a repository, and the files or patterns in it that the reply may write.
+    repository: Folder | None = None
+    editable: tuple[str, ...] = ()
+    # What calls go to; in a repository, `package.module:name`.
+    function: str = ""
+
+    tests: Tests = ()
+    edge_tests: Tests = ()
+    # These decide too, but the model is never told that they fail.
+    hidden_tests: Tests = ()
+    differential: Differential | None = None
+    growth: Growth | None = None
+    compare: Comparison = Comparison()
+    keep_input: bool = False
+
+    packages: tuple[str, ...] = ()
+    allow: tuple[Hazard, ...] = ()
+    keep_signatures: bool = False
+    forbid: tuple[str, ...] = ()
+    reuse: tuple[str, ...] = ()
+    # The definitions that may be edited. Others must stay, though new ones may be added.
+    may_change: tuple[str, ...] | None = None
+    # Further prohibitions, in words. They are told to the model, and left to tests or a judge.
+    prohibitions: tuple[str, ...] = ()
+
+    # As public benchmarks do it: nothing is added to the prompt, the reply may continue the
+    # starter, and the tests alone decide.
+    plain: bool = False
+    timeout_s: Positive = 10
+    memory_mb: AtLeastOne = 1024
+
+    def __post_init__(self) -> None:
+        if self.repository and self.starter:
+            raise ValueError("has both a `starter` and a `repository`. Keep one")
+        if not re.fullmatch(r"(\w+/)*\w+\.py", self.file):
+            raise ValueError(
+                f"`file`: {quote(self.file)} is no module. Write it like `solution.py`"
+            )
+        has_calls = any(isinstance(test, Call) for tests in self.groups.values() for test in tests)
+        if (has_calls or self.differential or self.growth) and not self.function:
+            raise ValueError("`function` is missing. Name the function that the tests call")
+        if self.repository and self.function and ":" not in self.function:
+            raise ValueError("`function` lacks its module. Write it like `package.module:name`")
+        for name, text in self._sources():
+            if isinstance(error := parse(text), SyntaxError):
+                raise ValueError(f"{name} is not valid Python: {describe(error)}")
+        if (self.keep_signatures or self.may_change is not None) and not self.given:
+            raise ValueError("has no code to compare with. Give a `starter` or a `repository`")
+        known = [
+            name
+            for text in self.given.values()
+            if self.may_change
+            for name in definitions(tree_of(text))
+        ]
+        for name in self.may_change or ():
+            if name not in known:
+                raise ValueError(
+                    f"`may_change`: the code has no {quote(name)}. {suggestion(name, known)}"
+                )
+
+    def _sources(self) -> Iterator[tuple[str, str]]:
+        oracles = self.differential.oracles if self.differential else ()
+        for kind, sources in (("a test", self.scripts), ("an oracle", oracles)):
+            yield from (
+                (quote(each.file.name) if each.file else kind, each.text) for each in sources
+            )
+        if self.growth:
+            yield "`growth.args`", self.growth.source
+
+    @property
+    def groups(self) -> dict[str, Tests]:
+        groups = {"basic": self.tests, "edge": self.edge_tests, "hidden": self.hidden_tests}
+        return {name: tests for name, tests in groups.items() if tests}
+
+    @property
+    def scripts(self) -> list[Source]:
+        return [
+            test for tests in self.groups.values() for test in tests if isinstance(test, Source)
+        ]
+
+    @property
+    def given(self) -> dict[str, str]:
+        """The files as the model gets them."""
+        if self.repository:
+            return self.repository.files
+        return {self.file: self.starter.text} if self.starter else {}
+
+    @property
+    def writable(self) -> tuple[str, ...]:
+        return (self.editable or ("*",)) if self.repository else (self.file,)
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return bool(self.groups or self.differential or self.growth)

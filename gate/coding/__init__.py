@@ -1,0 +1,1 @@
+"""Pure work on code: finding it in a reply, static rules, heuristics and test inputs."""

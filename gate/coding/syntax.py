@@ -1,0 +1,111 @@
+"""Parses untrusted Python, and names what a syntax tree defines and refers to."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+
+MAX_SOURCE_CHARS = 200_000
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Unusable(Exception):
+    """The reply holds no code that can be tried. The message completes "the reply ..."."""
+
+
+@lru_cache(maxsize=256)
+def parse(source: str) -> ast.Module | SyntaxError:
+    """The tree is shared, so it must not be changed."""
+    if len(source) > MAX_SOURCE_CHARS:
+        return SyntaxError(f"it is longer than {MAX_SOURCE_CHARS:,} characters")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("it is nested too deeply, or is not text")
+
+
+def tree_of(source: str | None) -> ast.Module:
+    """Empty for code that is absent or does not parse."""
+    tree = parse(source or "")
+    return tree if isinstance(tree, ast.Module) else ast.Module([], [])
+
+
+def parses(source: str) -> bool:
+    return isinstance(parse(source), ast.Module)
+
+
+def describe(error: SyntaxError) -> str:
+    return f"line {error.lineno}: {error.msg}" if error.lineno else error.msg
+
+
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def definitions(tree: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, ast.stmt]:
+    """Functions, assignments and classes by name, and methods as `Class.method`."""
+    found: dict[str, ast.stmt] = {}
+    for node in tree.body:
+        if isinstance(node, Function):
+            found[prefix + node.name] = node
+        elif isinstance(node, ast.ClassDef):
+            found[prefix + node.name] = ast.ClassDef(
+                node.name, node.bases, [], [], node.decorator_list
+            )
+            found |= definitions(node, f"{prefix}{node.name}.")
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            found |= {prefix + each.id: node for each in targets if isinstance(each, ast.Name)}
+    return found
+
+
+def imports(tree: ast.AST, path: str = "") -> Iterator[tuple[str, str, ast.stmt]]:
+    """For each imported name: the name that it binds, its full dotted name, and the statement."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield alias.asname or "", alias.name, node
+        elif isinstance(node, ast.ImportFrom):
+            package = path.split("/")[: -node.level] if node.level else []
+            for alias in node.names:
+                parts = [*package, *filter(None, [node.module]), alias.name]
+                yield alias.asname or alias.name, ".".join(parts), node
+
+
+def aliases(tree: ast.AST, path: str = "") -> dict[str, str]:
+    """What each name that an import binds stands for."""
+    bound = {}
+    for name, full, _ in imports(tree, path):
+        root = full.partition(".")[0]
+        bound[name or root] = full if name else root
+    return bound
+
+
+def dotted(node: ast.AST, known: dict[str, str]) -> str:
+    """`np.linalg.norm` as `numpy.linalg.norm`. An unknown start is left empty: `.sort`."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    start = known.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+    return ".".join([start, *reversed(parts)])
+
+
+def bound_names(tree: ast.AST) -> list[str]:
+    """Every name that anything but an import binds, in any scope, once for each time."""
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.append(node.id)
+        elif isinstance(node, ast.arg):
+            names.append(node.arg)
+        elif isinstance(node, ast.MatchMapping):
+            names += filter(None, [node.rest])
+        elif not isinstance(node, ast.alias) and isinstance(
+            name := getattr(node, "name", None), str
+        ):
+            names.append(name)
+    return names

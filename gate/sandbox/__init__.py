@@ -1,0 +1,2 @@
+"""Runs untrusted Python. `launcher`, `slot`, `box` and `watchdog` run in the gate's own process;
+the other modules run in the sandbox, and import only the standard library and each other."""

@@ -1,0 +1,106 @@
+"""Confines a process for good: no privileges, Landlock on paths, seccomp on everything else."""
+
+import ctypes
+import os
+import signal
+import stat
+import struct
+import sys
+from collections.abc import Iterator
+
+from gate.sandbox.seccomp import build_filter
+from gate.sandbox.syscalls import MACHINES
+
+MIN_LANDLOCK_ABI = 4
+NOBODY = 65534
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1 << 1, 1 << 2, 1 << 3, 1 << 14
+# Removing, making and moving plain files and folders; no links, pipes, sockets or devices.
+_REARRANGE = 1 << 4 | 1 << 5 | 1 << 7 | 1 << 8 | 1 << 13
+_EVERY_PATH_RIGHT, _EVERY_TCP_RIGHT = (1 << 15) - 1, 0b11
+_SET_PDEATHSIG, _SET_SECCOMP, _SET_NO_NEW_PRIVS, _FILTER_MODE = 1, 22, 38, 2
+_CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
+_SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo")
+_SYSTEM_FILES = ("/etc/ld.so.cache", "/dev/urandom")
+
+
+class Isolation:
+    """Prepared once, so that applying it is a handful of system calls. Raises OSError if this
+    machine cannot isolate."""
+
+    def __init__(self, scratch: str, packages: list[str], hidden: list[str]) -> None:
+        machine = os.uname().machine
+        if sys.platform != "linux" or machine not in MACHINES or sys.maxsize < 2**32:
+            raise OSError(f"it needs 64-bit Linux on x86_64 or arm64, not {sys.platform} {machine}")
+        libc = ctypes.CDLL(None, use_errno=True)
+        self._syscall, self._prctl, self._capset = libc.syscall, libc.prctl, libc.capset
+        self._prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+        abi = self._syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1)
+        if abi < MIN_LANDLOCK_ABI:
+            raise OSError(
+                f"it needs Landlock ABI {MIN_LANDLOCK_ABI} (Linux 6.7), not {max(abi, 0)}"
+            )
+        handled = struct.pack("QQ", _EVERY_PATH_RIGHT, _EVERY_TCP_RIGHT)
+        self._ruleset = _checked(self._syscall(_CREATE_RULESET, handled, ctypes.c_size_t(16), 0))
+        python = [*sys.path, f"{sys.base_prefix}/lib", *packages]
+        for path in {os.path.realpath(path) for path in (*_SYSTEM, *_SYSTEM_FILES, *python)}:
+            for part, rights in _readable(path, hidden):
+                self._allow(part, rights)
+        self._allow(os.devnull, _READ_FILE | _WRITE_FILE | _TRUNCATE)
+        self._allow(scratch, _READ_FILE | _READ_DIR | _WRITE_FILE | _TRUNCATE | _REARRANGE)
+        self._filter = ctypes.create_string_buffer(code := build_filter(machine), len(code))
+        header = struct.pack("HP", len(code) // 8, ctypes.addressof(self._filter))
+        self._program = ctypes.create_string_buffer(header)
+        # Another user could not import from a Python that lies in root's own home.
+        self._as_nobody = os.geteuid() == 0 and all(map(_is_public, [*python, scratch]))
+        try:
+            if self._as_nobody:
+                os.chown(scratch, NOBODY, NOBODY)
+        except OSError:  # a container that maps only one user
+            self._as_nobody = False
+        user = "as nobody" if self._as_nobody else "with no capabilities"
+        self.level = f"Landlock ABI {abi} and seccomp, {user}"
+
+    def _allow(self, path: str, rights: int) -> None:
+        descriptor = os.open(path, os.O_PATH)
+        rule = struct.pack("=Qi", rights, descriptor)
+        _checked(self._syscall(_ADD_RULE, self._ruleset, 1, rule, 0))
+        os.close(descriptor)
+
+    def apply(self) -> None:
+        if self._as_nobody:
+            os.setgroups([])
+            os.setresgid(NOBODY, NOBODY, NOBODY)
+            os.setresuid(NOBODY, NOBODY, NOBODY)
+        _checked(self._capset(_CAPABILITY_HEADER, bytes(24)))
+        # After the change of user, which would clear it.
+        _checked(self._prctl(_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0))
+        _checked(self._prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+        _checked(self._syscall(_RESTRICT_SELF, self._ruleset, 0))
+        _checked(self._prctl(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(self._program), 0, 0))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def _readable(path: str, hidden: list[str]) -> Iterator[tuple[str, int]]:
+    """Landlock can only allow, so a folder with something hidden in it is allowed part by part."""
+    if path in hidden or os.path.islink(path) or not os.path.exists(path):
+        return
+    if not os.path.isdir(path):
+        yield path, _READ_FILE
+    elif any(each.startswith(path + "/") for each in hidden):
+        yield path, _READ_DIR
+        for name in os.listdir(path):
+            yield from _readable(f"{path}/{name}", hidden)
+    else:
+        yield path, _READ_FILE | _READ_DIR
+
+
+def _is_public(path: str) -> bool:
+    """Whether any user can pass through all the folders above the path."""
+    parent = os.path.dirname(path)
+    return parent == path or (bool(os.stat(parent).st_mode & stat.S_IXOTH) and _is_public(parent))
