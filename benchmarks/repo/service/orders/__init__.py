@@ -1,0 +1,1 @@
+"""Taking, pricing, shipping and exporting orders."""
