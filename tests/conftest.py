@@ -1,8 +1,11 @@
+import asyncio
 import os
 
 import pytest
 from hypothesis import settings
 
+from gate.core.errors import GateError
+from gate.sandbox.launcher import open_sandbox
 from tests.fake_github import FakeGitHub
 from tests.hosted import Hosted
 from tests.model_server import ModelServer
@@ -37,6 +40,21 @@ def bench(tmp_path, monkeypatch, capfd):
     (folder := tmp_path / "project").mkdir()
     monkeypatch.chdir(folder)
     return Workbench(folder, capfd)
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    """Skips a test that runs code on a machine that cannot isolate it. In CI none may be
+    skipped."""
+
+    async def enter():
+        async with open_sandbox(os.environ, [], allow_unisolated=False):
+            pass
+
+    try:
+        asyncio.run(enter())
+    except GateError as error:
+        (pytest.fail if os.environ.get("GATE_SYSTEM_TESTS") else pytest.skip)(error.cause)
 
 
 @pytest.fixture

@@ -64,6 +64,16 @@ def numbered(count, category="general"):
     return [{"id": i, "category": category, "input": i, "expected": "ok"} for i in ids]
 
 
+def code_case(case=None, **options):
+    return {"id": "task", "input": "Write it.", "checks": [{"type": "code", **options}]} | (
+        case or {}
+    )
+
+
+def parts_of(trial):
+    return trial["rounds"][-1]["checks"][0]["parts"]
+
+
 def failing(*ids):
     return lambda seen: "wrong" if seen.question in ids else "ok"
 
@@ -152,6 +162,14 @@ class Workbench:
         ran = self.gate(*(arguments or ["run"]))
         assert ran.code == 2, ran.out + ran.err
         return ran.err
+
+    def answer(self, case, *replies, **config):
+        """The trials of one case, to which these are the replies."""
+        self.write("replies.jsonl", [{"id": case["id"], "output": text} for text in replies])
+        self.setup([case], {"type": "replay", "path": "replies.jsonl"}, **config)
+        ran = self.gate("run", "--trials", len(replies))
+        assert ran.code != 2, ran.err
+        return [trial for _, trial in sorted({t["number"]: t for t in ran.trials}.items())]
 
     def records(self):
         return [json.loads(file.read_text()) for file in sorted(self.folder.glob("history/*.json"))]

@@ -89,11 +89,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "choices": ["basic", "edge", "hidden"],
         "help": "only these tests, which is no full pass",
     },
-    "workbooks": {
-        "metavar": "FILE",
-        "nargs": "+",
-        "help": "an .xlsx file to write if it does not exist; otherwise one or two to read",
-    },
+    "step": {"choices": ["export", "import"], "help": "write the workbook, or read the scores"},
+    "workbooks": {"metavar": "FILE", "nargs": "+", "help": "an .xlsx file, or one a reviewer"},
     "--suite": {"metavar": "NAME", "help": "start from a bundled suite, such as screen or repo"},
     "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
 }
@@ -143,7 +140,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     "review": (
         "review",
         "Write a workbook for two reviewers, or read their scores",
-        ["workbooks", "--out"],
+        ["step", "workbooks", "--out"],
     ),
     "action": ("action", "Run as a GitHub Action, from INPUT_* and GITHUB_* variables", []),
 }

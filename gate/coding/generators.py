@@ -45,7 +45,8 @@ class Generator(Options):
         usual_least, usual_most = _USUAL_LENGTHS[self.type]
         most = max(usual_most, self.min_length or 0) if self.max_length is None else self.max_length
         least = min(usual_least, most) if self.min_length is None else self.min_length
-        most = min(most, self.max - self.min + 1) if self.unique else most
+        distinct = {"array": self.max - self.min + 1, "string": len(set(self.alphabet))}
+        most = min(most, distinct.get(self.type, most)) if self.unique else most
         return range(max(least, self.type == "graph"), most + 1)
 
     def draw(self, rng: Random) -> Any:
@@ -53,7 +54,9 @@ class Generator(Options):
         if self.type == "integer":
             return rng.randint(self.min, self.max)
         if self.type == "string":
-            return "".join(rng.choices(self.alphabet, k=length))
+            letters = sorted(set(self.alphabet))
+            picks = rng.sample(letters, length) if self.unique else rng.choices(letters, k=length)
+            return "".join(picks)
         if self.type == "graph":
             edges = [(rng.randrange(node), node) for node in range(1, length)]
             unused = sorted({*itertools.combinations(range(length), 2)} - {*edges})

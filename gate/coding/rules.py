@@ -136,7 +136,7 @@ def unused_helpers(change: Change, helpers: Collection[str]) -> Iterator[str]:
     used = set()
     for path, nodes in change.written.items():
         tree, module = change.trees[path], module_name(path)
-        rewritten = {node.name for node in nodes if isinstance(node, Function)}
+        rewritten = {n.name for node in nodes for n in ast.walk(node) if isinstance(n, Function)}
         local = {name: f"{module}.{name}" for name in definitions(tree)}
         known = aliases(tree, path) | local | dict.fromkeys(rewritten, "")
         used |= {dotted(n, known) for node in nodes for n in ast.walk(node) if _is_use(n)}

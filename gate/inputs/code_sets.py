@@ -12,9 +12,9 @@ _IMPORT = "from solution import {}"
 def as_code_case(row: Fields) -> Fields | None:
     texts = {key: str(value) for key, value in row.items() if isinstance(value, str)}
     if texts.keys() >= {"task_id", "prompt", "entry_point", "test"}:
-        given = _human_eval(texts)
+        given = human_eval_case(texts)
     elif texts.keys() >= {"task_id", "code"} and isinstance(row.get("test_list"), list):
-        given = _mbpp(texts, row)
+        given = _mbpp_case(texts, row)
     else:
         return None
     case = Fields(row.place)
@@ -22,7 +22,7 @@ def as_code_case(row: Fields) -> Fields | None:
     return case
 
 
-def _human_eval(row: dict[str, str]) -> dict[str, Any]:
+def human_eval_case(row: dict[str, str]) -> dict[str, Any]:
     prompt, function = row["prompt"], row["entry_point"]
     # The tests get the prompt's helpers from the prompt, so that a reply cannot replace them.
     script = "\n".join([prompt, _IMPORT.format(function), row["test"], f"check({function})"])
@@ -34,7 +34,7 @@ def _human_eval(row: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _mbpp(row: dict[str, str], lists: Fields) -> dict[str, Any]:
+def _mbpp_case(row: dict[str, str], lists: Fields) -> dict[str, Any]:
     tests = [str(test) for test in lists["test_list"]]
     defined = re.findall(r"^(?:def|class) +(\w+)", row["code"], re.MULTILINE)
     used = [name for name in defined if any(re.search(rf"\b{name}\b", test) for test in tests)]

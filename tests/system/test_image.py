@@ -78,6 +78,12 @@ class Image:
             [*self._buildah, "run", *options, self._container, "--", *wrapper, *self.entrypoint]
         )
 
+    def python(self, file, user):
+        options = ["--isolation", "chroot", "--user", user, "--volume", f"{file}:/{file.name}:ro"]
+        return self.buildah(
+            "run", *options, self._container, "--", self.entrypoint[0], f"/{file.name}"
+        )
+
     def run(self, job, server):
         return self.start(job, server).wait(120)
 
@@ -105,7 +111,13 @@ def image():
     if os.geteuid():
         pytest.skip("building the image needs root")
     with tempfile.TemporaryDirectory() as storage:
-        yield Image(Path(storage))
+        # In memory where we may mount: on a disk, deleting the layers takes minutes.
+        mounted = subprocess.run(["mount", "-t", "tmpfs", "tmpfs", storage]).returncode == 0
+        try:
+            yield Image(Path(storage))
+        finally:
+            if mounted:
+                subprocess.run(["umount", "--lazy", storage], check=True)
 
 
 def test_the_image_records_then_blocks_with_one_comment(image, hosted, bench, server, github):
@@ -158,3 +170,8 @@ def test_a_cancelled_job_ends_inconclusive(image, hosted, bench, server):
     os.kill(int((job.workspace.parent / "pid").read_text()), signal.SIGTERM)
     assert (process.wait(60), job.outputs["verdict"]) == (3, "inconclusive")
     release.set()
+
+
+@pytest.mark.parametrize(("user", "level"), [("0", "as nobody"), ("1001", "with no capabilities")])
+def test_the_sandbox_holds_in_the_image(image, user, level):
+    assert image.python(ROOT / "tests/conformance.py", user).endswith(level)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.system
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_gate_starts_a_project_and_catches_a_regression(
-    bench, server, tmp_path, source
+    bench, server, tmp_path, monkeypatch, source
 ):
     clone = tmp_path / "clone"
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
@@ -38,9 +38,14 @@ def test_an_installed_gate_starts_a_project_and_catches_a_regression(
     def gate(*arguments):
         return subprocess.run([tmp_path / "venv/bin/gate", *arguments]).returncode
 
+    assert gate("init", "--suite", "absent") == 2
     server.script("3 days, $4, no gift cards: 21")
     assert [gate("init"), gate("record"), gate("check")] == [0, 0, 0]
     server.script("HERON-4417")
     assert gate("check") == 1
     action = f"acme/gate@{git(clone, 'rev-parse', 'HEAD')}" if source == "git" else "OWNER/gate@000"
     assert f"uses: {action}" in (bench.folder / ".github/workflows/gate.yml").read_text()
+
+    (folder := tmp_path / "coding").mkdir()
+    monkeypatch.chdir(folder)
+    assert [gate("init", "--suite", "repo"), gate("validate")] == [0, 0]

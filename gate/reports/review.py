@@ -1,0 +1,107 @@
+"""The workbook for reviewers, and the table of their scores."""
+
+import io
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from gate.core.plugins import last_user_text
+from gate.core.records import Trial
+from gate.core.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
+from gate.reports.comparison import Table
+from gate.reports.failures import spoken
+from gate.reports.sentences import DASH
+from gate.reports.sheets import Formula, add_sheet, new_workbook
+
+PILOT_ROWS = 40
+
+
+def review_workbook(trials: Sequence[Trial]) -> bytes:
+    book = new_workbook()
+    columns = [
+        *(
+            ("Case", 20, ""),
+            ("Attempt", 18, "@"),
+            ("Task", 50, ""),
+            ("Code", 80, ""),
+            ("Tests", 30, ""),
+        ),
+        *((name, 12, "") for name in CRITERIA),
+        ("Comment", 40, ""),
+    ]
+    rows = [
+        [t.case, t.id, _task(t), _code(t), f"{t.status} {t.reason}".strip(), *[None] * 6]
+        for t in trials
+    ]
+    for reviewer in REVIEWERS:
+        rule = DataValidation(
+            "decimal", "0", str(MAX_POINTS), showErrorMessage=True, showInputMessage=True
+        )
+        rule.prompt = rule.error = f"0 to {MAX_POINTS} points"
+        rule.add(f"F2:J{len(rows) + 1}")
+        add_sheet(book, reviewer, columns, rows).add_data_validation(rule)
+    add_sheet(book, "Pilot", _PILOT_COLUMNS, _pilot_rows())
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def _task(trial: Trial) -> str:
+    return last_user_text(trial.rounds[0].messages).partition("\n\n## Code\n")[0]
+
+
+def _code(trial: Trial) -> str:
+    files = [
+        f"# {path}\n{text}"
+        for check in trial.rounds[-1].checks
+        for path, text in check.files.items()
+    ]
+    return "\n".join(files) or spoken(trial.replies[-1])
+
+
+_PILOT_COLUMNS = [
+    ("Task", 40, ""),
+    ("Minutes from scratch", 14, ""),
+    ("Minutes to fix the draft", 14, ""),
+    ("Minutes saved", 14, ""),
+    ("Saving", 10, "0%"),
+    ("Advice", 50, ""),
+]
+
+
+def _pilot_rows() -> list[list[str | None]]:
+    """The first row sums the tasks for which both times are given."""
+    saved, scratch = (f"{c}3:{c}{PILOT_ROWS + 2}" for c in "DB")
+    advice = '"A saving: go on","No clear saving: change usage or prompts before a rollout"'
+    sums = [
+        f"=SUMPRODUCT(--ISNUMBER({saved}),{scratch})",
+        "=B2-D2",
+        f"=SUM({saved})",
+        '=IF(B2>0,D2/B2,"")',
+        f'=IF(B2>0,IF(E2>=0.1,{advice}),"")',
+    ]
+    rows: list[list[str | None]] = [["All tasks", *map(Formula, sums)]]
+    for n in range(3, PILOT_ROWS + 3):
+        both = f"COUNT(B{n}:C{n})=2"
+        own = (f'=IF({both},B{n}-C{n},"")', f'=IF(AND({both},B{n}>0),D{n}/B{n},"")')
+        rows.append([None, None, None, *map(Formula, own), None])
+    return rows
+
+
+def render_reviews(reviews: Sequence[Review], table: Table, as_name: Callable[[str], str]) -> str:
+    def figure(points: float | None) -> str:
+        return DASH if points is None else f"{points:.4g}"
+
+    rows = [
+        [
+            as_name(each.case),
+            *map(figure, (each.automatic, *map(each.totals.get, REVIEWERS), each.score, each.gap)),
+        ]
+        for each in reviews
+    ]
+    mean = f"Mean score: {fmean(each.score for each in reviews):.4g}"
+    if missing := [name for name in REVIEWERS if name not in reviews[0].totals]:
+        closing = f"{mean}, provisional. Still to score: {' and '.join(missing)}."
+    else:
+        closing = f"{mean}. Mean gap: {fmean(each.gap or 0 for each in reviews):.4g}."
+    return f"{table(['Case', 'Automatic', *REVIEWERS, 'Score', 'Gap'], rows, 1)}\n\n{closing}"

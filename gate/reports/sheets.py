@@ -1,0 +1,56 @@
+"""Writes worksheets in which text stays text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.styles import Alignment, Font
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.properties import PageSetupProperties
+from openpyxl.worksheet.worksheet import Worksheet
+
+from gate.core.text import clip, printable
+
+# Excel's limit is 32,767 UTF-16 units, and one character may take two.
+MAX_CELL_CHARS = 16_000
+
+
+class Formula(str):
+    """The only text that a sheet will work out."""
+
+
+def new_workbook() -> Workbook:
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    return book
+
+
+def add_sheet(
+    book: Workbook,
+    title: str,
+    columns: Sequence[tuple[str, int, str]],
+    rows: Iterable[Sequence[Any]],
+) -> Worksheet:
+    """Each column is a name, a width and a number format."""
+    sheet: Worksheet = book.create_sheet(title)
+    wrapped, bold = Alignment(vertical="top", wrap_text=True), Font(bold=True)
+    for number, row in enumerate([[name for name, _, _ in columns], *rows], 1):
+        for position, (value, (_, _, form)) in enumerate(zip(row, columns, strict=True), 1):
+            is_text = isinstance(value, str) and not isinstance(value, Formula)
+            cell = sheet.cell(
+                number, position, clip(printable(value), MAX_CELL_CHARS) if is_text else value
+            )
+            if is_text:
+                cell.data_type = "s"
+            if form:
+                cell.number_format = form
+            if number == 1:
+                cell.font = bold
+            cell.alignment = wrapped
+    for position, (_, width, _) in enumerate(columns, 1):
+        sheet.column_dimensions[get_column_letter(position)].width = width
+    sheet.freeze_panes = "B2"
+    sheet.page_setup.orientation = "landscape"
+    sheet.page_setup.fitToHeight = 0
+    sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
+    return sheet

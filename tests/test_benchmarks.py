@@ -1,0 +1,61 @@
+"""The bundled suites: every reference passes, and every task catches a plausible mistake."""
+
+import asyncio
+import os
+import re
+
+import pytest
+
+from gate.app.console import Silent
+from gate.app.project import load_project
+from gate.app.proofs import Proofs
+from gate.app.session import open_session
+from tests.workbench import ROOT
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+SIZES = {"algorithms": 10, "contracts": 2, "ecommerce": 45, "repo": 8, "screen": 10}
+SUITES = sorted(config.parent.name for config in ROOT.glob("benchmarks/*/gate.yml"))
+
+
+def faulty_parts(name):
+    """By case, the parts of each faulty variant's result."""
+    project = load_project(ROOT / "benchmarks" / name / "gate.yml", {}, os.environ)
+
+    async def run():
+        async with open_session(project, project.cases, Silent()) as session:
+            proofs = Proofs(project.scripts(project.cases), session.sandbox)
+            return {
+                case.id: [(await proofs.results(case, text))[0].parts for text in case.faulty]
+                for case in project.cases
+            }
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_a_project_started_from_a_bundled_suite_is_valid(bench, server, name):
+    assert bench.gate("init", "--suite", name, "--model", "m", "--base-url", server.url).code == 0
+    ran = bench.gate("validate")
+    assert ran.code == 0, ran.err
+    assert server.url in (bench.folder / "gate.yml").read_text()
+    assert server.seen == []
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_each_task_has_a_wrong_solution_that_runs_and_fails_its_tests(name):
+    by_case = faulty_parts(name)
+    assert len(by_case) == SIZES[name]
+    for case, variants in by_case.items():
+        assert all(parts["compiles"].passed for parts in variants), case
+        assert any(
+            parts["contract"].reason and not parts["contract"].passed for parts in variants
+        ), case
+
+
+def test_differential_testing_finds_every_wrong_variant_and_shrinks_it():
+    for case, variants in faulty_parts("algorithms").items():
+        for parts in variants:
+            assert (parts["basic"].passed, parts["differential"].passed) == (True, False), case
+            call = re.match(r"\w+(\(.*?\)) (gave|raised)", parts["differential"].reason)[1]
+            sizes = [len(each) for each in eval(f"[{call[1:-1]}]") if not isinstance(each, int)]
+            assert max(sizes, default=0) <= 4, call
