@@ -29,6 +29,9 @@ inputs:
     description: A data-only branch to keep the history on, for when the default branch is protected.
   fail-on:
     description: Further verdicts that fail the job, from `no_baseline`, `suspect` and `skipped`.
+  explain:
+    description: "`true` looks for the edit that caused a pull request's regression, with up to 400 more calls."
+    default: "false"
   requirements:
     description: A pip requirements file to install for a Python agent or its tools.
   shard:

@@ -21,7 +21,9 @@ def measure(command, **options) -> Measured:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     cpu_s = usage.ru_utime + usage.ru_stime
-    return Measured(time.perf_counter() - started, cpu_s, usage.ru_maxrss / 1024, process.returncode)
+    return Measured(
+        time.perf_counter() - started, cpu_s, usage.ru_maxrss / 1024, process.returncode
+    )
 
 
 def best_of(runs: int, command, **options) -> Measured:

@@ -6,7 +6,6 @@ The other runners isolate little or nothing, so all are given the data set's own
 `pip install human-eval` adds that runner.
 """
 
-from gate.inputs.code_sets import human_eval_case
 import argparse
 import gzip
 import importlib.util
@@ -19,6 +18,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from gate.core.statistics import Counts, pass_at
+from gate.inputs.code_sets import human_eval_case
 from perf.measuring import measure
 
 TRIALS = 10
@@ -52,7 +52,9 @@ def rows_of(file: Path) -> list[dict]:
 def write_project(folder: Path, suite: list[dict], replies: list[dict]) -> None:
     for name, rows in (("suite.jsonl", suite), ("replies.jsonl", replies)):
         (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-    (folder / "gate.yml").write_text("suite: suite.jsonl\ntarget: {type: replay, path: replies.jsonl}")
+    (folder / "gate.yml").write_text(
+        "suite: suite.jsonl\ntarget: {type: replay, path: replies.jsonl}"
+    )
 
 
 def run_gate(folder: Path, trials: int):
@@ -61,24 +63,35 @@ def run_gate(folder: Path, trials: int):
 
 
 def side_by_side(rows: list[dict], folder: Path) -> None:
-    write_project(folder, rows, [{"id": r["task_id"], "output": r["canonical_solution"]} for r in rows])
+    write_project(
+        folder, rows, [{"id": r["task_id"], "output": r["canonical_solution"]} for r in rows]
+    )
     ours, result = run_gate(folder, TRIALS)
     assert result["pass_rate"] == 1
     measured = {"`gate run`, start and reports included": ours}
     for name, code in RUNNERS.items():
         if name != "human-eval" or importlib.util.find_spec("human_eval"):
-            measured[name] = measure([sys.executable, "-c", _DRIVER.format(code), TRIALS], cwd=folder)
+            measured[name] = measure(
+                [sys.executable, "-c", _DRIVER.format(code), TRIALS], cwd=folder
+            )
             assert measured[name].code == 0, name
     samples = len(rows) * TRIALS
-    table = [[name, 1000 * each.cpu_s / samples, samples / each.wall_s] for name, each in measured.items()]
-    print(tabulate(table, ["Runner", "CPU ms a sample", "Samples a second"], "github", floatfmt=".1f"))
+    table = [
+        [name, 1000 * each.cpu_s / samples, samples / each.wall_s]
+        for name, each in measured.items()
+    ]
+    print(
+        tabulate(table, ["Runner", "CPU ms a sample", "Samples a second"], "github", floatfmt=".1f")
+    )
 
 
 def recorded_samples(rows: list[dict], labels: list[dict], timeout_s: float, folder: Path) -> None:
     suite = [human_eval_case(row) | {"id": row["task_id"]} for row in rows]
     for case in suite:
         case["checks"][0]["timeout_s"] = timeout_s
-    write_project(folder, suite, [{"id": r["task_id"], "output": s} for r in rows for s in r["samples"]])
+    write_project(
+        folder, suite, [{"id": r["task_id"], "output": s} for r in rows for s in r["samples"]]
+    )
     measured, result = run_gate(folder, len(rows[0]["samples"]))
     counts = [Counts(case["passes"], case["trials"]) for case in result["cases"]]
     print(*(f"pass@{k} {100 * pass_at(k, counts):.2f}" for k in (1, 10, 100)), sep=", ")
@@ -86,7 +99,13 @@ def recorded_samples(rows: list[dict], labels: list[dict], timeout_s: float, fol
     labelled = {row["task_id"]: row["passed"] for row in labels}
     for trial in map(json.loads, (folder / ".gate/last/trials.jsonl").open()):
         if (trial["status"] == "pass") != bool(labelled[trial["case"]][trial["number"]]):
-            print("Differs:", trial["case"], trial["number"], trial["status"], trial.get("reason", "")[:200])
+            print(
+                "Differs:",
+                trial["case"],
+                trial["number"],
+                trial["status"],
+                trial.get("reason", "")[:200],
+            )
 
 
 def main() -> None:

@@ -1,16 +1,19 @@
 """Simulated targets, put through the product's own rerun plan, baseline and verdict."""
 
 import random
+import time
 from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
+from gate.app.project import Project
 from gate.core.baseline import build_baseline
 from gate.core.cases import Listing, Roster, ids_by_category
 from gate.core.policy import Policy
 from gate.core.snapshot import Snapshot, Stamp, snapshot_of
 from gate.core.statistics import Counts
 from gate.core.verdict import Verdict, decide
+from gate.history.store import add_to_history
 from gate.runner.confirmation import Plan
 
 # Each case's true chance of passing.
@@ -81,3 +84,31 @@ def gate(
     improved = any(category.improved for category in verdict.categories.values())
     snapshot = structs.replace(snapshot, verdict=verdict.outcome, improved=improved)
     return verdict, snapshot, sum(each.trials for each in counts.values()) / len(roster)
+
+
+def write_history(
+    project: Project, runs: Sequence[tuple[str, Rates]], trials: int = 5, seed: int = 0
+) -> None:
+    """Records a made-up run for each target's name and rates, two weeks apart and ending today.
+    The runs named like the last are of the project's own target."""
+    rng, today = random.Random(seed), time.time()
+    for position, (name, rates) in enumerate(runs):
+        counts = {
+            case: Counts(sum(rng.random() < rates[case] for _ in range(trials)), trials)
+            for case in project.roster
+        }
+        fingerprint = project.fingerprint if name == runs[-1][0] else name
+        version = f"{rng.getrandbits(28):07x}"
+        moment = today - (len(runs) - position) * 14 * 24 * 3600
+        stamp = Stamp(moment, version, target=name.partition("/")[0], fingerprint=fingerprint)
+        snapshot = snapshot_of(stamp, project.roster, counts)
+        results = {
+            category: structs.replace(
+                each,
+                avg_latency=round(rng.uniform(1.6, 2.1), 2),
+                trials=trials * each.total,
+                tokens=rng.randint(255, 270) * trials * each.total,
+            )
+            for category, each in snapshot.results.items()
+        }
+        add_to_history(project.history, structs.replace(snapshot, id=version, results=results))

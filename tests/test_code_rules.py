@@ -183,6 +183,7 @@ def test_files_and_diffs_are_laid_over_a_copy(bench, task):
 
 
 def test_a_bad_diff_or_path_fails_that_trial_with_the_reason(bench, task):
+    own_sum = CART.replace("return 0", "return sum(prices) * 100")
     replies = {
         DIFF.replace("return 0", "return 1"): "hunk 1 for `shop/cart.py` are not there",
         DIFF.replace("cart", "basket"): "`shop/basket.py`, which does not exist",
@@ -190,8 +191,7 @@ def test_a_bad_diff_or_path_fails_that_trial_with_the_reason(bench, task):
         f"`/etc/cart.py`\n```python\n{FIXED}```": "outside the repository",
         f"{DIFF}--- a/shop/money.py\n+++ /dev/null\n@@\n-def "
         "cents(amount):": "writes `shop/money.py`",
-        "```python\n"
-        f"{CART.replace('return 0', 'return sum(prices) * 100')}```": "does not use `shop.money.cents`",
+        f"```python\n{own_sum}```": "does not use `shop.money.cents`",
     }
     for trial, reason in zip(bench.answer(task, *replies), replies.values(), strict=True):
         assert (trial["status"], reason in trial["reason"]) == ("fail", True), trial["reason"]

@@ -47,7 +47,8 @@ RUNAWAYS = {
     "import os, time\n    os.fork() or time.sleep(100)": "PermissionError",
     "while True: print('x' * 1000)": "printed more than 4 MiB",
     "for n in range(9): open(str(n), 'wb').write(bytes(2**23))\n    return 1": "64 MiB of files",
-    "import os\n    for n in range(3000): os.mkdir('d', 0o700); os.chdir('d')\n    return 1": "64 MiB of files",
+    "import os\n    for n in range(3000): os.mkdir('d', 0o700); os.chdir('d')\n"
+    "    return 1": "64 MiB of files",
     "open('big', 'wb').write(bytes(2**25))": "File too large",
     "import threading, time\n    threading.stack_size(2**16)\n"
     "    for _ in range(99): threading.Thread(target=time.sleep, args=[99]).start()\n"

@@ -5,6 +5,7 @@ from typing import Any
 
 from gate.core.release import VERSION
 
+EXPLAIN_CALLS = 400
 _FLAGS: dict[str, dict[str, Any]] = {
     "--config": {
         "metavar": "FILE",
@@ -92,6 +93,35 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "step": {"choices": ["export", "import"], "help": "write the workbook, or read the scores"},
     "workbooks": {"metavar": "FILE", "nargs": "+", "help": "an .xlsx file, or one a reviewer"},
     "--suite": {"metavar": "NAME", "help": "start from a bundled suite, such as screen or repo"},
+    "--calls": {
+        "metavar": "N",
+        "type": int,
+        "default": EXPLAIN_CALLS,
+        "help": "the most trials that the search may take (default: %(default)s)",
+    },
+    "--format": {
+        "choices": ["html", "xlsx", "junit", "markdown", "svg", "badge"],
+        "help": "what to write (default: by the ending of --output, or else html)",
+    },
+    "--output": {"metavar": "FILE", "help": "where to write it (default: in --out)"},
+    "origin": {
+        "metavar": "ID|FILE",
+        "help": "a case that failed in --out, or a JSON file of chat messages",
+    },
+    "--expected": {"metavar": "TEXT", "help": "what a right reply has (default: as the case had)"},
+    "--match": {"metavar": "CHECK", "help": "the check for --expected (default: contains)"},
+    "--id": {"metavar": "ID", "help": "the new case's id (default: made from its input)"},
+    "--as": {
+        "metavar": "CATEGORY",
+        "dest": "new_category",
+        "default": "regressions",
+        "help": "the new case's category (default: %(default)s)",
+    },
+    "--to": {"metavar": "FILE", "help": "the YAML or JSON Lines file (default: in the suite)"},
+    "tool": {"choices": ["promptfoo"], "help": "the tool that the file is for"},
+    "file": {"metavar": "FILE", "help": "its config"},
+    "--into": {"metavar": "DIR", "required": True, "help": "the folder to write to"},
+    "subject": {"choices": ["config", "suite"], "help": "the kind of file"},
     "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
 }
 _PROJECT = ["--config", "--set"]
@@ -121,6 +151,23 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
         "Join the runs of all shards, and check them",
         ["folders", *_PROJECT, "--out", "--trials", "--resume", *_BASE],
     ),
+    "explain": (
+        "explain",
+        "Find which part of a change caused a regression",
+        [*_BASE, *_PROJECT, "--out", "--category", "--case", "--calls"],
+    ),
+    "report": (
+        "report",
+        "Render the saved run and the history as a page, workbook or image",
+        ["--format", "--output", *_PROJECT, "--out", "--history-branch"],
+    ),
+    "add": (
+        "add",
+        "Turn a saved failure or a logged conversation into a new case",
+        ["origin", "--expected", "--match", "--id", "--as", "--to", *_PROJECT, "--out"],
+    ),
+    "import": ("imports", "Convert another tool's config", ["tool", "file", "--into"]),
+    "schema": ("schema", "Print a JSON Schema, for completion in an editor", ["subject"]),
     "compare": (
         "compare",
         "Set prompts, models or saved runs side by side",

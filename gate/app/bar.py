@@ -76,15 +76,14 @@ class Bar:
     base: Copy | None = None
 
     def base_target(self, project: Project) -> Target | None:
-        """The base's target, if it can be run again just as it was."""
+        """The base's target, if it can still be read."""
         if self.base is None:
             return None
         try:
             file = self.base.of(project.file)
-            target = load_old_target(file, project.overrides, targets.CATALOGUE, self.base.fetch)
+            return load_old_target(file, project.overrides, targets.CATALOGUE, self.base.fetch)
         except GateError:
             return None
-        return target if target.self_contained else None
 
 
 def in_repository(path: Path, root: Path) -> str:
@@ -104,7 +103,7 @@ def branch_file(history: Path) -> Path:
 def own_bar(project: Project, branch: Copy | None = None) -> Bar:
     history = read_history(project.history, shown(project.history))
     if branch:
-        history = _joined(history, branch.history(branch.of(branch_file(project.history))))
+        history = joined(history, branch.history(branch.of(branch_file(project.history))))
     project.check_names(history)
     return Bar(project.config.policy, history)
 
@@ -134,7 +133,7 @@ def base_bar(project: Project, base: Copy, branch: Copy | None = None) -> Bar:
             notes.append(Note(f"{text} It was judged by the values on {quote(name)}.", True))
     committed = history = base.history(path)
     if branch:
-        history = _joined(
+        history = joined(
             committed, branch.history(branch.folder / in_repository(branch_file(path), base.folder))
         )
     if not (file.is_file() or history):
@@ -176,7 +175,7 @@ def _acceptance(accepted: Snapshot, history: list[Snapshot]) -> Note:
     )
 
 
-def _joined(committed: list[Snapshot], on_branch: list[Snapshot]) -> list[Snapshot]:
+def joined(committed: list[Snapshot], on_branch: list[Snapshot]) -> list[Snapshot]:
     known = {run.id for run in committed}
     extra = [run for run in on_branch if run.id not in known]
     return sorted(committed + extra, key=lambda run: run.stamp.timestamp)

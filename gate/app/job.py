@@ -35,6 +35,8 @@ class Job:
     scheduled: bool = False
     # The flags that name the base, for the command that reproduces the run.
     base_flags: Sequence[str] = ()
+    # The trials that the search for a harmful edit may take. With none there is no search.
+    explain_calls: int = 0
 
     def __post_init__(self) -> None:
         if not 1 <= self.trials <= MAX_TRIALS:

@@ -16,8 +16,8 @@ from gate.inputs.files import shown
 from gate.runner.pool import Progress
 
 
-def git_copy(project: Project, ref: str, scratch: Path) -> Copy:
-    return Copy(GitRevision(project.file.parent, ref, scratch.with_suffix(".git")), scratch)
+def git_copy(config: Path, ref: str, scratch: Path) -> Copy:
+    return Copy(GitRevision(config.parent, ref, scratch.with_suffix(".git")), scratch)
 
 
 def conduct_locally(
@@ -36,13 +36,15 @@ def conduct_locally(
 
     with TemporaryDirectory(prefix="gate-") as scratch:
         branch = (
-            git_copy(project, history_branch, Path(scratch, "branch")) if history_branch else None
+            git_copy(project.file, history_branch, Path(scratch, "branch"))
+            if history_branch
+            else None
         )
         if job.mode == "run":
             project.check_scorecard()
             bar = Bar(project.config.policy, [])
         elif base:
-            bar = base_bar(project, git_copy(project, base, Path(scratch, "base")), branch)
+            bar = base_bar(project, git_copy(project.file, base, Path(scratch, "base")), branch)
         else:
             bar = own_bar(project, branch)
         return conduct(job, project, bar, progress, save)

@@ -3,28 +3,30 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
 from gate.app import saved
 from gate.app.bar import Bar
-from gate.app.blame import rerun_base
+from gate.app.blame import find_edits, rerun_base
 from gate.app.job import Job
 from gate.app.project import Project
 from gate.app.proofs import Proofs
 from gate.app.session import open_session
 from gate.core.baseline import Baseline, build_baseline
 from gate.core.cases import Case, roster_of
-from gate.core.drift import attribute, cases_to_retry
+from gate.core.drift import attribute, worse_cases
 from gate.core.errors import GateError
 from gate.core.evidence import gather
+from gate.core.explanation import Explanation
 from gate.core.policy import Policy
 from gate.core.records import Trial
 from gate.core.result import Note, Result
 from gate.core.snapshot import Run, Snapshot, Stamp, reduce_run, tally
 from gate.core.summing_up import sum_up
 from gate.core.text import digest, quote
+from gate.core.trends import WINDOW, advice_for
 from gate.core.verdict import Verdict, decide, exit_code
 from gate.history.revisions import git_line
 from gate.inputs.suite import select
@@ -46,10 +48,19 @@ class Outcome:
     unsaved: GateError | None = None
 
 
+@dataclass
+class _Causes:
+    """What further trials showed about a drop."""
+
+    base_trials: dict[str, list[Trial]] = field(default_factory=dict)
+    explanation: Explanation | None = None
+
+
 def conduct(job: Job, project: Project, bar: Bar, progress: Progress, save: Save) -> Outcome:
     cases = _chosen_cases(job, project)
     plan = _plan(job, project, bar, cases)
-    run, base_trials = asyncio.run(_run(job, project, bar, cases, plan, progress))
+    run, causes = asyncio.run(_run(job, project, bar, cases, plan, progress))
+    base_trials = causes.base_trials
     snapshot = reduce_run(run, plan.policy.scorecard)
     verdict = decide(snapshot, plan.baseline, plan.policy)
     if base_trials:
@@ -69,6 +80,9 @@ def conduct(job: Job, project: Project, bar: Bar, progress: Progress, save: Save
         plan.policy.scorecard,
     )
     result = _in_context(result, job, project, bar, plan.policy, base_trials)
+    result = structs.replace(result, explanation=causes.explanation)
+    if plan.gating and not (job.cases or run.halted):
+        result = _with_trends(result, [*bar.history[1 - WINDOW :], snapshot])
     unsaved = None
     if job.mode == "record" and plan.gating:
         result, unsaved = _record(
@@ -129,23 +143,24 @@ def _plan(job: Job, project: Project, bar: Bar, cases: list[Case]) -> Plan:
 
 async def _run(
     job: Job, project: Project, bar: Bar, cases: list[Case], plan: Plan, progress: Progress
-) -> tuple[Run, dict[str, list[Trial]]]:
-    """The run, and the trials of the base's target on whatever regressed."""
+) -> tuple[Run, _Causes]:
     scripts, stamp = project.scripts(cases), _stamp(project)
-    earlier = _earlier_trials(job, project)
-    base_trials: dict[str, list[Trial]] = {}
+    earlier, causes = _earlier_trials(job, project), _Causes()
 
-    async def find_cause() -> None:
-        if plan.baseline and bar.base and job.mode == "check" and plan.policy.confirm:
-            verdict = decide(
-                reduce_run(Run(stamp, plan.roster, pool.trials), plan.policy.scorecard),
-                plan.baseline,
-                plan.policy,
-            )
-            ids = cases_to_retry(
-                verdict, gather(plan.roster, pool.counts(), plan.baseline, plan.policy)
-            )
-            base_trials.update(await rerun_base(session, project, bar, plan.baseline, ids))
+    async def find_causes() -> None:
+        if not (plan.baseline and bar.base and job.mode == "check"):
+            return
+        snapshot = reduce_run(Run(stamp, plan.roster, pool.trials), plan.policy.scorecard)
+        verdict = decide(snapshot, plan.baseline, plan.policy)
+        gathered = gather(plan.roster, pool.counts(), plan.baseline, plan.policy)
+        worse = worse_cases(verdict.having("regression"), gathered)
+        if plan.policy.confirm:
+            causes.base_trials = await rerun_base(session, project, bar, plan.baseline, [*worse])
+        if job.explain_calls and (
+            worse := worse or worse_cases(verdict.having("suspect"), gathered)
+        ):
+            causes.explanation = Explanation(doubt="the search was cut short")
+            causes.explanation = await find_edits(session, project, bar, worse, job.explain_calls)
 
     async with open_session(project, cases, progress) as session:
         caller = await session.open(project.config.target)
@@ -164,7 +179,7 @@ async def _run(
             if job.merge:
                 log(trial)
         if not (halted := await session.supervised(pool.follow(plan))):
-            await session.supervised(find_cause())
+            await session.supervised(find_causes())
         judge_calls = session.judge.replies if session.judge else 0
         run = Run(
             stamp,
@@ -176,7 +191,7 @@ async def _run(
             halted,
             session.sandbox.level if session.sandbox else "",
         )
-    return run, base_trials
+    return run, causes
 
 
 def _earlier_trials(job: Job, project: Project) -> list[Trial]:
@@ -258,6 +273,19 @@ def _in_context(
             structs.replace(c, base_reply=replies[c.id]) if c.id in replies else c
             for c in result.cases
         ),
+    )
+
+
+def _with_trends(result: Result, runs: list[Snapshot]) -> Result:
+    def trend(name: str) -> tuple[float | None, ...]:
+        return tuple(run.results[name].pass_rate for run in runs if name in run.results)
+
+    advice = advice_for(runs, runs[-1].roster or {})
+    return structs.replace(
+        result,
+        categories={n: structs.replace(c, trend=trend(n)) for n, c in result.categories.items()},
+        notes=(*result.notes, *(note for note in advice if note.warning)),
+        advice=tuple(note.text for note in advice if not note.warning),
     )
 
 

@@ -52,11 +52,11 @@ def build_baseline(
         rates = {name: rate for name, each in results if (rate := _exact_rate(each)) is not None}
         return Baseline(latest, rates=rates, vanished=vanished)
     current, *earlier = _levels(runs if policy.confirm else [latest])
-    counts = _pool(current, roster)
+    counts = pool_runs(current, roster)
     peaks: dict[str, Peak] = {}
     leads: dict[str, Fraction] = {}
     for level in earlier:
-        pooled = _pool(level, roster)
+        pooled = pool_runs(level, roster)
         for category, ids in groups.items():
             shared = {i: pooled[i] for i in ids if i in pooled and i in counts}
             if not shared:
@@ -106,7 +106,7 @@ def _levels(runs: list[Snapshot]) -> list[list[Snapshot]]:
     return levels
 
 
-def _pool(level: list[Snapshot], roster: Roster) -> dict[str, Counts]:
+def pool_runs(level: Sequence[Snapshot], roster: Roster) -> dict[str, Counts]:
     pooled: dict[str, Counts] = {}
     for run in level:
         for case_id, former in former_ids(run.roster or {}, roster).items():

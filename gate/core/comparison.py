@@ -62,7 +62,7 @@ def shared_cases(candidates: Sequence[Candidate]) -> Roster:
     """The cases that are the same in every run, and were measured in each."""
     rosters = [
         {
-            case.id: Listing(case.category, trials[0].key.partition(":")[2])
+            case.id: Listing(case.category, trials[0].case_digest)
             for case in each.result.cases
             if (trials := each.answered(case.id))
         }
@@ -88,7 +88,7 @@ def standing(
     own = Standing(
         candidate.name,
         summary.pass_rate or 0.0,
-        margin_of_rate(counts.values()),
+        margin_of_rate(list(counts.values())),
         by_category,
         sum(case.errors for case in candidate.result.cases),
         summary.avg_latency,

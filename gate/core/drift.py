@@ -1,6 +1,6 @@
 """Whose fault a regression is, given a fresh run of the base's own prompt and settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import structs
 
@@ -11,14 +11,14 @@ from gate.core.verdict import CategoryVerdict, Verdict, overall
 _EXCUSABLE = ("drop", "creep", "floor")
 
 
-def cases_to_retry(verdict: Verdict, gathered: Mapping[str, Evidence]) -> list[str]:
-    return [
-        case_id
-        for name in verdict.having("regression")
+def worse_cases(categories: Iterable[str], gathered: Mapping[str, Evidence]) -> dict[str, Pair]:
+    return {
+        case_id: pair
+        for name in categories
         if name in gathered
         for case_id, pair in gathered[name].pairs.items()
         if pair.worse
-    ]
+    }
 
 
 def attribute(

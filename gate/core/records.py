@@ -102,6 +102,10 @@ class Trial(Record):
     repairable: bool = False
 
     @property
+    def case_digest(self) -> str:
+        return self.key.partition(":")[2]
+
+    @property
     def repairs(self) -> int:
         return sum(round_.repair for round_ in self.rounds)
 

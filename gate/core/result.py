@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gate.core.edits import SuiteEdits
+from gate.core.explanation import Explanation
 from gate.core.release import RESULT_SCHEMA
 from gate.core.scorecards import Score, Scorecard
 from gate.core.snapshot import Stamp
@@ -42,6 +43,8 @@ class CategoryResult(Struct, frozen=True, kw_only=True):
     cost_usd: float | None = None
     first_try_pass_rate: float | None = None
     score: Score | None = None
+    # The pass rates of the last runs, which end with this one.
+    trend: tuple[float | None, ...] = ()
 
 
 class CaseResult(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +104,9 @@ class Result(Struct, frozen=True, kw_only=True):
     accepted: str = ""
     recorded: bool = False
     notes: tuple[Note, ...] = ()
+    # What the history suggests doing about the suite.
+    advice: tuple[str, ...] = ()
+    explanation: Explanation | None = None
     reproduce: str = ""
     # The digest of the whole suite, and which part of it this is.
     suite: str = ""

@@ -47,12 +47,12 @@ class Redactor:
     def trial(self, trial: Trial) -> Trial:
         if not self.finds_any(trial):
             return trial
-        rounds = msgspec.convert(self._data(msgspec.to_builtins(trial.rounds)), tuple[Round, ...])
+        rounds = msgspec.convert(self.data(msgspec.to_builtins(trial.rounds)), tuple[Round, ...])
         return structs.replace(trial, reason=self.text(trial.reason), rounds=rounds)
 
-    def _data(self, value: Any) -> Any:
+    def data(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {self.text(key): self._data(item) for key, item in value.items()}
+            return {self.text(key): self.data(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self._data(item) for item in value]
+            return [self.data(item) for item in value]
         return self.text(value) if isinstance(value, str) else value

@@ -133,9 +133,14 @@ def margin_of_change(pairs: Collection[Pair]) -> float:
     return Z_95 * sqrt(variance) / len(pairs)
 
 
-def margin_of_rate(counts: Collection[Counts]) -> float:
-    """Half the width of a 95% interval for the pass rate on these same cases."""
-    variance = sum(_outcome_variance(each, len(counts)) / each.trials for each in counts)
+def margin_of_rate(counts: Sequence[Counts], known: Sequence[Counts] = ()) -> float:
+    """Half the width of a 95% interval for the pass rate on these same cases. `known` are longer
+    records of the cases, which tell better how much each one varies."""
+    sizes = Counter(zip(known or counts, (each.trials for each in counts), strict=True))
+    variance = sum(
+        times * _outcome_variance(record, len(counts)) / trials
+        for (record, trials), times in sizes.items()
+    )
     return Z_95 * sqrt(variance) / len(counts)
 
 

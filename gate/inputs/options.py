@@ -83,6 +83,10 @@ def unpacked(value: Any, spot: Spot) -> Any:
     return value
 
 
+def unpacked_row(row: Fields) -> dict[str, Any]:
+    return {key: unpacked(value, Spot(row.place, Path())) for key, value in row.items()}
+
+
 def _convert(value: Any, hint: Any, spot: Spot) -> Any:
     if hint is str:
         return _text(value, spot)

@@ -8,7 +8,7 @@ from typing import Any
 from gate.core.cases import Case, Claim, ToolFault, Turn
 from gate.core.errors import GateError
 from gate.core.plugins import Check, Options, Repairs, Source
-from gate.core.records import Message
+from gate.core.records import Message, Place
 from gate.core.text import as_text, digest, quote, suggestion
 from gate.inputs.documents import ROW_FORMATS, read_rows
 from gate.inputs.files import expand, shown
@@ -16,7 +16,7 @@ from gate.inputs.fingerprints import essence
 from gate.inputs.options import Spot, as_mapping, convert, fields_of, plain_name, unpacked
 from gate.inputs.plugins import Catalogue, find_plugin, split_type
 from gate.inputs.shapes import is_case_column, shape_case
-from gate.inputs.values import Bare, Fields, is_blank, resolve
+from gate.inputs.values import Fields, is_blank, lossless, resolve
 
 MAX_CASES = 500_000
 MAX_NAME_CHARS = 200
@@ -90,6 +90,11 @@ class SuiteReader:
                 raise GateError(case.place, cause, "Give each case an `id` of its own")
         _refuse_twin_categories(cases.values())
         return list(cases.values())
+
+    def row_at(self, place: Place) -> Fields:
+        """A case as it is written, under the usual names of its fields."""
+        rows = read_rows(Path(place.file), is_case_column)
+        return next(shape_case(row) for row in rows if row.place == place)
 
     def read_case(self, row: Fields) -> Case:
         fields = shape_case(row)
@@ -253,18 +258,7 @@ def _message(given: Fields, spot: Spot) -> Message:
 
 
 def _variables(value: Any, spot: Spot) -> dict[str, Any]:
-    return {} if value is None else dict(_lossless(as_mapping(value, replace(spot, key="vars"))))
-
-
-def _lossless(value: Any) -> Any:
-    """Numbers and truths where they print as they were typed, so that `1.10` stays text."""
-    if isinstance(value, Mapping):
-        return {str(key): _lossless(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_lossless(item) for item in value]
-    if isinstance(value, Bare):
-        return value.resolved() if as_text(value.resolved()) == value else str(value)
-    return value
+    return {} if value is None else dict(lossless(as_mapping(value, replace(spot, key="vars"))))
 
 
 def _spelled(variables: dict[str, Any]) -> dict[str, str]:

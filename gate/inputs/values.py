@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.core.errors import GateError
 from gate.core.records import Place
-from gate.core.text import quote
+from gate.core.text import as_text, quote
 
 MAX_DEPTH = 64
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -72,6 +72,17 @@ def resolve(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [resolve(item) for item in value]
     return value.resolved() if isinstance(value, Bare) else value
+
+
+def lossless(value: Any) -> Any:
+    """Numbers and truths where they print as they were typed, so that `1.10` stays text."""
+    if isinstance(value, Mapping):
+        return {str(key): lossless(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [lossless(item) for item in value]
+    if isinstance(value, Bare):
+        return value.resolved() if as_text(value.resolved()) == value else str(value)
+    return value
 
 
 def too_deep(place: Place) -> GateError:

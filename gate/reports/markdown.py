@@ -1,6 +1,7 @@
 """The markdown report, which is also the pull request comment."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tabulate import tabulate
 
@@ -8,6 +9,7 @@ from gate.core.result import CategoryResult, Result
 from gate.core.text import backticks_around, clip, counted, printable, quote
 from gate.core.verdict import PRECEDENCE
 from gate.reports import sentences as say
+from gate.reports.causes import render_causes
 from gate.reports.failures import Failure, Trials, failures
 from gate.reports.scores import render_scores
 
@@ -31,7 +33,10 @@ def render_markdown(result: Result, trials: Trials) -> str:
     opening = [f"### {icon} {say.headline(result)}"]
     closing = []
     if result.categories:
-        opening += [_rates(result), *say.explanations(result), render_scores(result, table, quote)]
+        opening += [_rates(result), *say.explanations(result)]
+        if result.explanation:
+            opening.append(render_causes(result.explanation, str, partial(fenced, language="diff")))
+        opening.append(render_scores(result, table, quote))
         closing = [_measurements(result), _reproduce(result), f"<sub>{say.footer(result)}</sub>"]
     if notes := say.all_notes(result):
         opening.append("\n".join(f"- {'⚠️ ' * note.warning}{note.text}" for note in notes))
@@ -93,7 +98,11 @@ def _rates(result: Result) -> str:
             ]
             for name, each in _shown(result)
         ]
-        text = table(["Category", "Cases", "Baseline", "Now", "Change (points)"], rows)
+        headers = ["Category", "Cases", "Baseline", "Now", "Change (points)"]
+        if trends := say.sparklines(each for _, each in _shown(result)):
+            headers.append("Trend")
+            rows = [[*row, trend] for row, trend in zip(rows, trends, strict=True)]
+        text = table(headers, rows)
     hidden = len(result.categories) - len(rows)
     return text + (
         f"\n\n{counted(hidden, 'more category is', 'more categories are')} in `result.json`."
@@ -144,7 +153,7 @@ def _measurements(result: Result) -> str:
         for name, each in _shown(result)
     ]
     figures = table(["Category", "Errors", "Mean latency", "p95 latency", "Tokens", "Cost"], rows)
-    changes = "\n".join(f"- {line}" for line in say.case_changes(result))
+    changes = "\n".join(f"- {line}" for line in (*say.case_changes(result), *result.advice))
     margins = "A change's ± is its 95% interval." if result.baseline else ""
     return _fold(
         "Flaky cases, latency and cost", [changes, say.stability(result), figures, margins]

@@ -1,6 +1,7 @@
 """What the reports say, in plain words. Foreign text is always quoted."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from gate.core.result import CaseResult, CategoryResult, Note, Result
@@ -196,6 +197,18 @@ def change(difference: float | None, margin: float | None = None) -> str:
     number = hundredths(abs(difference))
     sign = "" if number == "0" else "+" if difference > 0 else "-"
     return sign + number + ("" if margin is None else f" ± {margin * 100:.0f}")
+
+
+def sparklines(categories: Iterable[CategoryResult]) -> list[str]:
+    """Nothing until there are three runs. A step is at least 5 points, so noise stays flat."""
+    lines = []
+    for each in categories:
+        rates = [rate for rate in each.trend if rate is not None]
+        top = max(rates, default=0)
+        step = max(0.05, (top - min(rates, default=0)) / 7)
+        bars = ("█▇▆▅▄▃▂▁"[round((top - rate) / step)] for rate in rates)
+        lines.append("".join(bars) if len(rates) >= 3 else "")
+    return lines if any(lines) else []
 
 
 def seconds(value: float | None) -> str:

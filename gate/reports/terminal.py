@@ -8,6 +8,7 @@ from tabulate import tabulate
 from gate.core.result import Result
 from gate.core.text import clip, counted, printable
 from gate.reports import sentences as say
+from gate.reports.causes import render_causes
 from gate.reports.failures import Trials, failures
 from gate.reports.markdown import labelled
 from gate.reports.scores import render_scores
@@ -44,11 +45,13 @@ def render_terminal(result: Result, trials: Trials) -> str:
             render_scores(result, table, str),
             *map(wrapped, say.explanations(result)),
         ]
+    if result.explanation:
+        blocks.append(render_causes(result.explanation, wrapped, str))
     lines = [
         wrapped(("Warning: " if note.warning else "") + note.text) for note in say.all_notes(result)
     ]
     if result.categories:
-        lines += [wrapped(say.stability(result)), say.footer(result)]
+        lines += [*map(wrapped, result.advice), wrapped(say.stability(result)), say.footer(result)]
     return "\n\n".join(filter(None, [*blocks, "\n".join(filter(None, lines))]))
 
 
@@ -65,6 +68,8 @@ def _categories(result: Result) -> str:
         "p95": [say.seconds(each.p95_latency) for each in result.categories.values()],
         "Tokens": [say.number(each.tokens) for each in result.categories.values()],
     }
+    if trends := say.sparklines(result.categories.values()):
+        columns["Trend"] = trends
     if not result.baseline:
         del columns["Status"], columns["Baseline"], columns["Change"]
     headers = [name if result.baseline or name != "Now" else "Pass rate" for name in columns]

@@ -29,6 +29,7 @@ class Inputs(Options):
     comment: Literal["always", "on-change", "never"] = "always"
     history_branch: str = ""
     fail_on: tuple[Warned, ...] = ()
+    explain: bool = False
     requirements: str = ""
     shard: str = ""
     merge: str = ""

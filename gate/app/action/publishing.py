@@ -15,6 +15,7 @@ from gate.github.api import GitHub, GitHubError
 from gate.github.event import Occasion
 from gate.github.threads import marker_for, publish_comment, publish_drift
 from gate.inputs.files import shown
+from gate.reports.causes import evidence_for
 from gate.reports.failures import failures
 from gate.reports.markdown import labelled
 from gate.reports.sentences import all_notes, headline
@@ -85,13 +86,20 @@ def _annotate(outcome: Outcome) -> None:
         workflow.annotate("warning" if result.ok else "error", headline(result), title="gate")
     for note in [note for note in all_notes(result) if note.warning][:4]:
         workflow.annotate("warning", note.text, title="gate")
+    causes = result.explanation.causes if result.explanation else ()
+    edits = [(edit, cause) for cause in causes for edit in cause.edits if edit.file][:3]
+    for edit, cause in edits:
+        title = "This edit caused the drop"
+        workflow.annotate("error", evidence_for(cause), file=edit.file, line=edit.line, title=title)
     groups = failures(result, outcome.trials)
     failed = [*groups.get("newly failing", ()), *groups.get("failing", ())]
     blocking = [
         each for each in failed if result.categories[each.case.category].status == "regression"
     ]
     for failure in (
-        blocking[: workflow.MAX_ANNOTATIONS - 1] if result.verdict == "regression" else ()
+        blocking[: workflow.MAX_ANNOTATIONS - 1 - len(edits)]
+        if result.verdict == "regression"
+        else ()
     ):
         case = failure.case
         title = f"{case.id}: {failure.tally}"

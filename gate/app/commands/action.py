@@ -18,6 +18,7 @@ from gate.app.action.inputs import Inputs, read_inputs, settings_for
 from gate.app.action.publishing import post, publish
 from gate.app.action.repository import Repository
 from gate.app.action.workspace import handed_back, install_requirements
+from gate.app.arguments import EXPLAIN_CALLS
 from gate.app.commands.check import show
 from gate.app.job import Job, parse_shard
 from gate.app.pipeline import Outcome, conduct, finish
@@ -136,7 +137,12 @@ def _job(inputs: Inputs, occasion: Occasion) -> Job:
         flags += ["--history-branch", f"origin/{inputs.history_branch}"]
     shard = parse_shard(inputs.shard, "input `shard`") if inputs.shard else None
     return Job(
-        occasion.mode, Path(inputs.out), shard=shard, scheduled=occasion.scheduled, base_flags=flags
+        occasion.mode,
+        Path(inputs.out),
+        shard=shard,
+        scheduled=occasion.scheduled,
+        base_flags=flags,
+        explain_calls=EXPLAIN_CALLS if inputs.explain else 0,
     )
 
 

@@ -22,6 +22,12 @@ def project_of(arguments: Namespace) -> Project:
     )
 
 
+def base_flags(arguments: Namespace) -> list[str]:
+    given = {"--base": "base", "--history-branch": "history_branch"}
+    values = {flag: getattr(arguments, name, None) for flag, name in given.items()}
+    return [word for flag, value in values.items() if value for word in (flag, value)]
+
+
 def main(arguments: Namespace) -> int:
     given = vars(arguments)
     base, branch = given.get("base"), given.get("history_branch")
@@ -36,10 +42,7 @@ def main(arguments: Namespace) -> int:
         accept=given.get("accept"),
         shard=parse_shard(given["shard"], "--shard") if given.get("shard") else None,
         merge=[Path(folder) for folder in given.get("folders", ())],
-        base_flags=[
-            *(["--base", base] if base else []),
-            *(["--history-branch", branch] if branch else []),
-        ],
+        base_flags=base_flags(arguments),
     )
     project = project_of(arguments)
     with console.progress() as progress:

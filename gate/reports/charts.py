@@ -1,0 +1,116 @@
+"""Line charts over runs, as SVG: for the page, and as images that a README can show."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import floor
+
+from gate.core.snapshot import Snapshot, Summary
+from gate.core.text import clip, percent
+from gate.core.trends import Point, Timeline
+from gate.reports import sentences as say
+from gate.reports.dossier import Dossier
+from gate.reports.templating import render
+
+MAX_CHARTS = 24
+WIDTH, HEIGHT = 360, 170
+_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 350, 42, 146
+_BADGE_COLOURS = {"pass": "#1a7f37", "regression": "#cf222e", "no_baseline": "#0969da"}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    latest: str
+    # The points of SVG polylines and polygons. A gap in the runs is a gap in the line.
+    lines: list[str]
+    bands: list[str]
+    # Each with its place and its label; a dot also says whether its run regressed.
+    dots: list[tuple[float, float, str, bool]]
+    marks: list[tuple[float, str]]
+    ticks: list[tuple[float, str]]
+    days: tuple[str, str]
+
+
+def rate_charts(timeline: Timeline) -> list[Chart]:
+    shown = list(timeline.categories.items())[:MAX_CHARTS]
+    lowest = min(
+        (p.rate - (p.margin or 0) for _, ps in shown for p in ps if p.rate is not None), default=0
+    )
+    # One scale for all, so that equal slopes are equal drops.
+    low = min(0.8, max(0, floor(lowest * 5) / 5))
+    return [_chart(timeline, name, points, (low, 1), percent) for name, points in shown]
+
+
+def usage_charts(timeline: Timeline) -> list[Chart]:
+    measures: list[tuple[str, Callable[[Summary], float | None], Callable[[float], str]]] = [
+        ("Latency a trial", lambda each: each.avg_latency, say.seconds),
+        ("Tokens a trial", lambda each: each.per_trial(each.tokens), "{:,.0f}".format),
+        ("Cost a trial", lambda each: each.per_trial(each.cost_usd), say.dollars),
+    ]
+    charts = []
+    for title, measure, spelled in measures:
+        points = [Point(mean_of(run, measure)) for run in timeline.runs]
+        if highest := max((point.rate or 0 for point in points), default=0):
+            charts.append(_chart(timeline, title, points, (0, 1.2 * highest), spelled))
+    return charts
+
+
+def mean_of(run: Snapshot, measure: Callable[[Summary], float | None]) -> float | None:
+    """Over a run's categories, by their sizes."""
+    known = [(v, s.total or 1) for s in run.results.values() if (v := measure(s)) is not None]
+    return sum(v * size for v, size in known) / sum(size for _, size in known) if known else None
+
+
+def _chart(
+    timeline: Timeline,
+    title: str,
+    points: Sequence[Point],
+    scale: tuple[float, float],
+    spelled: Callable[[float], str],
+) -> Chart:
+    (low, high), runs = scale, timeline.runs
+
+    def x(position: float) -> float:
+        share = position / (len(runs) - 1) if len(runs) > 1 else 0.5
+        return round(_LEFT + share * (_RIGHT - _LEFT), 1)
+
+    def y(value: float) -> float:
+        return round(
+            _BOTTOM - (min(high, max(low, value)) - low) / (high - low) * (_BOTTOM - _TOP), 1
+        )
+
+    lines, bands, dots, latest = [], [], [], say.DASH
+    for _, group in groupby(enumerate(points), key=lambda item: item[1].rate is None):
+        stretch = [(at, p.rate, p.margin or 0) for at, p in group if p.rate is not None]
+        lines.append(" ".join(f"{x(at)},{y(value)}" for at, value, _ in stretch))
+        outline = [*((a, v + m) for a, v, m in stretch), *((a, v - m) for a, v, m in stretch[::-1])]
+        bands.append(" ".join(f"{x(at)},{y(value)}" for at, value in outline))
+        for at, value, margin in stretch:
+            stamp, latest = runs[at].stamp, spelled(value)
+            figure = latest + (f" ± {margin * 100:.0f}" if margin else "")
+            label = f"{figure} · {say.day(stamp.timestamp)} {stamp.version} {stamp.target}"
+            dots.append((x(at), y(value), clip(label, 200), not runs[at].is_baseline))
+    return Chart(
+        clip(title, 30),
+        latest,
+        lines,
+        bands,
+        dots,
+        [(x(at - 0.5), change) for at, change in enumerate(timeline.changes) if change],
+        [(y(value), spelled(value)) for value in (low, (low + high) / 2, high)],
+        (say.day(runs[0].stamp.timestamp), say.day(runs[-1].stamp.timestamp)),
+    )
+
+
+def render_trend(dossier: Dossier) -> bytes:
+    charts = rate_charts(dossier.timeline)
+    return render("trend.svg", charts=charts, width=WIDTH, height=HEIGHT).encode()
+
+
+def render_badge(dossier: Dossier) -> bytes:
+    result, run = dossier.result, dossier.latest
+    verdict = result.verdict if result else "pass" if run.is_baseline else "regression"
+    rate = result.pass_rate if result else mean_of(run, lambda each: each.pass_rate)
+    text = say.rate(rate) if verdict in ("pass", "no_baseline") else verdict
+    return render("badge.svg", text=text, colour=_BADGE_COLOURS.get(verdict, "#9a6700")).encode()

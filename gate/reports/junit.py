@@ -1,0 +1,44 @@
+"""The JUnit report, for CI dashboards: a suite for each category and a test for each case."""
+
+from statistics import fmean
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from gate.core.records import Trial
+from gate.core.result import CaseResult, Result
+from gate.core.text import clip, printable
+from gate.reports.failures import Failure, Trials
+from gate.reports.markdown import labelled
+
+MAX_DETAIL_CHARS = 4000
+
+
+def render_junit(result: Result, trials: Trials) -> bytes:
+    root, suites = Element("testsuites", name="gate"), {}
+    for name, category in result.categories.items():
+        suites[name] = SubElement(root, "testsuite", name=printable(name))
+        properties = SubElement(suites[name], "properties")
+        for key in ("status", "pass_rate", "baseline_pass_rate"):
+            if (value := getattr(category, key)) is not None:
+                SubElement(properties, "property", name=key, value=str(value))
+    for case in result.cases:
+        _add_case(suites[case.category], case, trials.get(case.id, []))
+    for each in (root, *suites.values()):
+        tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+        each.attrib |= {name: str(len(each.findall(f".//{tag}"))) for name, tag in tags.items()}
+    indent(root)
+    return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add_case(suite: Element, case: CaseResult, trials: list[Trial]) -> None:
+    latency_s = fmean([sum(reply.latency_s for reply in t.replies) for t in trials] or [0])
+    names = {"classname": printable(case.category), "name": printable(case.id)}
+    test = SubElement(suite, "testcase", names, time=f"{latency_s:.3f}", file=printable(case.file))
+    if case.change == "quarantined":
+        SubElement(test, "skipped", message="quarantined")
+    elif not case.trials or case.passes < case.trials:
+        tag, status = ("failure", "fail") if case.trials else ("error", "error")
+        outcome = SubElement(test, tag, message="was not run")
+        if example := next((trial for trial in trials if trial.status == status), None):
+            failure = Failure(case, example)
+            outcome.set("message", printable(clip(f"{failure.tally}: {example.reason}", 300)))
+            outcome.text = labelled(failure.details, MAX_DETAIL_CHARS)

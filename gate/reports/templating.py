@@ -1,0 +1,38 @@
+"""Renders the files under `templates`, in which every value is escaped."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from gate.core.text import CODE_SPAN, printable
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(name: str, **values: Any) -> Markup:
+    return Markup(_environment().get_template(name).render(values))
+
+
+def _prose(sentence: str) -> Markup:
+    """One of our sentences, with its quoted text as code."""
+    pieces = CODE_SPAN.split(printable(sentence))
+    codes = [Markup("<code>{}</code>").format(code.strip()) for code in pieces[2::3]]
+    pairs = zip(map(escape, pieces[::3]), [*codes, Markup()], strict=True)
+    return Markup().join(piece for pair in pairs for piece in pair)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters["prose"] = _prose
+    return environment

@@ -1,0 +1,109 @@
+"""The Excel report: a summary, the cases and the trend, with charts of Excel's own."""
+
+import io
+from datetime import UTC, datetime
+from typing import Any
+
+from openpyxl.chart import BarChart, LineChart, Reference
+from openpyxl.worksheet.worksheet import Worksheet
+
+from gate.core.plugins import last_user_text
+from gate.core.trends import course_of
+from gate.reports import sentences as say
+from gate.reports.charts import MAX_CHARTS
+from gate.reports.dossier import Dossier
+from gate.reports.failures import spoken
+from gate.reports.sheets import add_sheet, new_workbook
+
+_SHARE = "0.0%"
+
+
+def render_workbook(dossier: Dossier) -> bytes:
+    book = new_workbook()
+    rows = _summary(dossier)
+    summary = add_sheet(book, "Summary", _SUMMARY, rows)
+    _add_chart(summary, BarChart(), "Pass rate by category", len(rows), range(2, 4))
+    cases = add_sheet(book, "Cases", _CASES, _cases(dossier))
+    cases.auto_filter.ref = cases.dimensions
+    timeline = dossier.timeline
+    names = list(timeline.categories)[:MAX_CHARTS]
+    columns = [
+        ("Date (UTC)", 17, "yyyy-mm-dd hh:mm"),
+        *((name, 12, _SHARE) for name in names),
+        *((name, 16, "") for name in ("Version", "Target", "Changed", "Verdict")),
+    ]
+    rows = [
+        [
+            datetime.fromtimestamp(run.stamp.timestamp, UTC).replace(tzinfo=None),
+            *(timeline.categories[name][at].rate for name in names),
+            *(run.stamp.version, run.stamp.target, timeline.changes[at], run.verdict),
+        ]
+        for at, run in enumerate(timeline.runs)
+    ]
+    trend = add_sheet(book, "Trend", columns, rows)
+    _add_chart(trend, LineChart(), "Pass rate by run", len(rows), range(2, 2 + len(names)))
+    notes = [*(say.all_notes(dossier.result) if dossier.result else ()), *dossier.advice]
+    headline = [say.headline(dossier.result)] if dossier.result else []
+    lines = dict.fromkeys([*headline, *(note.text for note in notes)])
+    add_sheet(book, "Notes", [("Notes", 120, "")], ([line] for line in lines))
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+_SUMMARY = [
+    ("Category", 24, ""),
+    ("Baseline", 10, _SHARE),
+    ("Pass rate", 10, _SHARE),
+    ("Change", 10, "+0.0%;-0.0%;0.0%"),
+    ("Status", 13, ""),
+    ("Cases", 8, "0"),
+    ("Errors", 8, "0"),
+    ("Mean latency (s)", 10, "0.00"),
+    ("p95 latency (s)", 10, "0.00"),
+    ("Tokens", 11, "#,##0"),
+    ("Cost (USD)", 10, "0.0000"),
+]
+
+
+def _summary(dossier: Dossier) -> list[list[Any]]:
+    judged, rows = dossier.result.categories if dossier.result else {}, []
+    for name, each in (judged or dossier.latest.results).items():
+        own = judged.get(name)
+        before, change, status = (
+            (own.baseline_pass_rate, own.change, own.status) if own else [None] * 3
+        )
+        usage = (each.avg_latency, each.p95_latency, each.tokens, each.cost_usd)
+        rows.append([name, before, each.pass_rate, change, status, each.total, each.errors, *usage])
+    return rows
+
+
+_CASES = [
+    ("Case", 22, ""),
+    ("Category", 14, ""),
+    ("Course", 14, ""),
+    *((name, 8, "0") for name in ("Passes", "Trials", "Errors")),
+    *((name, 45, "") for name in ("Input", "Reply", "Reason")),
+]
+
+
+def _cases(dossier: Dossier) -> list[list[Any]]:
+    rows = []
+    for case_id, listed in (dossier.latest.roster or {}).items():
+        series, texts = dossier.timeline.cases[case_id], ["", "", ""]
+        if trials := dossier.trials.get(case_id):
+            worst = min(trials, key=lambda trial: ("fail", "error", "pass").index(trial.status))
+            reply = spoken(worst.replies[-1]) if worst.replies else ""
+            texts = [last_user_text(worst.rounds[0].messages), reply, worst.reason]
+        rows.append([case_id, listed.category, course_of(series), *series[-1], *texts])
+    return rows
+
+
+def _add_chart(sheet: Worksheet, chart: Any, title: str, rows: int, columns: range) -> None:
+    chart.add_data(Reference(sheet, columns[0], 1, columns[-1], rows + 1), titles_from_data=True)
+    chart.set_categories(Reference(sheet, 1, 2, 1, rows + 1))
+    chart.title, chart.width, chart.height = title, 24, 10
+    chart.title.overlay = chart.x_axis.delete = chart.y_axis.delete = False
+    chart.y_axis.scaling.min, chart.y_axis.scaling.max, chart.y_axis.number_format = 0, 1, "0%"
+    for series in chart.series:
+        series.smooth = False
+    sheet.add_chart(chart, f"A{rows + 3}")
