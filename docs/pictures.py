@@ -62,7 +62,6 @@ def main() -> None:
         tab = browser.new_page(viewport={"width": 1200, "height": 1400})
         tab.goto(page.as_uri())
         tab.screenshot(path=DOCS / "report.png")
-        shutil.copy(page, "/tmp/s/page.html")
 
 
 if __name__ == "__main__":

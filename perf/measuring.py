@@ -2,8 +2,10 @@
 
 import os
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass
@@ -29,3 +31,17 @@ def measure(command, **options) -> Measured:
 def best_of(runs: int, command, **options) -> Measured:
     """The fastest run, which is the one that the rest of the machine disturbed least."""
     return min((measure(command, **options) for _ in range(runs)), key=lambda each: each.wall_s)
+
+
+def restart_without_network() -> None:
+    """promptfoo sends an event even with telemetry off, so it gets nothing but loopback."""
+    if not os.environ.get("NO_NETWORK"):
+        script = 'ip link set lo up && NO_NETWORK=1 exec "$@"'
+        words = ["--net", "--map-root-user"][: 1 + bool(os.geteuid())]
+        os.execvp("unshare", ["unshare", *words, "sh", "-c", script, "sh", *sys.orig_argv])
+
+
+def promptfoo_env(url: str, home: Path) -> dict[str, str]:
+    quiet = ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
+    own = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "none", "PROMPTFOO_CONFIG_DIR": str(home)}
+    return {"PATH": os.environ["PATH"], **own, **{f"PROMPTFOO_DISABLE_{n}": "1" for n in quiet}}

@@ -105,7 +105,6 @@ def write_history(
         results = {
             category: structs.replace(
                 each,
-                avg_latency=round(rng.uniform(1.6, 2.1), 2),
                 trials=trials * each.total,
                 tokens=rng.randint(255, 270) * trials * each.total,
             )

@@ -127,7 +127,7 @@ def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
 
 def suite_reader(file: Path, config: Config) -> SuiteReader:
     judge = fingerprint(config.judge) if config.judge else None
-    return SuiteReader(file.parent, checks.CATALOGUE, judge, config.repairs)
+    return SuiteReader(file.parent, checks.CATALOGUE, judge, config.repairs, config.columns)
 
 
 def load_project(

@@ -11,6 +11,7 @@ CATALOGUE = {
     "number": "gate.checks.number:Number",
     "json": "gate.checks.structured:Json",
     "length": "gate.checks.length:Length",
+    "weighted": "gate.checks.weighted:Weighted",
     "tool_called": "gate.checks.trajectory:ToolCalled",
     "tool_order": "gate.checks.trajectory:ToolOrder",
     "tool_steps": "gate.checks.trajectory:ToolSteps",

@@ -22,7 +22,13 @@ def require_text(*texts: str) -> None:
         raise ValueError("`expected` is empty, which would pass any reply. Give it a value")
 
 
-class Exact(Check):
+class Lenient(Check, kw_only=True):
+    """A check that overlooks how a reply is wrapped or spelled, unless it is `literal`."""
+
+    literal: bool = False
+
+
+class Exact(Lenient):
     """The reply is `expected`, apart from white space at its ends."""
 
     expected: str
@@ -31,14 +37,15 @@ class Exact(Check):
         reply, expected = (
             unicodedata.normalize("NFC", t.strip()) for t in (exchange.text, self.expected)
         )
-        return self.holds(reply == expected, f"is not exactly {quote(self.expected)}")
+        same = exchange.text == self.expected if self.literal else reply == expected
+        return self.holds(same, f"is not exactly {quote(self.expected)}")
 
     @property
     def claim(self) -> str:
         return f"is exactly {quote(self.expected)}"
 
 
-class StartsWith(Check):
+class StartsWith(Lenient):
     """The reply starts with `expected`, or with one of a list. Letter case counts."""
 
     expected: tuple[str, ...]
@@ -49,6 +56,7 @@ class StartsWith(Check):
     def evaluate(self, exchange: Exchange) -> CheckResult:
         starts = tuple(plain_forms(each) for each in self.expected)
         found = plain_forms(exchange.text).lstrip().startswith(starts)
+        found = exchange.text.startswith(self.expected) if self.literal else found
         return self.holds(found, f"does not start with {listing(self.expected)}")
 
     @property
@@ -56,7 +64,7 @@ class StartsWith(Check):
         return f"starts with {listing(self.expected)}"
 
 
-class _Substrings(Check, kw_only=True):
+class _Substrings(Lenient, kw_only=True):
     case_sensitive: bool = False
 
     def found(self, wanted: tuple[str, ...], exchange: Exchange) -> list[str]:
@@ -64,6 +72,8 @@ class _Substrings(Check, kw_only=True):
         return [each for each in wanted if self._comparable(each) in text]
 
     def _comparable(self, text: str) -> str:
+        if self.literal:
+            return text if self.case_sensitive else text.lower()
         return plain_forms(text) if self.case_sensitive else plain_forms(text).casefold()
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from gate.core.plugins import Check, Document, Exchange
+from gate.checks.strings import Lenient
+from gate.core.plugins import Document, Exchange
 from gate.core.records import CheckResult
 from gate.core.text import as_text, clip, quote
 
@@ -27,7 +28,7 @@ def same_json(left: Any, right: Any, subset: bool = False) -> bool:
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
-class Json(Check):
+class Json(Lenient):
     """The reply is JSON, bare or in one code fence. It equals `expected` and fits `schema`, where
     those are given. With `subset`, it may have keys that `expected` lacks."""
 
@@ -46,8 +47,9 @@ class Json(Check):
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         text = exchange.text.strip()
+        fenced = None if self.literal else _FENCED.match(text)
         try:
-            value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.match(text)) else text)
+            value = msgspec.json.decode(fenced[1] if fenced else text)
         except (msgspec.DecodeError, RecursionError) as error:
             return _repairable(f"is not JSON: {error}")
         if self.expected is not None and not same_json(self.expected, value, self.subset):

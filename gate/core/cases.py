@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from gate.core.plugins import Check
-from gate.core.records import Message, Place, Record
+from gate.core.records import CheckResult, Message, Place, Record
 
 ToolFault = Literal["timeout", "out_of_memory", "error", "ok"]
 
@@ -16,6 +16,14 @@ class Claim(Record):
 
     def __str__(self) -> str:
         return f"not: {self.check.claim}" if self.negated else self.check.claim
+
+    def judged(self, result: CheckResult) -> CheckResult:
+        """The claim's result, given its check's."""
+        if not self.negated or result.status == "error":
+            return result
+        if result.status == "fail":
+            return CheckResult("pass", score=result.score)
+        return CheckResult("fail", f"{self.check.claim}, which it must not", result.score)
 
 
 class Turn(Record):

@@ -8,6 +8,7 @@ from gate.core.text import as_text
 
 MAX_OUTPUT_CHARS = 4_000_000
 _MARKERS = ("{{", "{%", "{#")
+Render = Callable[[Mapping[str, Any]], str]
 
 
 class TemplateFault(Exception):
@@ -16,12 +17,12 @@ class TemplateFault(Exception):
         self.line = line
 
 
-def compile_template(source: str) -> Callable[[Mapping[str, Any]], str]:
+def compile_template(source: str, dialect: Any = None) -> Render:
     """Both compiling and rendering raise TemplateFault."""
     if not any(marker in source for marker in _MARKERS):
         return lambda _: source
     try:
-        template = _environment().from_string(source)
+        template = (dialect or environment()).from_string(source)
     except Exception as error:
         line = getattr(error, "lineno", 0)
         raise TemplateFault(f"the template is not valid: {error}", line) from None
@@ -45,7 +46,7 @@ def _check_size(size: int) -> None:
 
 
 @cache
-def _environment() -> Any:
+def environment() -> Any:
     # Imported here because most prompts are plain text, and Jinja takes 30 ms to load.
     from jinja2 import StrictUndefined, Undefined
     from jinja2.sandbox import SandboxedEnvironment

@@ -16,6 +16,7 @@ from gate.inputs.documents import read_mapping
 from gate.inputs.files import shown
 from gate.inputs.options import Spot, convert, fields_of, plain_name
 from gate.inputs.plugins import Catalogue, find_plugin, split_type
+from gate.inputs.shapes import Columns
 from gate.inputs.values import Bare, Fields, without
 from gate.inputs.yaml_text import parse_yaml
 
@@ -34,6 +35,7 @@ class Standard(Policy, kw_only=True):
 
 class Config(Standard, kw_only=True):
     suite: tuple[Path, ...]
+    columns: Columns = Columns()
     target: Target
     judge: Target | None = None
     concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16

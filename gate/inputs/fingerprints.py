@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
+from gate.core.cases import Claim
 from gate.core.plugins import Check, Command, Entry, Folder, Options, Prompt, Rows, Source, Target
 from gate.core.text import digest
 from gate.inputs.files import expand, read_bytes
@@ -34,6 +35,8 @@ def essence(value: Any) -> Any:
             if name not in ignored and item != _default(known[name])
         }
         return [_identity(value), chosen] if isinstance(value, Check | Target) else chosen
+    if isinstance(value, Claim):
+        return [value.negated, essence(value.check)]
     if isinstance(value, dict):
         return {key: essence(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

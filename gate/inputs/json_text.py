@@ -4,9 +4,11 @@ import json
 import re
 from typing import Any
 
+import msgspec
+
 from gate.core.errors import GateError
 from gate.core.records import Place
-from gate.inputs.values import MAX_DEPTH, Bare, Fields, too_deep
+from gate.inputs.values import MAX_DEPTH, MAX_ROWS, Bare, Fields, too_deep
 
 _SPACE = re.compile(r"\s*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -33,6 +35,20 @@ def parse_json(text: str, file: str, first_line: int = 1) -> list[Any]:
         raise GateError(place, cause, remedy) from None
     except RecursionError:
         raise too_deep(reader.place()) from None
+
+
+def count_json_rows(text: str) -> int:
+    """Quickly, and never too many."""
+    if text.count("{") <= MAX_ROWS:
+        return 0
+    try:
+        documents = msgspec.json.Decoder(msgspec.Raw).decode_lines(text)
+        if len(documents) > 1:
+            return len(documents)
+        rows = msgspec.json.decode(text, type=list[msgspec.Raw] | dict[str, list[msgspec.Raw]])
+    except (msgspec.DecodeError, RecursionError):
+        return 0
+    return len(rows.get("cases", ()) if isinstance(rows, dict) else rows)
 
 
 class _Reader:

@@ -4,10 +4,11 @@ import re
 import shlex
 import types
 import typing
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, cast
 
@@ -58,9 +59,10 @@ class Spot:
         return GateError(self.place, ": ".join([*filter(None, about), cause]), remedy)
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """A key or choice, whatever its letter case and word separators."""
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().lower())
 
 
 def convert(value: Any, hint: type[T], spot: Spot) -> T:
@@ -127,7 +129,7 @@ def _is_options(hint: Any) -> bool:
 def _included(item: Any, spot: Spot) -> list[Any]:
     """In a list of mappings, the name of a file stands for the file's rows."""
     if isinstance(item, str) and _ROWS_FILE.fullmatch(item):
-        return read_rows(_path(item, spot), lambda _: True)
+        return read_rows(_path(item, spot), is_column=None)
     return [item]
 
 

@@ -26,13 +26,17 @@ def split_type(value: Any, spot: Spot) -> tuple[str, Mapping[str, Any]]:
     return convert(given[key], str, spot.inside(given, key)).strip(), without(given, key)
 
 
+def built_in(name: str, catalogue: Catalogue) -> Any:
+    module, _, attribute = catalogue[name].partition(":")
+    return getattr(sys.modules.get(module) or importlib.import_module(module), attribute)
+
+
 def find_plugin(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> type[T]:
     noun = base.__name__.lower()
     if ":" not in name:
         if plain_name(name) not in catalogue:
             raise spot.error(f"there is no {noun} {quote(name)}", suggestion(name, catalogue))
-        module, _, attribute = catalogue[plain_name(name)].partition(":")
-        found = getattr(importlib.import_module(module), attribute)
+        found = built_in(plain_name(name), catalogue)
     else:
         entry = convert(name, Entry, spot)
         try:

@@ -1,17 +1,16 @@
 """Renders prompt templates. A case's text is only ever a value, never a template."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from gate.core.cases import Case
 from gate.core.errors import GateError
 from gate.core.plugins import Prompt, Target
 from gate.core.records import Message, Place
-from gate.core.templates import TemplateFault, compile_template
+from gate.core.templates import Render, TemplateFault, compile_template
 from gate.core.text import quote
 from gate.inputs.files import shown
 
-Render = Callable[[Mapping[str, Any]], str]
 # For each turn of a case, the messages that it adds to the conversation.
 Script = list[list[Message]]
 

@@ -1,6 +1,11 @@
 """Brings a row to the form of a case: usual names for fields, and well-known data sets."""
 
+from functools import cache
+
+from msgspec import structs
+
 from gate.core.errors import GateError
+from gate.core.plugins import Options
 from gate.core.text import nearest, quote
 from gate.inputs.code_sets import as_code_case
 from gate.inputs.options import plain_name
@@ -23,33 +28,68 @@ CASE_FIELDS = (
     "repairs",
     "description",
 )
-_USUAL_NAMES = {
-    "question": "input",
-    "answer": "expected",
-    "ideal": "expected",
-    "notes": "description",
+_SYNONYMS = {
+    "id": "case_id test_id 编号",
+    "category": "类别 分类",
+    "input": "question 问题 输入",
+    "expected": (
+        "answer ideal expected_output expected_answer 答案 期望 预期 期望输出 预期输出 标准答案"
+    ),
+    "match": "匹配方式",
+    "description": "notes 备注 说明",
 }
+USUAL_NAMES = {name: field for field, names in _SYNONYMS.items() for name in names.split()}
 _POLICY_FIELDS = ("critical", "quarantine", "quarantined")
 
 
-def is_case_column(name: str) -> bool:
-    return plain_name(name) in CASE_FIELDS or plain_name(name) in _USUAL_NAMES
+class Columns(Options):
+    """The suite's own names for a case's fields, where they are not the usual ones. `vars` are
+    keys that feed the prompt, as a table's further columns do by themselves."""
+
+    id: str | None = None
+    category: str | None = None
+    input: str | None = None
+    expected: str | None = None
+    match: str | None = None
+    vars: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
 
 
-def shape_case(row: Fields) -> Fields:
-    row = as_code_case(row) or row
+@cache
+def _own_names(columns: Columns) -> dict[str, str]:
+    return {
+        plain_name(name): field
+        for field, names in structs.asdict(columns).items()
+        for name in ([names] if isinstance(names, str) else names or ())
+    }
+
+
+def is_case_column(name: str, mapped: Columns) -> bool:
+    return any(
+        plain_name(name) in known for known in (CASE_FIELDS, USUAL_NAMES, _own_names(mapped))
+    )
+
+
+def shape_case(row: Fields, mapped: Columns) -> Fields:
+    row, own = as_code_case(row) or row, _own_names(mapped)
     shaped, columns = Fields(row.place), Fields(row.place)
-    names = {plain_name(key) for key in row}
+    names = {own.get(name := plain_name(key), name) for key in row}
     for key, value in row.items():
         name, place = plain_name(key), row.place_of(key)
-        if name in _USUAL_NAMES and _USUAL_NAMES[name] not in names:
-            name = _USUAL_NAMES[name]
+        if name in own:
+            if own[name] == "vars":
+                columns.add(name, value, place)
+            if own[name] in ("vars", "ignore"):
+                continue
+            name = own[name]
+        elif name in USUAL_NAMES and USUAL_NAMES[name] not in names:
+            name = USUAL_NAMES[name]
         if name in _POLICY_FIELDS:
             remedy = "List such cases in the config, under `critical:` or `quarantine:`"
             raise GateError(place, f"{quote(key)} is policy, which a suite cannot set", remedy)
         if name in CASE_FIELDS or not isinstance(value, Cell):
             shaped.add(name if name in CASE_FIELDS else key, value, place)
-        elif meant := nearest(name, set(CASE_FIELDS[:6]) - names, cutoff=0.8):
+        elif meant := _misspelt(name, frozenset(names)):
             cause = f"there is a column {quote(key)} but {quote(meant)} is missing"
             raise GateError(
                 place, cause, "Correct the header, or give the column a less similar name"
@@ -61,6 +101,11 @@ def shape_case(row: Fields) -> Fields:
     if is_blank(shaped.get("match")):
         _apply_usual_scoring(shaped, names)
     return shaped
+
+
+@cache
+def _misspelt(name: str, given_names: frozenset[str]) -> str | None:
+    return nearest(name, set(CASE_FIELDS[:6]) - given_names, cutoff=0.8)
 
 
 def _apply_usual_scoring(case: Fields, given_names: set[str]) -> None:

@@ -1,7 +1,8 @@
 """Reads a suite's files into cases."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +16,21 @@ from gate.inputs.files import expand, shown
 from gate.inputs.fingerprints import essence
 from gate.inputs.options import Spot, as_mapping, convert, fields_of, plain_name, unpacked
 from gate.inputs.plugins import Catalogue, find_plugin, split_type
-from gate.inputs.shapes import is_case_column, shape_case
-from gate.inputs.values import Fields, is_blank, lossless, resolve
+from gate.inputs.shapes import Columns, is_case_column, shape_case
+from gate.inputs.tables import SHEET_MARK
+from gate.inputs.values import Fields, check_rows, is_blank, lossless, resolve
 
-MAX_CASES = 500_000
 MAX_NAME_CHARS = 200
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
-class _Raw:
+class Raw:
     """Marks a field that is read later, once it is known what it is for."""
 
 
 class _TurnSpec(Options):
-    input: _Raw | None = None
-    expected: _Raw | None = None
+    input: Raw | None = None
+    expected: Raw | None = None
     match: str | None = None
     checks: tuple[Claim, ...] = ()
 
@@ -41,13 +42,13 @@ class _Edit(Options):
     by: str = ""
 
 
-class _CaseSpec(_TurnSpec):
+class CaseSpec(_TurnSpec):
     id: str = ""
     category: str = "general"
     description: str = ""
-    vars: _Raw | None = None
+    vars: Raw | None = None
     # A table's further columns.
-    columns: _Raw | None = None
+    columns: Raw | None = None
     turns: tuple[_TurnSpec, ...] = ()
     constraints: tuple[Claim, ...] = ()
     tool_faults: dict[str, tuple[ToolFault, ...]] = {}
@@ -64,6 +65,7 @@ class SuiteReader:
     judge_fingerprint: str | None
     # For the cases that do not say.
     repairs: int = 0
+    columns: Columns = field(default_factory=Columns)
 
     def load(self, paths: Collection[Path], skipped: Collection[Path] = ()) -> list[Case]:
         """`skipped` are the files and folders that a suite's folder may hold for other ends."""
@@ -73,15 +75,14 @@ class SuiteReader:
             for file in expand(paths, ROW_FORMATS)
             if file in paths
             or not (_is_config(file) or others & {file.resolve(), *file.resolve().parents})
-            for row in read_rows(file, is_case_column)
+            for row in self._rows(file)
         ]
         named = ", ".join(shown(path) for path in paths) or "suite"
         if not rows:
             raise GateError(
                 named, "the suite has no cases", "Add one with an `input` and `expected`"
             )
-        if len(rows) > MAX_CASES:
-            raise GateError(named, f"more than the limit of {MAX_CASES:,} cases", "Split the suite")
+        check_rows(len(rows), named)
         cases: dict[str, Case] = {}
         for row in rows:
             case = self.read_case(row)
@@ -91,23 +92,26 @@ class SuiteReader:
         _refuse_twin_categories(cases.values())
         return list(cases.values())
 
+    def _rows(self, file: Path) -> list[Fields]:
+        return read_rows(file, partial(is_case_column, mapped=self.columns))
+
     def row_at(self, place: Place) -> Fields:
         """A case as it is written, under the usual names of its fields."""
-        rows = read_rows(Path(place.file), is_case_column)
-        return next(shape_case(row) for row in rows if row.place == place)
+        rows = self._rows(Path(place.file.partition(SHEET_MARK)[0]))
+        return next(shape_case(row, self.columns) for row in rows if row.place == place)
 
     def read_case(self, row: Fields) -> Case:
-        fields = shape_case(row)
+        fields = shape_case(row, self.columns)
         name = fields.get("id")
         subject = f"case {quote(name)}" if name and isinstance(name, str) else ""
         spot = Spot(
-            row.place, self.folder, subject, readers={Claim: self._listed_claim, _Raw: _as_is}
+            row.place, self.folder, subject, readers={Claim: self._listed_claim, Raw: _as_is}
         )
-        spec = convert(fields, _CaseSpec, spot)
+        spec = convert(fields, CaseSpec, spot)
         variables = {**_variables(spec.columns, spot), **_variables(spec.vars, spot)}
         turns = self._turns(spec, spot, has_variables=bool(variables))
         inputs = [[turn.input for turn in turns], _spelled(variables)]
-        claims = [[[c.negated, essence(c.check)] for c in turn.claims] for turn in turns]
+        claims = [essence(turn.claims) for turn in turns]
         judged = any(claim.check.needs_judge for turn in turns for claim in turn.claims)
         if judged and self.judge_fingerprint is None:
             remedy = "Add `judge: {type: openai, model: ...}` to the config"
@@ -132,7 +136,7 @@ class SuiteReader:
             repairs=repairs,
         )
 
-    def _turns(self, spec: _CaseSpec, spot: Spot, has_variables: bool) -> tuple[Turn, ...]:
+    def _turns(self, spec: CaseSpec, spot: Spot, has_variables: bool) -> tuple[Turn, ...]:
         if spec.turns and spec.input is not None:
             raise spot.error("has both `input` and `turns`", "Make the input the first turn")
         parts: tuple[_TurnSpec, ...] = spec.turns or (spec,)
@@ -184,7 +188,7 @@ def select(cases: list[Case], categories: Collection[str], ids: Collection[str])
     return [c for c in cases if c.category in categories or c.id in ids] or cases
 
 
-def _known_replies(spec: _CaseSpec, last: Turn, spot: Spot) -> tuple[str | None, tuple[str, ...]]:
+def _known_replies(spec: CaseSpec, last: Turn, spot: Spot) -> tuple[str | None, tuple[str, ...]]:
     """The reference and the faulty replies. Those that are code may be kept in files."""
 
     def read(text: str) -> str:

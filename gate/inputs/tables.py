@@ -9,10 +9,12 @@ from itertools import islice
 from gate.core.errors import GateError
 from gate.core.records import Place
 from gate.inputs.files import MAX_FILE_BYTES
-from gate.inputs.values import Bare, Fields
+from gate.inputs.values import MAX_ROWS, Bare, Fields, check_rows
 
 # How far down a title and notes may push the header.
 MAX_HEADER_ROW = 20
+# Stands between a workbook's name and a sheet's, in the place of a row.
+SHEET_MARK = ", sheet "
 _SEPARATORS = ",;\t|"
 _DECLARED_SEPARATOR = re.compile(r'\A"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 
@@ -20,7 +22,7 @@ NumberedRow = tuple[int, list[str]]
 IsColumn = Callable[[str], bool]
 
 
-def parse_table(text: str, file: str, is_column: IsColumn) -> list[Fields]:
+def parse_table(text: str, file: str, is_column: IsColumn | None) -> list[Fields]:
     """`is_column` knows the usual column names, by which the header and separator are found."""
     csv.field_size_limit(MAX_FILE_BYTES)
     separators = _SEPARATORS
@@ -29,7 +31,8 @@ def parse_table(text: str, file: str, is_column: IsColumn) -> list[Fields]:
 
     def known_columns(separator: str) -> tuple[int, int]:
         top = islice(_rows(text[: 2**20], file, separator, strict=False), MAX_HEADER_ROW)
-        return max(((sum(map(is_column, row)), len(row)) for _, row in top), default=(0, 0))
+        scores = [(sum(map(is_column or bool, row)), len(row)) for _, row in top]
+        return max(scores if is_column else scores[:1], default=(0, 0))
 
     return rows_to_fields(_rows(text, file, max(separators, key=known_columns)), file, is_column)
 
@@ -49,17 +52,23 @@ def _rows(text: str, file: str, separator: str, strict: bool = True) -> Iterator
         raise GateError(Place(file, line), f"a quote is out of place ({error})", remedy) from None
 
 
-def rows_to_fields(rows: Iterable[NumberedRow], file: str, is_column: IsColumn) -> list[Fields]:
-    rows = list(rows)
+def rows_to_fields(
+    rows: Iterable[NumberedRow], file: str, is_column: IsColumn | None
+) -> list[Fields]:
+    rows = list(islice(rows, MAX_ROWS + MAX_HEADER_ROW + 1))
     if not rows:
         return []
-    scores = [sum(map(is_column, cells)) for _, cells in rows[:MAX_HEADER_ROW]]
+    scores = [sum(map(is_column, cells)) if is_column else 1 for _, cells in rows[:MAX_HEADER_ROW]]
     start = scores.index(max(scores))
     if not scores[start]:
-        remedy = "Start the table with a row of names such as `id,category,input,expected`"
+        remedy = (
+            "Start it with names such as `input,expected`, or map yours under `columns` in the "
+            "config"
+        )
         raise GateError(Place(file, rows[0][0]), "no header row found", remedy)
     header = [name.strip() for name in rows[start][1]]
     table = []
+    check_rows(len(rows) - start - 1, file)
     for line, cells in rows[start + 1 :]:
         if [cell.strip() for cell in cells] == header:
             continue  # repeated where two exports were joined

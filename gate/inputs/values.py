@@ -9,6 +9,7 @@ from gate.core.records import Place
 from gate.core.text import as_text, quote
 
 MAX_DEPTH = 64
+MAX_ROWS = 500_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]{1,2})?")
 
@@ -87,3 +88,8 @@ def lossless(value: Any) -> Any:
 
 def too_deep(place: Place) -> GateError:
     return GateError(place, f"is nested more than {MAX_DEPTH} levels deep", "Flatten it")
+
+
+def check_rows(count: int, place: object) -> None:
+    if count > MAX_ROWS:
+        raise GateError(place, f"has more than the limit of {MAX_ROWS:,} rows", "Split it up")

@@ -14,10 +14,33 @@ from gate.core.errors import GateError
 from gate.core.text import quote
 from gate.inputs.cell_formats import as_shown
 from gate.inputs.files import MAX_FILE_BYTES, read_bytes, shown
-from gate.inputs.tables import NumberedRow
+from gate.inputs.tables import SHEET_MARK, IsColumn, NumberedRow, rows_to_fields
+from gate.inputs.values import Fields, check_rows
 
 MAX_COLUMNS = 500
 _RESAVE = "Open it in a spreadsheet and save it as .xlsx or .csv"
+
+
+def read_workbook(path: Path, is_column: IsColumn | None) -> list[Fields]:
+    """The rows of every sheet, but for notes in one column and the cover that Numbers adds."""
+    sheets = read_sheets(path)
+    tables = {
+        title: rows
+        for title, rows in sheets.items()
+        if any(sum(map(bool, cells)) > 1 for _, cells in rows)
+        and "exported from Numbers" not in "".join(rows[0][1])
+    }
+    if len(tables or sheets) == 1:
+        return rows_to_fields(next(iter((tables or sheets).values())), shown(path), is_column)
+    fields = []
+    for title, rows in tables.items():
+        try:
+            fields += rows_to_fields(rows, f"{shown(path)}{SHEET_MARK}{title}", is_column)
+        except GateError as error:
+            raise GateError(
+                error.place, error.cause, f"{error.remedy}, or hide the sheet"
+            ) from None
+    return fields
 
 
 def read_sheets(path: Path, only: Collection[str] = ()) -> dict[str, list[NumberedRow]]:
@@ -30,6 +53,8 @@ def read_sheets(path: Path, only: Collection[str] = ()) -> dict[str, list[Number
                 raise GateError(
                     shown(path), f"unpacks to more than the limit of {limit}", "Split it up"
                 )
+            sheets = (name for name in archive.namelist() if "worksheets/" in name)
+            check_rows(sum(archive.read(name).count(b"</row>") - 1 for name in sheets), shown(path))
         with warnings.catch_warnings(action="ignore"):
             values, formulas = (
                 openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)

@@ -1,5 +1,6 @@
 """Parses YAML so that scalars stay as typed, duplicates are refused and aliases are bounded."""
 
+import re
 from typing import Any
 
 import yaml
@@ -32,6 +33,12 @@ def parse_yaml(text: str, file: str) -> list[Any]:
     except yaml.YAMLError as error:
         cause = str(error).partition("\n")[0]
         raise GateError(file, f"is not valid YAML: {cause}", "Remove that character") from None
+
+
+def count_yaml_rows(text: str) -> int:
+    """Quickly: the items that stand at the margin of the first."""
+    first = re.search(r"^ {0,8}-\s", text, re.MULTILINE)
+    return f"\n{text}".count(f"\n{first[0]}") if first else 0
 
 
 class _Builder:

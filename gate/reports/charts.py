@@ -25,7 +25,7 @@ class Chart:
     # The points of SVG polylines and polygons. A gap in the runs is a gap in the line.
     lines: list[str]
     bands: list[str]
-    # Each with its place and its label; a dot also says whether its run regressed.
+    # Each with its place and its label; a dot also says whether it is a regression.
     dots: list[tuple[float, float, str, bool]]
     marks: list[tuple[float, str]]
     ticks: list[tuple[float, str]]
@@ -90,7 +90,8 @@ def _chart(
             stamp, latest = runs[at].stamp, spelled(value)
             figure = latest + (f" ± {margin * 100:.0f}" if margin else "")
             label = f"{figure} · {say.day(stamp.timestamp)} {stamp.version} {stamp.target}"
-            dots.append((x(at), y(value), clip(label, 200), not runs[at].is_baseline))
+            fell = bool(margin) and value + margin < (points[at - 1].rate or 0)
+            dots.append((x(at), y(value), clip(label, 200), fell and not runs[at].is_baseline))
     return Chart(
         clip(title, 30),
         latest,

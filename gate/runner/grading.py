@@ -53,8 +53,4 @@ async def _evaluate(claim: Claim, exchange: Exchange) -> CheckResult:
         raise GateError(
             name, "`evaluate` gave no CheckResult", "Return `self.holds(passed, reason)`"
         )
-    if not claim.negated or result.status == "error":
-        return result
-    if result.status == "fail":
-        return CheckResult("pass", score=result.score)
-    return CheckResult("fail", f"{claim.check.claim}, which it must not", result.score)
+    return claim.judged(result)

@@ -1,0 +1,45 @@
+"""The check that enough of several others hold."""
+
+from collections.abc import Awaitable
+from fractions import Fraction
+
+from gate.core.cases import Claim
+from gate.core.plugins import Check, Exchange, Positive
+from gate.core.records import CheckResult
+from gate.core.text import percent
+
+
+class Weighted(Check):
+    """The `checks` that hold have `at_least` this share of the `weights`, which are equal unless
+    given."""
+
+    checks: tuple[Claim, ...]
+    at_least: Fraction
+    weights: tuple[Positive, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.checks or len(self.weights) not in (0, len(self.checks)):
+            raise ValueError("needs `checks`, and one of the `weights` for each or none")
+        if any(each.check.needs_sandbox for each in self.checks):
+            raise ValueError("cannot hold a `code` check. Weigh its parts with a `scorecard`")
+
+    @property
+    def needs_judge(self) -> bool:  # type: ignore[override]
+        return any(each.check.needs_judge for each in self.checks)
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        weights = [Fraction(str(weight)) for weight in self.weights or [1] * len(self.checks)]
+        earned, reasons = Fraction(0), []
+        for claim, weight in zip(self.checks, weights, strict=True):
+            outcome = claim.check.evaluate(exchange)
+            result = claim.judged(await outcome if isinstance(outcome, Awaitable) else outcome)
+            if result.status == "error":
+                return result
+            earned += weight / sum(weights) * (result.status == "pass")
+            reasons += [result.reason] if result.status == "fail" else []
+        reason = f"has {percent(earned)} of the weight: {'; '.join(reasons)}"
+        return self.holds(earned >= self.at_least, reason, float(earned))
+
+    @property
+    def claim(self) -> str:
+        return f"has {percent(self.at_least)} of: {'; '.join(map(str, self.checks))}"

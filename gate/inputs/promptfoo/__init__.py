@@ -1,0 +1,1 @@
+"""Converts a promptfoo config. Nothing that it names is run or fetched."""

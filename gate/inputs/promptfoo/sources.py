@@ -1,0 +1,96 @@
+"""The files that a promptfoo config refers to, and the list of what did not carry over."""
+
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from gate.core.text import as_text, quote
+from gate.inputs.documents import read_documents
+from gate.inputs.files import expand, format_of, read_text
+from gate.inputs.values import MAX_DEPTH, resolve
+
+FILE = "file://"
+DATA_FORMATS = (".json", ".jsonl", ".yaml", ".yml")
+_TEXT_FORMATS = (".txt", ".md", ".j2", ".csv", ".html", ".xml", "", *DATA_FORMATS)
+_MAX_VALUES = 5_000_000
+
+
+class Unconvertible(Exception):
+    """Says why, as the end of a sentence."""
+
+
+@dataclass
+class Losses:
+    """For each thing that was left out or changed, the cases or settings that it concerns."""
+
+    concerning: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, subject: str, what: str) -> None:
+        subjects = self.concerning.setdefault(what, [])
+        if subject not in subjects[-1:]:
+            subjects.append(subject)
+
+
+def is_file(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(FILE)
+
+
+def files_named(reference: str, folder: Path) -> list[Path]:
+    name = reference.removeprefix(FILE)
+    if "://" in name:
+        raise Unconvertible(f"{quote(name)} is not a local file")
+    if format_of(Path(name.partition(":")[0])) not in (*_TEXT_FORMATS, ".*"):
+        raise Unconvertible(f"{quote(name)} is code, or not text")
+    return expand([folder / name])
+
+
+def content_of(file: Path) -> Any:
+    """Data where the file holds data, and else its text."""
+    if format_of(file) not in _TEXT_FORMATS:
+        raise Unconvertible(f"{quote(file.name)} is code, or not text")
+    if format_of(file) not in DATA_FORMATS:
+        return read_text(file).strip()
+    documents = resolve(read_documents(file))
+    return _dereferenced(documents[0] if len(documents) == 1 else documents)
+
+
+def loaded(value: Any, folder: Path) -> Any:
+    return content_of(files_named(value, folder)[0]) if is_file(value) else value
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict | None):
+        raise Unconvertible(f"{quote(as_text(value))} is not a mapping")
+    return value or {}
+
+
+def _dereferenced(root: Any) -> Any:
+    """With each `$ref` into the same file replaced. A schema's own point elsewhere, and stay."""
+    seen = 0
+
+    def visit(value: Any, depth: int) -> Any:
+        nonlocal seen
+        if depth > MAX_DEPTH or (seen := seen + 1) > _MAX_VALUES:
+            raise Unconvertible("its `$ref`s go round in a circle, or expand too far")
+        if isinstance(value, list):
+            return [visit(item, depth + 1) for item in value]
+        if not isinstance(value, dict):
+            return value
+        own = {key: visit(item, depth + 1) for key, item in value.items()}
+        if not str(own.get("$ref")).startswith("#/"):
+            return own
+        try:
+            steps = own["$ref"].split("/")[1:]
+            found = reduce(lambda at, s: at[int(s) if isinstance(at, list) else s], steps, root)
+        except (LookupError, TypeError, ValueError):
+            return own
+        del own["$ref"]
+        found = visit(found, depth + 1)
+        return found | own if isinstance(found, dict) else found
+
+    return visit(root, 0)

@@ -1,0 +1,132 @@
+"""JSON Schemas of the files that users write, made from the types that read them."""
+
+import inspect
+import types
+import typing
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union
+
+import msgspec
+
+from gate.core.cases import Claim
+from gate.core.plugins import Command, Document, Options, Rows, Target
+from gate.core.scorecards import PRESETS, Scorecard
+from gate.inputs.config import Config
+from gate.inputs.options import fields_of
+from gate.inputs.plugins import Catalogue, built_in
+from gate.inputs.shapes import USUAL_NAMES
+from gate.inputs.suite import CaseSpec, Raw
+
+Schema = dict[str, Any]
+_TEXT = {"type": "string"}
+_TEXTS = {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]}
+_OWN_TYPE = {"type": "string", "pattern": ":"}
+_SIMPLE: dict[Any, Schema] = {
+    Any: {},
+    Raw: {},
+    # An unquoted number or truth is read as the text that was typed.
+    str: {"type": ["string", "number", "boolean"]},
+    int: {"type": "integer"},
+    float: {"type": "number"},
+    bool: {"type": "boolean"},
+    type(None): {"type": "null"},
+    Fraction: {"type": ["number", "string"], "minimum": 0, "maximum": 1, "pattern": "%$"},
+    Path: _TEXT,
+    Command: _TEXTS,
+    Rows: _TEXTS,
+    Document: {"type": ["object", "string"]},
+    Target: {"$ref": "#/definitions/target"},
+    Claim: {"$ref": "#/definitions/check"},
+}
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
+
+
+def config_schema(targets: Catalogue) -> Schema:
+    walker = _Walker()
+    walker.definitions["target"] = walker.plugins(targets, [""])
+    return walker.document("gate.yml", walker.options(Config))
+
+
+def suite_schema(checks: Catalogue) -> Schema:
+    walker, prefixes = _Walker(), ["", "not-"]
+    name = {"anyOf": [{"enum": [p + name for p in prefixes for name in checks]}, _OWN_TYPE]}
+    walker.definitions["check"] = {"anyOf": [name, walker.plugins(checks, prefixes)]}
+    walker.definitions["case"] = case = walker.options(CaseSpec)
+    del case["properties"]["columns"]
+    case["properties"] |= {"match": name, "vars": {"type": "object"}}
+    case["properties"] |= {usual: {} for usual in USUAL_NAMES if usual.isascii()}
+    cases = {"type": "array", "items": {"$ref": "#/definitions/case"}}
+    wrapped = {"type": "object", "properties": {"cases": cases}, "required": ["cases"]}
+    return walker.document("A suite of gate", {"anyOf": [cases, wrapped]})
+
+
+def summary_of(kind: type) -> str:
+    return " ".join(inspect.cleandoc(kind.__dict__.get("__doc__") or "").split())
+
+
+class _Walker:
+    def __init__(self) -> None:
+        self.definitions: dict[str, Schema] = {}
+
+    def document(self, title: str, body: Schema) -> Schema:
+        head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": title}
+        return head | body | {"definitions": self.definitions}
+
+    def plugins(self, catalogue: Catalogue, prefixes: Iterable[str]) -> Schema:
+        """By `if` and `then`, so that an editor offers only the options of the chosen type."""
+        names, rules = [], []
+        for name in catalogue:
+            options, own = self.options(built_in(name, catalogue)), [p + name for p in prefixes]
+            options["properties"]["type"] = {}
+            rules.append(
+                {
+                    "if": {"properties": {"type": {"enum": own}}, "required": ["type"]},
+                    "then": options,
+                }
+            )
+            names += own
+        kinds = {"type": {"anyOf": [{"enum": names}, _OWN_TYPE]}}
+        return {"type": "object", "properties": kinds, "required": ["type"], "allOf": rules}
+
+    def options(self, kind: type[Options]) -> Schema:
+        fields, properties = fields_of(kind), {}
+        for name, info in fields.items():
+            plain = isinstance(info.default, str | int | float | Fraction) and info.default != ""
+            default = float(info.default) if isinstance(info.default, Fraction) else info.default
+            properties[name] = self._of(info.type) | ({"default": default} if plain else {})
+        return {
+            **({"description": summary_of(kind)} if summary_of(kind) else {}),
+            "type": "object",
+            "properties": properties,
+            "required": [name for name, info in fields.items() if info.required],
+            "additionalProperties": False,
+        }
+
+    def _of(self, hint: Any) -> Schema:
+        origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+        if hint in _SIMPLE:
+            return _SIMPLE[hint]
+        if origin in (Union, types.UnionType):
+            return {"anyOf": [self._of(member) for member in arguments]}
+        if origin is Annotated:
+            meta: msgspec.Meta = arguments[1]
+            bounds = {word: getattr(meta, name) for name, word in _BOUNDS.items()}
+            return self._of(arguments[0]) | {k: v for k, v in bounds.items() if v is not None}
+        if origin is Literal:
+            return {"enum": list(arguments)}
+        if origin in (tuple, list):
+            item = self._of(arguments[0])
+            if "#/definitions/" in str(item) and arguments[0] is not Claim:
+                item = {"anyOf": [item, _TEXT]}  # the name of a file of them
+            return {"anyOf": [{"type": "array", "items": item}, item]}
+        if origin is dict:
+            return {"type": "object", "additionalProperties": self._of(arguments[1])}
+        if not (isinstance(hint, type) and issubclass(hint, Options)):
+            return _TEXT  # a prompt, a source, a folder or an entry point
+        if (name := hint.__name__.strip("_")) not in self.definitions:
+            self.definitions[name] = {}  # it may contain itself
+            self.definitions[name] = self.options(hint)
+        reference = {"$ref": f"#/definitions/{name}"}
+        return {"anyOf": [{"enum": list(PRESETS)}, reference]} if hint is Scorecard else reference

@@ -1,0 +1,128 @@
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.workbench import ROOT, public_data
+
+
+def imported(bench, config):
+    bench.write("theirs/config.yaml", config)
+    ran = bench.gate("import", "promptfoo", "theirs/config.yaml", "--into", ".")
+    assert ran.code == 0, ran.err
+    return ran
+
+
+def one_test(**test):
+    tests = [{"vars": {"x": "1"}, **test}]
+    return {"prompts": ["Say {{x}}"], "providers": ["openai:m"], "tests": tests}
+
+
+def test_the_public_examples_convert_and_validate(bench):
+    configs = sorted(public_data("promptfoo").glob("*/promptfooconfig.yaml"))
+    assert len(configs) == 16
+    for config in configs:
+        assert bench.gate("import", "promptfoo", config, "--into", config.parent.name).code == 0
+        for file in Path(config.parent.name).glob("gate*.yml"):
+            assert bench.gate("validate", "--config", file).code == 0, file
+
+
+def test_lists_defaults_files_and_tables_carry_over(bench, server):
+    shutil.copytree(ROOT / "tests/fixtures/promptfoo", "theirs")
+    bench.gate("import", "promptfoo", "theirs/promptfooconfig.yaml", "--into", ".")
+    server.answer = lambda seen: "Yarr"
+    ran = bench.gate("run", "--config", "gate-2.yml", "--set", "concurrency=1")
+    rates = {name: (c["total"], c["pass_rate"]) for name, c in ran.result["categories"].items()}
+    assert rates == {"tone": (12, 1), "weighed": (8, 1), "general": (8, 1), "table": (4, 0.75)}
+    assert server.seen[0].body == {
+        "model": "small",
+        "temperature": 0.2,
+        "max_tokens": 1024,
+        "seed": 7,
+        "messages": [
+            {"role": "system", "content": "Talk to you."},
+            {"role": "user", "content": "a\n"},
+        ],
+    }
+    assert Path("prompts/system-2.md").read_text() == "Talk to {{name}}.\n"
+    assert "already has" in bench.refusal("import", "promptfoo", "theirs/tests.csv", "--into", ".")
+
+
+@pytest.mark.parametrize(
+    ("assertion", "passing", "failing"),
+    [
+        ({"type": "equals", "value": "Yes"}, "Yes", "Yes\n"),
+        ({"type": "equals", "value": {"a": 1}}, '{"a":1}', '{"a":1,"b":2}'),
+        ({"type": "contains", "value": "Lima"}, "In Lima", "In lima"),
+        ({"type": "icontains", "value": "A{{x}}"}, "a1", "a１"),
+        ({"type": "not-icontains-any", "value": ["a", 2]}, "b", "2"),
+        ({"type": "starts-with", "value": "A"}, "AB", " AB"),
+        ({"type": "regex", "value": r"^\d[$]$"}, "1$", "1$\n"),
+        ({"type": "is-json", "value": {"required": ["a"]}}, '{"a":1}', '```\n{"a":1}\n```'),
+        (
+            {
+                "type": "assert-set",
+                "threshold": 0.5,
+                "assert": [{"type": "contains", "value": v} for v in "ab"],
+            },
+            "a",
+            "c",
+        ),
+    ],
+)
+def test_a_check_is_as_strict_as_its_assertion(bench, server, assertion, passing, failing):
+    imported(bench, one_test(**{"assert": [assertion]}))
+    assert not Path("IMPORT.md").exists()
+    for reply, rate in ((passing, 1), (failing, 0)):
+        server.script(reply)
+        assert bench.gate("run").result["pass_rate"] == rate
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        ({"assert": [{"type": "python", "value": "open('ran', 'w')"}]}, "`python` has no"),
+        ({"assert": [{"type": "contains", "value": "file://ran.py"}]}, "`ran.py` is code"),
+        ({"assert": [{"type": "equals", "value": "a", "transform": "x"}]}, "has a `transform`"),
+        ({"assert": [{"type": "regex", "value": "("}]}, "not a regular expression"),
+        (
+            {"assert": [{"type": "levenshtein", "value": "a"}], "threshold": 1},
+            "under a `threshold`",
+        ),
+        (
+            {"assert": [{"type": "contains", "value": "{{ ''.__class__.__mro__ }}"}]},
+            "Not converted",
+        ),
+        ({"providerOutput": "a"}, "`providerOutput` is left out"),
+    ],
+)
+def test_what_is_not_converted_is_listed_by_case(bench, test, words):
+    bench.write("theirs/ran.py", "open('ran', 'w')")
+    imported(bench, one_test(description="My case", **test))
+    [line] = [line for line in Path("IMPORT.md").read_text().splitlines() if words in line]
+    assert line.endswith("`my-case`.")
+    assert not list(bench.folder.rglob("ran"))
+    assert yaml.safe_load(Path("cases.yaml").read_text())[0]["category"] == "unchecked"
+
+
+def test_a_key_in_the_config_is_not_copied(bench):
+    provider = {"id": "openai:m", "config": {"apiKey": "sk-0123456789"}}
+    ran = imported(bench, one_test() | {"providers": [provider]})
+    assert "sk-0" not in ran.out + Path("gate.yml").read_text() + Path("IMPORT.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ("- a list", "not a mapping"),
+        ({"tests": "https://sheets.example.com/x"}, "not a local file"),
+        ({"tests": "file://gone.csv"}, "no such file"),
+        ({"a": {"$ref": "#/a"}}, "circle"),
+        (one_test(vars={name: list("abcdefghij") for name in "abcdef"}), "past the limit"),
+    ],
+)
+def test_a_config_that_cannot_be_read_writes_nothing(bench, config, words):
+    bench.write("config.yaml", config)
+    assert words in bench.refusal("import", "promptfoo", "config.yaml", "--into", "new")
+    assert not Path("new").exists()
