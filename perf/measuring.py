@@ -3,9 +3,19 @@
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+# A child's peak memory starts at its parent's, so a small process in between does the measuring.
+_METER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_WRONLY, 0) for n in (1, 2)]
+started = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass
@@ -13,19 +23,13 @@ class Measured:
     wall_s: float
     cpu_s: float
     peak_mb: float
-    code: int
 
 
-def measure(command, **options) -> Measured:
-    started = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([str(word) for word in command], **quiet | options)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    cpu_s = usage.ru_utime + usage.ru_stime
-    return Measured(
-        time.perf_counter() - started, cpu_s, usage.ru_maxrss / 1024, process.returncode
-    )
+def measure(command, code: int = 0, **options) -> Measured:
+    words = [sys.executable, "-S", "-c", _METER, *map(str, command)]
+    done = subprocess.run(words, stdout=subprocess.PIPE, **options)
+    assert done.returncode == code, f"{command[:3]} exited with {done.returncode}"
+    return Measured(*map(float, done.stdout.split()))
 
 
 def best_of(runs: int, command, **options) -> Measured:

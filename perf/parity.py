@@ -2,8 +2,8 @@
 
 Usage: python -m perf.parity PATH/TO/promptfoo CONFIG...
 
-A case agrees if the gate sent the same request, and passes exactly when promptfoo does. Where an
-assertion was not converted, or became another kind, only the requests are compared.
+A case agrees if the gate sent the same request, and passes exactly when promptfoo's converted
+assertions do. Where an assertion became another kind, only the requests are compared.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import re
 import subprocess
 import tempfile
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from tabulate import tabulate
@@ -21,12 +21,15 @@ from tabulate import tabulate
 import gate
 from gate.app import cli
 from perf.measuring import promptfoo_env, restart_without_network
-from tests.model_server import ModelServer
+from tests.model_server import ModelServer, error
 
+UNCONVERTED = ("javascript", "python", "cost", "latency", "is-valid-openai-tools-call")
 REPLIES = ["Yarr", "Yarr\n", "Some GRUB, arrr", '{"color": "red"}', "```json\n{}\n```", "１２ echo"]
 
 
-def answer(seen) -> str:
+def answer(seen):
+    if "messages" not in seen.body:
+        return error(400, "only chat completions are served")
     asked = json.dumps(seen.body["messages"], sort_keys=True)
     if "number from 0.0" in asked:
         return "1.0"
@@ -42,33 +45,43 @@ def requests_of(server: ModelServer) -> set[str]:
 def compare(promptfoo: str, config: Path, server: ModelServer, folder: Path) -> Counter:
     command = [promptfoo, "eval", "-c", config, "--no-cache", "--no-write", "-o", "theirs.json"]
     subprocess.run(command, cwd=folder, env=promptfoo_env(server.url, folder), capture_output=True)
+    if not (folder / "theirs.json").exists():
+        return Counter()  # promptfoo itself cannot run it here
     rows = json.loads((folder / "theirs.json").read_text())["results"]["results"]
-    theirs = {
-        (row["provider"]["id"].rpartition(":")[2], row["testIdx"], json.dumps(_sent(row))): row[
-            "success"
-        ]
-        for row in rows
-        if row.get("prompt")
-    }
+    theirs = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row["testIdx"]):
+        theirs[row["provider"]["id"].rpartition(":")[2], json.dumps(_sent(row))].append(
+            _passed(row)
+        )
     their_requests, tally = requests_of(server), Counter()
     cli.main(["import", "promptfoo", str(config), "--into", str(folder)])
     notes = (folder / "IMPORT.md").read_text() if (folder / "IMPORT.md").exists() else ""
-    lossy = "".join(re.findall(r".*(?:Not converted|`similar`|factuality|closedqa).*", notes))
+    lossy = "".join(
+        re.findall(r".*(?:`transform`|`similar`|factuality|closedqa|Tool calls).*", notes)
+    )
     for file in sorted(folder.glob("gate*.yml")):
         result = gate.run(file, out=folder / "out")
         lines = (folder / "out/trials.jsonl").read_text().splitlines()
         sent = {t["case"]: t["rounds"][0]["messages"] for t in map(json.loads, lines)}
-        for position, case in enumerate(result.cases):
-            passed = theirs.get((result.stamp.target, position, json.dumps(sent[case.id])))
-            tally.update(Cases=1, Requests=passed is not None)
-            if f"`{case.id}`" not in lossy:
-                tally.update(
-                    Comparable=1, Agree=passed == bool(case.passes), Failing=not case.passes
-                )
+        for case in result.cases:
+            same_request = theirs[result.stamp.target, json.dumps(sent[case.id])]
+            tally.update({"Cases": 1, "Same request": bool(same_request)})
+            passed = same_request.pop(0) if same_request else None
+            if f"`{case.id}`" not in lossy and passed is not None:
+                tally.update(Comparable=1, Agree=passed == bool(case.passes), Failing=not passed)
     tally["Other bodies"] = sum(
         "strict grader" not in r for r in requests_of(server) - their_requests
     )
     return tally
+
+
+def _passed(row: dict) -> bool | None:
+    """By the assertions that have a counterpart. None if one that has none broke the test."""
+    parts = (row.get("gradingResult") or {}).get("componentResults") or []
+    kept = [part for part in parts if part["assertion"]["type"] not in UNCONVERTED]
+    if row["failureReason"] == 2:
+        return None
+    return row["success"] if kept == parts else all(part["pass"] for part in kept)
 
 
 def _sent(row: dict) -> list:

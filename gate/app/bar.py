@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from msgspec import structs
+
 from gate import targets
 from gate.app.project import Project
 from gate.core.errors import GateError
@@ -151,13 +153,24 @@ def base_bar(project: Project, base: Copy, branch: Copy | None = None) -> Bar:
             "or model"
         )
         notes.append(Note(f"{text}, so it does not count. Run `gate record --accept` again.", True))
-    if [run for run in own.history if run not in accepted] != committed:
+    if not _same([run for run in own.history if run not in accepted], committed):
         text = (
             f"This change's history differs from that on {quote(name)}, "
             "which is the one that counts."
         )
         notes.append(Note(text, True))
     return Bar(policy, history + valid, tuple(notes), base)
+
+
+def _same(ours: list[Snapshot], theirs: list[Snapshot]) -> bool:
+    """Runs share their lists of cases, so each pair of lists is compared once."""
+    if len(ours) != len(theirs):
+        return False
+    pairs = list(zip(ours, theirs, strict=True))
+    rosters = {(id(a.roster), id(b.roster)): (a.roster, b.roster) for a, b in pairs}
+    return all(a == b for a, b in rosters.values()) and all(
+        a == structs.replace(b, roster=a.roster) for a, b in pairs
+    )
 
 
 def _acceptance(accepted: Snapshot, history: list[Snapshot]) -> Note:

@@ -1,5 +1,6 @@
 """The `gate` program: picks the command, and turns what it raises into a message and exit code."""
 
+import gc
 import importlib
 import io
 import os
@@ -18,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # A run builds many objects that live to its end, and collecting in them is a fifth of its time.
+    gc.set_threshold(20_000, 5, 50)
     try:
         command = importlib.import_module(f"gate.app.commands.{COMMANDS[arguments.command][0]}")
         return int(command.main(arguments))

@@ -1,6 +1,5 @@
 """The one path from a project to its result: plan, run, judge, record, report."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from gate.app.blame import find_edits, rerun_base
 from gate.app.job import Job
 from gate.app.project import Project
 from gate.app.proofs import Proofs
-from gate.app.session import open_session
+from gate.app.session import open_session, run_to_end
 from gate.core.baseline import Baseline, build_baseline
 from gate.core.cases import Case, roster_of
 from gate.core.drift import attribute, worse_cases
@@ -59,7 +58,7 @@ class _Causes:
 def conduct(job: Job, project: Project, bar: Bar, progress: Progress, save: Save) -> Outcome:
     cases = _chosen_cases(job, project)
     plan = _plan(job, project, bar, cases)
-    run, causes = asyncio.run(_run(job, project, bar, cases, plan, progress))
+    run, causes = run_to_end(_run(job, project, bar, cases, plan, progress))
     base_trials = causes.base_trials
     snapshot = reduce_run(run, plan.policy.scorecard)
     verdict = decide(snapshot, plan.baseline, plan.policy)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gate.app.project import Project
 from gate.core.cases import Case
@@ -25,6 +25,7 @@ from gate.runner.trial import Examiner
 if TYPE_CHECKING:
     from gate.sandbox.launcher import Launcher
 
+T = TypeVar("T")
 INTERRUPTED = "the run was interrupted"
 
 
@@ -112,6 +113,17 @@ class Session:
             except Halt as halt:
                 return self._project.redactor.text(str(halt))
         return ""
+
+
+def run_to_end(work: Awaitable[T]) -> T:
+    """`asyncio.run` spells out its task's whole result when it ends, which here is every trial."""
+    results = []
+
+    async def keep() -> None:
+        results.append(await work)
+
+    asyncio.run(keep())
+    return results[0]
 
 
 @asynccontextmanager

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import groupby
 from math import log, sqrt
+from statistics import fmean
 
 from gate.core.cases import Roster, ids_by_category
 from gate.core.edits import SuiteEdits, former_ids, suite_edits
@@ -13,6 +15,7 @@ from gate.core.statistics import Counts, Pair, drop, observed_noise
 
 # Enough for the baseline's own noise to matter little, few enough to follow a changing target.
 POOLED_TRIALS = 20
+_MAX_POOLED_CASES = 10_000
 
 
 class Peak(Record):
@@ -53,20 +56,11 @@ def build_baseline(
         return Baseline(latest, rates=rates, vanished=vanished)
     current, *earlier = _levels(runs if policy.confirm else [latest])
     counts = pool_runs(current, roster)
-    peaks: dict[str, Peak] = {}
-    leads: dict[str, Fraction] = {}
-    for level in earlier:
-        pooled = pool_runs(level, roster)
-        for category, ids in groups.items():
-            shared = {i: pooled[i] for i in ids if i in pooled and i in counts}
-            if not shared:
-                continue
-            # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
-            luck = Fraction(sqrt(2 * log(len(earlier) + 1)) * observed_noise(shared.values()))
-            lead = drop([Pair(then, counts[i]) for i, then in shared.items()]) - luck
-            if lead > leads.get(category, 0):
-                leads[category] = lead
-                peaks[category] = Peak(shared, level[0].stamp.timestamp, len(earlier), luck)
+    peaks = {
+        category: peak
+        for category, ids in groups.items()
+        if (peak := _peak(earlier, {i: roster[i] for i in ids if i in counts}, counts))
+    }
     edits = suite_edits(latest.roster, roster)
     lost = {
         i: case for i, case in latest.roster.items() if i not in roster and policy.is_critical(i)
@@ -106,11 +100,56 @@ def _levels(runs: list[Snapshot]) -> list[list[Snapshot]]:
     return levels
 
 
-def pool_runs(level: Sequence[Snapshot], roster: Roster) -> dict[str, Counts]:
+def _peak(earlier: list[list[Snapshot]], roster: Roster, counts: dict[str, Counts]) -> Peak | None:
+    """Of one category, whose compared cases are in `roster`."""
+    peak, best_lead = None, Fraction(0)
+    for level in _contenders(earlier, roster):
+        if shared := pool_runs(level, roster):
+            # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
+            luck = Fraction(sqrt(2 * log(len(earlier) + 1)) * observed_noise(shared.values()))
+            lead = drop([Pair(then, counts[i]) for i, then in shared.items()]) - luck
+            if lead > best_lead:
+                peak, best_lead = Peak(shared, level[0].stamp.timestamp, len(earlier), luck), lead
+    return peak
+
+
+def _contenders(levels: list[list[Snapshot]], roster: Roster) -> list[list[Snapshot]]:
+    """In a large history, only the best level of each version of the suite, by its stored rate."""
+    if len(levels) * len(roster) <= _MAX_POOLED_CASES:
+        return levels
+    category = next(iter(roster.values())).category
+
+    def rate(level: list[Snapshot]) -> float:
+        summaries = (run.results[category] for run in level if category in run.results)
+        return fmean([each.pass_rate or 0 for each in summaries] or [0])
+
+    versions = groupby(levels, key=lambda level: id(level[0].roster))
+    return [max(alike, key=rate) for _, alike in versions]
+
+
+def pool_runs(runs: Sequence[Snapshot], roster: Roster) -> dict[str, Counts]:
+    """The runs' passes and trials added up, for those of today's cases that they measured."""
     pooled: dict[str, Counts] = {}
-    for run in level:
-        for case_id, former in former_ids(run.roster or {}, roster).items():
-            if (counts := run.counts(former)).trials:
+    for _, group in groupby(runs, key=lambda run: id(run.roster)):
+        alike = list(group)
+        if (then := alike[0].roster) is None:
+            continue
+        # Most cases are listed in none of the runs, and share their category's counts.
+        lists = [run.listed for run in alike]
+        listed = set[str]().union(*lists)
+        clean = {
+            name: [run.results[name].clean_trials for run in alike] for name in alike[0].results
+        }
+        usual = {name: Counts(sum(trials), sum(trials)) for name, trials in clean.items()}
+        for case_id, former in former_ids(then, roster).items():
+            counts = usual[category := then[former].category]
+            if former in listed:
+                own = [
+                    each.get(former) or (n, n)
+                    for each, n in zip(lists, clean[category], strict=True)
+                ]
+                counts = Counts(sum(each[0] for each in own), sum(each[1] for each in own))
+            if counts.trials:
                 pooled[case_id] = counts.plus(pooled[case_id]) if case_id in pooled else counts
     return pooled
 

@@ -16,6 +16,8 @@ class SuiteEdits(Record, omit_defaults=False):
 def former_ids(before: Roster, now: Roster) -> dict[str, str]:
     """For each of today's cases that is unchanged in substance, the id that it had."""
     former = {i: i for i, case in now.items() if i in before and before[i].digest == case.digest}
+    if len(former) == len(now):
+        return former
     unclaimed: dict[str, list[str]] = {}
     for case_id in sorted(before.keys() - former.keys(), reverse=True):
         unclaimed.setdefault(before[case_id].digest, []).append(case_id)

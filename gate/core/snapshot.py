@@ -67,7 +67,7 @@ class Snapshot(Record):
     results: dict[str, Summary]
     # None for an entry that holds pass rates only.
     roster: Roster | None = None
-    listed: dict[str, Counts] = {}
+    listed: Mapping[str, Counts] = {}
     halted: str = ""
     id: str = ""
     verdict: str = "pass"
@@ -84,8 +84,8 @@ class Snapshot(Record):
         return self.verdict != "regression" or bool(self.accepted)
 
     def counts(self, case_id: str) -> Counts:
-        if case_id in self.listed or self.roster is None:
-            return self.listed.get(case_id, Counts())
+        if (listed := self.listed.get(case_id)) or self.roster is None:
+            return listed or Counts()
         trials = self.results[self.roster[case_id].category].clean_trials
         return Counts(trials, trials)
 

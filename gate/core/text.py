@@ -31,6 +31,8 @@ def clip(text: str, limit: int) -> str:
 
 def printable(text: str) -> str:
     """The text with control characters spelled out, so that it cannot steer what shows it."""
+    if text.isprintable():
+        return str(text)
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -42,8 +44,10 @@ def backticks_around(text: str, at_least: int) -> str:
 def quote(text: str, limit: int = 120) -> str:
     """Foreign text as a one-line code span, which reads well in markdown and in a terminal."""
     line = clip(" ".join(printable(text).split()), limit) or " "
+    if "`" not in line:
+        return f"`{line}`"
     ticks = backticks_around(line, 1)
-    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+    return f"{ticks} {line} {ticks}"
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:

@@ -1,9 +1,10 @@
 """The stored form of a snapshot: JSON with one case a line, so that a diff reads well."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct, structs
@@ -38,7 +39,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     scheduled: bool = False
     # The digest of the roster, which is stored once for all the runs that share it.
     suite: str = ""
-    cases: dict[str, Counts] = {}
+    cases: msgspec.Raw = msgspec.Raw(b"{}")
     roster: Roster | None = None
 
 
@@ -63,17 +64,55 @@ def decode_entry(content: bytes | msgspec.Raw, place: str) -> Entry:
         if summary.pass_rate is not None and not 0 <= summary.pass_rate <= 1:
             cause = f"the pass rate of {quote(name)} is {summary.pass_rate:g}"
             raise GateError(place, cause, "Write it as a share from 0 to 1")
-    if not entry.results or any(
-        not 0 <= passes <= trials for passes, trials, _ in entry.cases.values()
-    ):
-        raise GateError(place, "has no results, or counts that cannot be right", RESTORE)
+    if not entry.results:
+        raise GateError(place, "has no results", RESTORE)
     return entry
 
 
-def to_snapshot(entry: Entry, find_roster: Callable[[str], Roster], place: str) -> Snapshot:
-    roster = find_roster(entry.suite) if entry.suite else None
-    totals = {name: each.total for name, each in entry.results.items()}
-    if roster is not None and totals != Counter(case.category for case in roster.values()):
+class _Listed(Mapping[str, Counts]):
+    """A run's counts, decoded on first use: a check looks at few runs of a long history."""
+
+    def __init__(self, content: msgspec.Raw, place: str) -> None:
+        self._content, self._place = content, place
+
+    @cached_property
+    def _counts(self) -> dict[str, Counts]:
+        counts: dict[str, Counts] = decode(self._content, dict[str, Counts], self._place)
+        if any(not 0 <= passes <= trials for passes, trials, _ in counts.values()):
+            raise GateError(self._place, "has counts that cannot be right", RESTORE)
+        return counts
+
+    def __getitem__(self, case_id: str) -> Counts:
+        return self._counts[case_id]
+
+    def get(self, case_id: str, default: Any = None) -> Any:
+        return self._counts.get(case_id, default)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def __eq__(self, other: object) -> bool:
+        same_bytes = isinstance(other, _Listed) and self._content == other._content
+        return same_bytes or super().__eq__(other)
+
+
+class Suite(NamedTuple):
+    roster: Roster
+    sizes: Counter[str]
+
+
+def intact_suite(roster: Roster, name: str, place: str) -> Suite:
+    if digest(roster) != name:
+        raise GateError(place, "its list of cases was changed", "Restore it from git")
+    return Suite(roster, Counter(case.category for case in roster.values()))
+
+
+def to_snapshot(entry: Entry, find_suite: Callable[[str], Suite], place: str) -> Snapshot:
+    roster, sizes = find_suite(entry.suite) if entry.suite else (None, None)
+    if sizes is not None and sizes != {name: each.total for name, each in entry.results.items()}:
         raise GateError(place, "its results do not fit its list of cases", RESTORE)
     stamp = Stamp(
         entry.timestamp,
@@ -87,7 +126,7 @@ def to_snapshot(entry: Entry, find_roster: Callable[[str], Roster], place: str) 
         stamp,
         entry.results,
         roster,
-        entry.cases,
+        _Listed(entry.cases, place),
         id=entry.id,
         verdict=entry.verdict,
         accepted=entry.accepted,
@@ -110,10 +149,11 @@ def to_entry(snapshot: Snapshot) -> dict[str, Any]:
         improved=snapshot.improved,
         scheduled=snapshot.scheduled,
         suite=digest(snapshot.roster),
-        cases=dict(sorted(snapshot.listed.items())),
     )
     # `version` and `timestamp` are written even when empty, for scripts that rely on them.
-    return {"schema": 0, "version": "", "timestamp": 0.0} | msgspec.to_builtins(entry)  # type: ignore[no-any-return]
+    fields: dict[str, Any] = msgspec.to_builtins(entry)
+    cases = {"cases": dict(sorted(snapshot.listed.items()))} if snapshot.listed else {}
+    return {"schema": 0, "version": "", "timestamp": 0.0} | fields | cases
 
 
 def file_name(snapshot: Snapshot) -> str:

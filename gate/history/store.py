@@ -14,13 +14,14 @@ import msgspec
 from gate.core.cases import Roster
 from gate.core.errors import GateError
 from gate.core.snapshot import Snapshot
-from gate.core.text import digest
 from gate.history.codec import (
     RESTORE,
+    Suite,
     decode,
     decode_entry,
     encode,
     file_name,
+    intact_suite,
     to_entry,
     to_snapshot,
 )
@@ -55,13 +56,13 @@ def _content(file: Path) -> bytes:
 
 def _read_folder(folder: Path, place: str) -> list[Snapshot]:
     @cache
-    def find_roster(name: str) -> Roster:
+    def find_suite(name: str) -> Suite:
         where, file = f"{place}/{ROSTERS}/{name}.json", folder / ROSTERS / f"{name}.json"
         if not (name.isalnum() and file.exists()):
             raise GateError(
                 where, "is missing", "Commit the whole history folder, or restore it from git"
             )
-        return _intact(decode(_content(file), Roster, where), name, where)
+        return intact_suite(decode(_content(file), Roster, where), name, where)
 
     runs = []
     for file in sorted(folder.iterdir()):
@@ -70,27 +71,23 @@ def _read_folder(folder: Path, place: str) -> list[Snapshot]:
             if content.lstrip().startswith(b"["):  # an older single-file history, moved in
                 runs += _read_single(content, where)
             else:
-                runs.append(to_snapshot(decode_entry(content, where), find_roster, where))
+                runs.append(to_snapshot(decode_entry(content, where), find_suite, where))
     return sorted(runs, key=lambda run: run.stamp.timestamp)
 
 
 def _read_single(content: bytes, place: str) -> list[Snapshot]:
     raw = decode(content, list[msgspec.Raw], place)
     entries = [decode_entry(each, f"{place}, entry {n}") for n, each in enumerate(raw, 1)]
-    rosters = {e.suite: _intact(e.roster, e.suite, place) for e in entries if e.roster is not None}
+    rosters = {
+        e.suite: intact_suite(e.roster, e.suite, place) for e in entries if e.roster is not None
+    }
 
-    def find_roster(name: str) -> Roster:
+    def find_suite(name: str) -> Suite:
         if name not in rosters:
             raise GateError(place, "the entry that listed the cases is gone", "Restore it from git")
         return rosters[name]
 
-    return [to_snapshot(entry, find_roster, place) for entry in entries]
-
-
-def _intact(roster: Roster, name: str, place: str) -> Roster:
-    if digest(roster) != name:
-        raise GateError(place, "its list of cases was changed", "Restore it from git")
-    return roster
+    return [to_snapshot(entry, find_suite, place) for entry in entries]
 
 
 def files_to_write(history: Path, snapshot: Snapshot) -> dict[Path, bytes]:

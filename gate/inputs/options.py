@@ -74,6 +74,11 @@ def fields_of(kind: type[Options]) -> dict[str, msgspec.structs.FieldInfo]:
     return {info.name: info for info in msgspec.structs.fields(kind)}
 
 
+@cache
+def _required(kind: type[Options]) -> list[str]:
+    return [name for name, info in fields_of(kind).items() if info.required]
+
+
 def unpacked(value: Any, spot: Spot) -> Any:
     """The list or mapping that a table's cell spells out in JSON; any other value as it is."""
     if isinstance(value, Cell) and value.startswith(("[", "{")):
@@ -156,7 +161,7 @@ def _options(given: Mapping[str, Any], kind: type[Options], spot: Spot) -> Optio
         seen.add(name)
         if not is_blank(value) or (value and known[name].required):
             values[name] = _convert(value, known[name].type, inner)
-    if missing := [name for name, info in known.items() if info.required and name not in values]:
+    if missing := [name for name in _required(kind) if name not in values]:
         raise spot.error(f"{listing(missing)} is missing or empty", "Give it a value")
     try:
         return kind(**values)

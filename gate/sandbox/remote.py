@@ -151,7 +151,7 @@ class Proxy:
         return ours is not None and bool(ours == theirs)
 
     def __hash__(self) -> int:
-        return hash(self._gate_name)
+        return hash(self._gate_name.partition("(")[0])
 
     def __getattr__(self, name: str) -> Any:
         return self._gate_remote.get("getattr", self, name)

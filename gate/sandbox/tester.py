@@ -154,7 +154,7 @@ class _Run:
             if trace.tb_frame.f_code.co_filename == _FILE:
                 line = self._script.lines[trace.tb_lineno - 1].strip()
             trace = trace.tb_next
-        text = str(vars(error).get("_gate_text", error))[:500]
+        text = " ".join(str(vars(error).get("_gate_text", error))[:500].split())
         raised = f"{type(error).__name__}: {text}".removesuffix(": ")
         parts = [
             f"`{line[:300]}` failed" if line else "",

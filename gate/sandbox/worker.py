@@ -9,6 +9,7 @@ import operator
 import os
 import sys
 from collections.abc import Callable
+from decimal import Decimal
 from functools import reduce
 from types import CoroutineType, FrameType, ModuleType
 from typing import Any
@@ -109,7 +110,7 @@ class Worker:
         if isinstance(value, CoroutineType):
             return {"coroutine": [handle]}
         name = getattr(value, "__name__", None) if callable(value) else None
-        return {"object": [handle, name or f"<{type(value).__name__} object>"]}
+        return {"object": [handle, name or _label(value)]}
 
     def _import(self, tag: str, parts: list[Any]) -> Any:
         def callback(*args: Any, **keywords: Any) -> Any:
@@ -130,6 +131,20 @@ def _finish(coroutine: Any) -> Any:
     import asyncio
 
     return asyncio.run(coroutine)
+
+
+def _label(value: Any) -> str:
+    """Only for messages. A data class shows those of its fields that are short to spell."""
+    kind = type(value)
+    if not (names := getattr(kind, "__dataclass_fields__", None)):
+        return f"<{kind.__name__} object>"
+    given = ((name, getattr(value, name, None)) for name in names)
+    plain = [
+        f"{name}={v!r}"
+        for name, v in given
+        if type(v) in (str, bool, float, Decimal) or (type(v) is int and abs(v) < 10**20)
+    ]
+    return f"{kind.__name__}({', '.join(plain + ['...'] * (len(plain) < len(names)))})"
 
 
 def _fields(value: Any) -> Any:

@@ -125,6 +125,8 @@ class _Chat:
         # The SDK takes a second to import, which a fully cached or resumed run need not pay.
         import openai
 
+        from gate.targets.body_limit import limit_body
+
         url, query = self._url, dict(parse_qsl(self._url.query))
         azure = "api-version" in query or (url.hostname or "").endswith(".azure.com")
         headers: dict[str, Any] = {"Content-Type": "application/json"}
@@ -141,7 +143,7 @@ class _Chat:
             # Timeouts and retries belong to the runner, which has them for every target.
             max_retries=0,
             timeout=None,
-            http_client=openai.DefaultAioHttpClient(),
+            http_client=openai.DefaultAioHttpClient(event_hooks={"response": [limit_body]}),
         )
 
     async def close(self) -> None:
@@ -162,6 +164,8 @@ class _Chat:
                 error.status_code, error.response.headers, error_object(error.response.content)
             )
         except connection_error as error:
+            if isinstance(error.__cause__, Crash):
+                raise error.__cause__ from None
             raise Outage(f"cannot reach {self._url.hostname}: {error.__cause__ or error}") from None
         return self._reply(body)
 
