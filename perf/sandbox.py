@@ -21,7 +21,7 @@ from gate.core.statistics import Counts, pass_at
 from gate.inputs.code_sets import human_eval_case
 from perf.measuring import measure
 
-TRIALS = 10
+TRIALS = 30
 _DRIVER = """
 import json, os, subprocess, sys
 from concurrent.futures import ThreadPoolExecutor

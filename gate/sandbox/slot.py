@@ -1,5 +1,6 @@
 """One place to run code in: a fork server with its scratch folder. One thread uses it at a time."""
 
+import itertools
 import os
 import socket
 import subprocess
@@ -26,6 +27,8 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
 }
+# From the process id, so that several gates on one machine do not all start on one processor.
+_turns = itertools.count(os.getpid())
 
 
 class Child(NamedTuple):
@@ -49,6 +52,12 @@ class Slot:
                 cwd="/",
                 start_new_session=True,
             )
+        if sys.platform == "linux":
+            # The code and its tests take turns, and waking another processor for each costs more
+            # than most calls do.
+            processors = sorted(os.sched_getaffinity(0))
+            with suppress(OSError):
+                os.sched_setaffinity(self._server.pid, [processors[next(_turns) % len(processors)]])
         self._control = Channel(ours)
         self.level, self.obstacle = self._ask([self.scratch, packages, hidden, isolate])
 
