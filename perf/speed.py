@@ -85,10 +85,17 @@ def long_history(folder: Path, url: str) -> dict[str, Measured]:
     write_project(folder, url, 10_000)
     project, rng = load_project(folder / "gate.yml", {}, {}), random.Random(0)
     rates = {case: rng.choices([1, 0.7, 0], [87, 10, 3])[0] for case in project.roster}
-    write_history(project, [(f"m/{number // 3}", rates) for number in range(300)])
+    runs = [(f"m/{number // 3}", rates) for number in range(300)]
+    write_history(project, runs)
+    write_history(load_project(folder / "gate.yml", {"history": "short"}, {}), runs[-1:])
     size = sum(file.stat().st_size for file in project.history.rglob("*.json"))
     print(f"The history of 10,000 cases and 300 runs takes {size / 1e6:.1f} MB.")
-    return {"`gate check`": gate(folder, "check"), "`gate report`": gate(folder, "report", runs=1)}
+    # Cached, so that the calls' own noise does not drown the difference.
+    return {
+        "with 1 run of history": gate(folder, "check", "--cache", "--set", "history=short", runs=6),
+        "with 300 runs": gate(folder, "check", "--cache", runs=5),
+        "`gate report` of that": gate(folder, "report", runs=1),
+    }
 
 
 def page_opens_s(file: Path) -> float:
@@ -122,7 +129,7 @@ def main() -> None:
             "100,000 cases": {
                 "`gate check`": gate(recorded(root / "big", url, 100_000), "check", runs=1)
             },
-            "10,000 cases, 300 runs": long_history(root / "long", url),
+            "10,000 cached": long_history(root / "long", url),
         }
         if shutil.which("chromium"):
             print(f"Its page opens in {page_opens_s(root / 'long/.gate/last/report.html'):.2f} s.")

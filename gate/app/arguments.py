@@ -6,7 +6,7 @@ from typing import Any
 from gate.core.release import VERSION
 
 EXPLAIN_CALLS = 400
-_FLAGS: dict[str, dict[str, Any]] = {
+FLAGS: dict[str, dict[str, Any]] = {
     "--config": {
         "metavar": "FILE",
         "default": "gate.yml",
@@ -207,7 +207,7 @@ def build_parser() -> ArgumentParser:
             name, help=summary, description=f"{summary}.", allow_abbrev=False
         )
         for flag in flags:
-            command.add_argument(flag, **_FLAGS[flag])
+            command.add_argument(flag, **FLAGS[flag])
     # One trial cannot tell a flaky case from a steady one, which leaves a ranking wide open.
     commands.choices["compare"].set_defaults(trials=3)
     return parser

@@ -23,6 +23,8 @@ def parse_yaml(text: str, file: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else 0
+        if "nesting depth" in str(error.problem):  # the parser's own limit, met as it reads ahead
+            raise too_deep(Place(file, line)) from None
         tabbed = "\t" in "".join(text.split("\n")[line - 1 : line])
         remedy = (
             "Indent with spaces, not tabs"

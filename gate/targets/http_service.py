@@ -16,7 +16,7 @@ from gate.core.plugins import Connection, Target
 from gate.core.records import Reply, Request
 from gate.core.templates import TemplateFault, compile_template
 from gate.core.text import as_text, quote
-from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, reply_with
+from gate.targets.replies import read_body, reply_with
 from gate.targets.statuses import describe, error_object, passing_fault
 
 _ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
@@ -78,15 +78,11 @@ class Http(Target, kw_only=True):
                 async with session.request(
                     self.method, url, headers=headers, data=data, allow_redirects=False
                 ) as answer:
-                    body = bytearray()
-                    async for chunk in answer.content.iter_any():
-                        body += chunk
-                        if len(body) > MAX_REPLY_BYTES:
-                            raise Crash(TOO_LONG)
+                    body = await read_body(answer.content.iter_any())
             except aiohttp.ClientError as error:
                 raise Outage(f"cannot reach {url.host}: {error}") from None
-            self._check_status(answer.status, answer.headers, bytes(body))
-            return self._read(bytes(body), answer.charset)
+            self._check_status(answer.status, answer.headers, body)
+            return self._read(body, answer.charset)
 
         connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout()
         # No cookies, so that no trial remembers another.

@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, ClassVar
-from urllib.parse import parse_qsl, unquote, urlsplit
+from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
@@ -11,9 +11,12 @@ from gate.core.errors import Crash, GateError, Halt, Outage
 from gate.core.plugins import AtLeastOne, Connection, Target
 from gate.core.records import Reply, Request
 from gate.core.text import quote
-from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, reply_with
+from gate.targets.replies import reply_with
 from gate.targets.statuses import describe, error_object, passing_fault, retry_after_s
 from gate.targets.tools import Tool, open_toolbox
+
+if TYPE_CHECKING:
+    from gate.targets.openai_wire import Wire
 
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 DEFAULT_KEY_ENV = "OPENAI_API_KEY"
@@ -99,7 +102,7 @@ class _Chat:
     def __init__(self, target: OpenAI, env: Mapping[str, str]) -> None:
         self._target = target
         self._key = env.get(target.api_key_env, "").strip()
-        self._client: Any = None
+        self._wire: Wire | None = None
         try:
             self._url = urlsplit(target.address(env))
             usable = (
@@ -121,57 +124,23 @@ class _Chat:
         tools = {"tools": [tool.declaration for tool in target.tools]} if target.tools else {}
         self._settings = {"model": target.model, **tools, **target.params}
 
-    def _open(self) -> None:
-        # The SDK takes a second to import, which a fully cached or resumed run need not pay.
-        import openai
-
-        from gate.targets.body_limit import limit_body
-
-        url, query = self._url, dict(parse_qsl(self._url.query))
-        azure = "api-version" in query or (url.hostname or "").endswith(".azure.com")
-        headers: dict[str, Any] = {"Content-Type": "application/json"}
-        if azure or not self._key:
-            headers |= {"Authorization": openai.omit, "api-key": self._key or openai.omit}
-        self._options = {"headers": headers}
-        self._errors = openai.APIStatusError, openai.APIConnectionError
-        self._client = openai.AsyncOpenAI(
-            api_key=self._key or "none",
-            base_url=url._replace(
-                path=url.path.rstrip("/").removesuffix("/chat/completions"), query=""
-            ).geturl(),
-            default_query=query,
-            # Timeouts and retries belong to the runner, which has them for every target.
-            max_retries=0,
-            timeout=None,
-            http_client=openai.DefaultAioHttpClient(event_hooks={"response": [limit_body]}),
-        )
-
     async def close(self) -> None:
-        if self._client:
-            await self._client.close()
+        if self._wire:
+            await self._wire.close()
 
     async def ask(self, request: Request) -> Reply:
-        if self._client is None:
-            self._open()
+        if self._wire is None:
+            # The SDK takes a second to import, which a fully cached or resumed run need not pay.
+            from gate.targets import openai_wire
+
+            self._wire = openai_wire.Wire(self._url, self._key)
         content = msgspec.json.encode({**self._settings, "messages": request.messages})
-        status_error, connection_error = self._errors
-        try:
-            body = await self._client.post(
-                "/chat/completions", cast_to=bytes, content=content, options=self._options
-            )
-        except status_error as error:
-            return self._failure(
-                error.status_code, error.response.headers, error_object(error.response.content)
-            )
-        except connection_error as error:
-            if isinstance(error.__cause__, Crash):
-                raise error.__cause__ from None
-            raise Outage(f"cannot reach {self._url.hostname}: {error.__cause__ or error}") from None
+        status, headers, body = await self._wire.post(content)
+        if status >= 300:
+            return self._failure(status, headers, error_object(body))
         return self._reply(body)
 
     def _reply(self, body: bytes) -> Reply:
-        if len(body) > MAX_REPLY_BYTES:
-            raise Crash(TOO_LONG)
         try:
             completion = msgspec.json.decode(body)
             choice = completion["choices"][0]

@@ -1,16 +1,26 @@
 """Reads replies and tool calls from the plain data that servers, agents and recordings give."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, Mapping
 from typing import Any
 
 import msgspec
 
+from gate.core.errors import Crash
 from gate.core.records import Reply, ToolCall
 from gate.core.text import as_text
 
 MAX_REPLY_BYTES = 8 * 2**20
 TOO_LONG = f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB"
 _ENVELOPE_KEYS = {"text", "tool_calls", "usage", "cost_usd", "model", "finish_reason"}
+
+
+async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
+    body = bytearray()
+    async for chunk in chunks:
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise Crash(TOO_LONG)
+    return bytes(body)
 
 
 def reply_from(value: Any) -> Reply:

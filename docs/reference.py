@@ -1,0 +1,179 @@
+"""Writes docs/reference.md from the code.
+
+Usage: python -m docs.reference
+"""
+
+import importlib
+import types
+import typing
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import yaml
+
+from gate import checks, targets
+from gate.app.arguments import COMMANDS, FLAGS
+from gate.checks.strings import Lenient
+from gate.core.cases import Claim
+from gate.core.plugins import Document, Entry, Options, Prompt, Rows, Source, Target
+from gate.inputs.config import Config
+from gate.inputs.options import fields_of
+from gate.inputs.plugins import built_in
+from gate.inputs.schemas import summary_of
+
+FILE = Path(__file__).with_suffix(".md")
+_WORDS = {
+    str: "text",
+    int: "whole number",
+    float: "number",
+    bool: "true or false",
+    Fraction: "share",
+    typing.Any: "any value",
+    Claim: "check",
+    Prompt: "template or its file",
+    Source: "code or its file",
+    Document: "mapping or its file",
+    Entry: "`file.py:name`",
+    Rows: "file of rows",
+    Target: "[target](#targets)",
+}
+_LIMITS = {
+    "A file, also once unpacked from gzip or xlsx, in bytes": "inputs.files:MAX_FILE_BYTES",
+    "Rows in a file, and cases in a suite": "inputs.values:MAX_ROWS",
+    "Columns in a sheet": "inputs.workbooks:MAX_COLUMNS",
+    "Levels of nesting": "inputs.values:MAX_DEPTH",
+    "Characters that YAML aliases may add": "inputs.yaml_text:MAX_ALIASED_SIZE",
+    "Characters in an id or category": "inputs.suite:MAX_NAME_CHARS",
+    "Characters that a template may render": "core.templates:MAX_OUTPUT_CHARS",
+    "Turns of loops, and calls, in a template": "core.templates:MAX_STEPS",
+    "Seconds for one regular expression match": "checks.patterns:MATCH_TIMEOUT_S",
+    "Counted repeats in a regular expression": "checks.patterns:MAX_REPEATS",
+    "A reply, in bytes": "targets.replies:MAX_REPLY_BYTES",
+    "Seconds of `Retry-After` that are waited out": "runner.caller:MAX_WAIT_S",
+    "Trials a case": "app.job:MAX_TRIALS",
+    "Characters in a file of code": "coding.syntax:MAX_SOURCE_CHARS",
+    "A task's repository, in bytes": "inputs.options:MAX_FOLDER_BYTES",
+    "Sandbox: threads": "sandbox.watchdog:MAX_THREADS",
+    "Sandbox: printed output, in bytes": "sandbox.watchdog:MAX_OUTPUT_BYTES",
+    "Sandbox: all files, in bytes": "sandbox.watchdog:MAX_DISK_BYTES",
+    "Sandbox: one file, in bytes": "sandbox.server:MAX_FILE_BYTES",
+    "Sandbox: open files": "sandbox.server:MAX_OPEN_FILES",
+    "Sandbox: one returned value, in bytes": "sandbox.channel:MAX_MESSAGE_BYTES",
+}
+
+
+def table(headers: list[str], rows) -> str:
+    lines = [headers, ["---"] * len(headers), *rows]
+    return "\n".join(
+        f"| {' | '.join(c.replace('|', chr(92) + '|') for c in line)} |" for line in lines
+    )
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.mappings: list[type] = []
+
+    def words(self, hint) -> str:
+        origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+        if hint in _WORDS:
+            return _WORDS[hint]
+        if origin in (typing.Union, types.UnionType):
+            return " or ".join(self.words(each) for each in arguments if each is not type(None))
+        if origin is typing.Annotated:
+            bounds = {"from": arguments[1].ge, "above": arguments[1].gt, "up to": arguments[1].le}
+            return " ".join(
+                [
+                    self.words(arguments[0]),
+                    *(f"{w} {n}" for w, n in bounds.items() if n is not None),
+                ]
+            )
+        if origin is typing.Literal:
+            return " or ".join(f"`{choice}`" for choice in arguments)
+        if origin in (tuple, dict):
+            return (
+                f"{'list' if origin is tuple else 'mapping'} of: "
+                f"{self.words(arguments[origin is dict])}"
+            )
+        if issubclass(hint, Options):
+            self.mappings += [hint] * (hint not in self.mappings)
+            return f"[{hint.__name__}](#{hint.__name__.lower()})"
+        return hint.__name__.lower()
+
+    def options(self, kind: type, without=()) -> str:
+        rows = []
+        for name, info in fields_of(kind).items():
+            default = float(info.default) if isinstance(info.default, Fraction) else info.default
+            is_plain = isinstance(default, str | int | float) and default != ""
+            shown = f"`{str(default).lower() if isinstance(default, bool) else default}`" * is_plain
+            if name not in without:
+                rows.append(
+                    [f"`{name}`", self.words(info.type), "required" if info.required else shown]
+                )
+        return table(["Key", "Value", "Default"], rows) if rows else ""
+
+    def sections(self) -> Iterator[str]:
+        yield "# Reference\n\n`python -m docs.reference` writes this page from the code."
+        yield "## Commands"
+        commands = (
+            [f"`gate {name}`", summary, " ".join(f"`{_spelled(flag)}`" for flag in flags)]
+            for name, (_, summary, flags) in COMMANDS.items()
+        )
+        yield table(["Command", "Does", "Takes"], commands)
+        flags = (
+            [f"`{_spelled(f, True)}`", o["help"] % o]
+            for f, o in sorted(FLAGS.items())
+            if f[0] == "-"
+        )
+        yield table(["Flag", "Meaning"], flags)
+        yield "## Config"
+        yield "A share is written `0.05` or `5%`. A list of one item needs no brackets."
+        yield self.options(Config)
+        yield "## Targets\n\nEvery target has these keys."
+        yield self.options(Target)
+        yield from self.plugins(targets.CATALOGUE, fields_of(Target))
+        yield f"## Checks\n\n`literal`: {summary_of(Lenient)}"
+        yield from self.plugins(checks.CATALOGUE)
+        yield "## Nested mappings"
+        for kind in self.mappings:
+            yield from (f"### {kind.__name__}", summary_of(kind), self.options(kind))
+        action = yaml.safe_load((FILE.parent.parent / "action.yml").read_text())
+        yield "## The action"
+        for side in ("inputs", "outputs"):
+            rows = (
+                [
+                    f"`{name}`",
+                    each["description"]
+                    + f" Default: `{each.get('default')}`." * ("default" in each),
+                ]
+                for name, each in action[side].items()
+            )
+            yield table([side.capitalize()[:-1], "Meaning"], rows)
+        yield "## Limits"
+        yield "A file past a limit is refused with exit code 2. A reply past one costs its trial."
+        yield table(["What", "At most"], ([what, _constant(at)] for what, at in _LIMITS.items()))
+
+    def plugins(self, catalogue, without=()) -> Iterator[str]:
+        for name in catalogue:
+            kind = built_in(name, catalogue)
+            yield from (f"### `{name}`", summary_of(kind), self.options(kind, without))
+
+
+def _spelled(flag: str, with_value: bool = False) -> str:
+    options = FLAGS[flag]
+    value = options.get("metavar") or "|".join(options.get("choices", ()))
+    return value if flag[0] != "-" else f"{flag} {value}".strip() if with_value else flag
+
+
+def _constant(place: str) -> str:
+    module, _, name = place.partition(":")
+    value = getattr(importlib.import_module(f"gate.{module}"), name)
+    return f"{value // 2**20} Mi" if value % 2**20 == 0 else f"{value:,.0f}"
+
+
+def render() -> str:
+    return "\n\n".join(filter(None, Writer().sections())) + "\n"
+
+
+if __name__ == "__main__":
+    FILE.write_text(render())
