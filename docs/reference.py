@@ -168,7 +168,7 @@ def _spelled(flag: str, with_value: bool = False) -> str:
 def _constant(place: str) -> str:
     module, _, name = place.partition(":")
     value = getattr(importlib.import_module(f"gate.{module}"), name)
-    return f"{value // 2**20} Mi" if value % 2**20 == 0 else f"{value:,.0f}"
+    return f"{value // 2**20} Mi" if value % 2**20 == 0 else f"{value:,}".removesuffix(".0")
 
 
 def render() -> str:

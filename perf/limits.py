@@ -36,7 +36,7 @@ def regex_case(pattern: str) -> bytes:
     return json.dumps({"input": "a", "match": "regex", "expected": pattern}).encode()
 
 
-# The suite's file, what makes it, words of the refusal, and any further flags.
+# The suite's file, what makes it, words of the refusal, and any prompt.
 EXCESSES = {
     "File size": ("a.csv", lambda: b" " * 2**27 + b"a", "128 MiB"),
     "gzip expansion": ("a.jsonl.gz", lambda: gzip.compress(b" " * 2**25) * 100, "128 MiB"),
@@ -58,17 +58,18 @@ EXCESSES = {
         "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
     ),
     "Regex repeats": ("a.json", lambda: regex_case("((a{999}){999}){999}"), "repeats more"),
-    "Regex time": ("a.json", lambda: regex_case("^(a|aa)+$"), "took over 1 s"),
-    "Reply size": ("a.json", lambda: ROW.replace(b'"a"', b'"huge"'), "8 MiB"),
+    "Regex time": ("a.json", lambda: regex_case("^(a|aa)+$"), "took over 0.5 s"),
+    "Reply size": ("a.json", lambda: ROW, "8 MiB"),
 }
 
 
 def refusal_s(folder: Path, name: str, make, words: str, prompt: str = "{{ input }}") -> float:
     (folder / name).write_bytes(make())
     with ModelServer() as server:
-        huge = Raw(200, "a" * 2**24, {"Content-Length": 2**40})
-        server.answer = lambda seen: huge if seen.question == "huge" else "a" * 80 + "!"
+        server.script(Raw(200, "a" * 2**24, {"Content-Length": 2**40}))
         target = {"type": "openai", "model": "m", "base_url": server.url, "prompt": prompt}
+        if "took over" in words:
+            target = {"type": "command", "command": ["echo", "a" * 80 + "!"]}
         (folder / "gate.yml").write_text(json.dumps({"suite": name, "target": target}))
         started = time.perf_counter()
         done = subprocess.run(

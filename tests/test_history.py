@@ -5,7 +5,9 @@ import resource
 
 import pytest
 
-from tests.workbench import numbered
+from gate.app.project import load_project
+from perf.worlds import write_history
+from tests.workbench import failing, numbered
 
 
 @pytest.mark.parametrize(
@@ -78,3 +80,20 @@ def test_a_full_disk_leaves_the_history_as_it_was(replayed):
     assert (replayed.folder / "h.json").read_bytes() == before
     assert not list(replayed.folder.glob("*.part"))
     assert "history was not saved" in replayed.read().report
+
+
+def test_resuming_a_run_that_was_recorded_does_not_record_it_again(bench, server):
+    bench.setup(numbered(3))
+    bench.gate("record")
+    ran = bench.gate("record", "--resume")
+    assert (ran.code, len(server.seen), len(bench.records())) == (0, 15, 1)
+
+
+def test_creep_is_found_in_a_history_too_long_to_pool_whole(bench, server):
+    bench.setup(numbered(300))
+    project = load_project(bench.folder / "gate.yml", {}, {})
+    lost = [[f"general-{n}" for n in range(max(0, run - 20))] for run in range(40)]
+    rates = [dict.fromkeys(project.roster, 1) | dict.fromkeys(ids, 0) for ids in lost]
+    write_history(project, [(f"m/{run}", each) for run, each in enumerate(rates)])
+    server.answer = failing(*lost[-1])
+    assert "has slipped 6.3 points in small steps from its best, 100%" in bench.gate("check").report

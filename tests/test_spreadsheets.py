@@ -181,3 +181,15 @@ def test_the_schemas_accept_every_shipped_file_and_refuse_mistakes():
     for mistake in ({"treshold": 0}, {"concurrency": 0}, {"target": {"type": "openai"}}):
         assert not config.is_valid(good | mistake)
     assert not suite.is_valid([{"input": "a", "checks": [{"type": "length", "most": 3}]}])
+
+
+def test_decomposed_accents_no_break_spaces_and_remarks_make_no_other_case(bench):
+    plain = bench.write("a.csv", "input,expected\nIn Per\u00fa?,Lima\n")
+    resaved = bench.write("b.csv", "input,expected,Notes,Remarks\nIn\u00a0Peru\u0301?,Lima,a,b\n")
+    assert load(resaved) == load(plain)
+
+
+def test_an_empty_input_that_the_prompt_needs_is_refused(bench):
+    bench.write("a.csv", "input,expected,tier\n,Lima,gold\n")
+    bench.setup(None, {"prompt": "{{ tier }}: {{ input }}"}, suite="a.csv")
+    assert "a.csv:2" in bench.refusal()

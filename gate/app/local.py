@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from gate.app.bar import Bar, Copy, base_bar, own_bar
 from gate.app.job import Job
-from gate.app.pipeline import Outcome, conduct
+from gate.app.pipeline.conducting import Outcome, conduct
 from gate.app.project import Project
 from gate.core.errors import GateError
 from gate.core.snapshot import Snapshot

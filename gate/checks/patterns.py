@@ -9,7 +9,7 @@ from gate.core.plugins import Check, Exchange
 from gate.core.records import CheckResult
 from gate.core.text import quote
 
-MATCH_TIMEOUT_S = 1.0
+MATCH_TIMEOUT_S = 0.5
 # The regex package unrolls counted repeats, so nested ones take memory as their product.
 MAX_REPEATS = 1_000_000
 _GROUP_REPEAT = re.compile(r"\)\{(\d{1,30})")

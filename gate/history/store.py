@@ -14,6 +14,7 @@ import msgspec
 from gate.core.cases import Roster
 from gate.core.errors import GateError
 from gate.core.snapshot import Snapshot
+from gate.core.trends import WINDOW
 from gate.history.codec import (
     RESTORE,
     Suite,
@@ -38,15 +39,17 @@ def read_history(history: Path, place: str) -> list[Snapshot]:
     try:
         if not history.exists():
             return []
-        if is_single_file(history):
-            return _read_single(_content(history), place)
-        return _read_folder(history, place)
+        single = is_single_file(history)
+        runs = _read_single(_content(history), place) if single else _read_folder(history, place)
     except NotADirectoryError:
         raise GateError(
             place, "is not a folder", "Name a folder, or a file that ends in .json"
         ) from None
     except (OSError, UnicodeError) as error:
         raise GateError(place, f"cannot be read: {error}", RESTORE) from None
+    for run in runs[-WINDOW:]:
+        len(run.listed)  # reports read these, and damage must show before a call is paid for
+    return runs
 
 
 def _content(file: Path) -> bytes:

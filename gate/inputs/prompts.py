@@ -50,7 +50,7 @@ def _script(case: Case, system: Render | None, user: Render | None, short: bool)
                 [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
             )
             last = messages[-1]
-            values = {"input": last["content"], **case.vars}
+            values = ({"input": last["content"]} if given else {}) | case.vars
             if last["role"] == "user" and isinstance(last["content"], str):
                 sections = [s for c in turn.claims for s in c.check.briefing(short)]
                 sections = [section for section in sections if section not in briefed]
@@ -63,7 +63,10 @@ def _script(case: Case, system: Render | None, user: Render | None, short: bool)
             script.append(messages)
     except GateError as error:
         cause = f"case {quote(case.id)} does not fit the prompt {error.place}: {error.cause}"
-        raise GateError(case.place, cause, "Give the case `vars`, or change the prompt") from None
+        remedy = (
+            "Give the case that value. Its question is `{{ input }}`, whatever its column's name"
+        )
+        raise GateError(case.place, cause, remedy) from None
     if script[0][-1]["content"] == "":
         cause = f"case {quote(case.id)} has nothing to send"
         raise GateError(

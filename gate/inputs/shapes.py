@@ -36,7 +36,7 @@ _SYNONYMS = {
         "answer ideal expected_output expected_answer 答案 期望 预期 期望输出 预期输出 标准答案"
     ),
     "match": "匹配方式",
-    "description": "notes 备注 说明",
+    "description": "notes remarks 备注",
 }
 USUAL_NAMES = {name: field for field, names in _SYNONYMS.items() for name in names.split()}
 _POLICY_FIELDS = ("critical", "quarantine", "quarantined")
@@ -84,6 +84,8 @@ def shape_case(row: Fields, mapped: Columns) -> Fields:
             name = own[name]
         elif name in USUAL_NAMES and USUAL_NAMES[name] not in names:
             name = USUAL_NAMES[name]
+        if name == "description":
+            continue  # for people only
         if name in _POLICY_FIELDS:
             remedy = "List such cases in the config, under `critical:` or `quarantine:`"
             raise GateError(place, f"{quote(key)} is policy, which a suite cannot set", remedy)

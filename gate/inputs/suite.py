@@ -1,10 +1,13 @@
 """Reads a suite's files into cases."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from gate.core.cases import Case, Claim, ToolFault, Turn
 from gate.core.errors import GateError
@@ -124,10 +127,12 @@ class SuiteReader:
         }
         reference, faulty = _known_replies(spec, turns[-1], spot)
         return Case(
-            id=_name(spec.id, spot) or f"case-{digest(inputs)[:10]}",
+            id=_name(spec.id, spot) or f"case-{_digest_as_read(inputs)[:10]}",
             category=_name(spec.category, spot) or "general",
             turns=turns,
-            digest=digest([inputs, claims, {key: each for key, each in extras.items() if each}]),
+            digest=_digest_as_read(
+                [inputs, claims, {key: each for key, each in extras.items() if each}]
+            ),
             place=row.place,
             vars=variables,
             tool_faults=spec.tool_faults,
@@ -263,6 +268,14 @@ def _message(given: Fields, spot: Spot) -> Message:
 
 def _variables(value: Any, spot: Spot) -> dict[str, Any]:
     return {} if value is None else dict(lossless(as_mapping(value, replace(spot, key="vars"))))
+
+
+def _digest_as_read(value: Any) -> str:
+    """Editors decompose accents and slip in no-break spaces, and neither makes another case."""
+    if not (text := msgspec.json.encode(value, order="sorted")).isascii():
+        plain = unicodedata.normalize("NFC", text.decode()).replace("\u00a0", " ")
+        text = plain.encode()
+    return digest(msgspec.Raw(text))
 
 
 def _spelled(variables: dict[str, Any]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from gate.app import saved
 from gate.app.action.inputs import Inputs
 from gate.app.bar import in_repository
-from gate.app.pipeline import Outcome
+from gate.app.pipeline.conducting import Outcome
 from gate.core.result import Result
 from gate.core.text import quote
 from gate.github import workflow

@@ -21,7 +21,7 @@ from gate.app.action.workspace import handed_back, install_requirements
 from gate.app.arguments import EXPLAIN_CALLS
 from gate.app.commands.check import show
 from gate.app.job import Job, parse_shard
-from gate.app.pipeline import Outcome, conduct, finish
+from gate.app.pipeline.conducting import Outcome, conduct, finish
 from gate.app.project import Project, load_project
 from gate.core.errors import GateError
 from gate.core.result import Note, Result

@@ -7,7 +7,7 @@ from pathlib import Path
 from gate.app import console, saved
 from gate.app.job import Job, parse_shard
 from gate.app.local import conduct_locally
-from gate.app.pipeline import Outcome
+from gate.app.pipeline.conducting import Outcome
 from gate.app.project import Project, load_project
 from gate.core.text import quote
 from gate.inputs.config import parse_override

@@ -1,0 +1,1 @@
+"""What `run`, `check`, `record`, `explain` and the action all go through. See `conducting`."""
