@@ -54,7 +54,7 @@ def runs_in(folder: Path) -> int:
 
 def failing_server(folder: Path, size: int, _: random.Random) -> None:
     with stub(fault_rate=0.3) as url:
-        write_project(folder, url, size, timeout_s=1)
+        write_project(folder, url, size, timeout_s=0.25)
         assert start(folder, "record").wait() == 0
         assert (result_in(folder)["pass_rate"], runs_in(folder)) == (1, 1)
         assert start(folder, "check").wait() == 0
@@ -68,7 +68,7 @@ def kills(folder: Path, size: int, rng: random.Random) -> None:
     """At random points of the run's progress, the last of them when it is about to record."""
     log = folder / ".gate/last/trials.jsonl"
     with stub(0.02, fault_rate=0.3) as url:
-        write_project(folder, url, size, timeout_s=1)
+        write_project(folder, url, size, timeout_s=0.25)
         for lines in [*sorted(rng.sample(range(1, size), KILLS - 1)), size]:
             process = start(folder, "record", "--resume")
             while process.poll() is None and not (

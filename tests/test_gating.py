@@ -81,6 +81,7 @@ def test_a_drop_that_lasts_but_is_not_proven_is_suspect(recorded, server):
     ran = recorded.gate("check")
     assert (ran.code, ran.verdict) == (0, "suspect")
     assert "too often to call it proven" in ran.report
+    outcomes = itertools.cycle(["wrong", "wrong", "ok"])
     assert recorded.gate("record", "--set", "fail_on=[suspect]").code == 1
     assert len(recorded.records()) == 1
 
@@ -262,7 +263,7 @@ def test_a_crash_on_a_case_that_used_to_work_is_a_failure(
     monkeypatch.setenv("CRASH_ON", crash_on)
     ran = bench.gate("check")
     assert ran.verdict == verdict
-    assert f"{exception}: boom (agent.py:5)" in ran.report
+    assert f"{exception}: boom (agent.py:6)" in ran.report
 
 
 def test_crashes_that_began_midway_for_every_case_are_an_outage(recorded, server):
