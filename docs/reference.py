@@ -149,7 +149,7 @@ class Writer:
                 for name, each in action[side].items()
             )
             yield table([side.capitalize()[:-1], "Meaning"], rows)
-        yield "## Limits"
+        yield "## Limits on input"
         yield "A file past a limit is refused with exit code 2. A reply past one costs its trial."
         yield table(["What", "At most"], ([what, _constant(at)] for what, at in _LIMITS.items()))
 

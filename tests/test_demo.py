@@ -1,5 +1,11 @@
 """The demo that a fresh clone runs, and `gate init`."""
 
+import os
+import pty
+import subprocess
+import sys
+import termios
+
 import yaml
 
 from tests.workbench import ROOT, git
@@ -57,3 +63,16 @@ def test_init_in_a_subfolder_puts_workflows_at_the_root_for_the_default_branch(b
     workflow = yaml.safe_load((bench.folder / ".github/workflows/gate.yml").read_text())
     assert workflow[True]["push"]["branches"] == ["trunk"]  # YAML 1.1 reads the key `on` as true
     assert workflow["jobs"]["check"]["steps"][1]["with"]["config"] == "evals/gate.yml"
+
+
+def test_a_terminal_gets_a_bar_and_a_log_gets_lines(bench):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    command = [sys.executable, "-m", "gate", "run", "--config", ROOT / "gate.yml"]
+    env = os.environ | {"TERM": "xterm"}
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, env=env, check=True)
+    shown = os.read(ours, 2**16).decode()
+    for end in (ours, theirs):
+        os.close(end)
+    assert "\rRunning " in shown and "\n" not in shown
+    assert "[40/40] " in bench.gate("run", "--config", ROOT / "gate.yml").err

@@ -51,13 +51,14 @@ class _Lines:
 
 class _Bar:
     def __init__(self, bar: Any) -> None:
-        self._bar, self._task = bar, bar.add_task("Starting", total=None)
+        self._bar = bar
 
     def begin(self, purpose: str, trials: int) -> None:
-        self._bar.reset(self._task, description=purpose, total=trials)
+        self._bar.set_description_str(purpose, refresh=False)
+        self._bar.reset(trials)
 
     def advance(self, trial: Trial) -> None:
-        self._bar.advance(self._task)
+        self._bar.update()
 
 
 @contextmanager
@@ -65,14 +66,8 @@ def progress() -> Iterator[_Lines | _Bar]:
     if not _is_terminal(sys.stderr):
         yield _Lines()
         return
-    from rich import console
-    from rich import progress as bars
+    from tqdm import tqdm
 
-    columns = (
-        "{task.description}",
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    with bars.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+    form = "{desc} {bar:30} {n_fmt}/{total_fmt}, {remaining} left"
+    with tqdm(desc="Starting", bar_format=form, leave=False, miniters=1) as bar:
         yield _Bar(bar)
