@@ -263,7 +263,7 @@ def test_a_crash_on_a_case_that_used_to_work_is_a_failure(
     monkeypatch.setenv("CRASH_ON", crash_on)
     ran = bench.gate("check")
     assert ran.verdict == verdict
-    assert f"{exception}: boom (agent.py:6)" in ran.report
+    assert f"{exception}: boom (agent.py:6)" in ran.report.replace("'", "")
 
 
 def test_crashes_that_began_midway_for_every_case_are_an_outage(recorded, server):

@@ -9,7 +9,7 @@ from gate.core.execution import BrokenTest, Called, Program, Tested
 from gate.sandbox.channel import Ended
 from gate.sandbox.remote import Remote
 from gate.sandbox.slot import TICK_S, Child, Slot
-from gate.sandbox.watchdog import Watchdog, cpu_s
+from gate.sandbox.watchdog import TOO_SLOW, Watchdog, cpu_s
 
 # A process that dies is started again for the next test, but not without end.
 MAX_DEATHS = 2
@@ -87,7 +87,9 @@ class ProgramBox:
             except Ended as ended:
                 results.append(Tested("the limits", self._died(ended)))
         elif not any(each.failure for each in results):
-            raise BrokenTest("a test takes too long by itself")
+            if cause.startswith(TOO_SLOW):
+                raise BrokenTest("a test takes too long by itself")
+            results.append(Tested("the limits", cause))  # it was stopped after its last answer
         return results
 
     def _running(self) -> Child | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from gate.sandbox.channel import Ended
 from gate.sandbox.slot import TICK_S, Slot
 
+TOO_SLOW = "took longer than"
 MAX_THREADS = 64
 MAX_OUTPUT_BYTES = 4 * 2**20
 MAX_DISK_BYTES = 64 * 2**20
@@ -55,7 +56,7 @@ class Watchdog:
         self.check_space()
         busy_s = cpu_s(self._pid) - self._first_cpu_s if queued_s[0] else 0
         if max(self._spent_s, busy_s) > self._timeout_s:
-            raise Ended(f"took longer than {self._timeout_s:g} s")
+            raise Ended(f"{TOO_SLOW} {self._timeout_s:g} s")
 
     def check_space(self) -> None:
         if os.fstat(self._slot.output.fileno()).st_size > MAX_OUTPUT_BYTES:
