@@ -32,7 +32,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: ./
+      # The checked-out copy, in a spelling that actionlint knows.
+      - uses: ./ # zizmor: ignore[self-repository]
         with:
           mode: check
           comment: never
