@@ -1,3 +1,4 @@
+import random
 import shutil
 from pathlib import Path
 
@@ -126,3 +127,26 @@ def test_a_config_that_cannot_be_read_writes_nothing(bench, config, words):
     bench.write("config.yaml", config)
     assert words in bench.refusal("import", "promptfoo", "config.yaml", "--into", "new")
     assert not Path("new").exists()
+
+
+def spots(value):
+    """Every container in the value, with each of its keys."""
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    for key in keys:
+        yield value, key
+        yield from spots(value[key])
+
+
+def test_a_config_with_any_value_spoilt_gives_a_valid_project_or_a_clear_error(bench):
+    shutil.copytree(ROOT / "tests/fixtures/promptfoo", "theirs")
+    rng, junk = random.Random(0), [None, 1, True, "", "{{ a b }}", [1], [[]], {"a": 1}, "file://"]
+    for number in range(80):
+        config = yaml.safe_load(Path("theirs/promptfooconfig.yaml").read_text())
+        config["scenarios"] = [{"config": [{"vars": {"a": "b"}}], "tests": [{"assert": [None]}]}]
+        container, key = rng.choice(list(spots(config)))
+        container[key] = rng.choice(junk)
+        bench.write("theirs/spoilt.yaml", config)
+        code = bench.gate("import", "promptfoo", "theirs/spoilt.yaml", "--into", number).code
+        assert code == 2 or bench.gate("validate", "--config", f"{number}/gate.yml").code == 0

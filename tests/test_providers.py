@@ -358,3 +358,9 @@ def test_secrets_reach_no_file_and_no_log(bench, server, monkeypatch):
     assert "[redacted]" in everything
     assert KEY[:9] not in everything
     assert "ass word" not in everything
+
+
+@pytest.mark.parametrize("stray", [" x", "\x01"])
+def test_a_base_url_with_a_stray_character_is_refused(bench, server, stray):
+    bench.setup(numbered(1), {"base_url": server.url + stray})
+    assert "is not a web address" in bench.refusal()

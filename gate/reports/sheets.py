@@ -13,6 +13,7 @@ from gate.core.text import clip, printable
 
 # Excel's limit is 32,767 UTF-16 units, and one character may take two.
 MAX_CELL_CHARS = 16_000
+_LINE_POINTS, _MAX_LINES = 15, 20
 
 
 class Formula(str):
@@ -33,7 +34,10 @@ def add_sheet(
 ) -> Worksheet:
     """Each column is a name, a width and a number format."""
     sheet: Worksheet = book.create_sheet(title)
-    wrapped, bold = Alignment(vertical="top", wrap_text=True), Font(bold=True)
+    wrapped, bold = (
+        Alignment(vertical="top", wrap_text=True),
+        Font(name="Calibri", size=11, bold=True),
+    )
     for number, row in enumerate([[name for name, _, _ in columns], *rows], 1):
         for position, (value, (_, _, form)) in enumerate(zip(row, columns, strict=True), 1):
             is_text = isinstance(value, str) and not isinstance(value, Formula)
@@ -47,6 +51,9 @@ def add_sheet(
             if number == 1:
                 cell.font = bold
             cell.alignment = wrapped
+        # LibreOffice does not fit a row to its wrapped text, and Excel fits it to a whole screen.
+        lines = max(_lines(value, width) for value, (_, width, _) in zip(row, columns, strict=True))
+        sheet.row_dimensions[number].height = _LINE_POINTS * min(lines, _MAX_LINES)
     for position, (_, width, _) in enumerate(columns, 1):
         sheet.column_dimensions[get_column_letter(position)].width = width
     sheet.freeze_panes = "B2"
@@ -54,3 +61,9 @@ def add_sheet(
     sheet.page_setup.fitToHeight = 0
     sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
     return sheet
+
+
+def _lines(value: Any, width: int) -> int:
+    if isinstance(value, Formula) or not isinstance(value, str):
+        return 1
+    return sum(1 + len(line) // width for line in value[:MAX_CELL_CHARS].split("\n"))

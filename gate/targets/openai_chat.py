@@ -110,7 +110,7 @@ class _Chat:
             )
         except ValueError:
             usable = False
-        if not usable:
+        if not usable or " " in self._url.geturl() or not self._url.geturl().isprintable():
             raise GateError("base_url", "is not a web address", "Write it like `https://host/v1`")
         # A server of one's own may need no key, so there the server gets to say.
         needs_key = target.address(env) == DEFAULT_BASE_URL or target.api_key_env != DEFAULT_KEY_ENV

@@ -13,7 +13,8 @@ from gate.app.local import git_copy
 from gate.core.cases import Listing
 from gate.core.errors import GateError
 from gate.core.result import Result
-from gate.core.snapshot import Run, Snapshot, reduce_run
+from gate.core.snapshot import Snapshot, snapshot_of
+from gate.core.statistics import Counts
 from gate.history.store import read_history
 from gate.inputs.config import history_path, load_standard, parse_override
 from gate.inputs.files import shown
@@ -100,5 +101,6 @@ def _history(arguments: Namespace) -> list[Snapshot]:
 def _snapshot(result: Result, trials: Trials) -> Snapshot:
     digests = {case: own[0].case_digest for case, own in trials.items()}
     roster = {case.id: Listing(case.category, digests.get(case.id, "")) for case in result.cases}
-    snapshot = reduce_run(Run(result.stamp, roster, dict(trials)))
+    counts = {case.id: Counts(case.passes, case.trials, case.errors) for case in result.cases}
+    snapshot = snapshot_of(result.stamp, roster, counts, trials)
     return structs.replace(snapshot, verdict=result.verdict)

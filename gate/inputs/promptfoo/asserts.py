@@ -57,7 +57,8 @@ class Converter:
 
     def checks(self, asserts: list[Any], threshold: Any) -> list[dict[str, Any]]:
         """Under a threshold the assertions stand or fall together."""
-        weights = [mapping(each).get("weight", 1) for each in asserts]
+        asserts = [mapping(each) for each in asserts]
+        weights = [each.get("weight", 1) for each in asserts]
         if 0 in weights:
             self.tell("An assertion of weight 0, which never fails, is left out")
         weighed = [(each, w) for each, w in zip(asserts, weights, strict=True) if w != 0]

@@ -73,6 +73,8 @@ def _read(given: Any, folder: Path, losses: Losses, nested: bool = False) -> Ite
                 for file in files_named(item, folder):
                     rows = _from_csv(file) if format_of(file) == ".csv" else content_of(file)
                     yield from _read(rows, file.parent, losses, nested=True)
+            elif item is None:
+                continue
             elif "path" in mapping(item):
                 raise Unconvertible("they are made by code")
             elif isinstance(item.get("vars"), str | list):

@@ -36,8 +36,8 @@ def is_file(value: Any) -> bool:
     return isinstance(value, str) and value.startswith(FILE)
 
 
-def files_named(reference: str, folder: Path) -> list[Path]:
-    name = reference.removeprefix(FILE)
+def files_named(reference: Any, folder: Path) -> list[Path]:
+    name = as_text(reference).removeprefix(FILE)
     if "://" in name:
         raise Unconvertible(f"{quote(name)} is not a local file")
     if format_of(Path(name.partition(":")[0])) not in (*_TEXT_FORMATS, ".*"):
