@@ -156,3 +156,11 @@ def test_finds_one_harmful_edit_of_eight_under_noise():
     assert found["right"] >= 0.95
     assert found["wrong"] <= 0.02
     assert found["calls"] < found["checks"] / 3
+
+
+def test_the_page_shows_the_cause_as_a_diff(edited, server):
+    server.answer = harm_when(lambda seen: "Greet" in seen.system)
+    edited.gate("explain", "--base", "main")
+    edited.gate("report")
+    page = (edited.folder / ".gate/last/report.html").read_text()
+    assert "<code>system.md:2</code>.</p><pre>+ Greet them first.</pre>" in page

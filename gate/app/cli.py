@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # A run builds many objects that live to its end, and collecting in them is a fifth of its time.
+    # A run builds many objects that live to its end, so frequent collections find nothing.
     gc.set_threshold(20_000, 5, 50)
     try:
         command = importlib.import_module(f"gate.app.commands.{COMMANDS[arguments.command][0]}")

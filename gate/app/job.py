@@ -70,6 +70,11 @@ class Job:
         return shlex.join([*words, *self.base_flags])
 
 
+def base_flags(base: str | None, history_branch: str | None) -> list[str]:
+    given = {"--base": base, "--history-branch": history_branch}
+    return [word for flag, ref in given.items() if ref for word in (flag, ref)]
+
+
 def parse_shard(text: str, place: str) -> tuple[int, int]:
     parts = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", text)
     if not parts or not 1 <= int(parts[1]) <= int(parts[2]):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 Message = dict[str, Any]
 Status = Literal["pass", "fail", "error"]
+WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass")
 
 
 @dataclass_transform(frozen_default=True)
@@ -84,6 +85,10 @@ class Round(Record):
     checks: tuple[CheckResult, ...] = ()
     # Whether it answers feedback on the round before.
     repair: bool = False
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {name: part for check in self.checks for name, part in check.parts.items()}
 
 
 class Trial(Record):

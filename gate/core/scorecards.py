@@ -69,8 +69,7 @@ def _share(part: Part) -> float:
 def measures_of(trial: Trial) -> dict[str, Part]:
     """Of the last round, which is the one that decides."""
     passed = trial.status == "pass"
-    checks = trial.rounds[-1].checks if trial.rounds else ()
-    measures = {name: part for check in checks for name, part in check.parts.items()}
+    measures = trial.rounds[-1].parts if trial.rounds else {}
     if trial.repairable:
         measures[REPAIR] = Part(passed, score=passed * max(0, 1 - _LOSS_A_REPAIR * trial.repairs))
     return measures | {PASSED: Part(passed)}

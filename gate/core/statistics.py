@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
+from functools import reduce
 from math import ceil, comb, erfc, sqrt
 from typing import NamedTuple
 
@@ -48,6 +49,10 @@ class Pair(NamedTuple):
     @property
     def swapped(self) -> "Pair":
         return Pair(self.now, self.before)
+
+
+def added_up(counts: Iterable[Counts]) -> Counts:
+    return reduce(Counts.plus, counts, Counts())
 
 
 def rate_sum(counts: Iterable[Counts]) -> Fraction:

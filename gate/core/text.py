@@ -20,9 +20,13 @@ def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
 
 
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
 def as_text(value: object) -> str:
     """Text as it is, anything else as JSON."""
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return value if isinstance(value, str) else as_json(value)
 
 
 def clip(text: str, limit: int) -> str:
@@ -39,6 +43,11 @@ def printable(text: str) -> str:
 def backticks_around(text: str, at_least: int) -> str:
     longest = max((len(run) for run in re.findall("`+", text)), default=0)
     return "`" * max(at_least, longest + 1)
+
+
+def fenced(text: str, language: str = "text") -> str:
+    fence = backticks_around(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def quote(text: str, limit: int = 120) -> str:

@@ -1,7 +1,6 @@
 """How categories and cases fared over many runs, and what of that is worth acting on."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
@@ -11,13 +10,13 @@ from gate.core.edits import former_ids
 from gate.core.records import Record
 from gate.core.result import Note
 from gate.core.snapshot import Snapshot
-from gate.core.statistics import Counts, Pair, margin_of_rate, p_value_of_drop, pass_rate
+from gate.core.statistics import Counts, Pair, added_up, margin_of_rate, p_value_of_drop, pass_rate
 from gate.core.text import counted, listing, percent, quote
+from gate.core.verdict import CASE_LEVEL
 
 # The runs that a warning looks back over, and the fewest that it needs.
 WINDOW, MIN_RUNS = 12, 5
 DECLINE_LEVEL = 0.002
-CASE_LEVEL = 0.01
 
 Course = Literal["newly failing", "declining", "flaky", "never passing", "steady", "unmeasured"]
 
@@ -48,7 +47,7 @@ def timeline_of(runs: Sequence[Snapshot]) -> Timeline:
         ]
         for case in roster
     }
-    totals = {case: _sum(series) for case, series in cases.items()}
+    totals = {case: added_up(series) for case, series in cases.items()}
     groups, categories = ids_by_category(roster), {}
     for name in dict.fromkeys(name for run in reversed(runs) for name in run.results):
         points = []
@@ -69,23 +68,19 @@ def _change(before: Snapshot, after: Snapshot) -> str:
     return "prompt" if old.target == new.target else "model"
 
 
-def _sum(series: Iterable[Counts]) -> Counts:
-    return reduce(Counts.plus, series, Counts())
-
-
 def course_of(series: Sequence[Counts]) -> Course:
     """How a case did in its last runs."""
     runs = [counts for counts in series if counts.trials][-WINDOW:]
-    if not (whole := _sum(runs)).mixed:
+    if not (whole := added_up(runs)).mixed:
         return "steady" if whole.passes else "never passing" if whole.trials else "unmeasured"
     last_pass = max(position for position, counts in enumerate(runs) if counts.passes)
-    before, since = _sum(runs[: last_pass + 1]), _sum(runs[last_pass + 1 :])
+    before, since = added_up(runs[: last_pass + 1]), added_up(runs[last_pass + 1 :])
     if since.trials and (before.clean or p_value_of_drop([Pair(before, since)]) <= CASE_LEVEL):
         return "newly failing"
     half = len(runs) // 2
-    if half and p_value_of_drop([Pair(_sum(runs[:half]), _sum(runs[half:]))]) <= CASE_LEVEL:
+    if half and p_value_of_drop([Pair(added_up(runs[:half]), added_up(runs[half:]))]) <= CASE_LEVEL:
         return "declining"
-    return "steady" if half >= 2 and _sum(runs[half:]).clean else "flaky"
+    return "steady" if half >= 2 and added_up(runs[half:]).clean else "flaky"
 
 
 def advice_for(runs: Sequence[Snapshot], roster: Roster) -> list[Note]:

@@ -29,8 +29,7 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
 
-for _kind in (str, Bare):
-    _Dumper.add_representer(_kind, _Dumper.represent_text)
+_Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_multi_representer(str, _Dumper.represent_text)
 _Dumper.add_multi_representer(dict, _Dumper.represent_dict)
 

@@ -113,13 +113,13 @@ def _convert(value: Any, hint: Any, spot: Spot) -> Any:
     if origin in (tuple, list):
         value = unpacked(value, spot)
         items = value if isinstance(value, list | tuple) else [value]
-        if any(map(_is_options, (arguments[0], *typing.get_args(arguments[0])))):
+        if any(map(is_options, (arguments[0], *typing.get_args(arguments[0])))):
             items = [each for item in items for each in _included(item, spot)]
         return origin(_convert(item, arguments[0], _at(item, spot)) for item in items)
     if origin is dict:
         pairs = as_mapping(value, spot)
         return {str(k): _convert(v, arguments[1], spot.inside(pairs, k)) for k, v in pairs.items()}
-    if _is_options(hint):
+    if is_options(hint):
         return _options(as_mapping(value, spot), hint, spot)
     try:
         return msgspec.convert(resolve(value), hint, strict=False)
@@ -127,7 +127,7 @@ def _convert(value: Any, hint: Any, spot: Spot) -> Any:
         raise spot.error(str(error)) from None
 
 
-def _is_options(hint: Any) -> bool:
+def is_options(hint: Any) -> bool:
     return isinstance(hint, type) and issubclass(hint, Options)
 
 
@@ -175,7 +175,7 @@ def _either(value: Any, members: tuple[Any, ...], spot: Spot) -> Any:
     choices = [member for member in members if member is not type(None)]
     shape = (isinstance(value, list | tuple), isinstance(value, Mapping))
     fitting = (
-        m for m in choices if (typing.get_origin(m) in (tuple, list), _is_options(m)) == shape
+        m for m in choices if (typing.get_origin(m) in (tuple, list), is_options(m)) == shape
     )
     return _convert(value, next(fitting, choices[0]), spot)
 
@@ -232,21 +232,25 @@ def _path(value: Any, spot: Spot) -> Path:
     return spot.folder / text.strip().replace("\\", "/")
 
 
+def _file(text: str, spot: Spot) -> Path:
+    if not (file := _path(text, spot)).is_file():
+        raise spot.error(f"there is no file {quote(text)}", "Paths are relative to the config file")
+    return file
+
+
 def _prompt(value: Any, spot: Spot) -> Prompt:
     text = _text(value, spot)
     one_word = len(text) < 200 and len(text.split()) == 1
     if not (_FILE_NAME.fullmatch(text) or (one_word and _path(text, spot).is_file())):
         return Prompt(text)
-    if not (file := _path(text, spot)).is_file():
-        raise spot.error(f"there is no file {quote(text)}", "Paths are relative to the config file")
+    file = _file(text, spot)
     return Prompt(read_text(file).rstrip("\n"), file)
 
 
 def _source(value: Any, spot: Spot) -> Source:
     if not _SOURCE_FILE.fullmatch(text := _text(value, spot)):
         return Source(text)
-    if not (file := _path(text, spot)).is_file():
-        raise spot.error(f"there is no file {quote(text)}", "Paths are relative to the config file")
+    file = _file(text, spot)
     return Source(read_text(file), file)
 
 

@@ -28,7 +28,7 @@ def split_type(value: Any, spot: Spot) -> tuple[str, Mapping[str, Any]]:
 
 def built_in(name: str, catalogue: Catalogue) -> Any:
     module, _, attribute = catalogue[name].partition(":")
-    return getattr(sys.modules.get(module) or importlib.import_module(module), attribute)
+    return getattr(importlib.import_module(module), attribute)
 
 
 def find_plugin(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> type[T]:

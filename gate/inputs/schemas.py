@@ -14,7 +14,7 @@ from gate.core.cases import Claim
 from gate.core.plugins import Command, Document, Options, Rows, Target
 from gate.core.scorecards import PRESETS, Scorecard
 from gate.inputs.config import Config
-from gate.inputs.options import fields_of
+from gate.inputs.options import fields_of, is_options
 from gate.inputs.plugins import Catalogue, built_in
 from gate.inputs.shapes import USUAL_NAMES
 from gate.inputs.suite import CaseSpec, Raw
@@ -123,7 +123,7 @@ class _Walker:
             return {"anyOf": [{"type": "array", "items": item}, item]}
         if origin is dict:
             return {"type": "object", "additionalProperties": self._of(arguments[1])}
-        if not (isinstance(hint, type) and issubclass(hint, Options)):
+        if not is_options(hint):
             return _TEXT  # a prompt, a source, a folder or an entry point
         if (name := hint.__name__.strip("_")) not in self.definitions:
             self.definitions[name] = {}  # it may contain itself

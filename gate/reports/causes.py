@@ -13,6 +13,12 @@ MAX_EDIT_CHARS = 600
 def render_causes(
     found: Explanation, as_prose: Callable[[str], str], as_diff: Callable[[str], str]
 ) -> str:
+    blocks = (as_diff(text) if is_diff else as_prose(text) for text, is_diff in cause_blocks(found))
+    return "\n\n".join(blocks)
+
+
+def cause_blocks(found: Explanation) -> list[tuple[str, bool]]:
+    """Each text, and whether it is a diff."""
     blocks = []
     for position, cause in enumerate(found.causes[:MAX_EDITS_SHOWN]):
         shown = cause.edits[:MAX_EDITS_SHOWN]
@@ -20,17 +26,17 @@ def render_causes(
         places = listing(list(dict.fromkeys(map(_place, shown))))
         opening = "Another cause" if position else "The cause"
         blocks += [
-            as_prose(f"{opening} is {what}, of the {found.edits} made: {places}."),
-            as_diff("\n".join(map(_diff, shown))),
-            as_prose(evidence_for(cause)),
+            (f"{opening} is {what}, of the {found.edits} made: {places}.", False),
+            ("\n".join(map(_diff, shown)), True),
+            (evidence_for(cause), False),
         ]
     if found.doubt:
         opening = "There may be another cause" if found.causes else "The cause cannot be told"
-        blocks.append(as_prose(f"{opening}: {quote(found.doubt, 400)}."))
+        blocks.append((f"{opening}: {quote(found.doubt, 400)}.", False))
     if found.trials:
         effort = f"{counted(found.trials, 'trial')} of {counted(found.cases, 'case')}"
-        blocks.append(as_prose(f"The search took {effort} that got worse."))
-    return "\n\n".join(blocks)
+        blocks.append((f"The search took {effort} that got worse.", False))
+    return blocks
 
 
 def evidence_for(cause: Cause) -> str:

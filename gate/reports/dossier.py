@@ -7,6 +7,7 @@ from gate.core.result import Note, Result
 from gate.core.snapshot import Snapshot
 from gate.core.trends import Timeline, advice_for, timeline_of
 from gate.reports.failures import Trials
+from gate.reports.sentences import all_notes
 
 # Two years of biweekly runs. More would not be legible.
 MAX_RUNS = 52
@@ -27,7 +28,7 @@ class Dossier:
     def latest(self) -> Snapshot:
         return self.runs[-1]
 
-    @property
+    @cached_property
     def advice(self) -> list[Note]:
         notes = advice_for(self.runs, self.latest.roster or {})
         if len(self.runs) < 2:
@@ -37,3 +38,8 @@ class Dossier:
                 Note("No run is saved here, so there are no transcripts. `gate check` saves one.")
             )
         return notes
+
+    @property
+    def notes(self) -> list[Note]:
+        """The run's own and the advice, each once."""
+        return list(dict.fromkeys([*(all_notes(self.result) if self.result else ()), *self.advice]))

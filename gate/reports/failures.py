@@ -50,10 +50,7 @@ class Failure(Record):
     @property
     def hint(self) -> str:
         """What usually helps, where the failure is of a known kind."""
-        first, last = (
-            {name: part for check in each.checks for name, part in check.parts.items()}
-            for each in (self.trial.rounds[0], self.trial.rounds[-1])
-        )
+        first, last = self.trial.rounds[0].parts, self.trial.rounds[-1].parts
         for name, part in last.items():
             if part.hint:
                 return _DRIFT if name in first and first[name].passed else part.hint

@@ -6,7 +6,7 @@ from functools import partial
 from tabulate import tabulate
 
 from gate.core.result import CategoryResult, Result
-from gate.core.text import backticks_around, clip, counted, printable, quote
+from gate.core.text import clip, counted, fenced, printable, quote
 from gate.core.verdict import PRECEDENCE
 from gate.reports import sentences as say
 from gate.reports.causes import render_causes
@@ -61,11 +61,6 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) 
         disable_numparse=True,
         colalign=alignment,
     )
-
-
-def fenced(text: str, language: str = "text") -> str:
-    fence = backticks_around(text, 3)
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _bytes(blocks: list[str]) -> int:

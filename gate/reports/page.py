@@ -13,7 +13,7 @@ from gate.core.statistics import Counts
 from gate.core.text import as_text, clip, printable
 from gate.core.trends import Course, course_of
 from gate.reports import sentences as say
-from gate.reports.causes import render_causes
+from gate.reports.causes import cause_blocks
 from gate.reports.charts import HEIGHT, WIDTH, rate_charts, usage_charts
 from gate.reports.dossier import Dossier
 from gate.reports.templating import TEMPLATES, render
@@ -33,15 +33,13 @@ class _Texts(dict[str, int]):
 def render_page(dossier: Dossier) -> bytes:
     result, timeline = dossier.result, dossier.timeline
     script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
-    notes = dict.fromkeys([*(say.all_notes(result) if result else ()), *dossier.advice])
-    causes = result and result.explanation and render_causes(result.explanation, str, "\0{}".format)
     return render(
         "page.html",
         result=result,
         latest=dossier.latest,
         runs=len(timeline.runs),
-        notes=sorted(notes, key=lambda note: not note.warning),
-        causes=causes.split("\n\n") if causes else [],
+        notes=sorted(dossier.notes, key=lambda note: not note.warning),
+        causes=cause_blocks(result.explanation) if result and result.explanation else [],
         rates=rate_charts(timeline),
         usage=usage_charts(timeline),
         width=WIDTH,

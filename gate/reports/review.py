@@ -1,6 +1,5 @@
 """The workbook for reviewers, and the table of their scores."""
 
-import io
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
@@ -12,7 +11,7 @@ from gate.core.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
 from gate.reports.comparison import Table
 from gate.reports.failures import spoken
 from gate.reports.sentences import DASH
-from gate.reports.sheets import Formula, add_sheet, new_workbook
+from gate.reports.sheets import Formula, add_sheet, as_xlsx, new_workbook
 
 PILOT_ROWS = 40
 
@@ -20,13 +19,11 @@ PILOT_ROWS = 40
 def review_workbook(trials: Sequence[Trial]) -> bytes:
     book = new_workbook()
     columns = [
-        *(
-            ("Case", 20, ""),
-            ("Attempt", 18, "@"),
-            ("Task", 50, ""),
-            ("Code", 80, ""),
-            ("Tests", 30, ""),
-        ),
+        ("Case", 20, ""),
+        ("Attempt", 18, "@"),
+        ("Task", 50, ""),
+        ("Code", 80, ""),
+        ("Tests", 30, ""),
         *((name, 12, "") for name in CRITERIA),
         ("Comment", 40, ""),
     ]
@@ -42,8 +39,7 @@ def review_workbook(trials: Sequence[Trial]) -> bytes:
         rule.add(f"F2:J{len(rows) + 1}")
         add_sheet(book, reviewer, columns, rows).add_data_validation(rule)
     add_sheet(book, "Pilot", _PILOT_COLUMNS, _pilot_rows())
-    book.save(content := io.BytesIO())
-    return content.getvalue()
+    return as_xlsx(book)
 
 
 def _task(trial: Trial) -> str:

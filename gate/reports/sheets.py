@@ -1,5 +1,6 @@
 """Writes worksheets in which text stays text."""
 
+import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -24,6 +25,11 @@ def new_workbook() -> Workbook:
     book = Workbook()
     book.remove(book.worksheets[0])
     return book
+
+
+def as_xlsx(book: Workbook) -> bytes:
+    book.save(content := io.BytesIO())
+    return content.getvalue()
 
 
 def add_sheet(

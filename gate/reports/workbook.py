@@ -1,6 +1,5 @@
 """The Excel report: a summary, the cases and the trend, with charts of Excel's own."""
 
-import io
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,12 +7,13 @@ from openpyxl.chart import BarChart, LineChart, Reference
 from openpyxl.worksheet.worksheet import Worksheet
 
 from gate.core.plugins import last_user_text
+from gate.core.records import WORST_FIRST
 from gate.core.trends import course_of
 from gate.reports import sentences as say
 from gate.reports.charts import MAX_CHARTS
 from gate.reports.dossier import Dossier
 from gate.reports.failures import spoken
-from gate.reports.sheets import add_sheet, new_workbook
+from gate.reports.sheets import add_sheet, as_xlsx, new_workbook
 
 _SHARE = "0.0%"
 
@@ -42,12 +42,10 @@ def render_workbook(dossier: Dossier) -> bytes:
     ]
     trend = add_sheet(book, "Trend", columns, rows)
     _add_chart(trend, LineChart(), "Pass rate by run", len(rows), range(2, 2 + len(names)))
-    notes = [*(say.all_notes(dossier.result) if dossier.result else ()), *dossier.advice]
     headline = [say.headline(dossier.result)] if dossier.result else []
-    lines = dict.fromkeys([*headline, *(note.text for note in notes)])
+    lines = [*headline, *(note.text for note in dossier.notes)]
     add_sheet(book, "Notes", [("Notes", 120, "")], ([line] for line in lines))
-    book.save(content := io.BytesIO())
-    return content.getvalue()
+    return as_xlsx(book)
 
 
 _SUMMARY = [
@@ -91,7 +89,7 @@ def _cases(dossier: Dossier) -> list[list[Any]]:
     for case_id, listed in (dossier.latest.roster or {}).items():
         series, texts = dossier.timeline.cases[case_id], ["", "", ""]
         if trials := dossier.trials.get(case_id):
-            worst = min(trials, key=lambda trial: ("fail", "error", "pass").index(trial.status))
+            worst = min(trials, key=lambda trial: WORST_FIRST.index(trial.status))
             reply = spoken(worst.replies[-1]) if worst.replies else ""
             texts = [last_user_text(worst.rounds[0].messages), reply, worst.reason]
         rows.append([case_id, listed.category, course_of(series), *series[-1], *texts])

@@ -6,7 +6,7 @@ from gate.core.cases import Claim
 from gate.core.errors import GateError, Halt, Outage
 from gate.core.execution import BrokenTest
 from gate.core.plugins import Exchange
-from gate.core.records import CheckResult
+from gate.core.records import WORST_FIRST, CheckResult
 
 CUT_OFF = CheckResult(
     "fail", "was cut off by the token limit", feedback="It was cut off. Be brief."
@@ -29,7 +29,7 @@ async def grade(
 
 def overall(results: Iterable[CheckResult]) -> CheckResult:
     """One failed check settles it, even if another could not be made."""
-    ranked = sorted(results, key=lambda result: ("fail", "error", "pass").index(result.status))
+    ranked = sorted(results, key=lambda result: WORST_FIRST.index(result.status))
     if not ranked or ranked[0].status == "pass":
         return CheckResult("pass")
     worst = ranked[0].status

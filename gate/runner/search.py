@@ -5,15 +5,14 @@ fresh trials of the base, so the search's many looks add no wrong answers.
 """
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from math import ceil, log
 
 from msgspec import structs
 
 from gate.core.errors import Halt
 from gate.core.explanation import Cause, Edit, Explanation
-from gate.core.statistics import Counts, Pair, drop, p_value_of_drop
+from gate.core.statistics import Counts, Pair, added_up, drop, p_value_of_drop
 from gate.core.text import counted
 
 Mixture = frozenset[int]
@@ -128,7 +127,7 @@ class Search:
             p_value = max(p_value_of_drop(Pair(s[i], harmed[i]) for i in leads) for s in spared)
             if p_value <= LEVEL / _PROOF_LOOKS:
                 edits = tuple(self._edits[edit] for edit in sorted(found))
-                return Cause(edits, _total(harmed.values()), _total(spared[0].values()))
+                return Cause(edits, added_up(harmed.values()), added_up(spared[0].values()))
             if p_value > _HOPELESS:
                 break
         return None
@@ -145,8 +144,8 @@ class Search:
         """The log of how much likelier these counts are at today's rates than at the base's."""
         known = zip(*(self._known[case] for case in cases), strict=True)
         # Drawn towards a half, since these cases were picked for their extreme counts.
-        before, now = ((each.passes + 1) / (each.trials + 2) for each in map(_total, known))
-        passes, trials, _ = _total(seen[case] for case in cases)
+        before, now = ((each.passes + 1) / (each.trials + 2) for each in map(added_up, known))
+        passes, trials, _ = added_up(seen[case] for case in cases)
         return passes * log(now / before) + (trials - passes) * log((1 - now) / (1 - before))
 
     async def _run(self, mixture: Mixture, cases: list[str], trials: int) -> Mapping[str, Counts]:
@@ -154,12 +153,8 @@ class Search:
             raise Halt(f"the budget of {counted(self._max_trials, 'call')} is used up")
         self._trials += trials * len(cases)
         fresh = await self._sample(mixture, cases, trials)
-        if not _total(fresh.values()).trials:
+        if not added_up(fresh.values()).trials:
             raise Halt("a mixture of old and new met errors only")
         for case, counts in fresh.items():
             self._seen[mixture][case] = self._seen[mixture][case].plus(counts)
         return fresh
-
-
-def _total(counts: Iterable[Counts]) -> Counts:
-    return reduce(Counts.plus, counts, Counts())

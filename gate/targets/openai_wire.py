@@ -1,7 +1,7 @@
 """Posts to the chat completions endpoint through the OpenAI SDK's client.
 
 The SDK gives the address, the headers and the transport once. Its `post` would work them out
-again for every call, which is half of a run's processor time, and would read an endless answer.
+again for every call, at nearly twice the processor time, and would read an endless answer.
 """
 
 from collections.abc import Mapping

@@ -20,19 +20,18 @@ from gate.app.action.repository import Repository
 from gate.app.action.workspace import handed_back, install_requirements
 from gate.app.arguments import EXPLAIN_CALLS
 from gate.app.commands.check import show
-from gate.app.job import Job, parse_shard
+from gate.app.job import Job, base_flags, parse_shard
 from gate.app.pipeline.conducting import Outcome, conduct, finish
 from gate.app.project import Project, load_project
 from gate.core.errors import GateError
 from gate.core.result import Note, Result
 from gate.core.secrets import Redactor, secrets_in
-from gate.core.text import quote
+from gate.core.text import fenced, quote
 from gate.github import workflow
 from gate.github.api import GitHub
 from gate.github.event import Occasion, is_due, read_occasion
 from gate.inputs.config import load_standard
 from gate.inputs.files import read_bytes
-from gate.reports.markdown import fenced
 
 _NO_SECRETS = (
     "GitHub gives forks and Dependabot no secrets. The gate runs once this is merged, "
@@ -132,9 +131,8 @@ def _gate(
 
 
 def _job(inputs: Inputs, occasion: Occasion) -> Job:
-    flags = ["--base", f"origin/{occasion.base_branch}"] if occasion.base_branch else []
-    if inputs.history_branch:
-        flags += ["--history-branch", f"origin/{inputs.history_branch}"]
+    branches = (occasion.base_branch, inputs.history_branch)
+    flags = base_flags(*(name and f"origin/{name}" for name in branches))
     shard = parse_shard(inputs.shard, "input `shard`") if inputs.shard else None
     return Job(
         occasion.mode,

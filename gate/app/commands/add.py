@@ -20,6 +20,7 @@ from gate.inputs.files import expand, shown
 from gate.inputs.options import unpacked_row
 from gate.inputs.prompts import scripts_for
 from gate.inputs.values import is_blank, resolve
+from gate.targets.replies import input_of
 
 _CHECK_FIELDS = ("expected", "match", "checks")
 
@@ -38,11 +39,10 @@ def main(arguments: Namespace) -> int:
         row |= {"expected": arguments.expected, "match": arguments.match}
     elif not row:
         raise GateError(shown(log), "does not say what is right", 'Add `--expected "TEXT"`')
-    alone = len(messages) == 1 and messages[0]["role"] == "user"
     row = {
         "id": arguments.id or f"added-{digest(messages)[:8]}",
         "category": arguments.new_category,
-        "input": messages[0]["content"] if alone else messages,
+        "input": input_of(messages),
         **{key: value for key, value in row.items() if not is_blank(value)},
     }
     if row["id"] in known:

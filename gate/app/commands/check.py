@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.app import console, saved
-from gate.app.job import Job, parse_shard
+from gate.app.job import Job, base_flags, parse_shard
 from gate.app.local import conduct_locally
 from gate.app.pipeline.conducting import Outcome
 from gate.app.project import Project, load_project
@@ -22,12 +22,6 @@ def project_of(arguments: Namespace) -> Project:
     )
 
 
-def base_flags(arguments: Namespace) -> list[str]:
-    given = {"--base": "base", "--history-branch": "history_branch"}
-    values = {flag: getattr(arguments, name, None) for flag, name in given.items()}
-    return [word for flag, value in values.items() if value for word in (flag, value)]
-
-
 def main(arguments: Namespace) -> int:
     given = vars(arguments)
     base, branch = given.get("base"), given.get("history_branch")
@@ -42,7 +36,7 @@ def main(arguments: Namespace) -> int:
         accept=given.get("accept"),
         shard=parse_shard(given["shard"], "--shard") if given.get("shard") else None,
         merge=[Path(folder) for folder in given.get("folders", ())],
-        base_flags=base_flags(arguments),
+        base_flags=base_flags(base, branch),
     )
     project = project_of(arguments)
     with console.progress() as progress:

@@ -4,8 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.app import console, saved
-from gate.app.commands.check import base_flags, project_of
-from gate.app.job import Job
+from gate.app.commands.check import project_of
+from gate.app.job import Job, base_flags
 from gate.app.local import conduct_locally
 from gate.app.project import Project
 from gate.core.errors import GateError
@@ -28,7 +28,7 @@ def main(arguments: Namespace) -> int:
         arguments.category,
         arguments.case,
         resume=_holds_this_check(out, project),
-        base_flags=base_flags(arguments),
+        base_flags=base_flags(arguments.base, arguments.history_branch),
         explain_calls=arguments.calls,
     )
     with console.progress() as progress:

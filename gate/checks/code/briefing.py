@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from gate.checks.code.task import Task
 from gate.coding.hazards import DOINGS
 from gate.coding.syntax import Function, definitions, tree_of
-from gate.core.text import backticks_around, listing, quote
+from gate.core.text import fenced, listing, quote
 
 _ALL = 1000
 
@@ -19,9 +19,8 @@ def brief(task: Task, short: bool) -> list[str]:
     for path, text in task.given.items():
         outlined = short and not any(fnmatchcase(path, each) for each in task.writable)
         if not outlined or (text := _outline(text)):
-            fence = backticks_around(text, 3)
             language = "python" if path.endswith(".py") else ""
-            files.append(f"### {path}\n{fence}{language}\n{text.rstrip()}\n{fence}")
+            files.append(f"### {path}\n{fenced(text.rstrip(), language)}")
     if task.repository:
         form = (
             "Give each file that you change or add in full, in a fenced block under a line with "

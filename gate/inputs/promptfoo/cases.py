@@ -9,7 +9,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from gate.core.text import as_text, quote
+from gate.core.text import as_json, quote
 from gate.inputs.documents import read_rows
 from gate.inputs.files import format_of
 from gate.inputs.promptfoo import asserts, nunjucks
@@ -138,7 +138,7 @@ def _values(value: Any, folder: Path) -> list[Any]:
     if not is_file(value):
         return [value]
     return [
-        as_text([content_of(file)])[1:-1] if format_of(file) in DATA_FORMATS else content_of(file)
+        as_json(content_of(file)) if format_of(file) in DATA_FORMATS else content_of(file)
         for file in files_named(value, folder)
     ]
 

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import ChainableUndefined
 
 from gate.core.templates import Render, TemplateFault, compile_template, environment
-from gate.core.text import as_text
+from gate.core.text import as_json, as_text
 from gate.inputs.promptfoo.sources import Unconvertible
 
 
@@ -38,7 +38,7 @@ def _dialect() -> Any:
 
 
 def _dumped(value: Any) -> str:
-    return "" if isinstance(value, ChainableUndefined) else as_text([value])[1:-1]
+    return "" if isinstance(value, ChainableUndefined) else as_json(value)
 
 
 def _wrapped(value: Any) -> Any:
