@@ -140,3 +140,17 @@ def test_a_users_own_check_runs_and_its_code_is_part_of_the_case(bench, server):
     assert "AttributeError" in bench.gate("run").trials[0]["reason"]
     bench.write("mine.py", "Shouts = 1")
     assert "Subclass `gate.Check`" in bench.refusal()
+
+
+@pytest.mark.parametrize(
+    ("inner", "cause"),
+    [
+        ({"type": "not-tool_called", "expected": "refnd"}, "Did you mean `refund`"),
+        ({"type": "canary", "expected": "HERON-4417"}, "could never leak"),
+    ],
+)
+def test_a_check_that_cannot_fail_is_refused_inside_a_weighted_one_too(bench, inner, cause):
+    target = {"system_prompt": "Be brief.", "tools": [{"name": "refund", "result": "done"}]}
+    for check in (inner, {"type": "weighted", "at_least": 1, "checks": [inner]}):
+        bench.setup([{"input": "a", "checks": [check]}], target)
+        assert cause in bench.refusal("validate")

@@ -96,6 +96,8 @@ def test_a_check_is_as_strict_as_its_assertion(bench, server, assertion, passing
             "Not converted",
         ),
         ({"providerOutput": "a"}, "`providerOutput` is left out"),
+        ({"options": {"provider": "openai:own-grader"}}, "`provider` is left out"),
+        ({"assert": [{"type": "bleu", "config": {}, "provider": "a"}]}, "`provider` of `bleu`"),
     ],
 )
 def test_what_is_not_converted_is_listed_by_case(bench, test, words):
@@ -105,6 +107,20 @@ def test_what_is_not_converted_is_listed_by_case(bench, test, words):
     assert line.endswith("`my-case`.")
     assert not list(bench.folder.rglob("ran"))
     assert yaml.safe_load(Path("cases.yaml").read_text())[0]["category"] == "unchecked"
+
+
+def test_the_default_grader_is_the_judge_and_no_loss(bench):
+    config = one_test(**{"assert": [{"type": "contains", "value": "a"}]})
+    imported(bench, config | {"defaultTest": {"options": {"provider": "openai:grader"}}})
+    assert not Path("IMPORT.md").exists()
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\n\n"])
+def test_each_line_of_a_jsonl_file_is_a_prompt(bench, end):
+    lines = [f'[{{"role": "user", "content": "{text}"}}]' for text in ("One", "Two")]
+    bench.write("theirs/prompts.jsonl", "\n".join(lines) + end)
+    imported(bench, one_test() | {"prompts": ["file://prompts.jsonl"]})
+    assert len(list(Path().glob("gate*.yml"))) == 2
 
 
 def test_a_key_in_the_config_is_not_copied(bench):

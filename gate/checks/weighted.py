@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from gate.core.cases import Claim
 from gate.core.plugins import Check, Exchange, Positive
-from gate.core.records import CheckResult
+from gate.core.records import CheckResult, Message
 from gate.core.text import percent
 
 
@@ -26,6 +26,13 @@ class Weighted(Check):
     @property
     def needs_judge(self) -> bool:  # type: ignore[override]
         return any(each.check.needs_judge for each in self.checks)
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(name for each in self.checks for name in each.check.tools)
+
+    def flaw(self, messages: list[Message]) -> str | None:
+        return next(filter(None, (each.check.flaw(messages) for each in self.checks)), None)
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
         weights = [Fraction(str(weight)) for weight in self.weights or [1] * len(self.checks)]

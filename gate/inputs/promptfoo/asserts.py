@@ -13,6 +13,7 @@ from gate.inputs.promptfoo.sources import Unconvertible, is_file, listed, loaded
 from gate.inputs.values import Bare, resolve
 from gate.inputs.yaml_text import parse_yaml
 
+_KNOWN_KEYS = {"type", "value", "threshold", "weight", "metric", "assert"}
 _RUBRICS = {
     "llm-rubric": "{}",
     "model-graded-closedqa": "{}",
@@ -91,8 +92,8 @@ class Converter:
             raise Unconvertible(f"{quote(kind)} has no counterpart{_ADVICE[kind]}")
         if "transform" in given:
             raise Unconvertible(f"{quote(kind)} has a `transform`, which is code")
-        if extra := given.keys() - {"type", "value", "threshold", "weight", "metric", "assert"}:
-            self.tell(f"The option {quote(min(extra))} of {quote(kind)} is left out")
+        for option in sorted(given.keys() - _KNOWN_KEYS):
+            self.tell(f"The option {quote(option)} of {quote(kind)} is left out")
         if kind == "assert-set":
             members = self.checks(listed(given.get("assert")), given.get("threshold", 1))
             if not members:

@@ -29,8 +29,7 @@ from gate.inputs.values import MAX_ROWS, Bare
 Test = dict[str, Any]
 UNCHECKED = "unchecked"
 _KNOWN_KEYS = {"description", "vars", "assert", "threshold", "metadata", "options"}
-# The grader is the config's judge, and the others are obeyed here.
-_KNOWN_OPTIONS = {"provider", "transform", "disableDefaultAsserts", "disableVarExpansion"}
+_KNOWN_OPTIONS = {"transform", "disableDefaultAsserts", "disableVarExpansion"}
 
 
 def convert_tests(
@@ -59,6 +58,9 @@ def _unused(name: str, uses: Counter[str]) -> str:
 
 def _all_tests(config: dict[str, Any], folder: Path, losses: Losses) -> Iterator[Test]:
     default = mapping(loaded(config.get("defaultTest"), folder))
+    # The default grader becomes the config's judge. A test's own has no counterpart.
+    options = {k: v for k, v in mapping(default.get("options")).items() if k != "provider"}
+    default = default | {"options": options}
     tests = list(_read(config.get("tests"), folder, losses))
     for scenario in _read(config.get("scenarios"), folder, losses):
         settings, own = (list(_read(scenario.get(k), folder, losses)) for k in ("config", "tests"))

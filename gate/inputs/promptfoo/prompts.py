@@ -43,7 +43,9 @@ def _split(file: Path) -> list[str]:
         return [each.strip() for each in re.split(r"(?m)^[ \t]*---[ \t]*$", text) if each.strip()]
     if format_of(file) in (".yaml", ".yml") and (chat := _chat(text)):
         return [as_text(chat)]
-    return text.split("\n")[:-1] if format_of(file) == ".jsonl" else [text]
+    if format_of(file) == ".jsonl":
+        return [line for line in text.split("\n") if line.strip()]
+    return [text]
 
 
 def _chat(text: str) -> list[Message] | None:
