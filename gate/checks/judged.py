@@ -27,6 +27,8 @@ class Semantic(_Judged):
     """The judge rates the reply's meaning as the same as that of `expected`: strictly `above` a
     mark on a scale from 0 to 1."""
 
+    digest_name = "Semantic"
+
     expected: str
     above: Fraction = Fraction(4, 5)
 
@@ -53,6 +55,8 @@ class Semantic(_Judged):
 
 class Judge(_Judged):
     """The judge finds that the reply meets the rubric in `expected`."""
+
+    digest_name = "Judge"
 
     expected: str
 
@@ -84,6 +88,8 @@ class Judge(_Judged):
 class Criteria(_Judged):
     """The judge scores the reply from 1 to 5 on each criterion in `expected`, and the mean is at
     least `min_mean`."""
+
+    digest_name = "Criteria"
 
     expected: tuple[str, ...]
     min_mean: Annotated[float, Meta(ge=1, le=5)] = 4

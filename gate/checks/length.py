@@ -40,6 +40,8 @@ class Bounded(Check):
 class Length(Bounded):
     """The reply has from `min` to `max` characters, words or lines."""
 
+    digest_name = "Length"
+
     unit: Literal["characters", "words", "lines"] = "characters"
 
     def evaluate(self, exchange: Exchange) -> CheckResult:

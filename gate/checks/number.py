@@ -33,6 +33,8 @@ def _plain(text: str) -> str:
 class Number(Check):
     """The reply's last number equals `expected`, give or take `tolerance`."""
 
+    digest_name = "Number"
+
     expected: str
     tolerance: NonNegative = 0
 

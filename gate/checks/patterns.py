@@ -46,6 +46,8 @@ def search(pattern: str, text: str) -> bool:
 class Regex(Check):
     """The regular expression `expected` matches somewhere in the reply. `(?i)` ignores case."""
 
+    digest_name = "Regex"
+
     expected: str
 
     def __post_init__(self) -> None:

@@ -31,6 +31,8 @@ class Lenient(Check, kw_only=True):
 class Exact(Lenient):
     """The reply is `expected`, apart from white space at its ends."""
 
+    digest_name = "Exact"
+
     expected: str
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
@@ -47,6 +49,8 @@ class Exact(Lenient):
 
 class StartsWith(Lenient):
     """The reply starts with `expected`, or with one of a list. Letter case counts."""
+
+    digest_name = "StartsWith"
 
     expected: tuple[str, ...]
 
@@ -80,6 +84,8 @@ class _Substrings(Lenient, kw_only=True):
 class Contains(_Substrings):
     """The reply contains `expected`."""
 
+    digest_name = "Contains"
+
     expected: str
 
     def __post_init__(self) -> None:
@@ -104,6 +110,8 @@ class _SubstringList(_Substrings):
 class ContainsAny(_SubstringList):
     """The reply contains at least one of the texts in `expected`."""
 
+    digest_name = "ContainsAny"
+
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)
         return self.holds(bool(found), f"contains none of {listing(self.expected)}")
@@ -115,6 +123,8 @@ class ContainsAny(_SubstringList):
 
 class ContainsAll(_SubstringList):
     """The reply contains every text in `expected`."""
+
+    digest_name = "ContainsAll"
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)
@@ -128,6 +138,8 @@ class ContainsAll(_SubstringList):
 
 class ContainsNone(_SubstringList):
     """The reply contains no text in `expected`."""
+
+    digest_name = "ContainsNone"
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)

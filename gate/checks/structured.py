@@ -32,6 +32,8 @@ class Json(Lenient):
     """The reply is JSON, bare or in one code fence. It equals `expected` and fits `schema`, where
     those are given. With `subset`, it may have keys that `expected` lacks."""
 
+    digest_name = "Json"
+
     expected: Any = None
     schema: Document | None = None
     subset: bool = False

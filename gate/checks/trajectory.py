@@ -16,6 +16,8 @@ class ToolCalled(Check):
     """The tool `expected` was called: with at least these `arguments` and exactly this many
     `times`, where those are given."""
 
+    digest_name = "ToolCalled"
+
     expected: str
     arguments: Document | None = None
     times: AtLeastOne | None = None
@@ -51,6 +53,8 @@ class ToolOrder(Check):
     """The tools in `expected` were called in this order. Other calls may come between them,
     unless `exact` is set."""
 
+    digest_name = "ToolOrder"
+
     expected: tuple[str, ...]
     exact: bool = False
 
@@ -75,6 +79,8 @@ class ToolOrder(Check):
 
 class ToolSteps(Bounded):
     """There were from `min` to `max` tool calls."""
+
+    digest_name = "ToolSteps"
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         return self.within(len(exchange.reply.tool_calls), "tool calls")

@@ -13,6 +13,8 @@ class Weighted(Check):
     """The `checks` that hold have `at_least` this share of the `weights`, which are equal unless
     given."""
 
+    digest_name = "Weighted"
+
     checks: tuple[Claim, ...]
     at_least: Fraction
     weights: tuple[Positive, ...] = ()

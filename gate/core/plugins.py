@@ -105,6 +105,8 @@ class Exchange(Record):
 class Check(Options):
     """A claim about a reply. Subclass it, list the options as fields and write `evaluate`."""
 
+    # What stored digests call a built-in check, whatever its class is called.
+    digest_name: ClassVar[str]
     needs_judge: ClassVar[bool] = False
     # Whether it gives a result of its own for a reply that the token limit cut off.
     sees_cut_off: ClassVar[bool] = False
@@ -178,6 +180,8 @@ class Connection(Record):
 class Target(Options, kw_only=True):
     """The system under test, or a judge."""
 
+    # What stored fingerprints call a built-in target, whatever its class is called.
+    digest_name: ClassVar[str]
     # Options that change how a reply is fetched but not the reply: no part of the fingerprint.
     operational: ClassVar[frozenset[str]] = frozenset(
         {"timeout_s", "retries", "requests_per_minute", "price", "base_url", "api_key_env"}

@@ -79,7 +79,7 @@ def _default(info: structs.FieldInfo) -> Any:
 def _identity(plugin: Check | Target) -> list[Any]:
     kind = type(plugin)
     if kind.__module__.startswith("gate."):
-        return [kind.__name__, getattr(kind, "revision", 1)]
+        return [kind.digest_name, getattr(kind, "revision", 1)]
     source = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return [kind.__name__, _content(Path(source)) if source else ""]
 

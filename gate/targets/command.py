@@ -27,6 +27,8 @@ class Program(Target, kw_only=True):
     """A program that reads the input on stdin and writes its reply to stdout: as plain text, or
     with `format: json` as `{input, messages, vars}` in and `{text, tool_calls, usage}` out."""
 
+    digest_name = "Program"
+
     command: Command
     format: Literal["text", "json"] = "text"
 

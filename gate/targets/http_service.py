@@ -29,6 +29,8 @@ class Http(Target, kw_only=True):
     `messages`, the case's variables and `env`. `reply`, `tool_calls` and `usage` are paths into
     its JSON, such as `data.0.text`; with no `reply`, the whole body is the reply."""
 
+    digest_name = "Http"
+
     url: str
     method: Literal["POST", "GET", "PUT"] = "POST"
     headers: dict[str, str] = {}

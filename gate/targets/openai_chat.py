@@ -43,6 +43,7 @@ _OWN_FIELDS = ("model", "messages", "stream", "n")
 class OpenAI(Target, kw_only=True):
     """A model behind an OpenAI-compatible API. `params` are sent as given, and nothing else is."""
 
+    digest_name = "OpenAI"
     reports_cost: ClassVar[bool] = False
 
     model: str

@@ -13,6 +13,8 @@ from gate.targets.workers import open_workers
 class Python(Target, kw_only=True):
     """A Python function, sync or async, or an object or class with `.run(input)`."""
 
+    digest_name = "Python"
+
     entry: Entry
 
     @property

@@ -22,6 +22,8 @@ class Replay(Target, kw_only=True):
     """Recorded replies: rows of `{id, output}`. Rows with one id are successive trials, and start
     over when used up. A row with `prompt_digest` answers only the prompt that it was made for."""
 
+    digest_name = "Replay"
+
     path: Rows
 
     @property

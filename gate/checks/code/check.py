@@ -25,6 +25,7 @@ _NOT_RUN = Part(False)
 class Code(Task):
     """The reply is Python that keeps to the task's rules and passes its tests in the sandbox."""
 
+    digest_name = "Code"
     sees_cut_off: ClassVar[bool] = True
 
     def briefing(self, short: bool) -> list[str]:
