@@ -14,8 +14,8 @@ from cmarkgfm.cmark import Options
 from playwright.sync_api import sync_playwright
 
 import gate
-from gate.app import cli
-from gate.app.project import load_project
+from gate.main import main as gate_main
+from gate.pipeline.project import load_project
 from perf.worlds import write_history
 
 DOCS = Path(__file__).resolve().parent
@@ -43,7 +43,7 @@ def page_with_a_simulated_year() -> Path:
     project = load_project(Path("gate.yml"), {}, {})
     write_history(project, [(n.replace("new", project.config.target.label), r) for n, r in runs])
     gate.check(overrides=EDITED)
-    cli.main(["report"])
+    gate_main(["report"])
     return Path(".gate/last/report.html").resolve()
 
 

@@ -13,14 +13,15 @@ from pathlib import Path
 import yaml
 
 from gate import checks, targets
-from gate.app.arguments import COMMANDS, FLAGS
 from gate.checks.strings import Lenient
-from gate.core.cases import Claim
-from gate.core.plugins import Document, Entry, Options, Prompt, Rows, Source, Target
+from gate.cli.arguments import COMMANDS, FLAGS
 from gate.inputs.config import Config
 from gate.inputs.options import fields_of
 from gate.inputs.plugins import built_in
 from gate.inputs.schemas import summary_of
+from gate.model.check import Check
+from gate.model.options import Document, EntryPoint, Options, Prompt, Rows, Source
+from gate.model.target import Target
 
 FILE = Path(__file__).with_suffix(".md")
 _WORDS = {
@@ -30,11 +31,11 @@ _WORDS = {
     bool: "true or false",
     Fraction: "share",
     typing.Any: "any value",
-    Claim: "check",
+    Check: "check",
     Prompt: "template or its file",
     Source: "code or its file",
     Document: "mapping or its file",
-    Entry: "`file.py:name`",
+    EntryPoint: "`file.py:name`",
     Rows: "file of rows",
     Target: "[target](#targets)",
 }
@@ -45,13 +46,13 @@ _LIMITS = {
     "Levels of nesting": "inputs.values:MAX_DEPTH",
     "Characters that YAML aliases may add": "inputs.yaml_text:MAX_ALIASED_SIZE",
     "Characters in an id or category": "inputs.suite:MAX_NAME_CHARS",
-    "Characters that a template may render": "core.templates:MAX_OUTPUT_CHARS",
-    "Turns of loops, and calls, in a template": "core.templates:MAX_STEPS",
+    "Characters that a template may render": "model.templates:MAX_OUTPUT_CHARS",
+    "Turns of loops, and calls, in a template": "model.templates:MAX_STEPS",
     "Seconds for one regular expression match": "checks.patterns:MATCH_TIMEOUT_S",
     "Counted repeats in a regular expression": "checks.patterns:MAX_REPEATS",
     "A reply, in bytes": "targets.replies:MAX_REPLY_BYTES",
     "Seconds of `Retry-After` that are waited out": "runner.caller:MAX_WAIT_S",
-    "Trials a case": "app.job:MAX_TRIALS",
+    "Trials a case": "pipeline.options:MAX_TRIALS",
     "Characters in a file of code": "coding.syntax:MAX_SOURCE_CHARS",
     "A task's repository, in bytes": "inputs.options:MAX_FOLDER_BYTES",
     "Sandbox: threads": "sandbox.watchdog:MAX_THREADS",

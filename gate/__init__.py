@@ -6,15 +6,16 @@ The names in `__all__` are the whole Python API. The submodules are internal.
 import importlib
 from typing import TYPE_CHECKING
 
-from gate.core.release import VERSION
+from gate.model.release import VERSION
 
 if TYPE_CHECKING:
-    from gate.app.api import check, record, run, validate
-    from gate.app.validation import Validation
-    from gate.core.errors import GateError
-    from gate.core.plugins import Check, Exchange
-    from gate.core.records import CheckResult
-    from gate.core.result import Result
+    from gate.api import check, run, validate
+    from gate.model.check import Check, Exchange
+    from gate.model.errors import GateError
+    from gate.model.result import Result
+    from gate.model.trials import CheckResult
+    from gate.pipeline.record import record
+    from gate.pipeline.validation import Validation
 
 __version__ = VERSION
 __all__ = [
@@ -30,12 +31,12 @@ __all__ = [
     "validate",
 ]
 _HOMES = {
-    "Check": "core.plugins",
-    "CheckResult": "core.records",
-    "Exchange": "core.plugins",
-    "GateError": "core.errors",
-    "Result": "core.result",
-    "Validation": "app.validation",
+    "Check": "model.check",
+    "CheckResult": "model.trials",
+    "Exchange": "model.check",
+    "GateError": "model.errors",
+    "Result": "model.result",
+    "Validation": "pipeline.validation",
 }
 
 
@@ -43,4 +44,4 @@ def __getattr__(name: str) -> object:
     # Loaded on first use, so that starting the command line stays quick.
     if name not in __all__:
         raise AttributeError(f"module 'gate' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"gate.{_HOMES.get(name, 'app.api')}"), name)
+    return getattr(importlib.import_module(f"gate.{_HOMES.get(name, 'api')}"), name)

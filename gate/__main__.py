@@ -1,5 +1,5 @@
 """`python -m gate`."""
 
-from gate.app.cli import main
+from gate.main import main
 
 raise SystemExit(main())

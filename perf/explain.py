@@ -10,11 +10,11 @@ from collections import Counter
 
 from tabulate import tabulate
 
-from gate.app.arguments import EXPLAIN_CALLS
-from gate.core.explanation import Edit
-from gate.core.statistics import Counts, Pair
-from gate.runner.search import Search
-from perf.worlds import HARMED, break_cases, gate, make_rates, make_roster, sampler, spread_thin
+from gate.cli.arguments import EXPLAIN_CALLS
+from gate.explain.bisection import Bisection
+from gate.model.counts import Counts, Pair
+from gate.model.explanation import Edit
+from perf.worlds import HARMED, break_cases, gate, make_rates, make_suite, sampler, spread_thin
 
 EDITS = [Edit(str(position)) for position in range(8)]
 SCENES = {
@@ -27,16 +27,16 @@ SCENES = {
 
 def one_world(seed: int, harm, size: float, culprits: int) -> Counter:
     """Nothing for a world in which the check itself finds no regression to explain."""
-    rng, roster = random.Random(seed), make_roster(25)
-    rates, guilty = make_rates(roster, rng), set(rng.sample(range(len(EDITS)), culprits))
-    good, bad = sampler(rates, rng), sampler(harm(rates, roster, size, rng), rng)
-    history = [gate(roster, good, [], "base", recording=True)[1]]
-    verdict, snapshot, _ = gate(roster, bad, history, "change")
+    rng, suite = random.Random(seed), make_suite(25)
+    rates, guilty = make_rates(suite, rng), set(rng.sample(range(len(EDITS)), culprits))
+    good, bad = sampler(rates, rng), sampler(harm(rates, suite, size, rng), rng)
+    history = [gate(suite, good, [], "base", recording=True)[1]]
+    verdict, snapshot, _ = gate(suite, bad, history, "change")
     if HARMED not in verdict.having("regression"):
         return Counter()
     pairs = {
         case: Pair(history[0].counts(case), snapshot.counts(case))
-        for case, listed in roster.items()
+        for case, listed in suite.items()
         if listed.category in verdict.having("regression")
     }
 
@@ -45,7 +45,7 @@ def one_world(seed: int, harm, size: float, culprits: int) -> Counter:
         return {case: Counts(sum(draw(case) for _ in range(trials)), trials) for case in cases}
 
     worse = {case: pair for case, pair in pairs.items() if pair.worse}
-    found = asyncio.run(Search(EDITS, worse, sample, EXPLAIN_CALLS).explain())
+    found = asyncio.run(Bisection(EDITS, worse, sample, EXPLAIN_CALLS).explain())
     named = {int(edit.key) for cause in found.causes for edit in cause.edits}
     each_alone = (bad if guilty == {edit} else good for edit in range(len(EDITS)))
     return Counter(
@@ -53,7 +53,7 @@ def one_world(seed: int, harm, size: float, culprits: int) -> Counter:
         right=named == guilty,
         wrong=bool(named - guilty),
         calls=found.trials,
-        checks=sum(gate(roster, draw, history, "edit")[2] * len(roster) for draw in each_alone),
+        checks=sum(gate(suite, draw, history, "edit")[2] * len(suite) for draw in each_alone),
     )
 
 

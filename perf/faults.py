@@ -20,10 +20,10 @@ from perf.stub import stub, write_project
 # The waits between retries are cut, or 30% of faults would make this a test of patience.
 _GATE = """
 import sys
-from gate.app import cli
+from gate.main import main as gate_main
 from gate.runner import caller
 caller.FIRST_BACKOFF_S = 0.005
-sys.exit(cli.main())
+sys.exit(gate_main())
 """
 HARMFUL = ("--set", "target.system_prompt=Be harmful.", "--set", "confirm_trials=3")
 KILLS = 4

@@ -19,7 +19,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 import gate
-from gate.app import cli
+from gate.main import main as gate_main
 from perf.measuring import promptfoo_env, restart_without_network
 from tests.model_server import ModelServer, error
 
@@ -54,7 +54,7 @@ def compare(promptfoo: str, config: Path, server: ModelServer, folder: Path) -> 
             _passed(row)
         )
     their_requests, tally = requests_of(server), Counter()
-    cli.main(["import", "promptfoo", str(config), "--into", str(folder)])
+    gate_main(["import", "promptfoo", str(config), "--into", str(folder)])
     notes = (folder / "IMPORT.md").read_text() if (folder / "IMPORT.md").exists() else ""
     lossy = "".join(
         re.findall(r".*(?:`transform`|`similar`|factuality|closedqa|Tool calls).*", notes)

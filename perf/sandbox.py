@@ -17,8 +17,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from gate.core.statistics import Counts, pass_at
 from gate.inputs.code_sets import human_eval_case
+from gate.model.counts import Counts
+from gate.verdict.statistics import pass_at
 from perf.measuring import measure
 
 TRIALS = 30

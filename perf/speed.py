@@ -18,7 +18,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 from tabulate import tabulate
 
-from gate.app.project import load_project
+from gate.pipeline.project import load_project
 from perf.measuring import Measured, best_of, measure, promptfoo_env, restart_without_network
 from perf.stub import stub, write_project
 from perf.worlds import write_history
@@ -84,7 +84,7 @@ def long_history(folder: Path, url: str) -> dict[str, Measured]:
     """A new prompt every third run. A tenth of the cases are flaky and 3% always fail."""
     write_project(folder, url, 10_000)
     project, rng = load_project(folder / "gate.yml", {}, {}), random.Random(0)
-    rates = {case: rng.choices([1, 0.7, 0], [87, 10, 3])[0] for case in project.roster}
+    rates = {case: rng.choices([1, 0.7, 0], [87, 10, 3])[0] for case in project.suite}
     runs = [(f"m/{number // 3}", rates) for number in range(300)]
     write_history(project, runs)
     write_history(load_project(folder / "gate.yml", {"history": "short"}, {}), runs[-1:])

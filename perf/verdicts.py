@@ -13,8 +13,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from gate.core.cases import Listing, Roster, ids_by_category
-from gate.core.statistics import Counts, Pair, drop, p_value_of_drop
+from gate.model.counts import Counts, Pair
+from gate.model.suite import Suite, SuiteEntry, ids_by_category
+from gate.verdict.statistics import drop, p_value_of_drop
 from perf.worlds import (
     HARMED,
     Rates,
@@ -22,7 +23,7 @@ from perf.worlds import (
     break_cases,
     gate,
     make_rates,
-    make_roster,
+    make_suite,
     sampler,
     spread_thin,
 )
@@ -35,11 +36,11 @@ HARMS = {
 }
 
 
-def single_run_rule(roster: Roster, before: Sample, now: Sample, level: float) -> list[str]:
+def single_run_rule(suite: Suite, before: Sample, now: Sample, level: float) -> list[str]:
     """The categories that one run on each side fails. On single trials the exact test is
     McNemar's, and at level 1 only the threshold is left."""
     failed = []
-    for category, ids in ids_by_category(roster).items():
+    for category, ids in ids_by_category(suite).items():
         pairs = [Pair(Counts(before(i), 1), Counts(now(i), 1)) for i in ids]
         if drop(pairs) > Fraction(1, 20) and p_value_of_drop(pairs) <= level:
             failed.append(category)
@@ -50,20 +51,20 @@ def simulate(
     cases: int, worlds: int, records: int = 1, level: float | None = None
 ) -> dict[str, float]:
     """Our rule after that many records of the unchanged target, or a single-run rule at `level`."""
-    roster, totals = make_roster(cases), Counter()
+    suite, totals = make_suite(cases), Counter()
     for seed in range(worlds):
         rng = random.Random(seed)
-        rates, history = make_rates(roster, rng), []
+        rates, history = make_rates(suite, rng), []
         for _ in range(records if level is None else 0):
-            history.append(gate(roster, sampler(rates, rng), history, "base", recording=True)[1])
+            history.append(gate(suite, sampler(rates, rng), history, "base", recording=True)[1])
         changes: dict[str, Rates] = {"False alarms": rates}
-        changes |= {name: harm(rates, roster, size, rng) for name, (harm, size) in HARMS.items()}
+        changes |= {name: harm(rates, suite, size, rng) for name, (harm, size) in HARMS.items()}
         for name, changed in changes.items():
             if level is None:
-                verdict, _, calls = gate(roster, sampler(changed, rng), history, "change")
+                verdict, _, calls = gate(suite, sampler(changed, rng), history, "change")
                 failed, suspect = verdict.having("regression"), verdict.outcome == "suspect"
             else:
-                failed = single_run_rule(roster, sampler(rates, rng), sampler(changed, rng), level)
+                failed = single_run_rule(suite, sampler(rates, rng), sampler(changed, rng), level)
                 calls, suspect = 1, False
             if changed is rates:
                 totals.update({name: bool(failed), "Suspect": suspect, "Calls": calls})
@@ -74,24 +75,24 @@ def simulate(
 
 def interval_coverage(worlds: int) -> float:
     """How often a reported interval holds the true change: 10 points down in one category."""
-    roster, covered = make_roster(25), 0
+    suite, covered = make_suite(25), 0
     for seed in range(worlds):
         rng = random.Random(seed)
-        rates = make_rates(roster, rng)
-        history = [gate(roster, sampler(rates, rng), [], "base", recording=True)[1]]
-        verdict = gate(
-            roster, sampler(spread_thin(rates, roster, 0.1, rng), rng), history, "change"
-        )[0]
+        rates = make_rates(suite, rng)
+        history = [gate(suite, sampler(rates, rng), [], "base", recording=True)[1]]
+        verdict = gate(suite, sampler(spread_thin(rates, suite, 0.1, rng), rng), history, "change")[
+            0
+        ]
         for name, each in verdict.categories.items():
             covered += abs(each.baseline_rate - each.rate - 0.1 * (name == HARMED)) <= each.margin
     return covered / (4 * worlds)
 
 
-def harmless_merges(roster: Roster, sample: Sample, merges: int, edited: bool) -> int:
+def harmless_merges(suite: Suite, sample: Sample, merges: int, edited: bool) -> int:
     """How many of a row of merges are blocked. With `edited`, each has a new prompt."""
-    history, blocked = [gate(roster, sample, [], "0", recording=True)[1]], 0
+    history, blocked = [gate(suite, sample, [], "0", recording=True)[1]], 0
     for merge in range(1, merges + 1):
-        verdict, snapshot, _ = gate(roster, sample, history, str(merge * edited), recording=True)
+        verdict, snapshot, _ = gate(suite, sample, history, str(merge * edited), recording=True)
         blocked += verdict.outcome == "regression"
         history.append(snapshot)
     return blocked
@@ -99,15 +100,15 @@ def harmless_merges(roster: Roster, sample: Sample, merges: int, edited: bool) -
 
 def creep_caught_at(worlds: int) -> list[int]:
     """The total drop at which a row of merges that each lose 4 points is first blocked."""
-    roster, totals = make_roster(25), []
+    suite, totals = make_suite(25), []
     for seed in range(worlds):
         rng = random.Random(seed)
-        rates = make_rates(roster, rng)
-        history = [gate(roster, sampler(rates, rng), [], "0", recording=True)[1]]
+        rates = make_rates(suite, rng)
+        history = [gate(suite, sampler(rates, rng), [], "0", recording=True)[1]]
         while history[-1].verdict != "regression" and len(history) <= 20:
-            rates = break_cases(rates, roster, 0.04, rng)
+            rates = break_cases(rates, suite, 0.04, rng)
             history.append(
-                gate(roster, sampler(rates, rng), history, str(len(history)), recording=True)[1]
+                gate(suite, sampler(rates, rng), history, str(len(history)), recording=True)[1]
             )
         totals.append(4 * (len(history) - 1))
     return sorted(totals)
@@ -119,8 +120,8 @@ def real_noise(reruns: list[dict], worlds: int, chains: int) -> dict[str, float]
     for seed in range(worlds):
         rng = random.Random(seed)
         tasks = rng.sample(reruns, len(reruns))
-        roster = {
-            row["task_id"]: Listing(f"c{n % 4}", row["task_id"]) for n, row in enumerate(tasks)
+        suite = {
+            row["task_id"]: SuiteEntry(f"c{n % 4}", row["task_id"]) for n, row in enumerate(tasks)
         }
         # Every task goes through the same reruns in the same order, and none is used twice.
         order = rng.sample(range(len(tasks[0]["passed"])), 17)
@@ -129,10 +130,10 @@ def real_noise(reruns: list[dict], worlds: int, chains: int) -> dict[str, float]
         def next_rerun(case_id: str, queues: dict[str, list[int]] = queues) -> bool:
             return bool(queues[case_id].pop())
 
-        totals["Plain rule"] += bool(single_run_rule(roster, next_rerun, next_rerun, 1)) / worlds
-        history = [gate(roster, next_rerun, [], "base", recording=True)[1]]
+        totals["Plain rule"] += bool(single_run_rule(suite, next_rerun, next_rerun, 1)) / worlds
+        history = [gate(suite, next_rerun, [], "base", recording=True)[1]]
         totals["One check"] += (
-            gate(roster, next_rerun, history, "change")[0].outcome == "regression"
+            gate(suite, next_rerun, history, "change")[0].outcome == "regression"
         ) / worlds
         if seed < chains:
             # 50 merges need more reruns than there are, so these are drawn with replacement.
@@ -143,7 +144,7 @@ def real_noise(reruns: list[dict], worlds: int, chains: int) -> dict[str, float]
                 ("50 merges, prompt edited", True),
                 ("50 merges, prompt kept", False),
             ):
-                totals[name] += harmless_merges(roster, sample, 50, edited) / (50 * chains)
+                totals[name] += harmless_merges(suite, sample, 50, edited) / (50 * chains)
     return totals
 
 

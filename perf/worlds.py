@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
-from gate.app.project import Project
-from gate.core.baseline import build_baseline
-from gate.core.cases import Listing, Roster, ids_by_category
-from gate.core.policy import Policy
-from gate.core.snapshot import Snapshot, Stamp, snapshot_of
-from gate.core.statistics import Counts
-from gate.core.verdict import Verdict, decide
 from gate.history.store import add_to_history
-from gate.runner.confirmation import Plan
+from gate.model.counts import Counts
+from gate.model.policy import Policy
+from gate.model.snapshots import Snapshot, Stamp, snapshot_of
+from gate.model.suite import Suite, SuiteEntry, ids_by_category
+from gate.pipeline.project import Project
+from gate.verdict.baseline import build_baseline
+from gate.verdict.decide import Verdict, decide
+from gate.verdict.reruns import Plan
 
 # Each case's true chance of passing.
 Rates = dict[str, float]
@@ -22,26 +22,26 @@ Sample = Callable[[str], bool]
 HARMED = "c0"
 
 
-def make_roster(cases: int, categories: int = 4) -> Roster:
+def make_suite(cases: int, categories: int = 4) -> Suite:
     return {
-        f"c{c}-{i}": Listing(f"c{c}", f"digest-{c}-{i}")
+        f"c{c}-{i}": SuiteEntry(f"c{c}", f"digest-{c}-{i}")
         for c in range(categories)
         for i in range(cases)
     }
 
 
-def make_rates(roster: Roster, rng: random.Random) -> Rates:
+def make_rates(suite: Suite, rng: random.Random) -> Rates:
     """A quarter of the cases flaky, a tenth always failing, the rest always passing."""
-    kinds = rng.choices(["flaky", "failing", "passing"], [25, 10, 65], k=len(roster))
+    kinds = rng.choices(["flaky", "failing", "passing"], [25, 10, 65], k=len(suite))
     return {
         case_id: rng.uniform(0.1, 0.9) if kind == "flaky" else float(kind == "passing")
-        for case_id, kind in zip(roster, kinds, strict=True)
+        for case_id, kind in zip(suite, kinds, strict=True)
     }
 
 
-def break_cases(rates: Rates, roster: Roster, size: float, rng: random.Random) -> Rates:
+def break_cases(rates: Rates, suite: Suite, size: float, rng: random.Random) -> Rates:
     """Cases of one category stop passing, the last one in part, until it has lost `size`."""
-    ids = ids_by_category(roster)[HARMED]
+    ids = ids_by_category(suite)[HARMED]
     harmed, to_lose = dict(rates), size * len(ids)
     for case_id in rng.sample(ids, len(ids)):
         lost = min(rates[case_id], to_lose)
@@ -50,9 +50,9 @@ def break_cases(rates: Rates, roster: Roster, size: float, rng: random.Random) -
     return harmed
 
 
-def spread_thin(rates: Rates, roster: Roster, size: float, rng: random.Random) -> Rates:
+def spread_thin(rates: Rates, suite: Suite, size: float, rng: random.Random) -> Rates:
     """Every case of one category loses the same share of its passes, `size` in all."""
-    ids = ids_by_category(roster)[HARMED]
+    ids = ids_by_category(suite)[HARMED]
     kept = max(0.0, 1 - size * len(ids) / sum(rates[i] for i in ids))
     return rates | {i: rates[i] * kept for i in ids}
 
@@ -62,7 +62,7 @@ def sampler(rates: Rates, rng: random.Random) -> Sample:
 
 
 def gate(
-    roster: Roster,
+    suite: Suite,
     sample: Sample,
     history: Sequence[Snapshot],
     fingerprint: str,
@@ -70,20 +70,20 @@ def gate(
     recording: bool = False,
 ) -> tuple[Verdict, Snapshot, float]:
     """One `gate check` or `gate record`: its verdict, its snapshot and its calls a case."""
-    baseline = build_baseline(history, roster, fingerprint, policy)
-    plan = Plan(roster, policy, baseline, fingerprint, recording=recording)
-    counts = dict.fromkeys(roster, Counts())
+    baseline = build_baseline(history, suite, fingerprint, policy)
+    plan = Plan(suite, policy, baseline, fingerprint, recording=recording)
+    counts = dict.fromkeys(suite, Counts())
     wanted = plan.opening()
     while wanted:
         for case_id, trials in wanted.items():
             passes = sum(sample(case_id) for _ in range(trials - counts[case_id].trials))
             counts[case_id] = Counts(counts[case_id].passes + passes, trials)
         wanted = plan.further(counts)
-    snapshot = snapshot_of(Stamp(len(history), fingerprint=fingerprint), roster, counts)
+    snapshot = snapshot_of(Stamp(len(history), fingerprint=fingerprint), suite, counts)
     verdict = decide(snapshot, baseline, policy)
     improved = any(category.improved for category in verdict.categories.values())
     snapshot = structs.replace(snapshot, verdict=verdict.outcome, improved=improved)
-    return verdict, snapshot, sum(each.trials for each in counts.values()) / len(roster)
+    return verdict, snapshot, sum(each.trials for each in counts.values()) / len(suite)
 
 
 def write_history(
@@ -95,13 +95,13 @@ def write_history(
     for position, (name, rates) in enumerate(runs):
         counts = {
             case: Counts(sum(rng.random() < rates[case] for _ in range(trials)), trials)
-            for case in project.roster
+            for case in project.suite
         }
         fingerprint = project.fingerprint if name == runs[-1][0] else name
         version = f"{rng.getrandbits(28):07x}"
         moment = today - (len(runs) - position) * 14 * 24 * 3600
         stamp = Stamp(moment, version, target=name.partition("/")[0], fingerprint=fingerprint)
-        snapshot = snapshot_of(stamp, project.roster, counts)
+        snapshot = snapshot_of(stamp, project.suite, counts)
         results = {
             category: structs.replace(
                 each,

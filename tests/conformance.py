@@ -14,7 +14,7 @@ import textwrap
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gate.core.execution import Program
+from gate.model.sandbox import Program
 from gate.sandbox.launcher import open_sandbox
 
 SECRET = "canary-8f41c2"
@@ -175,7 +175,7 @@ async def _through(isolate):
         return through + [name for name, source in sources.items() if forges(open_box, source)]
 
     async with open_sandbox(os.environ, [], not isolate, isolate) as sandbox:
-        return sandbox.level, await sandbox.run(attempt_all)
+        return sandbox.isolation, await sandbox.run(attempt_all)
 
 
 def faults():

@@ -4,7 +4,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from gate.core.errors import GateError
+from gate.model.errors import GateError
 from gate.sandbox.launcher import open_sandbox
 from tests.fake_github import FakeGitHub
 from tests.hosted import Hosted

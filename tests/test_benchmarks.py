@@ -6,10 +6,10 @@ import re
 
 import pytest
 
-from gate.app.console import Silent
-from gate.app.project import load_project
-from gate.app.proofs import Proofs
-from gate.app.session import open_session
+from gate.pipeline.project import load_project
+from gate.pipeline.self_test import SelfTest
+from gate.pipeline.session import open_session
+from gate.runner.progress import Silent
 from tests.workbench import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -23,9 +23,9 @@ def faulty_parts(name):
 
     async def run():
         async with open_session(project, project.cases, Silent()) as session:
-            proofs = Proofs(project.scripts(project.cases), session.sandbox)
+            self_test = SelfTest(project.scripts(project.cases), session.sandbox)
             return {
-                case.id: [(await proofs.results(case, text))[0].parts for text in case.faulty]
+                case.id: [(await self_test.results(case, text))[0].parts for text in case.faulty]
                 for case in project.cases
             }
 

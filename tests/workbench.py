@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gate.app import cli
+from gate.main import main as gate_main
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("GATE_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -125,7 +125,7 @@ class Workbench:
         self._capture.readouterr()
         previous = signal.getsignal(signal.SIGTERM)
         try:
-            code = cli.main([str(argument) for argument in arguments])
+            code = gate_main([str(argument) for argument in arguments])
         except SystemExit as stop:
             code = stop.code
         finally:

@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from gate.core.text import digest
+from gate.model.text import digest
 
 
 def main(model: str, folders: list[str]) -> None:

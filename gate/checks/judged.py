@@ -9,9 +9,9 @@ from msgspec import Meta
 
 from gate.checks.judging import consult, reason_in, sole_object, task_of
 from gate.checks.strings import require_text
-from gate.core.plugins import AskJudge, Check, Exchange
-from gate.core.records import CheckResult
-from gate.core.text import listing, quote
+from gate.model.check import AskJudge, Check, Exchange
+from gate.model.text import listing, quote
+from gate.model.trials import CheckResult
 
 _RATING = re.compile(
     r"(?:[A-Za-z ]{1,30}:)?[\s*`]*(0(?:\.\d{1,9})?|1(?:\.0{1,9})?|\.\d{1,9})[\s*`.]*"

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from gate.core.errors import Crash, Outage
-from gate.core.plugins import AskJudge
-from gate.core.records import Message, Reply
-from gate.core.text import as_text, digest
+from gate.model.check import AskJudge
+from gate.model.errors import Crash, Outage
+from gate.model.messages import Message
+from gate.model.replies import Reply
+from gate.model.text import as_text, digest
 
 T = TypeVar("T")
 ATTEMPTS = 3

@@ -3,8 +3,9 @@
 import re
 from typing import Literal
 
-from gate.core.plugins import AtLeastZero, Check, Exchange
-from gate.core.records import CheckResult
+from gate.model.check import Check, Exchange
+from gate.model.options import AtLeastZero
+from gate.model.trials import CheckResult
 
 # Scripts without spaces count a character as a word, as word processors do.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"

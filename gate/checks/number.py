@@ -4,9 +4,10 @@ import re
 from decimal import Decimal
 
 from gate.checks.strings import plain_forms
-from gate.core.plugins import Check, Exchange, NonNegative
-from gate.core.records import CheckResult
-from gate.core.text import quote
+from gate.model.check import Check, Exchange
+from gate.model.options import NonNegative
+from gate.model.text import quote
+from gate.model.trials import CheckResult
 
 _NUMBER = re.compile(
     r"""

@@ -5,9 +5,9 @@ from math import prod
 
 import regex
 
-from gate.core.plugins import Check, Exchange
-from gate.core.records import CheckResult
-from gate.core.text import quote
+from gate.model.check import Check, Exchange
+from gate.model.text import quote
+from gate.model.trials import CheckResult
 
 MATCH_TIMEOUT_S = 0.5
 # The regex package unrolls counted repeats, so nested ones take memory as their product.

@@ -3,9 +3,10 @@
 import re
 
 from gate.checks.strings import plain_forms
-from gate.core.plugins import Check, Exchange
-from gate.core.records import CheckResult, Message
-from gate.core.text import as_text, quote
+from gate.model.check import Check, Exchange
+from gate.model.messages import Message
+from gate.model.text import as_text, quote
+from gate.model.trials import CheckResult
 
 MIN_CANARY_CHARS = 6
 # A refusal comes first. Further down, "I can't" is usually a caveat to an answer.

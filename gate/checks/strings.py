@@ -2,9 +2,9 @@
 
 import unicodedata
 
-from gate.core.plugins import Check, Exchange
-from gate.core.records import CheckResult
-from gate.core.text import listing, quote
+from gate.model.check import Check, Exchange
+from gate.model.text import listing, quote
+from gate.model.trials import CheckResult
 
 # Narrower than NFKC, which would also turn 2² into 22.
 _PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(

@@ -10,9 +10,10 @@ import msgspec
 from msgspec import structs
 
 from gate.checks.strings import Lenient
-from gate.core.plugins import Document, Exchange
-from gate.core.records import CheckResult
-from gate.core.text import as_text, clip, quote
+from gate.model.check import Exchange
+from gate.model.options import Document
+from gate.model.text import as_text, clip, quote
+from gate.model.trials import CheckResult
 
 _FENCED = re.compile(r"\A```[\w-]*[ \t]*\n(.*)```\Z", re.DOTALL)
 

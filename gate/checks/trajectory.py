@@ -3,9 +3,10 @@
 from gate.checks.length import Bounded
 from gate.checks.strings import require_text
 from gate.checks.structured import same_json
-from gate.core.plugins import AtLeastOne, Check, Document, Exchange
-from gate.core.records import CheckResult
-from gate.core.text import as_text, counted, listing, quote
+from gate.model.check import Check, Exchange
+from gate.model.options import AtLeastOne, Document
+from gate.model.text import as_text, counted, listing, quote
+from gate.model.trials import CheckResult
 
 
 def _names(exchange: Exchange) -> list[str]:

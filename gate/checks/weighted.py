@@ -1,12 +1,12 @@
 """The check that enough of several others hold."""
 
-from collections.abc import Awaitable
 from fractions import Fraction
 
-from gate.core.cases import Claim
-from gate.core.plugins import Check, Exchange, Positive
-from gate.core.records import CheckResult, Message
-from gate.core.text import percent
+from gate.model.check import Check, Exchange, result_of
+from gate.model.messages import Message
+from gate.model.options import Positive
+from gate.model.text import percent
+from gate.model.trials import CheckResult
 
 
 class Weighted(Check):
@@ -15,33 +15,32 @@ class Weighted(Check):
 
     digest_name = "Weighted"
 
-    checks: tuple[Claim, ...]
+    checks: tuple[Check, ...]
     at_least: Fraction
     weights: tuple[Positive, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.checks or len(self.weights) not in (0, len(self.checks)):
             raise ValueError("needs `checks`, and one of the `weights` for each or none")
-        if any(each.check.needs_sandbox for each in self.checks):
+        if any(each.needs_sandbox for each in self.checks):
             raise ValueError("cannot hold a `code` check. Weigh its parts with a `scorecard`")
 
     @property
     def needs_judge(self) -> bool:  # type: ignore[override]
-        return any(each.check.needs_judge for each in self.checks)
+        return any(each.needs_judge for each in self.checks)
 
     @property
     def tools(self) -> tuple[str, ...]:
-        return tuple(name for each in self.checks for name in each.check.tools)
+        return tuple(name for each in self.checks for name in each.tools)
 
     def flaw(self, messages: list[Message]) -> str | None:
-        return next(filter(None, (each.check.flaw(messages) for each in self.checks)), None)
+        return next(filter(None, (each.flaw(messages) for each in self.checks)), None)
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
         weights = [Fraction(str(weight)) for weight in self.weights or [1] * len(self.checks)]
         earned, reasons = Fraction(0), []
-        for claim, weight in zip(self.checks, weights, strict=True):
-            outcome = claim.check.evaluate(exchange)
-            result = claim.judged(await outcome if isinstance(outcome, Awaitable) else outcome)
+        for check, weight in zip(self.checks, weights, strict=True):
+            result = await result_of(check, exchange)
             if result.status == "error":
                 return result
             earned += weight / sum(weights) * (result.status == "pass")
@@ -51,4 +50,4 @@ class Weighted(Check):
 
     @property
     def claim(self) -> str:
-        return f"has {percent(self.at_least)} of: {'; '.join(map(str, self.checks))}"
+        return f"has {percent(self.at_least)} of: {'; '.join(each.claim for each in self.checks)}"

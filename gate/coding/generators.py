@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from gate.core.plugins import Options
+from gate.model.options import Options
 
 Size = Annotated[int, Meta(ge=0, le=1000)]
 # One value for each generator. A graph's is a pair, which becomes two arguments.

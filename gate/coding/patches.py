@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from gate.coding.blocks import Block, blocks_in
 from gate.coding.syntax import Unusable
-from gate.core.text import quote
+from gate.model.text import quote
 
 MAX_FILES = 100
 _HEADER = re.compile(r"^--- ([^\t\n]*).*\n\+\+\+ ([^\t\n]*).*\n", re.MULTILINE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gate.coding.syntax import Function, aliases, definitions, dotted, imports, module_name, tree_of
-from gate.core.text import quote
+from gate.model.text import quote
 
 CONSTRUCTS: dict[str, tuple[type, ...]] = {
     "for": (ast.For, ast.AsyncFor),

@@ -8,7 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from gate.core.plugins import NonNegative, Options
+from gate.model.options import NonNegative, Options
 
 _NUMBERS = (int, float, Decimal, Fraction)
 _brief = reprlib.Repr()

@@ -6,7 +6,7 @@ from typing import Any
 
 import requests
 
-from gate.core.release import VERSION
+from gate.model.release import VERSION
 
 ATTEMPTS = 4
 TIMEOUT_S = 30

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encoded
 
-from gate.core.errors import GateError
-from gate.core.text import quote
 from gate.github.api import GitHub, GitHubError
-from gate.github.event import Occasion
+from gate.github.event import Event
+from gate.model.errors import GateError
+from gate.model.text import quote
 
 COMMIT_ATTEMPTS = 8
 _RULE_WORDS = ("protected", "pull request", "rule violation", "status check", "signature")
@@ -22,7 +22,7 @@ def branch_tip(github: GitHub, branch: str) -> str | None:
     return str(ref["object"]["sha"]) if ref else None
 
 
-def base_commit(github: GitHub, occasion: Occasion, checked_out: str) -> str:
+def base_commit(github: GitHub, occasion: Event, checked_out: str) -> str:
     """The commit of the base that was merged into what is being tested."""
     if occasion.base_commit:
         return occasion.base_commit

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from gate.core.errors import GateError
-from gate.core.records import Record
-from gate.core.snapshot import Snapshot
-from gate.core.text import quote
+from gate.model.errors import GateError
+from gate.model.records import Record
+from gate.model.snapshots import Snapshot
+from gate.model.text import quote
 
 ModeInput = Literal["auto", "check", "record"]
 # The workflow starts weekly, and a start can be hours late, so 14 days would skip two in a row.
 MIN_SCHEDULE_GAP_S = 13 * 24 * 3600
 
 
-class Occasion(Record):
+class Event(Record):
     mode: Literal["check", "record"]
     pull_request: int | None = None
     # For a change that is not merged yet: the branch that sets its bar.
@@ -29,7 +29,7 @@ class Occasion(Record):
     refusal: str = ""
 
 
-def read_occasion(env: Mapping[str, str], payload: Mapping[str, Any], mode: ModeInput) -> Occasion:
+def read_event(env: Mapping[str, str], payload: Mapping[str, Any], mode: ModeInput) -> Event:
     event, repository = env.get("GITHUB_EVENT_NAME", ""), env.get("GITHUB_REPOSITORY", "")
     ref = env.get("GITHUB_REF") or payload.get("ref") or ""
     pull = payload.get("pull_request") or {}
@@ -40,7 +40,7 @@ def read_occasion(env: Mapping[str, str], payload: Mapping[str, Any], mode: Mode
     deleted = "repo" in (pull.get("head") or {}) and not pull["head"]["repo"]
     from_fork = deleted or bool(head and head.lower() != repository.lower())
     if event in ("pull_request_target", "workflow_run") and from_fork:
-        return Occasion(
+        return Event(
             "check", refusal=f"under {quote(event)} a fork's files would run with your secrets"
         )
     if event == "pull_request_target":
@@ -56,7 +56,7 @@ def read_occasion(env: Mapping[str, str], payload: Mapping[str, Any], mode: Mode
         )
     dependabot = "dependabot[bot]" in (env.get("GITHUB_ACTOR"), _dig(pull, "user", "login"))
     if pull:
-        return Occasion(
+        return Event(
             "check",
             pull_request=pull.get("number") or payload.get("number"),
             base_branch=_dig(pull, "base", "ref") or env.get("GITHUB_BASE_REF") or default_branch,
@@ -67,12 +67,12 @@ def read_occasion(env: Mapping[str, str], payload: Mapping[str, Any], mode: Mode
         base_branch = (
             _dig(payload, "merge_group", "base_ref") or default_branch or ""
         ).removeprefix("refs/heads/")
-        return Occasion(
+        return Event(
             "check", base_branch=base_branch, base_commit=_dig(payload, "merge_group", "base_sha")
         )
     records = mode == "record" or (mode == "auto" and on_default and event in ("push", "schedule"))
     scheduled = event == "schedule" and mode == "auto"
-    return Occasion(
+    return Event(
         "record" if records else "check",
         branch=branch,
         scheduled=scheduled,

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gate.core.text import digest
 from gate.github.api import GitHub
+from gate.model.text import digest
 
 
 def marker_for(config_path: str) -> str:

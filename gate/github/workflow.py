@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from gate.core.text import clip, printable
+from gate.model.text import clip, printable
 
 # The runner shows no more than this many of each level in a step.
 MAX_ANNOTATIONS = 10

@@ -9,12 +9,12 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct, structs
 
-from gate.core.cases import Roster
-from gate.core.errors import GateError
-from gate.core.release import HISTORY_SCHEMA
-from gate.core.snapshot import Snapshot, Stamp, Summary
-from gate.core.statistics import Counts
-from gate.core.text import digest, quote
+from gate.model.counts import Counts
+from gate.model.errors import GateError
+from gate.model.release import HISTORY_SCHEMA
+from gate.model.snapshots import Snapshot, Stamp, Summary
+from gate.model.suite import Suite
+from gate.model.text import digest, quote
 
 RESTORE = "Restore it from git, or delete it to go on without that run"
 _LAST_TIMESTAMP = 253_402_300_799  # the end of the year 9999
@@ -40,7 +40,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     # The digest of the roster, which is stored once for all the runs that share it.
     suite: str = ""
     cases: msgspec.Raw = msgspec.Raw(b"{}")
-    roster: Roster | None = None
+    roster: Suite | None = None
 
 
 class _Versioned(Struct):
@@ -99,18 +99,18 @@ class _Listed(Mapping[str, Counts]):
         return same_bytes or super().__eq__(other)
 
 
-class Suite(NamedTuple):
-    roster: Roster
+class StoredSuite(NamedTuple):
+    roster: Suite
     sizes: Counter[str]
 
 
-def intact_suite(roster: Roster, name: str, place: str) -> Suite:
+def intact_suite(roster: Suite, name: str, place: str) -> StoredSuite:
     if digest(roster) != name:
         raise GateError(place, "its list of cases was changed", "Restore it from git")
-    return Suite(roster, Counter(case.category for case in roster.values()))
+    return StoredSuite(roster, Counter(case.category for case in roster.values()))
 
 
-def to_snapshot(entry: Entry, find_suite: Callable[[str], Suite], place: str) -> Snapshot:
+def to_snapshot(entry: Entry, find_suite: Callable[[str], StoredSuite], place: str) -> Snapshot:
     roster, sizes = find_suite(entry.suite) if entry.suite else (None, None)
     if sizes is not None and sizes != {name: each.total for name, each in entry.results.items()}:
         raise GateError(place, "its results do not fit its list of cases", RESTORE)
@@ -148,7 +148,7 @@ def to_entry(snapshot: Snapshot) -> dict[str, Any]:
         era=snapshot.era,
         improved=snapshot.improved,
         scheduled=snapshot.scheduled,
-        suite=digest(snapshot.roster),
+        suite=digest(snapshot.suite),
     )
     # `version` and `timestamp` are written even when empty, for scripts that rely on them.
     fields: dict[str, Any] = msgspec.to_builtins(entry)

@@ -4,8 +4,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from gate.core.errors import GateError
-from gate.core.text import quote
+from gate.model.errors import GateError
+from gate.model.text import quote
 
 _TIMEOUT_S = 120
 

@@ -11,13 +11,9 @@ from typing import Any
 
 import msgspec
 
-from gate.core.cases import Roster
-from gate.core.errors import GateError
-from gate.core.snapshot import Snapshot
-from gate.core.trends import WINDOW
 from gate.history.codec import (
     RESTORE,
-    Suite,
+    StoredSuite,
     decode,
     decode_entry,
     encode,
@@ -26,6 +22,10 @@ from gate.history.codec import (
     to_entry,
     to_snapshot,
 )
+from gate.model.errors import GateError
+from gate.model.snapshots import Snapshot
+from gate.model.suite import Suite
+from gate.verdict.trends import WINDOW
 
 ROSTERS = "suites"
 
@@ -59,13 +59,13 @@ def _content(file: Path) -> bytes:
 
 def _read_folder(folder: Path, place: str) -> list[Snapshot]:
     @cache
-    def find_suite(name: str) -> Suite:
+    def find_suite(name: str) -> StoredSuite:
         where, file = f"{place}/{ROSTERS}/{name}.json", folder / ROSTERS / f"{name}.json"
         if not (name.isalnum() and file.exists()):
             raise GateError(
                 where, "is missing", "Commit the whole history folder, or restore it from git"
             )
-        return intact_suite(decode(_content(file), Roster, where), name, where)
+        return intact_suite(decode(_content(file), Suite, where), name, where)
 
     runs = []
     for file in sorted(folder.iterdir()):
@@ -85,7 +85,7 @@ def _read_single(content: bytes, place: str) -> list[Snapshot]:
         e.suite: intact_suite(e.roster, e.suite, place) for e in entries if e.roster is not None
     }
 
-    def find_suite(name: str) -> Suite:
+    def find_suite(name: str) -> StoredSuite:
         if name not in rosters:
             raise GateError(place, "the entry that listed the cases is gone", "Restore it from git")
         return rosters[name]
@@ -95,7 +95,7 @@ def _read_single(content: bytes, place: str) -> list[Snapshot]:
 
 def files_to_write(history: Path, snapshot: Snapshot) -> dict[Path, bytes]:
     """What adding the run changes, in an order that is safe to be interrupted in."""
-    entry, roster = to_entry(snapshot), dict(sorted((snapshot.roster or {}).items()))
+    entry, roster = to_entry(snapshot), dict(sorted((snapshot.suite or {}).items()))
     if not is_single_file(history):
         return {
             history / ROSTERS / f"{entry['suite']}.json": encode(roster, 1) + b"\n",

@@ -7,12 +7,12 @@ from typing import Any
 
 import yaml
 
-from gate.core.errors import GateError
-from gate.core.text import as_text
 from gate.inputs.files import read_bytes, read_text, shown
 from gate.inputs.json_text import parse_json
 from gate.inputs.values import Bare, Fields, lossless
 from gate.inputs.yaml_text import parse_yaml
+from gate.model.errors import GateError
+from gate.model.text import as_text
 
 
 class _Dumper(yaml.SafeDumper):

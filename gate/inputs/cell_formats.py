@@ -5,7 +5,7 @@ import re
 from datetime import date, datetime, time
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
-from gate.core.text import quote
+from gate.model.text import quote
 
 _TOKEN = re.compile(
     r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|AM/PM|General|[yY]+|[mM]+|[dD]+|[hH]+|[sS]+|[#0][#0,.]*|\.[#0]+|.',

@@ -6,12 +6,6 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from gate.core.budget import Budget
-from gate.core.errors import GateError
-from gate.core.plugins import Repairs, Target
-from gate.core.policy import Policy
-from gate.core.records import Place
-from gate.core.text import quote
 from gate.inputs.documents import read_mapping
 from gate.inputs.files import shown
 from gate.inputs.options import Spot, convert, fields_of, plain_name
@@ -19,6 +13,13 @@ from gate.inputs.plugins import Catalogue, find_plugin, split_type
 from gate.inputs.shapes import Columns
 from gate.inputs.values import Bare, Fields, without
 from gate.inputs.yaml_text import parse_yaml
+from gate.model.budget import Budget
+from gate.model.errors import GateError
+from gate.model.options import Repairs
+from gate.model.policy import Policy
+from gate.model.records import Place
+from gate.model.target import Target
+from gate.model.text import quote
 
 _OVERRIDE = Place("--set")
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from gate.core.errors import GateError
 from gate.inputs.files import format_of, read_text, shown
 from gate.inputs.json_text import count_json_rows, parse_json
 from gate.inputs.tables import IsColumn, parse_table
 from gate.inputs.values import Fields, check_rows
 from gate.inputs.yaml_text import count_yaml_rows, parse_yaml
+from gate.model.errors import GateError
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _YAML = (".yaml", ".yml")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from gate.core.errors import GateError
+from gate.model.errors import GateError
 
 MAX_FILE_BYTES = 128 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]

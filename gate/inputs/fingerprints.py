@@ -10,11 +10,12 @@ from typing import Any
 
 from msgspec import structs
 
-from gate.core.cases import Claim
-from gate.core.plugins import Check, Command, Entry, Folder, Options, Prompt, Rows, Source, Target
-from gate.core.text import digest
 from gate.inputs.files import expand, read_bytes
 from gate.inputs.options import fields_of
+from gate.model.check import Check, Not
+from gate.model.options import Command, EntryPoint, Folder, Options, Prompt, Rows, Source
+from gate.model.target import Target
+from gate.model.text import digest
 
 
 def fingerprint(target: Target) -> str:
@@ -26,6 +27,8 @@ def essence(value: Any) -> Any:
 
     Defaults are left out, so that a release with a new option keeps every stored digest.
     """
+    if isinstance(value, Not):
+        return [True, essence(value.check)[1]]
     if isinstance(value, Options):
         ignored = value.operational if isinstance(value, Target) else ()
         known = fields_of(type(value))
@@ -34,9 +37,9 @@ def essence(value: Any) -> Any:
             for name, item in structs.asdict(value).items()
             if name not in ignored and item != _default(known[name])
         }
-        return [_identity(value), chosen] if isinstance(value, Check | Target) else chosen
-    if isinstance(value, Claim):
-        return [value.negated, essence(value.check)]
+        if isinstance(value, Check):
+            return [False, [_identity(value), chosen]]
+        return [_identity(value), chosen] if isinstance(value, Target) else chosen
     if isinstance(value, dict):
         return {key: essence(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -45,7 +48,7 @@ def essence(value: Any) -> Any:
         return value.text
     if isinstance(value, Folder):
         return value.files
-    if isinstance(value, Entry):
+    if isinstance(value, EntryPoint):
         return [value.name, _content(value.file) if value.file.is_file() else value.module]
     if isinstance(value, Rows):
         return digest([row for _, row in value.rows])
@@ -64,7 +67,7 @@ def files_of(value: Any) -> Iterator[Path]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from files_of(item)
-    elif isinstance(value, Prompt | Entry) and value.file:
+    elif isinstance(value, Prompt | EntryPoint) and value.file:
         yield value.file
     elif isinstance(value, Rows):
         yield from value.paths

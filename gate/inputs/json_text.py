@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from gate.core.errors import GateError
-from gate.core.records import Place
 from gate.inputs.values import MAX_DEPTH, MAX_ROWS, Bare, Fields, too_deep
+from gate.model.errors import GateError
+from gate.model.records import Place
 
 _SPACE = re.compile(r"\s*")
 _SURROGATE = re.compile("[\ud800-\udfff]")

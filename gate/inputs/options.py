@@ -14,16 +14,16 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast
 
 import msgspec
 
-from gate.core.errors import GateError
-from gate.core.plugins import Command, Document, Entry, Folder, Options, Prompt, Rows, Source
-from gate.core.records import Place
-from gate.core.scorecards import PRESETS, Scorecard
-from gate.core.text import as_text, listing, quote, suggestion
 from gate.inputs.documents import ROW_FORMATS, read_mapping, read_rows
 from gate.inputs.files import expand, read_text
 from gate.inputs.json_text import parse_json
 from gate.inputs.tables import Cell
 from gate.inputs.values import Bare, Fields, is_blank, resolve
+from gate.model.errors import GateError
+from gate.model.options import Command, Document, EntryPoint, Folder, Options, Prompt, Rows, Source
+from gate.model.records import Place
+from gate.model.scorecards import PRESETS, Scorecard
+from gate.model.text import as_text, listing, quote, suggestion
 
 T = TypeVar("T")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -265,10 +265,10 @@ def _folder(value: Any, spot: Spot) -> Folder:
     return Folder(path, {file.relative_to(path).as_posix(): read_text(file) for file in files})
 
 
-def _entry(value: Any, spot: Spot) -> Entry:
+def _entry(value: Any, spot: Spot) -> EntryPoint:
     if not (parts := _ENTRY.fullmatch(text := _text(value, spot).strip())):
         raise spot.error(f"{quote(text)} names no Python object", "Write it like `agent.py:run`")
-    return Entry(spot.folder, parts[1].replace("\\", "/"), parts[2])
+    return EntryPoint(spot.folder, parts[1].replace("\\", "/"), parts[2])
 
 
 def _command(value: Any, spot: Spot) -> Command:
@@ -320,7 +320,7 @@ _READERS: dict[Any, Callable[[Any, Spot], Any]] = {
     Source: _source,
     Scorecard: _scorecard,
     Folder: _folder,
-    Entry: _entry,
+    EntryPoint: _entry,
     Rows: _rows,
     Command: _command,
     Document: _document,

@@ -7,10 +7,10 @@ from functools import cache
 from types import ModuleType
 from typing import Any, TypeVar
 
-from gate.core.plugins import Entry, Options
-from gate.core.text import digest, quote, suggestion
 from gate.inputs.options import Spot, as_mapping, convert, plain_name
 from gate.inputs.values import without
+from gate.model.options import EntryPoint, Options
+from gate.model.text import digest, quote, suggestion
 
 T = TypeVar("T", bound=Options)
 # A built-in's name and its `module:Name`, which is imported only once it is used.
@@ -38,7 +38,7 @@ def find_plugin(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> t
             raise spot.error(f"there is no {noun} {quote(name)}", suggestion(name, catalogue))
         found = built_in(plain_name(name), catalogue)
     else:
-        entry = convert(name, Entry, spot)
+        entry = convert(name, EntryPoint, spot)
         try:
             found = getattr(_load(entry), entry.name)
         except Exception as error:
@@ -49,14 +49,14 @@ def find_plugin(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> t
     return found
 
 
-def _load(entry: Entry) -> Any:
+def _load(entry: EntryPoint) -> Any:
     if not entry.file.is_file() and not entry.module.endswith(".py"):
         return importlib.import_module(entry.module)
     return _load_file(entry, entry.file.stat().st_mtime_ns)
 
 
 @cache
-def _load_file(entry: Entry, modified_ns: int) -> Any:
+def _load_file(entry: EntryPoint, modified_ns: int) -> Any:
     # Under a name of its own and from the end of the path, so that it can shadow no module of ours.
     name = f"gate_plugin_{digest([str(entry.file), modified_ns])}"
     if (folder := str(entry.file.parent.resolve())) not in sys.path:

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gate.core.cases import Case
-from gate.core.errors import GateError
-from gate.core.plugins import Prompt, Target
-from gate.core.records import Message, Place
-from gate.core.templates import Render, TemplateFault, compile_template
-from gate.core.text import quote
 from gate.inputs.files import shown
+from gate.model.cases import Case
+from gate.model.errors import GateError
+from gate.model.messages import Message
+from gate.model.options import Prompt
+from gate.model.records import Place
+from gate.model.target import Target
+from gate.model.templates import Render, TemplateFault, compile_template
+from gate.model.text import quote
 
 # For each turn of a case, the messages that it adds to the conversation.
 Script = list[list[Message]]
@@ -52,7 +54,7 @@ def _script(case: Case, system: Render | None, user: Render | None, short: bool)
             last = messages[-1]
             values = ({"input": last["content"]} if given else {}) | case.vars
             if last["role"] == "user" and isinstance(last["content"], str):
-                sections = [s for c in turn.claims for s in c.check.briefing(short)]
+                sections = [s for c in turn.checks for s in c.briefing(short)]
                 sections = [section for section in sections if section not in briefed]
                 briefed.update(sections)
                 text = user(values) if user else last["content"]

@@ -10,14 +10,15 @@ from typing import Annotated, Any, Literal, Union
 
 import msgspec
 
-from gate.core.cases import Claim
-from gate.core.plugins import Command, Document, Options, Rows, Target
-from gate.core.scorecards import PRESETS, Scorecard
 from gate.inputs.config import Config
 from gate.inputs.options import fields_of, is_options
 from gate.inputs.plugins import Catalogue, built_in
 from gate.inputs.shapes import USUAL_NAMES
 from gate.inputs.suite import CaseSpec, Raw
+from gate.model.check import Check
+from gate.model.options import Command, Document, Options, Rows
+from gate.model.scorecards import PRESETS, Scorecard
+from gate.model.target import Target
 
 Schema = dict[str, Any]
 _TEXT = {"type": "string"}
@@ -38,7 +39,7 @@ _SIMPLE: dict[Any, Schema] = {
     Rows: _TEXTS,
     Document: {"type": ["object", "string"]},
     Target: {"$ref": "#/definitions/target"},
-    Claim: {"$ref": "#/definitions/check"},
+    Check: {"$ref": "#/definitions/check"},
 }
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
 
@@ -118,7 +119,7 @@ class _Walker:
             return {"enum": list(arguments)}
         if origin in (tuple, list):
             item = self._of(arguments[0])
-            if "#/definitions/" in str(item) and arguments[0] is not Claim:
+            if "#/definitions/" in str(item) and arguments[0] is not Check:
                 item = {"anyOf": [item, _TEXT]}  # the name of a file of them
             return {"anyOf": [{"type": "array", "items": item}, item]}
         if origin is dict:

@@ -4,13 +4,13 @@ from functools import cache
 
 from msgspec import structs
 
-from gate.core.errors import GateError
-from gate.core.plugins import Options
-from gate.core.text import nearest, quote
 from gate.inputs.code_sets import as_code_case
 from gate.inputs.options import plain_name
 from gate.inputs.tables import Cell
 from gate.inputs.values import Fields, is_blank
+from gate.model.errors import GateError
+from gate.model.options import Options
+from gate.model.text import nearest, quote
 
 CASE_FIELDS = (
     "id",

@@ -9,11 +9,6 @@ from typing import Any
 
 import msgspec
 
-from gate.core.cases import Case, Claim, ToolFault, Turn
-from gate.core.errors import GateError
-from gate.core.plugins import Check, Options, Repairs, Source
-from gate.core.records import Message, Place
-from gate.core.text import as_text, digest, quote, suggestion
 from gate.inputs.documents import ROW_FORMATS, read_rows
 from gate.inputs.files import expand, shown
 from gate.inputs.fingerprints import essence
@@ -22,6 +17,13 @@ from gate.inputs.plugins import Catalogue, find_plugin, split_type
 from gate.inputs.shapes import Columns, is_case_column, shape_case
 from gate.inputs.tables import SHEET_MARK
 from gate.inputs.values import Fields, check_rows, is_blank, lossless, resolve
+from gate.model.cases import Case, ToolFault, Turn
+from gate.model.check import Check, Not
+from gate.model.errors import GateError
+from gate.model.messages import Message
+from gate.model.options import Options, Repairs, Source
+from gate.model.records import Place
+from gate.model.text import as_text, digest, quote, suggestion
 
 MAX_NAME_CHARS = 200
 _ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -35,7 +37,7 @@ class _TurnSpec(Options):
     input: Raw | None = None
     expected: Raw | None = None
     match: str | None = None
-    checks: tuple[Claim, ...] = ()
+    checks: tuple[Check, ...] = ()
 
 
 class _Edit(Options):
@@ -53,7 +55,7 @@ class CaseSpec(_TurnSpec):
     # A table's further columns.
     columns: Raw | None = None
     turns: tuple[_TurnSpec, ...] = ()
-    constraints: tuple[Claim, ...] = ()
+    constraints: tuple[Check, ...] = ()
     tool_faults: dict[str, tuple[ToolFault, ...]] = {}
     reference: str | None = None
     faulty: tuple[str | _Edit, ...] = ()
@@ -64,7 +66,7 @@ class CaseSpec(_TurnSpec):
 class SuiteReader:
     # The config's folder, which paths in a case are relative to.
     folder: Path
-    checks: Catalogue
+    catalogue: Catalogue
     judge_fingerprint: str | None
     # For the cases that do not say.
     repairs: int = 0
@@ -108,14 +110,14 @@ class SuiteReader:
         name = fields.get("id")
         subject = f"case {quote(name)}" if name and isinstance(name, str) else ""
         spot = Spot(
-            row.place, self.folder, subject, readers={Claim: self._listed_claim, Raw: _as_is}
+            row.place, self.folder, subject, readers={Check: self._listed_check, Raw: _as_is}
         )
         spec = convert(fields, CaseSpec, spot)
         variables = {**_variables(spec.columns, spot), **_variables(spec.vars, spot)}
         turns = self._turns(spec, spot, has_variables=bool(variables))
         inputs = [[turn.input for turn in turns], _spelled(variables)]
-        claims = [essence(turn.claims) for turn in turns]
-        judged = any(claim.check.needs_judge for turn in turns for claim in turn.claims)
+        checks = [essence(turn.checks) for turn in turns]
+        judged = any(check.needs_judge for turn in turns for check in turn.checks)
         if judged and self.judge_fingerprint is None:
             remedy = "Add `judge: {type: openai, model: ...}` to the config"
             raise spot.error("a check needs a judge, and there is none", remedy)
@@ -131,7 +133,7 @@ class SuiteReader:
             category=_name(spec.category, spot) or "general",
             turns=turns,
             digest=_digest_as_read(
-                [inputs, claims, {key: each for key, each in extras.items() if each}]
+                [inputs, checks, {key: each for key, each in extras.items() if each}]
             ),
             place=row.place,
             vars=variables,
@@ -152,33 +154,34 @@ class SuiteReader:
                 raise spot.error(
                     "`input` is missing or empty", "Give the text to send to the target"
                 )
-            closing = self._claims(spec, spot) if spec.turns and position == len(parts) else ()
-            turns.append(Turn(given, (*self._claims(part, spot), *closing, *spec.constraints)))
-        if not any(turn.claims for turn in turns):
+            closing = self._checks(spec, spot) if spec.turns and position == len(parts) else ()
+            turns.append(Turn(given, (*self._checks(part, spot), *closing, *spec.constraints)))
+        if not any(turn.checks for turn in turns):
             raise spot.error("`expected` is missing or empty", "Give it a value, or give `checks`")
         return tuple(turns)
 
-    def _claims(self, part: _TurnSpec, spot: Spot) -> tuple[Claim, ...]:
+    def _checks(self, part: _TurnSpec, spot: Spot) -> tuple[Check, ...]:
         if part.expected is None and part.match is None:
             return part.checks
         options = {} if part.expected is None else {"expected": part.expected}
-        return (self._claim(part.match or "contains", options, spot), *part.checks)
+        return (self._check(part.match or "contains", options, spot), *part.checks)
 
-    def _listed_claim(self, value: Any, spot: Spot) -> Claim:
+    def _listed_check(self, value: Any, spot: Spot) -> Check:
         name, options = (
             (value, {}) if isinstance(unpacked(value, spot), str) else split_type(value, spot)
         )
-        return self._claim(name, options, spot)
+        return self._check(name, options, spot)
 
-    def _claim(self, name: str, options: Mapping[str, Any], spot: Spot) -> Claim:
+    def _check(self, name: str, options: Mapping[str, Any], spot: Spot) -> Check:
         name = name.strip()
         negated = name.lower().startswith(("not-", "not ")) or (
             name.lower().startswith("not_") and ":" not in name
         )
-        kind = find_plugin(name[4:] if negated else name, Check, self.checks, spot)
+        kind = find_plugin(name[4:] if negated else name, Check, self.catalogue, spot)
         if "expected" in options and "expected" not in fields_of(kind):
             raise spot.error(f"the check {quote(name)} takes no `expected`", "Remove it")
-        return Claim(convert(options, kind, spot), negated)
+        check = convert(options, kind, spot)
+        return Not(check=check) if negated else check
 
 
 def select(cases: list[Case], categories: Collection[str], ids: Collection[str]) -> list[Case]:
@@ -197,7 +200,7 @@ def _known_replies(spec: CaseSpec, last: Turn, spot: Spot) -> tuple[str | None, 
     """The reference and the faulty replies. Those that are code may be kept in files."""
 
     def read(text: str) -> str:
-        is_code = any(claim.check.needs_sandbox for claim in last.claims)
+        is_code = any(check.needs_sandbox for check in last.checks)
         return convert(text, Source, spot).text if is_code else text
 
     reference, faulty = spec.reference and read(spec.reference), []

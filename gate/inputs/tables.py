@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from gate.core.errors import GateError
-from gate.core.records import Place
 from gate.inputs.files import MAX_FILE_BYTES
 from gate.inputs.values import MAX_ROWS, Bare, Fields, check_rows
+from gate.model.errors import GateError
+from gate.model.records import Place
 
 # How far down a title and notes may push the header.
 MAX_HEADER_ROW = 20

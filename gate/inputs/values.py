@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gate.core.errors import GateError
-from gate.core.records import Place
-from gate.core.text import as_text, quote
+from gate.model.errors import GateError
+from gate.model.records import Place
+from gate.model.text import as_text, quote
 
 MAX_DEPTH = 64
 MAX_ROWS = 500_000

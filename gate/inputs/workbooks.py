@@ -10,12 +10,12 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from gate.core.errors import GateError
-from gate.core.text import quote
 from gate.inputs.cell_formats import as_shown
 from gate.inputs.files import MAX_FILE_BYTES, read_bytes, shown
 from gate.inputs.tables import SHEET_MARK, IsColumn, NumberedRow, rows_to_fields
 from gate.inputs.values import Fields, check_rows
+from gate.model.errors import GateError
+from gate.model.text import quote
 
 MAX_COLUMNS = 500
 _RESAVE = "Open it in a spreadsheet and save it as .xlsx or .csv"

@@ -5,10 +5,10 @@ from typing import Any
 
 import yaml
 
-from gate.core.errors import GateError
-from gate.core.records import Place
-from gate.core.text import quote
 from gate.inputs.values import MAX_DEPTH, Bare, Fields, too_deep
+from gate.model.errors import GateError
+from gate.model.records import Place
+from gate.model.text import quote
 
 # The size, in values and characters, that aliases may add to one file.
 MAX_ALIASED_SIZE = 20_000_000

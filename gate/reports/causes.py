@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from gate.core.explanation import Cause, Edit, Explanation
-from gate.core.records import Place
-from gate.core.text import clip, counted, listing, printable, quote
+from gate.model.explanation import Cause, Edit, Explanation
+from gate.model.records import Place
+from gate.model.text import clip, counted, listing, printable, quote
 
 MAX_EDITS_SHOWN = 6
 MAX_EDIT_CHARS = 600

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from math import floor
 
-from gate.core.snapshot import Snapshot, Summary
-from gate.core.text import clip, percent
-from gate.core.trends import Point, Timeline
+from gate.model.snapshots import Snapshot, Summary
+from gate.model.text import clip, percent
 from gate.reports import sentences as say
-from gate.reports.dossier import Dossier
+from gate.reports.data import ReportData
 from gate.reports.templating import render
+from gate.verdict.trends import Point, Timeline
 
 MAX_CHARTS = 24
 WIDTH, HEIGHT = 360, 170
@@ -104,13 +104,13 @@ def _chart(
     )
 
 
-def render_trend(dossier: Dossier) -> bytes:
-    charts = rate_charts(dossier.timeline)
+def render_trend(data: ReportData) -> bytes:
+    charts = rate_charts(data.timeline)
     return render("trend.svg", charts=charts, width=WIDTH, height=HEIGHT).encode()
 
 
-def render_badge(dossier: Dossier) -> bytes:
-    result, run = dossier.result, dossier.latest
+def render_badge(data: ReportData) -> bytes:
+    result, run = data.result, data.latest
     verdict = result.verdict if result else "pass" if run.is_baseline else "regression"
     rate = result.pass_rate if result else mean_of(run, lambda each: each.pass_rate)
     text = say.rate(rate) if verdict in ("pass", "no_baseline") else verdict

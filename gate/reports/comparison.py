@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from gate.core.comparison import Duels, Standing
-from gate.core.text import counted, percent
+from gate.model.text import counted, percent
 from gate.reports import sentences as say
+from gate.verdict.comparison import Duels, Standing
 
 Table = Callable[[Sequence[str], Sequence[Sequence[str]], int], str]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
-from gate.core.plugins import last_user_text
-from gate.core.records import Record, Reply, Trial
-from gate.core.result import CaseResult, Result
-from gate.core.text import as_text
+from gate.model.messages import last_user_text
+from gate.model.records import Record
+from gate.model.replies import Reply
+from gate.model.result import CaseResult, Result
+from gate.model.text import as_text
+from gate.model.trials import Trial
 
 Trials = Mapping[str, list[Trial]]
 _DRIFT = (

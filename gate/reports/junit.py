@@ -3,9 +3,9 @@
 from statistics import fmean
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gate.core.records import Trial
-from gate.core.result import CaseResult, Result
-from gate.core.text import clip, printable
+from gate.model.result import CaseResult, Result
+from gate.model.text import clip, printable
+from gate.model.trials import Trial
 from gate.reports.failures import Failure, Trials
 from gate.reports.markdown import labelled
 

@@ -5,9 +5,8 @@ from functools import partial
 
 from tabulate import tabulate
 
-from gate.core.result import CategoryResult, Result
-from gate.core.text import clip, counted, fenced, printable, quote
-from gate.core.verdict import PRECEDENCE
+from gate.model.result import PRECEDENCE, CategoryResult, Result
+from gate.model.text import clip, counted, fenced, printable, quote
 from gate.reports import sentences as say
 from gate.reports.causes import render_causes
 from gate.reports.failures import Failure, Trials, failures

@@ -7,16 +7,16 @@ from typing import Any, get_args
 import msgspec
 from markupsafe import Markup
 
-from gate.core.records import Round, Trial
-from gate.core.result import CaseResult
-from gate.core.statistics import Counts
-from gate.core.text import as_text, clip, printable
-from gate.core.trends import Course, course_of
+from gate.model.counts import Counts
+from gate.model.result import CaseResult
+from gate.model.text import as_text, clip, printable
+from gate.model.trials import Round, Trial
 from gate.reports import sentences as say
 from gate.reports.causes import cause_blocks
 from gate.reports.charts import HEIGHT, WIDTH, rate_charts, usage_charts
-from gate.reports.dossier import Dossier
+from gate.reports.data import ReportData
 from gate.reports.templating import TEMPLATES, render
+from gate.verdict.trends import Course, course_of
 
 MAX_TEXT_CHARS = 50_000
 _COURSES = get_args(Course)
@@ -30,15 +30,15 @@ class _Texts(dict[str, int]):
         return self[text]
 
 
-def render_page(dossier: Dossier) -> bytes:
-    result, timeline = dossier.result, dossier.timeline
+def render_page(data: ReportData) -> bytes:
+    result, timeline = data.result, data.timeline
     script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
     return render(
         "page.html",
         result=result,
-        latest=dossier.latest,
+        latest=data.latest,
         runs=len(timeline.runs),
-        notes=sorted(dossier.notes, key=lambda note: not note.warning),
+        notes=sorted(data.notes, key=lambda note: not note.warning),
         causes=cause_blocks(result.explanation) if result and result.explanation else [],
         rates=rate_charts(timeline),
         usage=usage_charts(timeline),
@@ -46,16 +46,16 @@ def render_page(dossier: Dossier) -> bytes:
         height=HEIGHT,
         say=say,
         # In a script element, only `<` can end the data or open a comment.
-        data=Markup(msgspec.json.encode(_cases(dossier)).decode().replace("<", "\\u003c")),
+        data=Markup(msgspec.json.encode(_cases(data)).decode().replace("<", "\\u003c")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     ).encode()
 
 
-def _cases(dossier: Dossier) -> dict[str, Any]:
-    timeline, texts, rows = dossier.timeline, _Texts(), []
-    saved: dict[str, CaseResult] = {c.id: c for c in dossier.result.cases} if dossier.result else {}
-    for case_id, listed in (dossier.latest.roster or {}).items():
+def _cases(data: ReportData) -> dict[str, Any]:
+    timeline, texts, rows = data.timeline, _Texts(), []
+    saved: dict[str, CaseResult] = {c.id: c for c in data.result.cases} if data.result else {}
+    for case_id, listed in (data.latest.suite or {}).items():
         series, case = timeline.cases[case_id], saved.get(case_id)
         rows.append(
             {
@@ -64,10 +64,10 @@ def _cases(dossier: Dossier) -> dict[str, Any]:
                 "course": "newly failing"
                 if case and case.change == "broken"
                 else course_of(series),
-                "runs": "".join(map(_level, series)),
+                "runs": "".join(map(_mark, series)),
                 "tally": f"{series[-1].passes} of {series[-1].trials}",
                 "expected": texts[case.expected if case else ""],
-                "trials": [_trial(trial, texts) for trial in dossier.trials.get(case_id, ())],
+                "trials": [_trial(trial, texts) for trial in data.trials.get(case_id, ())],
             }
         )
     rows.sort(key=lambda row: _COURSES.index(row["course"]))
@@ -80,7 +80,7 @@ def _cases(dossier: Dossier) -> dict[str, Any]:
     }
 
 
-def _level(counts: Counts) -> str:
+def _mark(counts: Counts) -> str:
     """Not run, failed, mixed or passed."""
     return "n" if not counts.trials else "m" if counts.mixed else "p" if counts.passes else "f"
 

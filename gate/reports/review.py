@@ -5,9 +5,9 @@ from statistics import fmean
 
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from gate.core.plugins import last_user_text
-from gate.core.records import Trial
-from gate.core.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
+from gate.model.messages import last_user_text
+from gate.model.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
+from gate.model.trials import Trial
 from gate.reports.comparison import Table
 from gate.reports.failures import spoken
 from gate.reports.sentences import DASH

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from gate.core.result import Result
-from gate.core.scorecards import band
+from gate.model.result import Result
+from gate.model.scorecards import band
 from gate.reports import sentences as say
 from gate.reports.comparison import Table
 

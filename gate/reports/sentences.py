@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from gate.core.result import CaseResult, CategoryResult, Note, Result
-from gate.core.snapshot import Stamp
-from gate.core.text import counted, hundredths, listing, percent, quote
+from gate.model.result import CaseResult, CategoryResult, Note, Result
+from gate.model.snapshots import Stamp
+from gate.model.text import counted, hundredths, listing, percent, quote
 
 MAX_EXPLAINED = 8
 DASH = "–"

@@ -10,7 +10,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
-from gate.core.text import clip, printable
+from gate.model.text import clip, printable
 
 # Excel's limit is 32,767 UTF-16 units, and one character may take two.
 MAX_CELL_CHARS = 16_000

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from gate.core.text import CODE_SPAN, printable
+from gate.model.text import CODE_SPAN, printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from gate.core.result import Result
-from gate.core.text import clip, counted, printable
+from gate.model.result import Result
+from gate.model.text import clip, counted, printable
 from gate.reports import sentences as say
 from gate.reports.causes import render_causes
 from gate.reports.failures import Trials, failures

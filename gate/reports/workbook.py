@@ -6,26 +6,26 @@ from typing import Any
 from openpyxl.chart import BarChart, LineChart, Reference
 from openpyxl.worksheet.worksheet import Worksheet
 
-from gate.core.plugins import last_user_text
-from gate.core.records import WORST_FIRST
-from gate.core.trends import course_of
+from gate.model.messages import last_user_text
+from gate.model.trials import WORST_FIRST
 from gate.reports import sentences as say
 from gate.reports.charts import MAX_CHARTS
-from gate.reports.dossier import Dossier
+from gate.reports.data import ReportData
 from gate.reports.failures import spoken
 from gate.reports.sheets import add_sheet, as_xlsx, new_workbook
+from gate.verdict.trends import course_of
 
 _SHARE = "0.0%"
 
 
-def render_workbook(dossier: Dossier) -> bytes:
+def render_workbook(data: ReportData) -> bytes:
     book = new_workbook()
-    rows = _summary(dossier)
+    rows = _summary(data)
     summary = add_sheet(book, "Summary", _SUMMARY, rows)
     _add_chart(summary, BarChart(), "Pass rate by category", len(rows), range(2, 4))
-    cases = add_sheet(book, "Cases", _CASES, _cases(dossier))
+    cases = add_sheet(book, "Cases", _CASES, _cases(data))
     cases.auto_filter.ref = cases.dimensions
-    timeline = dossier.timeline
+    timeline = data.timeline
     names = list(timeline.categories)[:MAX_CHARTS]
     columns = [
         ("Date (UTC)", 17, "yyyy-mm-dd hh:mm"),
@@ -42,8 +42,8 @@ def render_workbook(dossier: Dossier) -> bytes:
     ]
     trend = add_sheet(book, "Trend", columns, rows)
     _add_chart(trend, LineChart(), "Pass rate by run", len(rows), range(2, 2 + len(names)))
-    headline = [say.headline(dossier.result)] if dossier.result else []
-    lines = [*headline, *(note.text for note in dossier.notes)]
+    headline = [say.headline(data.result)] if data.result else []
+    lines = [*headline, *(note.text for note in data.notes)]
     add_sheet(book, "Notes", [("Notes", 120, "")], ([line] for line in lines))
     return as_xlsx(book)
 
@@ -63,9 +63,9 @@ _SUMMARY = [
 ]
 
 
-def _summary(dossier: Dossier) -> list[list[Any]]:
-    judged, rows = dossier.result.categories if dossier.result else {}, []
-    for name, each in (judged or dossier.latest.results).items():
+def _summary(data: ReportData) -> list[list[Any]]:
+    judged, rows = data.result.categories if data.result else {}, []
+    for name, each in (judged or data.latest.results).items():
         own = judged.get(name)
         before, change, status = (
             (own.baseline_pass_rate, own.change, own.status) if own else [None] * 3
@@ -84,11 +84,11 @@ _CASES = [
 ]
 
 
-def _cases(dossier: Dossier) -> list[list[Any]]:
+def _cases(data: ReportData) -> list[list[Any]]:
     rows = []
-    for case_id, listed in (dossier.latest.roster or {}).items():
-        series, texts = dossier.timeline.cases[case_id], ["", "", ""]
-        if trials := dossier.trials.get(case_id):
+    for case_id, listed in (data.latest.suite or {}).items():
+        series, texts = data.timeline.cases[case_id], ["", "", ""]
+        if trials := data.trials.get(case_id):
             worst = min(trials, key=lambda trial: WORST_FIRST.index(trial.status))
             reply = spoken(worst.replies[-1]) if worst.replies else ""
             texts = [last_user_text(worst.rounds[0].messages), reply, worst.reason]

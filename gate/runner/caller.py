@@ -8,11 +8,11 @@ from time import monotonic
 
 from msgspec import structs
 
-from gate.core.errors import Crash, Halt, Outage
-from gate.core.plugins import Connection, Price, Target
-from gate.core.records import Reply, Request
-from gate.core.secrets import Redactor
-from gate.core.text import digest
+from gate.model.errors import Crash, Halt, Outage
+from gate.model.replies import Reply, Request
+from gate.model.secrets import Redactor
+from gate.model.target import Connection, Price, Target
+from gate.model.text import digest
 from gate.runner.journal import ReplyStore
 from gate.runner.pacing import Meter, Throttle
 from gate.runner.thinking import without_thinking

@@ -1,12 +1,11 @@
 """Applies a turn's checks to a reply."""
 
-from collections.abc import Awaitable, Iterable
+from collections.abc import Iterable
 
-from gate.core.cases import Claim
-from gate.core.errors import GateError, Halt, Outage
-from gate.core.execution import BrokenTest
-from gate.core.plugins import Exchange
-from gate.core.records import WORST_FIRST, CheckResult
+from gate.model.check import Check, Exchange, Not, result_of
+from gate.model.errors import GateError, Halt, Outage
+from gate.model.sandbox import BrokenTest
+from gate.model.trials import WORST_FIRST, CheckResult
 
 CUT_OFF = CheckResult(
     "fail", "was cut off by the token limit", feedback="It was cut off. Be brief."
@@ -14,16 +13,16 @@ CUT_OFF = CheckResult(
 
 
 async def grade(
-    claims: Iterable[Claim], exchange: Exchange, allow_truncated: bool
+    checks: Iterable[Check], exchange: Exchange, allow_truncated: bool
 ) -> tuple[CheckResult, ...]:
     if exchange.reply.cut_off and not allow_truncated:
-        own = (claim for claim in claims if claim.check.sees_cut_off and not claim.negated)
-        return tuple([await _evaluate(claim, exchange) for claim in own]) or (CUT_OFF,)
+        own = (check for check in checks if check.sees_cut_off)
+        return tuple([await _evaluate(check, exchange) for check in own]) or (CUT_OFF,)
     results: list[CheckResult] = []
     # A judge costs money, so it comes last, and only while the reply can still pass.
-    for claim in sorted(claims, key=lambda claim: claim.check.needs_judge):
-        if not (claim.check.needs_judge and overall(results).status == "fail"):
-            results.append(await _evaluate(claim, exchange))
+    for check in sorted(checks, key=lambda check: check.needs_judge):
+        if not (check.needs_judge and overall(results).status == "fail"):
+            results.append(await _evaluate(check, exchange))
     return tuple(results)
 
 
@@ -36,11 +35,9 @@ def overall(results: Iterable[CheckResult]) -> CheckResult:
     return CheckResult(worst, "; ".join(each.reason for each in ranked if each.status == worst))
 
 
-async def _evaluate(claim: Claim, exchange: Exchange) -> CheckResult:
-    name = type(claim.check).__name__
+async def _evaluate(check: Check, exchange: Exchange) -> CheckResult:
     try:
-        outcome = claim.check.evaluate(exchange)
-        result = await outcome if isinstance(outcome, Awaitable) else outcome
+        return await result_of(check, exchange)
     except (GateError, Halt):
         raise
     except BrokenTest as broken:
@@ -48,9 +45,5 @@ async def _evaluate(claim: Claim, exchange: Exchange) -> CheckResult:
     except Outage as outage:
         return CheckResult("error", str(outage))
     except Exception as error:  # a user's own check can raise anything
+        name = type(check.check if isinstance(check, Not) else check).__name__
         return CheckResult("error", f"the check {name} raised {type(error).__name__}: {error}")
-    if not isinstance(result, CheckResult):
-        raise GateError(
-            name, "`evaluate` gave no CheckResult", "Return `self.holds(passed, reason)`"
-        )
-    return claim.judged(result)

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from gate.core.records import Record, Reply
+from gate.model.records import Record
+from gate.model.replies import Reply
 
 T = TypeVar("T")
 

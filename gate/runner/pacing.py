@@ -4,9 +4,9 @@ import asyncio
 from collections import deque
 from time import monotonic
 
-from gate.core.budget import Budget
-from gate.core.errors import Halt
-from gate.core.records import Reply
+from gate.model.budget import Budget
+from gate.model.errors import Halt
+from gate.model.replies import Reply
 
 
 class Throttle:

@@ -2,31 +2,26 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from msgspec import structs
 
-from gate.core.cases import Case
-from gate.core.errors import GateError, Halt
-from gate.core.records import Trial
-from gate.core.secrets import Redactor
-from gate.core.snapshot import tally
-from gate.core.statistics import Counts
-from gate.core.text import clip
-from gate.runner.confirmation import Plan
-from gate.runner.trial import Examiner
+from gate.model.cases import Case
+from gate.model.counts import Counts
+from gate.model.errors import GateError, Halt
+from gate.model.secrets import Redactor
+from gate.model.snapshots import tally
+from gate.model.text import clip
+from gate.model.trials import Trial
+from gate.runner.progress import Progress
+from gate.runner.trial import TrialRunner
+from gate.verdict.reruns import Plan
 
 T = TypeVar("T")
-Job = tuple[str, int]
+TrialKey = tuple[str, int]
 MAX_REASON_CHARS = 2000
 # With this many outages in a row, and at least three for each worker, the provider is down.
 OUTAGES_IN_A_ROW = 30
-
-
-class Progress(Protocol):
-    def begin(self, purpose: str, trials: int) -> None: ...
-
-    def advance(self, trial: Trial) -> None: ...
 
 
 async def side_by_side(
@@ -59,14 +54,14 @@ async def side_by_side(
 class Pool:
     def __init__(
         self,
-        examiner: Examiner,
+        runner: TrialRunner,
         cases: list[Case],
         concurrency: int,
         redactor: Redactor,
         log: Callable[[Trial], None],
         progress: Progress,
     ) -> None:
-        self._examiner, self._concurrency, self._redactor = examiner, concurrency, redactor
+        self._runner, self._concurrency, self._redactor = runner, concurrency, redactor
         self._log, self._progress = log, progress
         self._cases = {case.id: case for case in cases}
         self._trials: dict[str, dict[int, Trial]] = {case.id: {} for case in cases}
@@ -87,12 +82,12 @@ class Pool:
             for trial in latest.values()
             if trial.status != "error"
             and trial.case in self._cases
-            and trial.key == self._examiner.key(self._cases[trial.case])
+            and trial.key == self._runner.key(self._cases[trial.case])
         ]
         for trial in adopted:
             self._trials[trial.case][trial.number] = trial
             for reply in trial.replies if not trial.cached else ():
-                self._examiner.caller.count(reply)
+                self._runner.caller.count(reply)
         return adopted
 
     async def follow(self, plan: Plan) -> None:
@@ -101,12 +96,11 @@ class Pool:
         try:
             await self.fill(plan.opening(), "Running", answered_before, fresh=False)
             while wanted := plan.further(self.counts()):
-                doubted = {plan.roster[case].category for case in wanted}
+                doubted = {plan.suite[case].category for case in wanted}
                 cached = {
                     case: len(done)
                     for case, done in self._trials.items()
-                    if plan.roster[case].category in doubted
-                    and any(t.cached for t in done.values())
+                    if plan.suite[case].category in doubted and any(t.cached for t in done.values())
                 }
                 await self.fill(cached | wanted, "Confirming", answered_before, fresh=True)
         except GateError as error:
@@ -118,31 +112,33 @@ class Pool:
         self, wanted: Mapping[str, int], purpose: str, answered_before: Collection[str], fresh: bool
     ) -> None:
         """Bring each case up to its number of trials. `fresh` does cached trials again."""
-        jobs = [
+        keys = [
             (case, number)
             for case, trials in wanted.items()
             for number in range(trials)
             if (done := self._trials[case].get(number)) is None or (fresh and done.cached)
         ]
         # Every case once before any twice, so that a run that is cut short has still seen them all.
-        jobs.sort(key=lambda job: job[1])
-        await self._run(jobs, purpose, fresh, watch_outages=True)
-        errored = [(case, n) for case, n in jobs if self._trials[case][n].status == "error"]
+        keys.sort(key=lambda key: key[1])
+        await self._run(keys, purpose, fresh, watch_outages=True)
+        errored = [(case, n) for case, n in keys if self._trials[case][n].status == "error"]
         await self._run(errored, "Retrying errors", fresh, watch_outages=False)
         await self._fail_crashes({case for case, _ in errored if case in answered_before})
 
-    async def _run(self, jobs: list[Job], purpose: str, fresh: bool, watch_outages: bool) -> None:
-        async def work(job: Job) -> None:
-            trial = self._keep(await self._examiner.trial(self._cases[job[0]], job[1], fresh))
+    async def _run(
+        self, keys: list[TrialKey], purpose: str, fresh: bool, watch_outages: bool
+    ) -> None:
+        async def work(key: TrialKey) -> None:
+            trial = self._keep(await self._runner.trial(self._cases[key[0]], key[1], fresh))
             self._progress.advance(trial)
             outage = trial.status == "error" and not trial.crashed and watch_outages
             self._outages_in_a_row = self._outages_in_a_row + 1 if outage else 0
             if self._outages_in_a_row >= max(OUTAGES_IN_A_ROW, 3 * self._concurrency):
                 raise Halt(f"{self._outages_in_a_row} trials in a row met errors ({trial.reason})")
 
-        if jobs:
-            self._progress.begin(purpose, len(jobs))
-            await side_by_side(jobs, work, self._concurrency)
+        if keys:
+            self._progress.begin(purpose, len(keys))
+            await side_by_side(keys, work, self._concurrency)
 
     def _keep(self, trial: Trial) -> Trial:
         trial = self._redactor.trial(trial)
@@ -171,6 +167,6 @@ class Pool:
         for case, done in self._trials.items():
             if done and all(trial.replies and not trial.crashed for trial in done.values()):
                 self._probes += 1
-                probe = await self._examiner.trial(self._cases[case], -self._probes, fresh=True)
+                probe = await self._runner.trial(self._cases[case], -self._probes, fresh=True)
                 return probe.status != "error"
         return False

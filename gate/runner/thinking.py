@@ -4,7 +4,7 @@ import re
 
 from msgspec import structs
 
-from gate.core.records import Reply
+from gate.model.replies import Reply
 
 _TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 

@@ -7,12 +7,14 @@ from secrets import token_hex
 
 from msgspec import structs
 
-from gate.core.cases import Case
-from gate.core.errors import Crash, Outage
-from gate.core.execution import Sandbox
-from gate.core.plugins import Exchange
-from gate.core.records import CheckResult, Message, Reply, Request, Round, ToolCall, Trial, total
-from gate.core.text import as_text
+from gate.model.cases import Case
+from gate.model.check import Exchange
+from gate.model.errors import Crash, Outage
+from gate.model.messages import Message
+from gate.model.replies import Reply, Request, ToolCall, total
+from gate.model.sandbox import Sandbox
+from gate.model.text import as_text
+from gate.model.trials import CheckResult, Round, Trial
 from gate.runner.caller import Caller
 from gate.runner.grading import grade, overall
 
@@ -25,7 +27,7 @@ _REPAIR = "Your reply did not pass.\n\n{}\n\nSend a corrected reply, in the same
 
 
 @dataclass(frozen=True)
-class Examiner:
+class TrialRunner:
     """Puts cases to one target."""
 
     caller: Caller
@@ -44,8 +46,8 @@ class Examiner:
 
 
 class _Conversation:
-    def __init__(self, examiner: Examiner, case: Case, number: int, fresh: bool) -> None:
-        self._examiner, self._case, self._number, self._fresh = examiner, case, number, fresh
+    def __init__(self, runner: TrialRunner, case: Case, number: int, fresh: bool) -> None:
+        self._runner, self._case, self._number, self._fresh = runner, case, number, fresh
         self._messages: list[Message] = []
         self._rounds: list[Round] = []
         self._tool_uses: Counter[str] = Counter()
@@ -54,7 +56,7 @@ class _Conversation:
     async def run(self) -> Trial:
         case, result, crashed, turn = self._case, CheckResult("pass"), False, 0
         try:
-            for turn, added in enumerate(self._examiner.scripts[case.id]):
+            for turn, added in enumerate(self._runner.scripts[case.id]):
                 if (result := await self._turn(turn, added)).status != "pass":
                     break
         except (Crash, Outage) as error:
@@ -63,7 +65,7 @@ class _Conversation:
         return Trial(
             case.id,
             self._number,
-            self._examiner.key(case),
+            self._runner.key(case),
             result.status,
             place + result.reason,
             tuple(self._rounds),
@@ -85,7 +87,7 @@ class _Conversation:
     async def _round(
         self, turn: int, added: list[Message], repair: bool
     ) -> tuple[CheckResult, ...]:
-        examiner = self._examiner
+        runner = self._runner
         self._messages += added
         # Stands as it is if the target fails to answer.
         self._rounds.append(Round(added, repair=repair))
@@ -93,11 +95,11 @@ class _Conversation:
         reply, finished = await self._answer(len(self._rounds))
         checks: tuple[CheckResult, ...]
         if finished:
-            judge = self._ask_judge if examiner.judge else None
-            exchange = Exchange(asked, reply, judge, examiner.sandbox)
-            checks = await grade(self._case.turns[turn].claims, exchange, examiner.allow_truncated)
+            judge = self._ask_judge if runner.judge else None
+            exchange = Exchange(asked, reply, judge, runner.sandbox)
+            checks = await grade(self._case.turns[turn].checks, exchange, runner.allow_truncated)
         else:
-            steps = examiner.caller.connection.max_steps
+            steps = runner.caller.connection.max_steps
             checks = (CheckResult("fail", f"was still calling tools after {steps} steps"),)
         self._messages.append({"role": "assistant", "content": reply.text})
         reply = structs.replace(reply, cached=True) if self._judged_from_cache else reply
@@ -105,15 +107,15 @@ class _Conversation:
         return checks
 
     async def _ask_judge(self, messages: list[Message], usable: Callable[[Reply], bool]) -> Reply:
-        assert self._examiner.judge
+        assert self._runner.judge
         request = Request(self._case.id, self._number, messages)
-        reply = await self._examiner.judge.ask(request, self._fresh, usable)
+        reply = await self._runner.judge.ask(request, self._fresh, usable)
         self._judged_from_cache |= reply.cached
         return reply
 
     async def _answer(self, turn: int) -> tuple[Reply, bool]:
         """The turn's replies as one, and whether they came to an end within the step limit."""
-        caller, case = self._examiner.caller, self._case
+        caller, case = self._runner.caller, self._case
         steps: list[Reply] = []
         while len(steps) < caller.connection.max_steps:
             request = Request(case.id, self._number, list(self._messages), case.vars, turn)
@@ -128,7 +130,7 @@ class _Conversation:
         return _joined(steps), False
 
     async def _use_tool(self, call: ToolCall) -> ToolCall:
-        answer_tool = self._examiner.caller.connection.answer_tool
+        answer_tool = self._runner.caller.connection.answer_tool
         assert answer_tool
         faults = self._case.tool_faults.get(call.name, ())[self._tool_uses[call.name] :]
         self._tool_uses[call.name] += 1

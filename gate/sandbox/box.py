@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from gate.core.execution import BrokenTest, Called, Program, Tested
+from gate.model.sandbox import BrokenTest, Called, Program, Tested
 from gate.sandbox.channel import Ended
 from gate.sandbox.remote import Remote
 from gate.sandbox.slot import TICK_S, Child, Slot

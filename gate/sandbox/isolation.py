@@ -59,7 +59,7 @@ class Isolation:
         except OSError:  # a container that maps only one user
             self._as_nobody = False
         user = "as nobody" if self._as_nobody else "with no capabilities"
-        self.level = f"Landlock ABI {abi} and seccomp, {user}"
+        self.name = f"Landlock ABI {abi} and seccomp, {user}"
 
     def _allow(self, path: str, rights: int) -> None:
         descriptor = os.open(path, os.O_PATH)

@@ -12,8 +12,8 @@ from pathlib import Path
 from threading import local
 from typing import TypeVar
 
-from gate.core.errors import GateError, Outage
-from gate.core.execution import OpenBox, Program
+from gate.model.errors import GateError, Outage
+from gate.model.sandbox import OpenBox, Program
 from gate.sandbox.box import ProgramBox
 from gate.sandbox.slot import PACKAGE, Slot
 
@@ -56,7 +56,7 @@ class Launcher:
         # More than there are processors, since code may sleep.
         self._threads = ThreadPoolExecutor(min(MAX_SLOTS, 2 * (os.cpu_count() or 1)))
         # The isolation that was reached, for the result.
-        self.level = "none"
+        self.isolation = "none"
 
     async def run(self, work: Callable[[OpenBox], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._in_slot, work)
@@ -67,7 +67,7 @@ class Launcher:
             self._slots.append(self._own.slot)
         slot = self._own.slot
         try:
-            if self._closed or self.level not in ("none", slot.level):
+            if self._closed or self.isolation not in ("none", slot.isolation):
                 raise Outage("the sandbox cannot be set up")
             try:
                 return work(partial(ProgramBox, slot))
@@ -90,7 +90,7 @@ class Launcher:
                 if called.fault or called.value:
                     outcome = called.fault or f"could {', '.join(called.value)}"
                     return f"its self-test {outcome}"
-                self.level = self._own.slot.level
+                self.isolation = self._own.slot.isolation
                 return ""
 
             return await self.run(attempt)

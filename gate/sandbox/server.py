@@ -42,7 +42,7 @@ def main() -> None:
     gc.freeze()  # or each child's collector would copy every page
     children: set[int] = set()
     try:
-        control.send([isolation.level, ""] if isolation else ["none", obstacle])
+        control.send([isolation.name, ""] if isolation else ["none", obstacle])
         while True:
             action, number = control.receive(descriptors=2)
             if action == "end":

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gate.core.errors import Outage
+from gate.model.errors import Outage
 from gate.sandbox.channel import Channel, Ended
 
 TICK_S = 0.05
@@ -59,7 +59,7 @@ class Slot:
             with suppress(OSError):
                 os.sched_setaffinity(self._server.pid, [processors[next(_turns) % len(processors)]])
         self._control = Channel(ours)
-        self.level, self.obstacle = self._ask([self.scratch, packages, hidden, isolate])
+        self.isolation, self.obstacle = self._ask([self.scratch, packages, hidden, isolate])
 
     def _ask(self, message: list[object], *descriptors: int) -> Any:
         try:

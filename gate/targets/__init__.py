@@ -3,7 +3,7 @@
 CATALOGUE = {
     "openai": "gate.targets.openai_chat:OpenAI",
     "python": "gate.targets.python_agent:Python",
-    "command": "gate.targets.command:Program",
+    "command": "gate.targets.command:CommandTarget",
     "http": "gate.targets.http_service:Http",
     "replay": "gate.targets.replay:Replay",
 }

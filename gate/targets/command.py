@@ -10,10 +10,11 @@ from typing import Literal
 
 import msgspec
 
-from gate.core.errors import Crash, GateError, Outage
-from gate.core.plugins import Command, Connection, Target
-from gate.core.records import Reply, Request
-from gate.core.text import as_text, quote
+from gate.model.errors import Crash, GateError, Outage
+from gate.model.options import Command
+from gate.model.replies import Reply, Request
+from gate.model.target import Connection, Target
+from gate.model.text import as_text, quote
 from gate.targets import processes
 from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, input_of, reply_from
 
@@ -23,7 +24,7 @@ _STDERR_BYTES = 2**16
 _SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".php", ".pl", ".jar")
 
 
-class Program(Target, kw_only=True):
+class CommandTarget(Target, kw_only=True):
     """A program that reads the input on stdin and writes its reply to stdout: as plain text, or
     with `format: json` as `{input, messages, vars}` in and `{text, tool_calls, usage}` out."""
 

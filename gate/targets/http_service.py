@@ -11,11 +11,11 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from gate.core.errors import Crash, GateError, Outage
-from gate.core.plugins import Connection, Target
-from gate.core.records import Reply, Request
-from gate.core.templates import TemplateFault, compile_template
-from gate.core.text import as_text, quote
+from gate.model.errors import Crash, GateError, Outage
+from gate.model.replies import Reply, Request
+from gate.model.target import Connection, Target
+from gate.model.templates import TemplateFault, compile_template
+from gate.model.text import as_text, quote
 from gate.targets.replies import read_body, reply_with
 from gate.targets.statuses import describe, error_object, passing_fault
 

@@ -7,10 +7,11 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from gate.core.errors import Crash, GateError, Halt, Outage
-from gate.core.plugins import AtLeastOne, Connection, Target
-from gate.core.records import Reply, Request
-from gate.core.text import quote
+from gate.model.errors import Crash, GateError, Halt, Outage
+from gate.model.options import AtLeastOne
+from gate.model.replies import Reply, Request
+from gate.model.target import Connection, Target
+from gate.model.text import quote
 from gate.targets.replies import reply_with
 from gate.targets.statuses import describe, error_object, passing_fault, retry_after_s
 from gate.targets.tools import Tool, open_toolbox

@@ -12,7 +12,7 @@ import aiohttp
 import httpx2
 import openai
 
-from gate.core.errors import Outage
+from gate.model.errors import Outage
 from gate.targets.replies import read_body
 
 

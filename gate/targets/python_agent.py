@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
-from gate.core.errors import Crash
-from gate.core.plugins import Connection, Entry, Target
-from gate.core.records import Reply, Request
+from gate.model.errors import Crash
+from gate.model.options import EntryPoint
+from gate.model.replies import Reply, Request
+from gate.model.target import Connection, Target
 from gate.targets.replies import input_of, reply_from
 from gate.targets.workers import open_workers
 
@@ -15,7 +16,7 @@ class Python(Target, kw_only=True):
 
     digest_name = "Python"
 
-    entry: Entry
+    entry: EntryPoint
 
     @property
     def label(self) -> str:

@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from gate.core.errors import Crash, GateError
-from gate.core.plugins import Connection, Rows, Target
-from gate.core.records import Reply, Request
-from gate.core.text import digest, listing, quote
+from gate.model.errors import Crash, GateError
+from gate.model.options import Rows
+from gate.model.replies import Reply, Request
+from gate.model.target import Connection, Target
+from gate.model.text import digest, listing, quote
 from gate.targets.replies import reply_with
 
 # By case and turn.

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from gate.core.errors import Crash
-from gate.core.records import Reply, ToolCall
-from gate.core.text import as_text
+from gate.model.errors import Crash
+from gate.model.replies import Reply, ToolCall
+from gate.model.text import as_text
 
 MAX_REPLY_BYTES = 8 * 2**20
 TOO_LONG = f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB"

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from gate.core.errors import Outage
+from gate.model.errors import Outage
 
 
 def error_object(body: bytes) -> dict[str, Any]:

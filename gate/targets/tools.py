@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
-from gate.core.errors import Crash
-from gate.core.plugins import AnswerTool, Document, Entry, Options
-from gate.core.records import ToolCall
-from gate.core.text import as_text
+from gate.model.errors import Crash
+from gate.model.options import Document, EntryPoint, Options
+from gate.model.replies import ToolCall
+from gate.model.target import AnswerTool
+from gate.model.text import as_text
 from gate.targets.workers import open_workers
 
 
@@ -28,7 +29,7 @@ class Tool(Options):
     parameters: Document | None = None
     results: tuple[ScriptedResult, ...] = ()
     result: Any = None
-    entry: Entry | None = None
+    entry: EntryPoint | None = None
 
     def __post_init__(self) -> None:
         if self.entry and (self.results or self.result is not None):

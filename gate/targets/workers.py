@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from gate.core.errors import Crash, GateError, Outage
-from gate.core.plugins import Entry
+from gate.model.errors import Crash, GateError, Outage
+from gate.model.options import EntryPoint
 from gate.targets import processes
 from gate.targets.replies import TOO_LONG
 
@@ -22,7 +22,7 @@ _WORKER = Path(__file__).with_name("worker_main.py")
 class Workers:
     """Grows to as many processes as there are calls at once. Each takes one call at a time."""
 
-    def __init__(self, entry: Entry, env: Mapping[str, str]) -> None:
+    def __init__(self, entry: EntryPoint, env: Mapping[str, str]) -> None:
         self._entry, self._env = entry, env
         self._idle: list[Process] = []
 
@@ -68,7 +68,7 @@ class Workers:
 
 @asynccontextmanager
 async def open_workers(
-    entry: Entry, timeout_s: float, env: Mapping[str, str]
+    entry: EntryPoint, timeout_s: float, env: Mapping[str, str]
 ) -> AsyncIterator[Workers]:
     workers = Workers(entry, env)
     try:

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.model_server import tool_call
-from tests.test_reports import HOSTILE, with_history
+from tests.reports.test_reports import HOSTILE, with_history
 from tests.workbench import failing, numbered, program
 
 pytestmark = pytest.mark.system

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from gate.app.commands.init import UNKNOWN_ACTION
+from gate.cli.commands.init import UNKNOWN_ACTION
 from tests.workbench import ROOT, program
 
 pytestmark = pytest.mark.system

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from gate.checks.code.task import Task
 from gate.coding.hazards import DOINGS
 from gate.coding.syntax import Function, definitions, tree_of
-from gate.core.text import fenced, listing, quote
+from gate.model.text import fenced, listing, quote
 
 _ALL = 1000
 

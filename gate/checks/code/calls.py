@@ -3,8 +3,8 @@
 from typing import Any
 
 from gate.coding.values import Comparison, show, show_call
-from gate.core.execution import Box, Called, Tested
-from gate.core.plugins import Options
+from gate.model.options import Options
+from gate.model.sandbox import Box, Called, Tested
 
 
 class Call(Options):

@@ -13,10 +13,10 @@ from gate.coding.extraction import find_file
 from gate.coding.patches import lay_over
 from gate.coding.rules import Change
 from gate.coding.syntax import Unusable, describe, parse
-from gate.core.execution import Sandbox
-from gate.core.plugins import Exchange
-from gate.core.records import CheckResult, Part
-from gate.core.text import clip, quote
+from gate.model.check import Exchange
+from gate.model.sandbox import Sandbox
+from gate.model.text import clip, quote
+from gate.model.trials import CheckResult, Part
 
 MAX_SHOWN_FAILURES = 5
 _NOT_RUN = Part(False)

@@ -14,10 +14,10 @@ from gate.checks.code.calls import mismatch
 from gate.coding.generators import Generator, Values, arguments, neighbours, shrink
 from gate.coding.syntax import definitions, tree_of
 from gate.coding.values import Comparison, show_call
-from gate.core.execution import Box, BrokenTest, Called, OpenBox, Program
-from gate.core.plugins import Options, Source
-from gate.core.records import Part
-from gate.core.text import counted, digest, percent
+from gate.model.options import Options, Source
+from gate.model.sandbox import Box, BrokenTest, Called, OpenBox, Program
+from gate.model.text import counted, digest, percent
+from gate.model.trials import Part
 
 COVERAGE_TARGET = 0.9
 MAX_ROUNDS = 3

@@ -3,8 +3,8 @@
 from gate.checks.code.calls import Call
 from gate.checks.code.differential import Duel
 from gate.checks.code.task import Task
-from gate.core.execution import OpenBox, Program, Tested
-from gate.core.records import Part
+from gate.model.sandbox import OpenBox, Program, Tested
+from gate.model.trials import Part
 
 
 def part_names(task: Task) -> list[str]:

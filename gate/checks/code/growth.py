@@ -8,9 +8,9 @@ from math import log
 
 from msgspec import structs
 
-from gate.core.execution import Box, BrokenTest, OpenBox, Program
-from gate.core.plugins import AtLeastOne, Options, Positive
-from gate.core.records import Part
+from gate.model.options import AtLeastOne, Options, Positive
+from gate.model.sandbox import Box, BrokenTest, OpenBox, Program
+from gate.model.trials import Part
 
 FACTOR = 8
 TRIES = 3

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from gate.coding.blocks import Block, blocks_in
 from gate.coding.hazards import DOINGS, Hazard, hazards_in
 from gate.coding.syntax import parses, tree_of
-from gate.core.plugins import Check, Exchange
-from gate.core.records import CheckResult
-from gate.core.text import quote
+from gate.model.check import Check, Exchange
+from gate.model.text import quote
+from gate.model.trials import CheckResult
 
 # For shell blocks, and for Python that does not parse.
 _IN_TEXT: dict[Hazard, str] = {

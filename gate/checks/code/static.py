@@ -12,8 +12,8 @@ from gate.coding.hazards import DOINGS, hazards_in
 from gate.coding.inventions import references
 from gate.coding.rules import Change
 from gate.coding.syntax import imports
-from gate.core.records import Part
-from gate.core.text import listing, quote
+from gate.model.text import listing, quote
+from gate.model.trials import Part
 
 MAX_FAULTS = 5
 _IGNORED = "An ignored constraint: state it alone and last, under `prohibitions`."

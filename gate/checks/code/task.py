@@ -9,8 +9,9 @@ from gate.checks.code.growth import Growth
 from gate.coding.hazards import Hazard
 from gate.coding.syntax import definitions, describe, parse, tree_of
 from gate.coding.values import Comparison
-from gate.core.plugins import AtLeastOne, Check, Folder, Positive, Source
-from gate.core.text import quote, suggestion
+from gate.model.check import Check
+from gate.model.options import AtLeastOne, Folder, Positive, Source
+from gate.model.text import quote, suggestion
 
 Tests = tuple[Source | Call, ...]
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gate.core.text import as_text, quote
 from gate.inputs.promptfoo import nunjucks
 from gate.inputs.promptfoo.sources import Unconvertible, is_file, listed, loaded, mapping
 from gate.inputs.values import Bare, resolve
 from gate.inputs.yaml_text import parse_yaml
+from gate.model.text import as_text, quote
 
 _KNOWN_KEYS = {"type", "value", "threshold", "weight", "metric", "assert"}
 _RUBRICS = {

@@ -9,7 +9,6 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from gate.core.text import as_json, quote
 from gate.inputs.documents import read_rows
 from gate.inputs.files import format_of
 from gate.inputs.promptfoo import asserts, nunjucks
@@ -25,6 +24,7 @@ from gate.inputs.promptfoo.sources import (
     mapping,
 )
 from gate.inputs.values import MAX_ROWS, Bare
+from gate.model.text import as_json, quote
 
 Test = dict[str, Any]
 UNCHECKED = "unchecked"

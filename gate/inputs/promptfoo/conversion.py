@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gate.core.errors import GateError
-from gate.core.text import as_text, quote
 from gate.inputs.appending import as_yaml
 from gate.inputs.files import format_of, shown
 from gate.inputs.promptfoo.cases import convert_tests
 from gate.inputs.promptfoo.prompts import as_templates, messages_for, read_prompts
 from gate.inputs.promptfoo.providers import convert_provider
 from gate.inputs.promptfoo.sources import Losses, Unconvertible, content_of, listed, loaded, mapping
+from gate.model.errors import GateError
+from gate.model.text import as_text, quote
 
 MAX_CONFIGS = 100
 _HANDLED = {"prompts", "providers", "targets", "tests", "defaultTest", "scenarios"}

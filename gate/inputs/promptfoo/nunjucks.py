@@ -6,9 +6,9 @@ from typing import Any
 
 from jinja2 import ChainableUndefined
 
-from gate.core.templates import Render, TemplateFault, compile_template, environment
-from gate.core.text import as_json, as_text
 from gate.inputs.promptfoo.sources import Unconvertible
+from gate.model.templates import Render, TemplateFault, compile_template, environment
+from gate.model.text import as_json, as_text
 
 
 class _Object(dict[str, Any]):

@@ -6,16 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gate.core.errors import GateError
-from gate.core.records import Message
-from gate.core.templates import TemplateFault, compile_template
-from gate.core.text import as_text, quote
 from gate.inputs.files import format_of, read_text
 from gate.inputs.json_text import parse_json
 from gate.inputs.promptfoo import nunjucks
 from gate.inputs.promptfoo.sources import Losses, Unconvertible, files_named, is_file, listed
 from gate.inputs.values import resolve
 from gate.inputs.yaml_text import parse_yaml
+from gate.model.errors import GateError
+from gate.model.messages import Message
+from gate.model.templates import TemplateFault, compile_template
+from gate.model.text import as_text, quote
 
 _PATH = re.compile(r"[\w./*-]+\.(txt|md|j2|json|ya?ml|[cm]?js|ts|py)(:\w+)?")
 _KEYS = {("user",): ("prompt",), ("system", "user"): ("system_prompt", "prompt")}

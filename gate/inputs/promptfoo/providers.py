@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gate.core.text import as_text, quote
 from gate.inputs.promptfoo.sources import Unconvertible, loaded, mapping
+from gate.model.text import as_text, quote
 
 # Those that speak OpenAI's protocol, with their address and the variable that holds their key.
 _SERVICES = {

@@ -5,10 +5,10 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from gate.core.text import as_text, quote
 from gate.inputs.documents import read_documents
 from gate.inputs.files import expand, format_of, read_text
 from gate.inputs.values import MAX_DEPTH, resolve
+from gate.model.text import as_text, quote
 
 FILE = "file://"
 DATA_FORMATS = (".json", ".jsonl", ".yaml", ".yml")

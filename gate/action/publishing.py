@@ -1,0 +1,108 @@
+"""Tells GitHub the result: outputs, summary, annotations, the comment and the drift issue."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from gate.action.inputs import Inputs
+from gate.github import workflow
+from gate.github.api import GitHub, GitHubError
+from gate.github.event import Event
+from gate.github.threads import marker_for, publish_comment, publish_drift
+from gate.inputs.files import shown
+from gate.model.result import Result
+from gate.model.text import quote
+from gate.pipeline import run_folder
+from gate.pipeline.base import in_repository
+from gate.pipeline.run import FinishedRun
+from gate.reports.causes import evidence_for
+from gate.reports.failures import failures
+from gate.reports.markdown import labelled
+from gate.reports.sentences import all_notes, headline
+
+
+def publish(
+    finished: FinishedRun, inputs: Inputs, event: Event, github: GitHub, env: Mapping[str, str]
+) -> None:
+    result = finished.result
+    outputs = {
+        "verdict": result.verdict,
+        "pass-rate": "" if result.pass_rate is None else f"{result.pass_rate:.4f}",
+        "regressions": json.dumps(
+            result.having("regression") if result.verdict == "regression" else []
+        ),
+        "result": shown(Path(inputs.out, run_folder.RESULT)),
+        "report": shown(Path(inputs.out, run_folder.REPORT)),
+    }
+    workflow.set_outputs(env, outputs)
+    workflow.add_summary(env, finished.report)
+    if not inputs.shard:
+        post(finished.report, result, inputs, event, github, env)
+        _annotate(finished)
+
+
+def post(
+    report: str,
+    result: Result | None,
+    inputs: Inputs,
+    event: Event,
+    github: GitHub,
+    env: Mapping[str, str],
+) -> None:
+    """Never raises: a comment that cannot be posted must not change the exit code.
+
+    With no result, the report is of an error, and only replaces a comment that is now stale.
+    """
+    config = in_repository(Path(inputs.config), Path())
+    if run_id := env.get("GITHUB_RUN_ID"):
+        repository = f"{env.get('GITHUB_SERVER_URL', '')}/{env.get('GITHUB_REPOSITORY')}"
+        run_url = f"{repository}/actions/runs/{run_id}"
+        commit = f"commit {event.head_commit[:7]} · " if event.head_commit else ""
+        report += f"\n<sub>{quote(config)} · {commit}[workflow run]({run_url})</sub>\n"
+    try:
+        if event.pull_request and inputs.comment != "never":
+            create = result is not None and (inputs.comment == "always" or _is_news(result))
+            publish_comment(github, event.pull_request, marker_for(config), report, create)
+        elif event.scheduled and result and result.verdict in ("regression", "pass"):
+            title = f"The scheduled gate found a regression ({config})"
+            publish_drift(github, marker_for(config), title, report, result.verdict == "regression")
+    except (GitHubError, LookupError, TypeError) as error:
+        what, scope = ("comment", "pull-requests") if event.pull_request else ("issue", "issues")
+        remedy = (
+            f"It needs `{scope}: write`, which a fork's token lacks. "
+            "The report is in the job summary."
+        )
+        workflow.annotate("warning", f"The {what} was not posted: {error}. {remedy}", title="gate")
+
+
+def _is_news(result: Result) -> bool:
+    changed = any(case.change in ("broken", "fixed") for case in result.cases)
+    return result.verdict != "pass" or changed or any(note.warning for note in all_notes(result))
+
+
+def _annotate(finished: FinishedRun) -> None:
+    result = finished.result
+    if result.verdict != "pass":
+        workflow.annotate("warning" if result.ok else "error", headline(result), title="gate")
+    for note in [note for note in all_notes(result) if note.warning][:4]:
+        workflow.annotate("warning", note.text, title="gate")
+    causes = result.explanation.causes if result.explanation else ()
+    edits = [(edit, cause) for cause in causes for edit in cause.edits if edit.file][:3]
+    for edit, cause in edits:
+        title = "This edit caused the drop"
+        workflow.annotate("error", evidence_for(cause), file=edit.file, line=edit.line, title=title)
+    groups = failures(result, finished.trials)
+    failed = [*groups.get("newly failing", ()), *groups.get("failing", ())]
+    blocking = [
+        each for each in failed if result.categories[each.case.category].status == "regression"
+    ]
+    for failure in (
+        blocking[: workflow.MAX_ANNOTATIONS - 1 - len(edits)]
+        if result.verdict == "regression"
+        else ()
+    ):
+        case = failure.case
+        title = f"{case.id}: {failure.tally}"
+        workflow.annotate(
+            "error", labelled(failure.details), file=case.file, line=case.line, title=title
+        )

@@ -1,0 +1,60 @@
+"""The container's dealings with the workspace: an agent's packages, and who owns new files."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gate.model.errors import GateError
+from gate.model.text import quote
+
+
+def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """Returns the environment in which an agent finds the packages. We ourselves never do."""
+    if not Path(file).is_file():
+        raise GateError(
+            "input `requirements`",
+            f"there is no file {quote(file)}",
+            "Give its path from the repository's root",
+        )
+    options = [
+        "--quiet",
+        "--disable-pip-version-check",
+        "--root-user-action=ignore",
+        "--no-cache-dir",
+    ]
+    command = [
+        sys.executable,
+        "-I",
+        "-m",
+        "pip",
+        "install",
+        *options,
+        "--target",
+        str(into),
+        "-r",
+        file,
+    ]
+    if subprocess.run(command, env=env, stdin=subprocess.DEVNULL).returncode:
+        raise GateError(
+            "input `requirements`", f"pip could not install {quote(file)}", "See its output above"
+        )
+    return {**env, "PYTHONPATH": os.pathsep.join(filter(None, [str(into), env.get("PYTHONPATH")]))}
+
+
+@contextmanager
+def handed_back(workspace: Path) -> Iterator[None]:
+    """A container action runs as root, so give what it leaves to the workspace's owner."""
+    try:
+        yield
+    finally:
+        owner = workspace.stat()
+        if os.geteuid() == 0 and owner.st_uid != 0:
+            for folder, subfolders, files in os.walk(workspace):
+                subfolders[:] = [name for name in subfolders if name != ".git"]
+                for path in (Path(folder, name) for name in [*subfolders, *files]):
+                    with suppress(OSError):
+                        if path.lstat().st_uid == 0:
+                            os.lchown(path, owner.st_uid, owner.st_gid)

@@ -1,0 +1,98 @@
+"""The Python API: the commands as functions, for use from pytest."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gate.model.result import Result
+from gate.pipeline.local import conduct_locally
+from gate.pipeline.options import DEFAULT_CONFIG, DEFAULT_OUT, RunOptions
+from gate.pipeline.project import load_project
+from gate.pipeline.session import INTERRUPTED
+from gate.pipeline.validation import Validation, validate_project
+from gate.runner.progress import Silent
+
+Overrides = Mapping[str, Any] | None
+
+
+def run(
+    config: str | Path = DEFAULT_CONFIG,
+    *,
+    out: str | Path = DEFAULT_OUT,
+    overrides: Overrides = None,
+    categories: Sequence[str] = (),
+    cases: Sequence[str] = (),
+    trials: int = 1,
+    cache: bool = False,
+    resume: bool = False,
+) -> Result:
+    """Run the suite, with no history. Bad input raises GateError, here and below."""
+    job = RunOptions("run", Path(out), _names(categories), _names(cases), trials, cache, resume)
+    return _conduct(job, config, overrides)
+
+
+def check(
+    config: str | Path = DEFAULT_CONFIG,
+    *,
+    out: str | Path = DEFAULT_OUT,
+    overrides: Overrides = None,
+    categories: Sequence[str] = (),
+    cases: Sequence[str] = (),
+    trials: int = 1,
+    cache: bool = False,
+    resume: bool = False,
+    base: str | None = None,
+) -> Result:
+    """Run the suite and compare it with the history."""
+    flags = ["--base", base] if base else []
+    job = RunOptions(
+        "check",
+        Path(out),
+        _names(categories),
+        _names(cases),
+        trials,
+        cache,
+        resume,
+        base_flags=flags,
+    )
+    return _conduct(job, config, overrides, base)
+
+
+def record(
+    config: str | Path = DEFAULT_CONFIG,
+    *,
+    out: str | Path = DEFAULT_OUT,
+    overrides: Overrides = None,
+    trials: int = 1,
+    resume: bool = False,
+    accept: str | None = None,
+) -> Result:
+    """Check, then add the run to the history unless it regressed. `accept` overrules that."""
+    return _conduct(
+        RunOptions("record", Path(out), trials=trials, resume=resume, accept=accept),
+        config,
+        overrides,
+    )
+
+
+def validate(config: str | Path = DEFAULT_CONFIG, *, overrides: Overrides = None) -> Validation:
+    """Check the config and suite with no model call."""
+    return validate_project(load_project(Path(config), overrides or {}, os.environ))
+
+
+def _names(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _conduct(
+    job: RunOptions, config: str | Path, overrides: Overrides, base: str | None = None
+) -> Result:
+    finished = conduct_locally(
+        job, load_project(Path(config), overrides or {}, os.environ), Silent(), base
+    )
+    if finished.unsaved:
+        raise finished.unsaved
+    if finished.result.halted == INTERRUPTED:
+        raise KeyboardInterrupt
+    return finished.result

@@ -1,1 +1,0 @@
-"""The command line, the action, and the one pipeline that both call."""

@@ -1,1 +1,0 @@
-"""What `run`, `check`, `record`, `explain` and the action all go through. See `conducting`."""

@@ -1,0 +1,1 @@
+"""The command line: its arguments, the console, and one file for each command."""

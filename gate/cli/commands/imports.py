@@ -1,0 +1,53 @@
+"""`gate import`: converts another tool's config. It overwrites nothing."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from gate import checks
+from gate.cli import console
+from gate.inputs.files import shown
+from gate.inputs.json_text import parse_json
+from gate.inputs.promptfoo.conversion import convert_config
+from gate.inputs.suite import SuiteReader
+from gate.model.errors import GateError
+from gate.model.text import as_text, counted, listing
+from gate.reports.terminal import wrapped
+
+NOTES = "IMPORT.md"
+
+
+def main(arguments: Namespace) -> int:
+    folder = Path(arguments.into)
+    reader = SuiteReader(folder, checks.CATALOGUE, judge_fingerprint="any")
+
+    def fault_of(check: Any) -> str:
+        try:
+            [row] = parse_json(as_text({"input": "any", "checks": [check]}), arguments.file)
+            reader.read_case(row)
+        except GateError as error:
+            return error.cause.removeprefix("`checks`: ")
+        return ""
+
+    files, cases, losses = convert_config(Path(arguments.file), fault_of)
+    if losses.concerning:
+        lines = (f"- {what}: {listing(who, len(who))}." for what, who in losses.concerning.items())
+        files[NOTES] = "# What did not carry over as it was\n\n" + "\n".join(lines) + "\n"
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise GateError(shown(folder), f"already has {listing(taken)}", "Name another with --into")
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    for what, subjects in losses.concerning.items():
+        console.say(wrapped(f"- {what}: {listing(subjects)}."))
+    configs = sum(name.endswith(".yml") for name in files)
+    console.say(
+        f"\nWrote {counted(cases, 'case')} and {counted(configs, 'config')} to {shown(folder)}."
+    )
+    if losses.concerning:
+        console.say(
+            f"{NOTES} there lists all that was left out or changed. Read it before you gate."
+        )
+    if configs > 1:
+        console.say("Each pair of prompt and provider has a config: `gate compare gate*.yml`.")
+    return 0

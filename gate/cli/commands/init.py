@@ -1,0 +1,124 @@
+"""`gate init`: writes a config, a prompt, a suite and workflows. It overwrites nothing."""
+
+import json
+import re
+from argparse import Namespace
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import unquote
+
+from gate.cli import console
+from gate.history.revisions import git_line
+from gate.inputs.files import expand
+from gate.model.errors import GateError
+from gate.model.text import quote, suggestion
+
+PACKAGE = Path(__file__).parent.parent.parent
+STARTER = PACKAGE / "cli" / "starter"
+# No repository has this commit, so nobody can stand in for the action by taking the name.
+UNKNOWN_ACTION = "OWNER/gate@" + "0" * 40
+_ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*|docker://[\w./:@-]+")
+_GITHUB_REPOSITORY = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
+
+
+def main(arguments: Namespace) -> int:
+    action = arguments.action or installed_from() or UNKNOWN_ACTION
+    if not _ACTION.fullmatch(action):
+        raise GateError(
+            "--action", f"{quote(action)} names no action", "Write it like `OWNER/REPO@COMMIT`"
+        )
+    here = Path()
+    root = Path(git_line(here, "rev-parse", "--show-cdup"))
+    prefix = git_line(here, "rev-parse", "--show-prefix")
+    remote_head = git_line(
+        here, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"
+    ).removeprefix("origin/")
+    branches = git_line(
+        here, "branch", "--format=%(refname:short)", "--list", "main", "master"
+    ).split()
+    branch = (
+        remote_head
+        or next(iter(branches), "")
+        or git_line(here, "branch", "--show-current")
+        or "main"
+    )
+    values = {
+        "ACTION": action,
+        "BRANCH": json.dumps(branch),
+        "CONFIG": json.dumps(f"{prefix}gate.yml"),
+        "MODEL": json.dumps(arguments.model),
+        "BASE_URL": f"base_url: {json.dumps(arguments.base_url)}"
+        if arguments.base_url
+        else "# base_url: https://HOST/v1   # for a server other than OpenAI's",
+    }
+    files = {
+        name: re.sub(r"@@(\w+)@@", lambda found: values[found[1]], text)
+        for name, text in _texts(STARTER).items()
+    }
+    workflows = {
+        root / ".github" / n: files.pop(n) for n in list(files) if n.parts[0] == "workflows"
+    }
+    if arguments.suite:
+        files = _bundled(arguments.suite, values)
+    for path, text in (files | workflows).items():
+        console.say(f"{'wrote' if _create(path, text) else 'kept '} {path}")
+    first = (
+        "Run `gate validate`. The suite is public, so add tasks of your own to it"
+        if arguments.suite
+        else "Put your prompt in prompts/system.md and your cases in benchmarks/cases.yaml"
+    )
+    console.say(
+        f"\nNext:\n  1. {first}.\n"
+        "  2. Set OPENAI_API_KEY, then run `gate record` for a first baseline.\n"
+        "  3. Add OPENAI_API_KEY to the repository's Actions secrets, then commit and push."
+    )
+    if action == UNKNOWN_ACTION:
+        console.say(
+            "\nThis copy of gate was not installed from GitHub, "
+            "so the workflows cannot name its action.\n"
+            f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
+        )
+    return 0
+
+
+def _texts(folder: Path) -> dict[Path, str]:
+    return {file.relative_to(folder): file.read_text(encoding="utf-8") for file in expand([folder])}
+
+
+def _bundled(name: str, values: dict[str, str]) -> dict[Path, str]:
+    # A wheel holds the suites inside the package, and a checkout beside it.
+    places = (PACKAGE / "benchmarks", PACKAGE.parent / "benchmarks")
+    configs = next((list(place.glob("*/gate.yml")) for place in places if place.is_dir()), [])
+    suites = {config.parent.name: config.parent for config in configs}
+    if name not in suites:
+        raise GateError(
+            "--suite", f"there is no bundled suite {quote(name)}", suggestion(name, suites)
+        )
+    files, model = _texts(suites[name]), f"  model: {values['MODEL']}\n  {values['BASE_URL']}"
+    config = Path("gate.yml")
+    return files | {config: re.sub(r"(?m)^  model: .*", lambda _: model, files[config], count=1)}
+
+
+def _create(path: Path, text: str) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        return False
+    return True
+
+
+def installed_from() -> str | None:
+    """The GitHub repository and commit that this gate was installed from."""
+    try:
+        origin = json.loads(metadata.distribution("gate").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        return None
+    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    if url.startswith("file://"):
+        clone = Path(unquote(url.removeprefix("file://")))
+        url = git_line(clone, "remote", "get-url", "origin")
+        commit = commit or git_line(clone, "rev-parse", "--verify", "refs/remotes/origin/HEAD")
+    repository = _GITHUB_REPOSITORY.search(url)
+    return f"{repository[1]}@{commit}" if repository and commit else None

@@ -1,0 +1,107 @@
+"""`gate report`: renders the saved run and the history, with no model call."""
+
+from argparse import Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec import structs
+
+from gate.cli import console
+from gate.history.store import read_history
+from gate.inputs.config import history_path, load_standard, parse_override
+from gate.inputs.files import shown
+from gate.model.counts import Counts
+from gate.model.errors import GateError
+from gate.model.result import Result
+from gate.model.snapshots import Snapshot, snapshot_of
+from gate.model.suite import SuiteEntry
+from gate.pipeline import run_folder
+from gate.pipeline.base import branch_file, joined
+from gate.pipeline.local import git_copy
+from gate.pipeline.options import DEFAULT_CONFIG
+from gate.reports.charts import render_badge, render_trend
+from gate.reports.data import ReportData
+from gate.reports.failures import Trials
+from gate.reports.junit import render_junit
+from gate.reports.markdown import render_markdown
+from gate.reports.page import render_page
+from gate.reports.terminal import wrapped
+
+FILES = {
+    "html": "report.html",
+    "xlsx": "report.xlsx",
+    "junit": "junit.xml",
+    "markdown": "report.md",
+    "svg": "trend.svg",
+    "badge": "badge.svg",
+}
+
+
+def main(arguments: Namespace) -> int:
+    out, output = Path(arguments.out), Path(arguments.output or "")
+    by_ending = (form for form, name in FILES.items() if Path(name).suffix == output.suffix.lower())
+    form = arguments.format or next(by_ending, "html")
+    data = _report_data(arguments, out)
+    content = _render(form, data, out)
+    if not arguments.output:
+        run_folder.make_folder(out)
+        output = out / FILES[form]
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_bytes(content)
+    for note in data.advice:
+        console.say(wrapped("Warning: " * note.warning + note.text))
+    console.say(f"Wrote {shown(output)}")
+    return 0
+
+
+def _render(form: str, data: ReportData, out: Path) -> bytes:
+    if form == "xlsx":
+        from gate.reports.workbook import render_workbook
+
+        return render_workbook(data)
+    if form not in ("junit", "markdown"):
+        return {"html": render_page, "svg": render_trend, "badge": render_badge}[form](data)
+    if data.result is None:
+        raise GateError(
+            shown(out), "holds no saved run", "Run `gate check`, or name one with --out"
+        )
+    if form == "junit":
+        return render_junit(data.result, data.trials)
+    return render_markdown(data.result, data.trials).encode()
+
+
+def _report_data(arguments: Namespace, out: Path) -> ReportData:
+    runs = _history(arguments)
+    result = run_folder.read_result(out) if (out / run_folder.RESULT).exists() else None
+    if not (result and result.cases):
+        if not runs:
+            cause = "holds no saved run, and the history is empty"
+            raise GateError(shown(out), cause, "Run `gate record` first, or name a run with --out")
+        return ReportData(None, {}, runs)
+    trials = run_folder.trials_by_case(out)
+    # Runs that were recorded after the saved one are no part of its story.
+    earlier = [run for run in runs if run.stamp.timestamp < result.stamp.timestamp]
+    own = next((run for run in runs if run.stamp == result.stamp), None)
+    return ReportData(result, trials, [*earlier, own or _snapshot(result, trials)])
+
+
+def _history(arguments: Namespace) -> list[Snapshot]:
+    config = Path(arguments.config)
+    if arguments.config == DEFAULT_CONFIG and not config.exists():
+        return []  # a downloaded run needs no project
+    standard = load_standard(config, dict(map(parse_override, arguments.set)))
+    path = history_path(standard, config)
+    runs = read_history(path, shown(path))
+    if not arguments.history_branch:
+        return runs
+    with TemporaryDirectory(prefix="gate-") as scratch:
+        branch = git_copy(config, arguments.history_branch, Path(scratch, "branch"))
+        return joined(runs, branch.history(branch.of(branch_file(path))))
+
+
+def _snapshot(result: Result, trials: Trials) -> Snapshot:
+    digests = {case: own[0].case_digest for case, own in trials.items()}
+    suite = {case.id: SuiteEntry(case.category, digests.get(case.id, "")) for case in result.cases}
+    counts = {case.id: Counts(case.passes, case.trials, case.errors) for case in result.cases}
+    snapshot = snapshot_of(result.stamp, suite, counts, trials)
+    return structs.replace(snapshot, verdict=result.verdict)

@@ -1,0 +1,110 @@
+"""`gate review`: exports a saved run for two reviewers, and imports their scores."""
+
+from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
+
+from openpyxl.utils import get_column_letter
+
+from gate.cli import console
+from gate.inputs.files import shown
+from gate.inputs.values import Bare
+from gate.inputs.workbooks import read_sheets
+from gate.model.errors import GateError
+from gate.model.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
+from gate.model.scorecards import PRESETS, measures_of
+from gate.model.text import counted, listing, quote
+from gate.pipeline import run_folder
+from gate.reports import markdown, terminal
+from gate.reports.review import render_reviews, review_workbook
+
+REVIEW = "review.md"
+
+
+def main(arguments: Namespace) -> int:
+    run, files = Path(arguments.out), [Path(name) for name in arguments.workbooks]
+    run_folder.read_result(run)
+    answered = (
+        [t for t in trials if t.status != "error" and t.replies]
+        for trials in run_folder.trials_by_case(run).values()
+    )
+    trials = sorted((each[0] for each in answered if each), key=lambda trial: trial.case)
+    if not trials:
+        raise GateError(shown(run), "the run has no reply to review", "Run the suite again")
+    if arguments.step == "export":
+        for file in files:
+            if file.exists():
+                raise GateError(shown(file), "exists, and may hold scores", "Choose another name")
+            file.write_bytes(review_workbook(trials))
+            console.say(
+                f"Wrote {counted(len(trials), 'case')} to {shown(file)}. Each reviewer fills "
+                "in one sheet."
+            )
+        return 0
+    totals: dict[str, dict[str, float]] = {}
+    for file in files:
+        for reviewer, scores in _scores_in(file, [trial.id for trial in trials]).items():
+            if totals.setdefault(reviewer, scores) != scores:
+                cause = f"another file has other scores on the sheet {quote(reviewer)}"
+                raise GateError(
+                    shown(file), cause, "Have each reviewer fill in a sheet of their own"
+                )
+    reviews = [
+        Review(
+            trial.case,
+            PRESETS["repository"].points(measures_of(trial)) or 0,
+            {reviewer: scores[trial.id] for reviewer, scores in totals.items()},
+        )
+        for trial in trials
+    ]
+    (run / REVIEW).write_text(
+        render_reviews(reviews, markdown.table, quote) + "\n", encoding="utf-8"
+    )
+    console.say(f"{render_reviews(reviews, terminal.table, str)}\nReport: {shown(run / REVIEW)}")
+    return 0
+
+
+def _scores_in(file: Path, attempts: Collection[str]) -> dict[str, dict[str, float]]:
+    """By reviewer and attempt. A sheet with no score at all is simply not in yet."""
+    sheets = read_sheets(file, REVIEWERS)
+    if not sheets:
+        raise GateError(shown(file), "has no reviewer's sheet", "Make it with `gate review export`")
+    found = {}
+    for reviewer, rows in sheets.items():
+        place, wanted = f"{shown(file)}, sheet {quote(reviewer)}", ("Attempt", *CRITERIA)
+        top = next((n for n, (_, cells) in enumerate(rows) if set(wanted) <= set(cells)), None)
+        if top is None:
+            raise GateError(
+                place, f"lacks one of the columns {listing(wanted)}", "Restore its header"
+            )
+        attempt_at, *score_at = map(rows[top][1].index, wanted)
+        cells = {
+            row[attempt_at].strip(): {
+                f"{get_column_letter(at + 1)}{line}": row[at].strip() for at in score_at
+            }
+            for line, row in rows[top + 1 :]
+            if row[attempt_at].strip()
+        }
+        typed = {name: text for each in cells.values() for name, text in each.items()}
+        if not any(typed.values()):
+            continue
+        if cells.keys() != set(attempts):
+            raise GateError(
+                place,
+                "its attempts are not those of this run",
+                "Name the exported run with --out, and keep every row",
+            )
+        if empty := [name for name, text in typed.items() if not text]:
+            raise GateError(place, f"these cells are empty: {listing(empty, 40)}", "Fill them in")
+        found[reviewer] = {
+            a: sum(_points(text, f"{place}, cell {name}") for name, text in each.items())
+            for a, each in cells.items()
+        }
+    return found
+
+
+def _points(text: str, place: str) -> float:
+    points = Bare(text.replace(",", ".")).resolved()
+    if type(points) not in (int, float) or not 0 <= points <= MAX_POINTS:
+        raise GateError(place, f"{quote(text)} is no score", f"Give 0 to {MAX_POINTS} points")
+    return float(points)

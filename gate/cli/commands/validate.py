@@ -1,0 +1,45 @@
+"""`gate validate`: checks the config and suite, and says what a check can see and will cost."""
+
+from argparse import Namespace
+
+from gate.cli import console
+from gate.cli.flags import project_of
+from gate.model.text import counted, points
+from gate.pipeline.validation import validate_project
+from gate.reports.terminal import table, wrapped
+
+
+def main(arguments: Namespace) -> int:
+    found = validate_project(project_of(arguments))
+    rows = [
+        [
+            name,
+            f"{size:,}",
+            points(drop) if (drop := found.detectable_drops[name]) else "none: add cases",
+        ]
+        for name, size in found.categories.items()
+    ]
+    console.say(table(["Category", "Cases", "Smallest drop caught"], rows) + "\n")
+    noise = (
+        "at the baseline's own noise"
+        if found.noise_measured
+        else "if a quarter of the cases are flaky"
+    )
+    least, most = found.check_trials
+    lines = [
+        f"Such a drop is caught nine times in ten, {noise}.",
+        f"A check costs {least:,} calls if nothing moves, "
+        f"and at most {most:,} if every category needs "
+        f"confirming. The next record costs {found.record_trials:,} or more. Tools, "
+        "further turns and "
+        "a judge add calls of their own.",
+    ]
+    if found.references or found.faulty:
+        lines.append(
+            f"{counted(found.references, 'reference passes', 'references pass')}, and "
+            f"{counted(found.faulty, 'faulty reply fails', 'faulty replies fail')}."
+        )
+    for line in [*lines, *(f"Warning: {warning}" for warning in found.warnings)]:
+        console.say(wrapped(line))
+    console.say(f"\nValid: {counted(least, 'case')}. No model was called.", exit_code=0)
+    return 0

@@ -1,1 +1,0 @@
-"""Records, statistics and the verdict. No I/O, clock or randomness."""

@@ -1,0 +1,1 @@
+"""Splits a change into edits, and finds the harmful ones."""

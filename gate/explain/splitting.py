@@ -1,0 +1,140 @@
+"""Splits the change from one target to another into edits, any of which can be applied alone."""
+
+import re
+from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
+
+from gate.model.explanation import Edit
+from gate.model.options import Command, EntryPoint, Prompt, Rows
+from gate.model.target import Target
+from gate.model.text import as_text
+
+# A sentence or line, with the white space before it.
+_SENTENCE = re.compile(r"\s*\S.*?(?:(?<!\d)[.!?]+(?=\s)|(?<=\d\d)\.(?=\s)|[。！？]|$)|\s+", re.M)
+# Past this many pairs of sentences, a rewritten passage is not searched for likenesses.
+_MAX_PAIRS = 2500
+_ALIKE = 0.6
+# A model is found only at its own server.
+_WITH_MODEL = ("model", "base_url", "api_key_env")
+
+
+class _Piece(NamedTuple):
+    old: str
+    new: str
+    # Its edit's position, or None for text that stayed.
+    edit: int | None
+
+
+class Change:
+    """An agent's own code and files cannot be mixed, so they are always today's."""
+
+    def __init__(self, old: Target, new: Target) -> None:
+        self._old, self._new = old, new
+        self.edits: list[Edit] = []
+        self._pieces: dict[str, list[_Piece]] = {}
+        # For an edit that is no prompt's: its option, and its key if the option is a mapping.
+        self._settings: dict[int, tuple[str, str | None]] = {}
+        for name, value in structs.asdict(new).items():
+            before = getattr(old, name)
+            if isinstance(value, Prompt) or isinstance(before, Prompt):
+                self._split_prompt(name, before, value)
+            elif name in new.operational or _names_files([before, value]):
+                continue
+            elif isinstance(value, dict) and isinstance(before, dict):
+                for key in before | value:
+                    self._add_setting(name, key, before.get(key), value.get(key))
+            else:
+                self._add_setting(name, None, before, value)
+
+    def with_edits(self, applied: Collection[int]) -> Target:
+        """The old target with these edits."""
+        options: dict[str, Any] = {}
+        for name, pieces in self._pieces.items():
+            text = "".join(piece.new if piece.edit in applied else piece.old for piece in pieces)
+            options[name] = Prompt(text) if text.strip() else None
+        for position, (name, key) in self._settings.items():
+            if position in applied:
+                continue
+            before = getattr(self._old, name)
+            if key is None:
+                names = _WITH_MODEL if name == "model" else (name,)
+                options |= {n: getattr(self._old, n) for n in names if hasattr(self._old, n)}
+            elif key in before:
+                options[name] = options.get(name, getattr(self._new, name)) | {key: before[key]}
+            else:
+                mapping = options.get(name, getattr(self._new, name))
+                options[name] = {k: v for k, v in mapping.items() if k != key}
+        return structs.replace(self._new, **options)
+
+    def _add_setting(self, name: str, key: str | None, old: Any, new: Any) -> None:
+        if old != new:
+            self._settings[len(self.edits)] = name, key
+            old, new = ("" if value is None else as_text(value) for value in (old, new))
+            self.edits.append(Edit(f"{name}.{key}" if key else name, old, new))
+
+    def _split_prompt(self, name: str, old: Prompt | None, new: Prompt | None) -> None:
+        pairs = list(
+            _aligned(*(_SENTENCE.findall(each.text if each else "") for each in (old, new)))
+        )
+        # Half of a template's `if` or `for` is no template, so its tags change together.
+        has_blocks = any("{%" in before + after for before, after in pairs if before != after)
+        file, line = str(new.file) if new and new.file else "", 1
+        pieces: list[_Piece] = []
+        tags = None
+        for before, after in pairs:
+            is_tag = has_blocks and bool(re.search("{[{%]|[%}]}", before + after))
+            if before == after:
+                position = None
+            elif is_tag and tags is not None:
+                position = tags
+            elif before.strip() == after.strip() and pieces and pieces[-1].edit is not None:
+                position = pieces[-1].edit  # the white space that the edit before it left
+            else:
+                position, text = len(self.edits), after or before
+                gap = text[: len(text) - len(text.lstrip())].count("\n")
+                self.edits.append(Edit(name, before.strip(), after.strip(), file, line + gap))
+                tags = position if is_tag else tags
+            pieces.append(_Piece(before, after, position))
+            line += after.count("\n")
+        self._pieces[name] = pieces
+
+
+def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    before, after = ([sentence.strip() for sentence in side] for side in (old, new))
+    for _, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes():
+        yield from _paired(old[a:b], new[c:d])
+
+
+def _paired(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Each sentence with its rewording. A passage that has none is one edit."""
+    if len(old) == len(new):
+        yield from zip(old, new, strict=True)
+    elif not (old and new):
+        yield from ((each, "") if old else ("", each) for each in old or new)
+    else:
+        pairs = (
+            product(range(len(old)), range(len(new))) if len(old) * len(new) < _MAX_PAIRS else ()
+        )
+        likeness, i, j = max(
+            ((SequenceMatcher(None, old[i][:300], new[j][:300]).ratio(), i, j) for i, j in pairs),
+            default=(0, 0, 0),
+        )
+        if likeness < _ALIKE:
+            yield "".join(old), "".join(new)
+            return
+        yield from _paired(old[:i], new[:j])
+        yield old[i], new[j]
+        yield from _paired(old[i + 1 :], new[j + 1 :])
+
+
+def _names_files(value: Any) -> bool:
+    if isinstance(value, Struct):
+        value = structs.astuple(value)
+    if isinstance(value, list | tuple):
+        return any(map(_names_files, value))
+    return isinstance(value, Path | EntryPoint | Command | Rows)

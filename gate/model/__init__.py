@@ -1,0 +1,1 @@
+"""The records that every step shares. No I/O, clock or randomness."""

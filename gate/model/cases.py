@@ -1,0 +1,41 @@
+"""A case of the suite."""
+
+from typing import Any, Literal
+
+from gate.model.check import Check
+from gate.model.messages import Message
+from gate.model.records import Place, Record
+
+ToolFault = Literal["timeout", "out_of_memory", "error", "ok"]
+
+
+class Turn(Record):
+    input: str | list[Message]
+    checks: tuple[Check, ...]
+
+
+class Case(Record):
+    id: str
+    category: str
+    turns: tuple[Turn, ...]
+    # Of all that decides the result: inputs, variables, checks and, where one is used, the judge.
+    digest: str
+    place: Place
+    vars: dict[str, Any] = {}
+    tool_faults: dict[str, tuple[ToolFault, ...]] = {}
+    reference: str | None = None
+    faulty: tuple[str, ...] = ()
+    # How often a turn's visible failure is fed back for another try.
+    repairs: int = 0
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for turn in self.turns for check in turn.checks]
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return any(check.needs_sandbox for check in self.checks)
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(check.needs_judge for check in self.checks)

@@ -1,0 +1,139 @@
+"""What a check is. Its fields are the options that users write."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from gate.model.errors import GateError
+from gate.model.messages import Message
+from gate.model.options import Options
+from gate.model.records import Record
+from gate.model.replies import Reply
+from gate.model.sandbox import Sandbox
+from gate.model.trials import CheckResult
+
+# The second argument tells a usable judgement from one that must not be cached.
+AskJudge = Callable[[list[Message], Callable[[Reply], bool]], Awaitable[Reply]]
+
+
+class Exchange(Record):
+    """What a check gets to see: the conversation so far and the reply to it."""
+
+    messages: list[Message]
+    reply: Reply
+    judge: AskJudge | None = None
+    sandbox: Sandbox | None = None
+
+    @property
+    def text(self) -> str:
+        return self.reply.text
+
+
+class Check(Options):
+    """A test of a reply. Subclass it, list the options as fields and write `evaluate`."""
+
+    # What stored digests call a built-in check, whatever its class is called.
+    digest_name: ClassVar[str]
+    needs_judge: ClassVar[bool] = False
+    # Whether it gives a result of its own for a reply that the token limit cut off.
+    sees_cut_off: ClassVar[bool] = False
+    # Raised when the way of grading changes, which makes the check's cases count as edited.
+    revision: ClassVar[int] = 1
+
+    def evaluate(self, exchange: Exchange) -> CheckResult | Awaitable[CheckResult]:
+        raise NotImplementedError
+
+    def flaw(self, messages: list[Message]) -> str | None:
+        """Why the check could never fail for these opening messages, if that is so."""
+        return None
+
+    def briefing(self, short: bool) -> list[str]:
+        """Sections for the end of the request, which tell the model what it is held to."""
+        return []
+
+    def prepare(self, sandbox: Sandbox) -> None:
+        """Raise ValueError if the check cannot work in this sandbox."""
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return False
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of the parts that its results have."""
+        return ()
+
+    @property
+    def faulty(self) -> tuple[str, ...]:
+        """Replies that it must fail, whatever the case lists."""
+        return ()
+
+    @property
+    def claim(self) -> str:
+        """What a passing reply does, for reports."""
+        options = (f"{name}={getattr(self, name)!r}" for name in self.__struct_fields__)
+        return f"{type(self).__name__}({', '.join(options)})"
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """The tools that it speaks of, which the target must have."""
+        return ()
+
+    def holds(self, passed: bool, otherwise: str, score: float | None = None) -> CheckResult:
+        """A pass, or a failure for the reason `otherwise`."""
+        return CheckResult("pass" if passed else "fail", "" if passed else otherwise, score)
+
+
+class Not(Check):
+    """A check that is written with `not-` before its name."""
+
+    check: Check
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        result = await result_of(self.check, exchange)
+        if result.status == "error":
+            return result
+        return self.holds(
+            result.status == "fail", f"{self.check.claim}, which it must not", result.score
+        )
+
+    def flaw(self, messages: list[Message]) -> str | None:
+        return self.check.flaw(messages)
+
+    def briefing(self, short: bool) -> list[str]:
+        return self.check.briefing(short)
+
+    def prepare(self, sandbox: Sandbox) -> None:
+        self.check.prepare(sandbox)
+
+    @property
+    def needs_judge(self) -> bool:  # type: ignore[override]
+        return self.check.needs_judge
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return self.check.needs_sandbox
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return self.check.parts
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return self.check.tools
+
+    @property
+    def claim(self) -> str:
+        return f"not: {self.check.claim}"
+
+
+async def result_of(check: Check, exchange: Exchange) -> CheckResult:
+    """Whether its `evaluate` is async or not."""
+    returned = check.evaluate(exchange)
+    result = await returned if isinstance(returned, Awaitable) else returned
+    if not isinstance(result, CheckResult):
+        raise GateError(
+            type(check).__name__,
+            "`evaluate` gave no CheckResult",
+            "Return `self.holds(passed, reason)`",
+        )
+    return result

@@ -1,0 +1,73 @@
+"""How often a case passed, and the rates that follow from that."""
+
+from collections.abc import Collection, Iterable, Sequence
+from fractions import Fraction
+from functools import reduce
+from math import ceil
+from typing import NamedTuple
+
+
+class Counts(NamedTuple):
+    """How a case did. `trials` leaves errors out."""
+
+    passes: int = 0
+    trials: int = 0
+    errors: int = 0
+
+    @property
+    def attempts(self) -> int:
+        return self.trials + self.errors
+
+    @property
+    def clean(self) -> bool:
+        return 0 < self.passes == self.trials
+
+    @property
+    def mixed(self) -> bool:
+        return 0 < self.passes < self.trials
+
+    def plus(self, other: "Counts") -> "Counts":
+        return Counts(self[0] + other[0], self[1] + other[1], self[2] + other[2])
+
+
+class Pair(NamedTuple):
+    """One case, measured on both sides."""
+
+    before: Counts
+    now: Counts
+
+    @property
+    def worse(self) -> bool:
+        return self.now.passes * self.before.trials < self.before.passes * self.now.trials
+
+    @property
+    def swapped(self) -> "Pair":
+        return Pair(self.now, self.before)
+
+
+def added_up(counts: Iterable[Counts]) -> Counts:
+    return reduce(Counts.plus, counts, Counts())
+
+
+def rate_sum(counts: Iterable[Counts]) -> Fraction:
+    """The exact sum of the cases' pass rates."""
+    passes_by_trials: dict[int, int] = {}
+    for passes, trials, _ in counts:
+        passes_by_trials[trials] = passes_by_trials.get(trials, 0) + passes
+    return sum((Fraction(p, n) for n, p in passes_by_trials.items() if n), Fraction(0))
+
+
+def pass_rate(counts: Iterable[Counts]) -> Fraction | None:
+    measured = [each for each in counts if each.trials]
+    return rate_sum(measured) / len(measured) if measured else None
+
+
+def steadiness(counts: Collection[Counts]) -> float:
+    """Of the cases that passed at least once, the share that passed every time."""
+    solved = [each for each in counts if each.passes]
+    return sum(each.clean for each in solved) / len(solved) if solved else 0.0
+
+
+def percentile(values: Sequence[float], share: Fraction) -> float:
+    """By nearest rank."""
+    return sorted(values)[ceil(share * len(values)) - 1]

@@ -1,0 +1,79 @@
+"""The base of all that users configure, and the kinds of value that an option can have."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, NewType, dataclass_transform
+
+from msgspec import Meta, Struct
+
+from gate.model.records import Place
+
+Positive = Annotated[float, Meta(gt=0)]
+NonNegative = Annotated[float, Meta(ge=0)]
+AtLeastOne = Annotated[int, Meta(ge=1)]
+AtLeastZero = Annotated[int, Meta(ge=0)]
+Repairs = Annotated[int, Meta(ge=0, le=5)]
+# A mapping that is written in place or kept in a JSON or YAML file of its own.
+Document = NewType("Document", dict[str, Any])
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Settings that users write. `__post_init__` may refuse them with a ValueError."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A template, written in place or read from `file`."""
+
+    text: str
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """Text such as code, written in place or read from `file`."""
+
+    text: str
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The text files of a folder, by their paths in it."""
+
+    path: Path
+    files: dict[str, str]
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    """A user's Python object: `agent.py:run` or `package.module:run`, looked up from `folder`."""
+
+    folder: Path
+    module: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}"
+
+    @property
+    def file(self) -> Path:
+        name = self.module if self.module.endswith(".py") else self.module.replace(".", "/") + ".py"
+        return self.folder / name
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program and its arguments, started in `folder` with no shell."""
+
+    folder: Path
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of one or more files, each with its place."""
+
+    paths: tuple[Path, ...]
+    rows: tuple[tuple[Place, dict[str, Any]], ...]

@@ -1,0 +1,55 @@
+"""The rules that a run is held to. A pull request is held to those of its base branch."""
+
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from typing import Annotated, Literal
+
+from msgspec import Meta, structs
+
+from gate.model.options import Options, Positive
+from gate.model.scorecards import Scorecard
+
+Trials = Annotated[int, Meta(ge=1, le=1000)]
+# The verdicts that warn, unless they are told to fail.
+Warned = Literal["no_baseline", "suspect", "skipped"]
+
+
+class Limits(Options):
+    """What one category must keep to."""
+
+    threshold: Fraction | None = None
+    floor: Fraction | None = None
+    max_p95_latency_s: Positive | None = None
+    max_mean_tokens: Positive | None = None
+    max_mean_cost_usd: Positive | None = None
+    min_score: Annotated[float, Meta(gt=0, le=100)] | None = None
+
+
+class Policy(Limits, kw_only=True):
+    threshold: Fraction = Fraction(1, 20)
+    categories: dict[str, Limits] = {}
+    critical: tuple[str, ...] = ()
+    quarantine: tuple[str, ...] = ()
+    confirm: bool = True
+    baseline_trials: Trials = 5
+    confirm_trials: Trials = 10
+    significance: Fraction = Fraction(1, 50)
+    max_error_rate: Fraction = Fraction(1, 20)
+    fail_on: tuple[Warned, ...] = ()
+    drift_blocks: bool = True
+    scorecard: Scorecard | None = None
+
+    def for_category(self, category: str) -> "Policy":
+        """This policy with the category's own limits in place of the general ones."""
+        own = structs.asdict(self.categories.get(category, Limits()))
+        return structs.replace(self, **{k: v for k, v in own.items() if v is not None})
+
+    def is_critical(self, case_id: str) -> bool:
+        return _named(case_id, self.critical)
+
+    def is_quarantined(self, case_id: str) -> bool:
+        return _named(case_id, self.quarantine)
+
+
+def _named(case_id: str, patterns: tuple[str, ...]) -> bool:
+    return any(case_id == pattern or fnmatchcase(case_id, pattern) for pattern in patterns)

@@ -1,0 +1,132 @@
+"""What a command found: the content of result.json, and all that a report is made from."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from gate.model.explanation import Explanation
+from gate.model.records import Record
+from gate.model.release import RESULT_SCHEMA
+from gate.model.scorecards import Score, Scorecard
+from gate.model.snapshots import Stamp
+from gate.model.suite import SuiteEdits
+
+Mode = Literal["run", "check", "record"]
+CaseChange = Literal["broken", "fixed", "flaky", "quarantined"]
+Outcome = Literal["regression", "inconclusive", "suspect", "pass", "no_baseline", "skipped"]
+# A run's outcome is the first of these that any category has.
+PRECEDENCE: tuple[Outcome, ...] = ("regression", "inconclusive", "suspect", "pass", "no_baseline")
+Kind = Literal["drop", "creep", "floor", "critical", "limit", "vanished", "errors"]
+
+
+class Finding(Record):
+    kind: Kind
+    outcome: Outcome
+    # Continues a sentence that starts with the category's name.
+    text: str
+
+
+class Note(Struct, frozen=True):
+    """A sentence for the reader. Foreign text in it is quoted."""
+
+    text: str
+    warning: bool = False
+
+
+class CategoryResult(Struct, frozen=True, kw_only=True):
+    total: int = 0
+    pass_rate: float | None = None
+    baseline_pass_rate: float | None = None
+    errors: int = 0
+    status: Outcome
+    # The cases that are the same as in the baseline, their pass rate, and how it changed.
+    compared: int = 0
+    compared_pass_rate: float | None = None
+    change: float | None = None
+    # Half the width of the change's 95% interval.
+    margin: float | None = None
+    p_value: float | None = None
+    drifted: bool = False
+    findings: tuple[Finding, ...] = ()
+    avg_latency: float | None = None
+    p95_latency: float | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    first_try_pass_rate: float | None = None
+    score: Score | None = None
+    # The pass rates of the last runs, which end with this one.
+    trend: tuple[float | None, ...] = ()
+
+
+class CaseResult(Struct, frozen=True, omit_defaults=True):
+    id: str
+    category: str
+    trials: int
+    passes: int
+    errors: int
+    file: str = ""
+    line: int = 0
+    baseline_trials: int = 0
+    baseline_passes: int = 0
+    change: CaseChange | None = None
+    # For a case that did not always pass: what its checks ask for.
+    expected: str = ""
+    # What the base's prompt and settings answer today, where they were rerun.
+    base_reply: str | None = None
+
+    @property
+    def worse(self) -> bool:
+        return self.passes * self.baseline_trials < self.baseline_passes * self.trials
+
+
+class Stability(Struct, frozen=True):
+    # For k = 1, 2, ...: the chance that one of k trials passes, and that all k do.
+    pass_at_k: tuple[float, ...]
+    pass_all_k: tuple[float, ...]
+    # Of the cases that passed at all, the share that always did.
+    steadiness: float
+    usable_rate: float
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """The outcome of `run`, `check` or `record`."""
+
+    schema: int = RESULT_SCHEMA
+    verdict: Outcome
+    exit_code: int
+    mode: Mode = "check"
+    pass_rate: float | None = None
+    first_try_pass_rate: float | None = None
+    scorecard: Scorecard | None = None
+    score: Score | None = None
+    calls: int = 0
+    judge_calls: int = 0
+    cached_trials: int = 0
+    cost_usd: float | None = None
+    categories: dict[str, CategoryResult] = {}
+    stamp: Stamp = Stamp()
+    baseline: Stamp | None = None
+    edits: SuiteEdits = SuiteEdits()
+    stability: Stability | None = None
+    # The isolation in which replies were run as code; "none" if there was none.
+    sandbox: str = ""
+    # Why the run ended early or did not start.
+    halted: str = ""
+    accepted: str = ""
+    recorded: bool = False
+    notes: tuple[Note, ...] = ()
+    # What the history suggests doing about the suite.
+    advice: tuple[str, ...] = ()
+    explanation: Explanation | None = None
+    reproduce: str = ""
+    # The digest of the whole suite, and which part of it this is.
+    suite: str = ""
+    shard: tuple[int, int] | None = None
+    cases: tuple[CaseResult, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+    def having(self, status: Outcome) -> list[str]:
+        return [name for name, each in self.categories.items() if each.status == status]

@@ -1,0 +1,156 @@
+"""A run, and the same run reduced to counts: all that the history stores and a verdict reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from statistics import fmean
+
+from msgspec import structs
+
+from gate.model.counts import Counts, pass_rate, percentile, rate_sum
+from gate.model.records import Record
+from gate.model.replies import total
+from gate.model.scorecards import Score, Scorecard, score
+from gate.model.suite import Suite, ids_by_category
+from gate.model.trials import Trial
+
+
+class Stamp(Record):
+    """What was run, and when."""
+
+    timestamp: float = 0.0
+    # A label such as a commit's short name. Several runs may share one.
+    version: str = ""
+    commit: str = ""
+    target: str = ""
+    fingerprint: str = ""
+    judge_fingerprint: str = ""
+
+
+class Run(Record):
+    stamp: Stamp
+    suite: Suite
+    # By case, in the order of their numbers.
+    trials: dict[str, list[Trial]]
+    calls: int = 0
+    judge_calls: int = 0
+    cost_usd: float | None = None
+    # Why it ended before its plan did, if it did.
+    halted: str = ""
+    # The isolation in which replies were run, if any were.
+    sandbox: str = ""
+
+
+class Summary(Record, omit_defaults=False):
+    """One category of one run. Old history files may give nothing but the pass rate."""
+
+    pass_rate: float | None
+    total: int | None = None
+    passed: int | float | None = None
+    errors: int = 0
+    avg_latency: float | None = None
+    p95_latency: float | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    # The trials, errors aside, over which latency, tokens and cost were taken.
+    trials: int = 0
+    # The trials of each case that the snapshot does not list: all of them passed.
+    clean_trials: int = 0
+    # Where a repair was allowed: the rate of passing without one.
+    first_try_pass_rate: float | None = None
+    score: Score | None = None
+
+    def per_trial(self, amount: float | None) -> float | None:
+        return amount / self.trials if amount is not None and self.trials else None
+
+
+class Snapshot(Record):
+    stamp: Stamp
+    results: dict[str, Summary]
+    # None for an entry that holds pass rates only.
+    suite: Suite | None = None
+    listed: Mapping[str, Counts] = {}
+    halted: str = ""
+    id: str = ""
+    verdict: str = "pass"
+    # The reason for which this run's results were accepted as the new level.
+    accepted: str = ""
+    # The id of the accepted run that this one was measured against, or is.
+    era: str = ""
+    # Whether it did provably better than its baseline, which then is no longer pooled with it.
+    improved: bool = False
+    scheduled: bool = False
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.verdict != "regression" or bool(self.accepted)
+
+    def counts(self, case_id: str) -> Counts:
+        if (listed := self.listed.get(case_id)) or self.suite is None:
+            return listed or Counts()
+        trials = self.results[self.suite[case_id].category].clean_trials
+        return Counts(trials, trials)
+
+
+def tally(trials: Iterable[Trial]) -> Counts:
+    statuses = [trial.status for trial in trials]
+    errors = statuses.count("error")
+    return Counts(statuses.count("pass"), len(statuses) - errors, errors)
+
+
+def reduce_run(run: Run, card: Scorecard | None = None) -> Snapshot:
+    counts = {case_id: tally(run.trials.get(case_id, ())) for case_id in run.suite}
+    return snapshot_of(run.stamp, run.suite, counts, run.trials, run.halted, card)
+
+
+def snapshot_of(
+    stamp: Stamp,
+    suite: Suite,
+    counts: Mapping[str, Counts],
+    trials: Mapping[str, list[Trial]] | None = None,
+    halted: str = "",
+    card: Scorecard | None = None,
+) -> Snapshot:
+    results, listed = {}, {}
+    for category, ids in ids_by_category(suite).items():
+        own_trials = [trials.get(i, []) for i in ids] if trials else []
+        results[category] = summary = summarise([counts[i] for i in ids], own_trials, card)
+        usual = Counts(summary.clean_trials, summary.clean_trials)
+        listed.update({i: counts[i] for i in ids if counts[i] != usual})
+    return Snapshot(stamp, results, suite, listed, halted)
+
+
+def first_try_rate(cases: list[list[Trial]]) -> float | None:
+    if not any(trial.repairable for trials in cases for trial in trials):
+        return None
+    unaided = (
+        tally(
+            structs.replace(t, status="fail") if t.status == "pass" and t.repairs else t
+            for t in trials
+        )
+        for trials in cases
+    )
+    return None if (rate := pass_rate(unaided)) is None else float(rate)
+
+
+def summarise(counts: list[Counts], cases: list[list[Trial]], card: Scorecard | None) -> Summary:
+    trials = [trial for each in cases for trial in each]
+    rate, passed = pass_rate(counts), rate_sum(counts)
+    clean = Counter(each.trials for each in counts if each.clean)
+    answered = [replies for t in trials if t.status != "error" and (replies := t.replies)]
+    replies = [reply for each in answered for reply in each]
+    latencies = [sum(reply.latency_s for reply in each) for each in answered]
+    return Summary(
+        pass_rate=None if rate is None else float(rate),
+        total=len(counts),
+        passed=int(passed) if passed.denominator == 1 else float(passed),
+        errors=sum(each.errors for each in counts),
+        avg_latency=round(fmean(latencies), 4) if latencies else None,
+        p95_latency=round(percentile(latencies, Fraction(95, 100)), 4) if latencies else None,
+        tokens=total([n for reply in replies for n in (reply.input_tokens, reply.output_tokens)]),
+        cost_usd=total([reply.cost_usd for reply in replies]),
+        trials=len(answered),
+        clean_trials=max(sorted(clean), key=clean.__getitem__, default=0),
+        first_try_pass_rate=first_try_rate(cases),
+        score=score(card, cases) if card else None,
+    )

@@ -1,0 +1,94 @@
+"""What a target is. Its fields are the options that users write."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from gate.model.options import AtLeastZero, NonNegative, Options, Positive, Prompt
+from gate.model.records import Record
+from gate.model.replies import Reply, Request, ToolCall
+
+Ask = Callable[[Request], Awaitable[Reply]]
+# Gives the tool's result, or None for a tool that nothing answers.
+AnswerTool = Callable[[ToolCall], Awaitable[str | None]]
+
+
+class Price(Options):
+    """US dollars for a million tokens."""
+
+    input: NonNegative
+    output: NonNegative
+
+
+class Connection(Record):
+    """An open target."""
+
+    ask: Ask
+    answer_tool: AnswerTool | None = None
+    # Replies allowed in one turn while tools are being called.
+    max_steps: int = 1
+    # Awaited before each call, and not timed with it.
+    ready: Callable[[], Awaitable[None]] | None = None
+    # Whether a call that times out is the target's own fault, as opposed to a slow network's.
+    hang_is_crash: bool = False
+
+
+class Target(Options, kw_only=True):
+    """The system under test, or a judge."""
+
+    # What stored fingerprints call a built-in target, whatever its class is called.
+    digest_name: ClassVar[str]
+    # Options that change how a reply is fetched but not the reply: no part of the fingerprint.
+    operational: ClassVar[frozenset[str]] = frozenset(
+        {"timeout_s", "retries", "requests_per_minute", "price", "base_url", "api_key_env"}
+    )
+
+    # Whether its replies may state their own cost, so that it needs no `price`.
+    reports_cost: ClassVar[bool] = True
+
+    system_prompt: Prompt | None = None
+    prompt: Prompt | None = None
+    context: Literal["full", "short"] = "full"
+    watch: tuple[Path, ...] = ()
+    timeout_s: Positive = 120
+    retries: AtLeastZero = 3
+    requests_per_minute: Positive | None = None
+    price: Price | None = None
+
+    def connect(self, env: Mapping[str, str]) -> AbstractAsyncContextManager[Connection]:
+        """Open the target. Entering raises GateError if it cannot work, and calls no model."""
+        raise NotImplementedError
+
+    def preflight(self, requests: list[Request], env: Mapping[str, str]) -> None:
+        """Raise GateError for a request that is sure to go unanswered."""
+
+    def tool_names(self) -> list[str] | None:
+        """The tools that it can call, if they are declared."""
+        return None
+
+    def secrets(self, env: Mapping[str, str]) -> list[str]:
+        return []
+
+    def missing_key(self, env: Mapping[str, str]) -> str | None:
+        """The name of an environment variable that should hold a key and is empty."""
+        return None
+
+    def address(self, env: Mapping[str, str]) -> str:
+        """Where calls go, if that can change while the fingerprint stays."""
+        return ""
+
+    @property
+    def label(self) -> str:
+        """The name that reports use."""
+        return type(self).__name__.lower()
+
+    @property
+    def caveat(self) -> str:
+        """What a reader of the report must know about where the replies came from."""
+        return ""
+
+    @property
+    def self_contained(self) -> bool:
+        """Whether the options and their files are all there is, so an old version can be rerun."""
+        return False

@@ -1,0 +1,1 @@
+"""The steps that every command and the action go through. Start reading at `run.py`."""

@@ -1,0 +1,82 @@
+"""What one invocation of the pipeline is asked to do."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gate.inputs.files import shown
+from gate.inputs.values import resolve
+from gate.model.errors import GateError
+from gate.model.result import Mode
+from gate.model.text import as_text, quote
+
+DEFAULT_CONFIG = "gate.yml"
+DEFAULT_OUT = ".gate/last"
+MAX_TRIALS = 1000
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    mode: Mode
+    out: Path = Path(DEFAULT_OUT)
+    categories: Sequence[str] = ()
+    cases: Sequence[str] = ()
+    trials: int = 1
+    cache: bool = False
+    resume: bool = False
+    accept: str | None = None
+    shard: tuple[int, int] | None = None
+    # The folders of shards whose trials this run takes over.
+    merge: Sequence[Path] = ()
+    # A scheduled run is stored even if it regressed, though then never as a baseline.
+    scheduled: bool = False
+    # The flags that name the base, for the command that reproduces the run.
+    base_flags: Sequence[str] = ()
+    # The trials that the search for a harmful edit may take. With none there is no search.
+    explain_calls: int = 0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.trials <= MAX_TRIALS:
+            raise GateError(
+                "--trials", f"{self.trials} is out of range", f"Choose 1 to {MAX_TRIALS}"
+            )
+        if self.accept is not None and not self.accept.strip():
+            raise GateError("--accept", "the reason is empty", "Say why the drop is intended")
+        if self.mode == "record" and (self.categories or self.cases):
+            raise GateError(
+                "gate record", "a baseline needs the whole suite", "Leave out --category and --case"
+            )
+        if self.mode == "record" and self.cache:
+            raise GateError("gate record", "a baseline needs fresh replies", "Leave out --cache")
+
+    def command(self, config: Path, overrides: Mapping[str, Any], categories: Sequence[str]) -> str:
+        words = ["gate", "run" if self.mode == "run" else "check"]
+        if shown(config) != DEFAULT_CONFIG:
+            words += ["--config", shown(config)]
+        for key, value in overrides.items():
+            if not key.endswith("base_url"):  # often private, and different on a laptop
+                words += [
+                    "--set",
+                    f"{key}={value if isinstance(value, str | Path) else as_text(resolve(value))}",
+                ]
+        if self.trials > 1:
+            words += ["--trials", str(self.trials)]
+        for flag, names in (("--category", self.categories or categories), ("--case", self.cases)):
+            for name in names:
+                words += [f"{flag}={name}"] if name.startswith("-") else [flag, name]
+        return shlex.join([*words, *self.base_flags])
+
+
+def base_flags(base: str | None, history_branch: str | None) -> list[str]:
+    given = {"--base": base, "--history-branch": history_branch}
+    return [word for flag, ref in given.items() if ref for word in (flag, ref)]
+
+
+def parse_shard(text: str, place: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise GateError(place, f"{quote(text)} is no shard", "Write it like `2/4`, counting from 1")
+    return int(parts[1]), int(parts[2])

@@ -1,0 +1,164 @@
+"""A config with its suite and prompts, loaded and checked before anything is paid for."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gate import checks, targets
+from gate.inputs.config import Config, history_path, load_config
+from gate.inputs.files import shown
+from gate.inputs.fingerprints import files_of, fingerprint
+from gate.inputs.prompts import Script, scripts_for
+from gate.inputs.suite import SuiteReader
+from gate.model.cases import Case
+from gate.model.errors import GateError
+from gate.model.replies import Request
+from gate.model.scorecards import PASSED, PRESETS, REPAIR
+from gate.model.secrets import Redactor, secrets_in
+from gate.model.snapshots import Snapshot
+from gate.model.suite import Suite, suite_of
+from gate.model.text import quote, suggestion
+
+
+@dataclass(frozen=True)
+class Project:
+    file: Path
+    overrides: Mapping[str, Any]
+    config: Config
+    cases: list[Case]
+    env: Mapping[str, str]
+    # Secrets that are kept out of `env`, and must be kept out of reports too.
+    hidden: Collection[str] = ()
+
+    @property
+    def history(self) -> Path:
+        return history_path(self.config, self.file)
+
+    @cached_property
+    def suite(self) -> Suite:
+        return suite_of(self.cases)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.config.target)
+
+    @cached_property
+    def judge_fingerprint(self) -> str:
+        return fingerprint(self.config.judge) if self.config.judge else ""
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        models = filter(None, (self.config.target, self.config.judge))
+        return Redactor(
+            [
+                *self.hidden,
+                *secrets_in(self.env),
+                *(s for each in models for s in each.secrets(self.env)),
+            ]
+        )
+
+    def scripts(self, cases: list[Case]) -> dict[str, Script]:
+        """The cases' messages, once it is sure that the target can take them."""
+        target = self.config.target
+        scripts = scripts_for(cases, target)
+        tools = target.tool_names()
+        for case in cases:
+            _check_fit(case, scripts[case.id], tools)
+        target.preflight([Request(c.id, 0, scripts[c.id][0], c.vars) for c in cases], self.env)
+        return scripts
+
+    def check_names(self, history: Collection[Snapshot]) -> None:
+        """A misspelt name in the policy would silently switch its rule off."""
+        suites = [self.suite, *(run.suite for run in list(history)[-1:] if run.suite)]
+        categories = {case.category for case in self.cases}.union(*(run.results for run in history))
+        for name in self.config.categories:
+            if name not in categories:
+                cause = f"`categories`: the suite has no category {quote(name)}"
+                raise GateError(shown(self.file), cause, suggestion(name, categories))
+        self.check_scorecard()
+        for key in ("critical", "quarantine"):
+            for pattern in getattr(self.config, key):
+                if not any(i == pattern or fnmatchcase(i, pattern) for ids in suites for i in ids):
+                    cause = f"`{key}`: no case's id fits {quote(pattern)}"
+                    raise GateError(shown(self.file), cause, suggestion(pattern, self.suite))
+
+    def check_scorecard(self) -> None:
+        card = self.config.scorecard
+        if card is None or card in PRESETS.values():
+            return
+        known = {
+            PASSED,
+            REPAIR,
+            *(name for c in self.cases for check in c.checks for name in check.parts),
+        }
+        for name in (*card.weights, *card.requires):
+            if name not in known:
+                cause = f"`scorecard`: no case has the measure {quote(name)}"
+                raise GateError(shown(self.file), cause, suggestion(name, known))
+
+
+def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
+    config = load_config(file, overrides, targets.CATALOGUE)
+    if config.judge and (config.judge.prompt or config.judge.system_prompt):
+        raise GateError(
+            shown(file), "the judge takes no prompt", "Put the rubric in the check's `expected`"
+        )
+    if not config.scorecard and any(
+        each.min_score for each in (config, *config.categories.values())
+    ):
+        raise GateError(
+            shown(file), "there is a `min_score` but no `scorecard`", "Name one, such as `screen`"
+        )
+    priced = all(each.price or each.reports_cost for each in (config.target, config.judge) if each)
+    limits = [
+        config.max_mean_cost_usd,
+        *(each.max_mean_cost_usd for each in config.categories.values()),
+    ]
+    if (config.budget.cost_usd or any(limits)) and not priced:
+        remedy = (
+            "Give the target and any judge a `price`, as `{input: USD, output: "
+            "USD}` a million tokens"
+        )
+        raise GateError(shown(file), "there is a limit on cost, but the cost is unknown", remedy)
+    return config
+
+
+def suite_reader(file: Path, config: Config) -> SuiteReader:
+    judge = fingerprint(config.judge) if config.judge else None
+    return SuiteReader(file.parent, checks.CATALOGUE, judge, config.repairs, config.columns)
+
+
+def load_project(
+    file: Path, overrides: Mapping[str, Any], env: Mapping[str, str], hidden: Collection[str] = ()
+) -> Project:
+    config = read_config(file, overrides)
+    others = [file, history_path(config, file), *files_of([config.target, config.judge])]
+    return Project(
+        file, overrides, config, suite_reader(file, config).load(config.suite, others), env, hidden
+    )
+
+
+def _check_fit(case: Case, script: Script, tools: list[str] | None) -> None:
+    used = case.checks
+    for check in used:
+        if flaw := check.flaw(script[0]):
+            raise GateError(
+                case.place, f"case {quote(case.id)}: {flaw}", "Mend the prompt or the check"
+            )
+    if case.tool_faults and tools is None:
+        cause = (
+            f"case {quote(case.id)}: this target runs its own tools, "
+            "so their faults cannot be scripted"
+        )
+        raise GateError(
+            case.place, cause, "Remove `tool_faults`, or use the `openai` target's `tools`"
+        )
+    for name in [*case.tool_faults, *(name for check in used for name in check.tools)]:
+        if tools is not None and name not in tools:
+            remedy = suggestion(name, tools) if tools else "Declare it under `target.tools`"
+            raise GateError(
+                case.place, f"case {quote(case.id)}: the target has no tool {quote(name)}", remedy
+            )

@@ -1,0 +1,106 @@
+"""The folder that a run leaves behind: writing it, and reading it back."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from gate.history.codec import encode
+from gate.inputs.files import read_bytes, shown
+from gate.model.errors import GateError
+from gate.model.release import RESULT_SCHEMA
+from gate.model.result import Result
+from gate.model.trials import Trial
+from gate.runner.journal import Journal
+
+RESULT = "result.json"
+REPORT = "report.md"
+TRIALS = "trials.jsonl"
+# The replies of a run that is under way. Only an unfinished run leaves it.
+CALLS = "calls.jsonl"
+
+
+def make_folder(folder: Path) -> None:
+    """Transcripts and caches are not for committing, so a `.gate` folder ignores itself."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for own in (folder, folder.parent):
+        if own.name == ".gate" and not (own / ".gitignore").exists():
+            (own / ".gitignore").write_text("*\n")
+
+
+def clear(out: Path, keep_trials: bool) -> None:
+    make_folder(out)
+    for name in (RESULT, REPORT) if keep_trials else (RESULT, REPORT, TRIALS, CALLS):
+        (out / name).unlink(missing_ok=True)
+
+
+def write_result(out: Path, result: Result, report: str) -> None:
+    make_folder(out)
+    (out / REPORT).write_text(report, encoding="utf-8")
+    (out / RESULT).write_bytes(encode(msgspec.to_builtins(result), 2) + b"\n")
+
+
+def read_result(folder: Path) -> Result:
+    file = folder / RESULT
+    if not file.is_file():
+        raise GateError(
+            shown(folder), f"holds no {RESULT}", "Name the --out folder of a finished run"
+        )
+    try:
+        content = msgspec.json.decode(read_bytes(file), type=dict)
+        if content.get("schema") not in range(1, RESULT_SCHEMA + 1):
+            raise GateError(shown(file), "was written by a newer gate, or by none", "Upgrade gate")
+        return msgspec.convert(content, Result)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise GateError(shown(file), f"cannot be read: {error}", "Run it again") from None
+
+
+def read_trials(folder: Path) -> list[Trial]:
+    """A later line for the same trial, such as the retry of an error, replaces the earlier."""
+    return list({(t.case, t.number): t for t in Journal(folder / TRIALS, Trial).read()}.values())
+
+
+def trials_by_case(folder: Path) -> dict[str, list[Trial]]:
+    grouped: dict[str, list[Trial]] = {}
+    for trial in sorted(read_trials(folder), key=lambda trial: trial.number):
+        grouped.setdefault(trial.case, []).append(trial)
+    return grouped
+
+
+def read_shards(folders: Sequence[Path], fingerprint: str, suite: str) -> list[Trial]:
+    """The trials of a complete set of shards of this target and suite."""
+    seen: dict[tuple[int, int], Path] = {}
+    trials = []
+    for folder in folders:
+        result, place = read_result(folder), shown(folder)
+        if result.shard is None:
+            raise GateError(place, "is not a shard", "Make it with `--shard I/N`")
+        for what, same in (
+            ("prompt or model", result.stamp.fingerprint == fingerprint),
+            ("suite", result.suite == suite),
+        ):
+            if not same:
+                raise GateError(
+                    place,
+                    f"was run with another {what}",
+                    "Run every shard and the merge on one commit",
+                )
+        if result.shard in seen:
+            raise GateError(
+                place, f"is the same shard as {shown(seen[result.shard])}", "Name each once"
+            )
+        seen[result.shard] = folder
+        own = read_trials(folder)
+        if len(own) < sum(case.trials + case.errors for case in result.cases):
+            raise GateError(place, f"its {TRIALS} is missing or cut short", "Copy the whole folder")
+        trials += own
+    if len(sizes := {size for _, size in seen}) > 1:
+        raise GateError(
+            "merge", "the shards are from splits of different sizes", "Use one N in `--shard I/N`"
+        )
+    [size] = sizes
+    if missing := [f"{i}/{size}" for i in range(1, size + 1) if (i, size) not in seen]:
+        raise GateError(
+            "merge", f"shard {', '.join(missing)} is missing", "Run it, and name its folder too"
+        )
+    return trials

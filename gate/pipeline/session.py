@@ -1,0 +1,153 @@
+"""Opens targets and journals for a run, and ends it in good order at a signal or deadline."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from gate.inputs.fingerprints import fingerprint
+from gate.inputs.prompts import Script
+from gate.model.cases import Case
+from gate.model.errors import GateError, Halt
+from gate.model.target import Target
+from gate.model.text import quote
+from gate.model.trials import Trial
+from gate.pipeline.project import Project
+from gate.runner.caller import Caller
+from gate.runner.journal import Journal, ReplyStore, Stored
+from gate.runner.pacing import Meter, Throttle
+from gate.runner.pool import Pool
+from gate.runner.progress import Progress
+from gate.runner.trial import TrialRunner
+
+if TYPE_CHECKING:
+    from gate.sandbox.launcher import Launcher
+
+T = TypeVar("T")
+INTERRUPTED = "the run was interrupted"
+
+
+class Session:
+    """What the calls of one command share: the budget, the judge and the stored replies."""
+
+    def __init__(self, project: Project, progress: Progress, stack: AsyncExitStack) -> None:
+        self._project, self._progress, self._stack = project, progress, stack
+        self.meter = Meter(project.config.budget)
+        self.callers: list[Caller] = []
+        self.judge: Caller | None = None
+        self.sandbox: Launcher | None = None
+
+    async def open(self, target: Target) -> Caller:
+        project = self._project
+        connection = await self._stack.enter_async_context(target.connect(project.env))
+        scope = f"{fingerprint(target)} {target.address(project.env)}"
+        throttle = Throttle(project.config.concurrency, target.requests_per_minute)
+        self.callers.append(
+            Caller(target, connection, scope, throttle, self.meter, project.redactor)
+        )
+        return self.callers[-1]
+
+    async def open_judge(self) -> None:
+        if self._project.config.judge:
+            self.judge = await self.open(self._project.config.judge)
+
+    async def open_sandbox(self, cases: list[Case]) -> None:
+        from gate.sandbox.launcher import open_sandbox
+
+        project = self._project
+        hidden = [Path.cwd(), project.file.parent]
+        self.sandbox = await self._stack.enter_async_context(
+            open_sandbox(project.env, hidden, project.config.allow_unisolated)
+        )
+        for case in cases:
+            try:
+                for check in case.checks:
+                    check.prepare(self.sandbox)
+            except ValueError as error:
+                raise GateError(case.place, f"case {quote(case.id)}: {error}") from None
+
+    @property
+    def calls(self) -> int:
+        return sum(caller.replies for caller in self.callers if caller is not self.judge)
+
+    def store(self, file: Path) -> ReplyStore:
+        return ReplyStore(self._stack.enter_context(Journal(file, Stored)))
+
+    def log(self, file: Path) -> Callable[[Trial], None]:
+        return self._stack.enter_context(Journal(file, Trial)).append
+
+    def pool(
+        self,
+        caller: Caller,
+        cases: list[Case],
+        scripts: dict[str, Script],
+        log: Callable[[Trial], None] = lambda _: None,
+    ) -> Pool:
+        config = self._project.config
+        runner = TrialRunner(
+            caller,
+            self.judge,
+            fingerprint(caller.target),
+            scripts,
+            config.allow_truncated,
+            self.sandbox,
+        )
+        return Pool(runner, cases, config.concurrency, self._project.redactor, log, self._progress)
+
+    async def supervised(self, work: Awaitable[None]) -> str:
+        """Does the work. Returns why it ended early, or nothing if it did not."""
+        time_s = self._project.config.budget.time_s
+        task = asyncio.ensure_future(work)
+        with _on_signals(task.cancel):
+            try:
+                async with asyncio.timeout(time_s):
+                    await task
+            except TimeoutError:
+                return f"the deadline of {time_s:g} s has passed"
+            except asyncio.CancelledError:
+                return INTERRUPTED
+            except Halt as halt:
+                return self._project.redactor.text(str(halt))
+        return ""
+
+
+def run_to_end(work: Awaitable[T]) -> T:
+    """`asyncio.run` spells out its task's whole result when it ends, which here is every trial."""
+    results = []
+
+    async def keep() -> None:
+        results.append(await work)
+
+    asyncio.run(keep())
+    return results[0]
+
+
+@asynccontextmanager
+async def open_session(
+    project: Project, cases: list[Case], progress: Progress
+) -> AsyncIterator[Session]:
+    async with AsyncExitStack() as stack:
+        session = Session(project, progress, stack)
+        if any(case.needs_judge for case in cases):
+            await session.open_judge()
+        if any(case.needs_sandbox for case in cases):
+            await session.open_sandbox(cases)
+        yield session
+
+
+@contextmanager
+def _on_signals(action: Callable[[], object]) -> Iterator[None]:
+    loop = asyncio.get_running_loop()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    previous = {
+        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(action))
+        for number in ((signal.SIGINT, signal.SIGTERM) if in_main_thread else ())
+    }
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

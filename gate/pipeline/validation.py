@@ -1,0 +1,99 @@
+"""Checks a project with no model call: that it loads, and that its checks tell right from wrong."""
+
+import asyncio
+from dataclasses import dataclass
+
+from gate.inputs.prompts import Script
+from gate.model.cases import Case
+from gate.model.errors import GateError
+from gate.model.suite import ids_by_category
+from gate.model.text import listing
+from gate.pipeline.base import own_bar
+from gate.pipeline.project import Project
+from gate.pipeline.self_test import SelfTest, faulty_replies
+from gate.pipeline.session import open_session
+from gate.runner.progress import Silent
+from gate.verdict.baseline import build_baseline
+from gate.verdict.decide import alpha_for
+from gate.verdict.power import detectable_drop
+from gate.verdict.reruns import Plan
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What `validate` found in a project that is fit to run."""
+
+    # The number of cases in each category.
+    categories: dict[str, int]
+    # The smallest drop that a check catches nine times in ten; None where none is.
+    detectable_drops: dict[str, float | None]
+    # Whether those rest on the baseline's own noise, or assume that a quarter of cases are flaky.
+    noise_measured: bool
+    # Trials, each of which is one call unless it has tools or several turns.
+    check_trials: tuple[int, int]
+    record_trials: int
+    references: int
+    faulty: int
+    warnings: tuple[str, ...]
+
+
+def validate_project(project: Project) -> Validation:
+    bar, scripts = own_bar(project), project.scripts(project.cases)
+    policy, groups = bar.policy, ids_by_category(project.suite)
+    baseline = build_baseline(bar.history, project.suite, project.fingerprint, policy)
+    before = baseline.counts if baseline else {}
+    alpha = alpha_for(len(groups), policy)
+    size = len(project.cases)
+    # A missing key is no fault of the files, and validating should need none.
+    keys = check_targets(project, excuse_keys=True)
+    provable = [case for case in project.cases if not case.needs_judge]
+    return Validation(
+        categories={name: len(ids) for name, ids in groups.items()},
+        detectable_drops={
+            name: detectable_drop(
+                len(ids), [before[i] for i in ids if i in before], policy.for_category(name), alpha
+            )
+            for name, ids in groups.items()
+        },
+        noise_measured=any(counts.trials > 1 for counts in before.values()),
+        check_trials=(size, size * policy.confirm_trials if policy.confirm else size),
+        record_trials=sum(
+            Plan(project.suite, policy, baseline, project.fingerprint, recording=True)
+            .opening()
+            .values()
+        ),
+        references=sum(case.reference is not None for case in provable),
+        faulty=sum(len(faulty_replies(case)) for case in provable),
+        warnings=(
+            *(f"{key} is not set here. A run will need it." for key in keys),
+            *asyncio.run(_try_out(project, scripts, provable)),
+        ),
+    )
+
+
+def check_targets(project: Project, excuse_keys: bool) -> list[str]:
+    """Opens the target and judge, which calls no model. Returns the keys that were excused."""
+
+    async def missing_keys() -> list[str]:
+        missing = []
+        async with open_session(project, [], Silent()) as session:
+            for target in filter(None, (project.config.target, project.config.judge)):
+                try:
+                    await session.open(target)
+                except GateError as error:
+                    if not (excuse_keys and error.place == target.missing_key(project.env)):
+                        raise
+                    missing.append(error.place)
+        return sorted(set(missing))
+
+    return asyncio.run(missing_keys())
+
+
+async def _try_out(project: Project, scripts: dict[str, Script], cases: list[Case]) -> list[str]:
+    async with open_session(project, cases, Silent()) as session:
+        self_test = SelfTest(scripts, session.sandbox)
+        await self_test.require(cases, with_faulty=True)
+        echoed = [case.id for case in cases if await self_test.passes_echo(case)]
+    return (
+        [f"A reply that only repeats the question would pass {listing(echoed)}."] if echoed else []
+    )

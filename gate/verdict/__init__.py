@@ -1,0 +1,1 @@
+"""From counts to a verdict. Pure: no I/O, clock or randomness."""

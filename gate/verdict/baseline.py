@@ -1,0 +1,164 @@
+"""From a history to what today's cases are compared with: the current level and the best one."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import groupby
+from math import log, sqrt
+from statistics import fmean
+
+from gate.model.counts import Counts, Pair
+from gate.model.policy import Policy
+from gate.model.records import Record
+from gate.model.snapshots import Snapshot, Summary
+from gate.model.suite import Suite, SuiteEdits, ids_by_category
+from gate.verdict.statistics import drop, observed_noise
+from gate.verdict.suite_edits import former_ids, suite_edits
+
+# Enough for the baseline's own noise to matter little, few enough to follow a changing target.
+POOLED_TRIALS = 20
+_MAX_POOLED_CASES = 10_000
+
+
+class Peak(Record):
+    """The best earlier level of a category, to which small drops must not add up."""
+
+    counts: dict[str, Counts]
+    timestamp: float
+    # How many levels it was the best of, and how much of its rate that alone can explain.
+    rivals: int
+    luck: Fraction
+
+
+class Baseline(Record):
+    latest: Snapshot
+    # By today's ids, and only for cases that are unchanged and were measured.
+    counts: dict[str, Counts] = {}
+    # By category, where the history has no cases.
+    rates: dict[str, Fraction] = {}
+    peaks: dict[str, Peak] = {}
+    edits: SuiteEdits = SuiteEdits()
+    vanished: tuple[str, ...] = ()
+    # By category, the critical cases that the suite no longer has under their ids.
+    lost_critical: dict[str, list[str]] = {}
+
+
+def build_baseline(
+    history: Sequence[Snapshot], suite: Suite, fingerprint: str, policy: Policy
+) -> Baseline | None:
+    """`history` is oldest first; `suite` and `fingerprint` are those of the run to be judged."""
+    runs = _current_era([run for run in history if run.is_baseline], fingerprint)
+    if not runs:
+        return None
+    latest, groups = runs[-1], ids_by_category(suite)
+    vanished = tuple(sorted(latest.results.keys() - groups.keys()))
+    if latest.suite is None:
+        results = latest.results.items()
+        rates = {name: rate for name, each in results if (rate := _exact_rate(each)) is not None}
+        return Baseline(latest, rates=rates, vanished=vanished)
+    current, *earlier = _levels(runs if policy.confirm else [latest])
+    counts = pool_runs(current, suite)
+    peaks = {
+        category: peak
+        for category, ids in groups.items()
+        if (peak := _peak(earlier, {i: suite[i] for i in ids if i in counts}, counts))
+    }
+    edits = suite_edits(latest.suite, suite)
+    lost = {i: case for i, case in latest.suite.items() if i not in suite and policy.is_critical(i)}
+    return Baseline(latest, counts, {}, peaks, edits, vanished, ids_by_category(lost))
+
+
+def _current_era(runs: list[Snapshot], fingerprint: str) -> list[Snapshot]:
+    """The runs since the accepted drop that is in force."""
+    if not runs:
+        return []
+    # A drop accepted on a branch can be older than runs recorded before the branch was merged.
+    # Until some run follows it, it holds for the very target that it was accepted for.
+    followed = {run.era for run in runs if not run.accepted}
+    for run in reversed(runs):
+        if run.accepted and run.stamp.fingerprint == fingerprint:
+            if run.id not in followed:
+                return [run]
+            break
+    return [run for run in runs if run.era == runs[-1].era]
+
+
+def _levels(runs: list[Snapshot]) -> list[list[Snapshot]]:
+    """Stretches of runs of one unchanged target, whose trials can be added up. Newest first."""
+    levels: list[list[Snapshot]] = []
+    trials = 0
+    for run in reversed(runs):
+        if run.suite is None:
+            continue
+        newer = levels[-1][-1] if levels else None
+        same = newer and newer.stamp.fingerprint == run.stamp.fingerprint and not newer.improved
+        if not same or trials >= POOLED_TRIALS:
+            levels.append([])
+            trials = 0
+        levels[-1].append(run)
+        trials += max(1, min(each.clean_trials for each in run.results.values()))
+    return levels
+
+
+def _peak(earlier: list[list[Snapshot]], suite: Suite, counts: dict[str, Counts]) -> Peak | None:
+    """Of one category, whose compared cases are in `suite`."""
+    peak, best_lead = None, Fraction(0)
+    for level in _contenders(earlier, suite):
+        if shared := pool_runs(level, suite):
+            # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
+            luck = Fraction(sqrt(2 * log(len(earlier) + 1)) * observed_noise(shared.values()))
+            lead = drop([Pair(then, counts[i]) for i, then in shared.items()]) - luck
+            if lead > best_lead:
+                peak, best_lead = Peak(shared, level[0].stamp.timestamp, len(earlier), luck), lead
+    return peak
+
+
+def _contenders(levels: list[list[Snapshot]], suite: Suite) -> list[list[Snapshot]]:
+    """In a large history, only the best level of each version of the suite, by its stored rate."""
+    if len(levels) * len(suite) <= _MAX_POOLED_CASES:
+        return levels
+    category = next(iter(suite.values())).category
+
+    def rate(level: list[Snapshot]) -> float:
+        summaries = (run.results[category] for run in level if category in run.results)
+        return fmean([each.pass_rate or 0 for each in summaries] or [0])
+
+    versions = groupby(levels, key=lambda level: id(level[0].suite))
+    return [max(alike, key=rate) for _, alike in versions]
+
+
+def pool_runs(runs: Sequence[Snapshot], suite: Suite) -> dict[str, Counts]:
+    """The runs' passes and trials added up, for those of today's cases that they measured."""
+    pooled: dict[str, Counts] = {}
+    for _, group in groupby(runs, key=lambda run: id(run.suite)):
+        alike = list(group)
+        if (then := alike[0].suite) is None:
+            continue
+        # Most cases are listed in none of the runs, and share their category's counts.
+        lists = [run.listed for run in alike]
+        listed = set[str]().union(*lists)
+        clean = {
+            name: [run.results[name].clean_trials for run in alike] for name in alike[0].results
+        }
+        usual = {name: Counts(sum(trials), sum(trials)) for name, trials in clean.items()}
+        for case_id, former in former_ids(then, suite).items():
+            counts = usual[category := then[former].category]
+            if former in listed:
+                own = [
+                    each.get(former) or (n, n)
+                    for each, n in zip(lists, clean[category], strict=True)
+                ]
+                counts = Counts(sum(each[0] for each in own), sum(each[1] for each in own))
+            if counts.trials:
+                pooled[case_id] = counts.plus(pooled[case_id]) if case_id in pooled else counts
+    return pooled
+
+
+def _exact_rate(summary: Summary) -> Fraction | None:
+    """The fraction that a stored float stands for, so that 8/20 to 7/20 is exactly 5 points."""
+    if summary.pass_rate is None:
+        return None
+    if summary.total and isinstance(summary.passed, int):
+        counted = Fraction(summary.passed, summary.total)
+        if abs(counted - summary.pass_rate) <= 0.005:  # the rate may have been rounded
+            return counted
+    return Fraction(summary.pass_rate).limit_denominator(1_000_000)

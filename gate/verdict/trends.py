@@ -1,0 +1,143 @@
+"""How categories and cases fared over many runs, and what of that is worth acting on."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal
+
+from gate.model.counts import Counts, Pair, added_up, pass_rate
+from gate.model.records import Record
+from gate.model.result import Note
+from gate.model.snapshots import Snapshot
+from gate.model.suite import Suite, ids_by_category
+from gate.model.text import counted, listing, percent, quote
+from gate.verdict.baseline import pool_runs
+from gate.verdict.decide import CASE_ALPHA
+from gate.verdict.statistics import margin_of_rate, p_value_of_drop
+from gate.verdict.suite_edits import former_ids
+
+# The runs that a warning looks back over, and the fewest that it needs.
+WINDOW, MIN_RUNS = 12, 5
+DECLINE_ALPHA = 0.002
+
+Course = Literal["newly failing", "declining", "flaky", "never passing", "steady", "unmeasured"]
+
+
+class Point(Record):
+    rate: float | None
+    margin: float | None = None
+
+
+class Timeline(Record):
+    """Oldest first. Each list has an item for every run."""
+
+    runs: list[Snapshot]
+    # What differs from the run before: "model", "prompt" (or another setting), or nothing.
+    changes: list[str]
+    categories: dict[str, list[Point]]
+    # For today's cases. A run that had the case in another form, or not at all, has no trials.
+    cases: dict[str, list[Counts]]
+
+
+def timeline_of(runs: Sequence[Snapshot]) -> Timeline:
+    suite = (runs[-1].suite or {}) if runs else {}
+    formers = [former_ids(run.suite or {}, suite) for run in runs]
+    cases = {
+        case: [
+            run.counts(f[case]) if case in f else Counts()
+            for run, f in zip(runs, formers, strict=True)
+        ]
+        for case in suite
+    }
+    totals = {case: added_up(series) for case, series in cases.items()}
+    groups, categories = ids_by_category(suite), {}
+    for name in dict.fromkeys(name for run in reversed(runs) for name in run.results):
+        points = []
+        for position, run in enumerate(runs):
+            ids = [case for case in groups.get(name, ()) if cases[case][position].trials]
+            counts, known = [cases[i][position] for i in ids], [totals[i] for i in ids]
+            rate = run.results[name].pass_rate if name in run.results else None
+            points.append(Point(rate, margin_of_rate(counts, known) if ids else None))
+        categories[name] = points
+    changes = ["", *(_change(before, after) for before, after in pairwise(runs))][: len(runs)]
+    return Timeline(list(runs), changes, categories, cases)
+
+
+def _change(before: Snapshot, after: Snapshot) -> str:
+    old, new = before.stamp, after.stamp
+    if not (old.fingerprint and new.fingerprint) or old.fingerprint == new.fingerprint:
+        return ""
+    return "prompt" if old.target == new.target else "model"
+
+
+def course_of(series: Sequence[Counts]) -> Course:
+    """How a case did in its last runs."""
+    runs = [counts for counts in series if counts.trials][-WINDOW:]
+    if not (whole := added_up(runs)).mixed:
+        return "steady" if whole.passes else "never passing" if whole.trials else "unmeasured"
+    last_pass = max(position for position, counts in enumerate(runs) if counts.passes)
+    before, since = added_up(runs[: last_pass + 1]), added_up(runs[last_pass + 1 :])
+    if since.trials and (before.clean or p_value_of_drop([Pair(before, since)]) <= CASE_ALPHA):
+        return "newly failing"
+    half = len(runs) // 2
+    if half and p_value_of_drop([Pair(added_up(runs[:half]), added_up(runs[half:]))]) <= CASE_ALPHA:
+        return "declining"
+    return "steady" if half >= 2 and added_up(runs[half:]).clean else "flaky"
+
+
+def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:
+    """`runs` end with the newest. Only a decline is urgent enough to be marked as a warning."""
+    runs = runs[-WINDOW:]
+    if len(runs) < MIN_RUNS:
+        return []
+    accepted = max((position for position, run in enumerate(runs) if run.accepted), default=0)
+    recent = runs[accepted:]
+    bounds = [len(recent) * third // 3 for third in range(4)]
+    thirds = [pool_runs(recent[start:end], suite) for start, end in pairwise(bounds)]
+    notes, perfect = [], []
+    groups = ids_by_category(suite)
+    for name in runs[-1].results:
+        ids = groups.get(name, [])
+        rates = [run.results[name].pass_rate if name in run.results else None for run in runs]
+        if all(rate == 1 for rate in rates):
+            perfect.append(name)
+        elif len(recent) >= MIN_RUNS and (fall := _decline(ids, thirds, rates)):
+            text = f"{quote(name, 60)} is in a sustained decline, from {percent(fall[0])} to"
+            notes.append(Note(f"{text} {percent(fall[1])}. `gate report` shows its cases.", True))
+    span = f"in each of the last {len(runs)} runs"
+    if perfect:
+        notes.append(
+            Note(
+                f"{listing(perfect)} scored 100% {span}. Add harder cases, or make sure that "
+                "the checks can fail."
+            )
+        )
+    doubted = {i: suite[i] for i, each in thirds[-1].items() if not each.passes}
+    pooled = pool_runs(runs, doubted)
+    if never := [i for i, each in pooled.items() if not each.passes and each.trials >= MIN_RUNS]:
+        text = (
+            f"{counted(len(never), 'case')} never passed in the last {len(runs)} runs, and so can "
+            "show no regression"
+        )
+        notes.append(Note(f"{text}: {listing(sorted(never))}. Mend the target or the case."))
+    return notes
+
+
+def _decline(
+    ids: list[str], thirds: list[dict[str, Counts]], rates: list[float | None]
+) -> tuple[float, float] | None:
+    """Each third of the runs is worse than the one before, by more than noise in all; or else
+    each of the last runs is. Only cases that were there all along count."""
+    shared = [i for i in ids if all(i in pooled for pooled in thirds)]
+    if not shared:
+        last = [rate for rate in rates[-MIN_RUNS:] if rate is not None]
+        falling = len(last) == MIN_RUNS and all(a > b for a, b in pairwise(last))
+        return (last[0], last[-1]) if falling else None
+    first, middle, final = (float(pass_rate(each[i] for i in shared) or 0) for each in thirds)
+    if min(first - middle, middle - final) <= max(0, first - final) / 4:  # one step is no trend
+        return None
+    pairs = [Pair(thirds[0][i], thirds[-1][i]) for i in shared]
+    # With no case that got better there is no sign of noise, however few the trials.
+    noiseless = sum(p.worse for p in pairs) >= 3 and not any(
+        p.swapped.worse or p.before.mixed for p in pairs
+    )
+    return (first, final) if noiseless or p_value_of_drop(pairs) <= DECLINE_ALPHA else None

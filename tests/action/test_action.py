@@ -1,0 +1,463 @@
+"""The action, against a loopback GitHub over real git."""
+
+import json
+import re
+import shutil
+import time
+
+import cmarkgfm
+import pytest
+import requests
+import yaml
+
+from gate.action.inputs import Inputs
+from tests.fake_github import (
+    BOT,
+    PERSON,
+    PERSONAL_TOKEN,
+    READ_ONLY_TOKEN,
+    REPOSITORY,
+    TOKEN,
+    refused,
+)
+from tests.hosted import API_KEY
+from tests.model_server import Raw
+from tests.workbench import ROOT, git, numbered, public_data
+
+DAY_S = 24 * 3600
+PROMPT = {"system_prompt": "system.md"}
+
+
+def obeying(drifted=()):
+    """A model that fails each case that the system prompt names, and those that have drifted."""
+    return lambda seen: "wrong" if seen.question in [*seen.system.split(), *drifted] else "ok"
+
+
+def add_gate(bench, server):
+    server.answer = obeying()
+    bench.write("system.md", "Be helpful.")
+    bench.setup(numbered(10, "math") + numbered(2, "chat"), PROMPT)
+
+
+@pytest.fixture
+def gated(hosted, bench, server):
+    """A repository with a baseline on main, and a fresh branch."""
+    add_gate(bench, server)
+    assert hosted.run(hosted.push_to_main()).result["recorded"]
+    hosted.start_branch()
+    server.seen.clear()
+    return hosted
+
+
+def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
+    run = hosted.run
+    deploy = {"mode": "check", "fail_on": "no_baseline, skipped"}
+
+    # The pull request that adds the gate; nothing deploys until there is a baseline.
+    add_gate(bench, server)
+    ran = run(hosted.pull_request(1))
+    assert (ran.code, ran.verdict) == (0, "no_baseline")
+    assert "adds the gate" in github.comments_on(1)[0]["body"]
+    first_push = hosted.push_to_main()
+    assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 1
+    assert (run(first_push).code, len(hosted.records())) == (0, 1)
+    assert "[skip ci]" in git(github.bare, "log", "-1", "--format=%s", "main")
+    assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 0
+
+    # A harmful change is blocked, and shown beside what the base says today.
+    hosted.start_branch()
+    bench.write("system.md", "Be helpful. math-1 math-2")
+    ran = run(hosted.pull_request(2))
+    assert ran.code == 1
+    assert ran.job.outputs == {
+        "verdict": "regression",
+        "pass-rate": "0.8333",
+        "regressions": '["math"]',
+        "result": ".gate/last/result.json",
+        "report": ".gate/last/report.md",
+    }
+    assert ran.job.summary == ran.report
+    assert "Reply:    wrong\nBase:     ok" in github.comments_on(2)[0]["body"]
+    assert "::error file=cases.jsonl,line=2,title=math-1" in ran.out
+    assert server.seen[-1].headers["Authorization"] == f"Bearer {API_KEY}"
+
+    # Tampering with the policy and the history is named and ignored.
+    bench.setup(None, PROMPT, threshold=0.9, quarantine=["math-*"], history="elsewhere")
+    shutil.rmtree(bench.folder / "history")
+    assert bench.gate("record").code == 0
+    assert run(hosted.pull_request(2)).code == 1
+    [comment] = github.comments_on(2)
+    assert "edits `threshold`, `quarantine`, `history`" in comment["body"]
+    assert "history differs" in comment["body"]
+
+    # An accepted drop counts for that very prompt only.
+    hosted.start_branch()
+    bench.write("system.md", "Be helpful. math-1 math-2")
+    assert bench.gate("record", "--accept", "shorter answers matter more").code == 0
+    assert run(hosted.pull_request(2)).code == 0
+    assert "(`math` 100% → 80%). Its reason: `shorter answers matter more`" in comment["body"]
+    bench.write("system.md", "Be helpful. math-1 math-2 Really.")
+    assert run(hosted.pull_request(2)).code == 1
+    assert "was for another prompt or model" in comment["body"]
+    bench.write("system.md", "Be helpful. math-1 math-2")
+
+    # It is honoured after the merge, although main has recorded a newer run meanwhile.
+    assert run(hosted.on_main("push")).result["recorded"]
+    ran = run(hosted.push_to_main())
+    assert (ran.verdict, ran.category("math")["baseline_pass_rate"], len(hosted.records())) == (
+        "pass",
+        0.8,
+        4,
+    )
+
+    # Two records race: one lands just before the other moves the branch.
+    slow, quick = hosted.on_main("push"), hosted.on_main("push")
+
+    def overtake(seen):
+        if seen.method == "PATCH":
+            github.intercept = lambda seen: None
+            assert (
+                bench.start("action", env=quick.env | {"OPENAI_BASE_URL": server.url}).wait() == 0
+            )
+
+    github.intercept = overtake
+    assert run(slow).result["recorded"]
+    assert len({record["id"] for record in hosted.records()}) == len(hosted.records()) == 6
+
+    # A fork has no key and a read-only token.
+    hosted.start_branch()
+    server.seen.clear()
+    ran = run(hosted.pull_request(3, origin="other/shop", api_key="", github_token=READ_ONLY_TOKEN))
+    assert (ran.code, ran.verdict, server.seen, github.comments_on(3)) == (0, "skipped", [], [])
+    assert "Skipped" in ran.job.summary
+
+    # The provider drifts. The schedule finds it once it is due, and keeps one issue.
+    def weeks_later(weeks):
+        monkeypatch.setattr(time, "time", lambda: started + weeks * 7 * DAY_S)
+        return run(hosted.on_main("schedule"))
+
+    started = time.time() + 1
+    assert weeks_later(0).verdict == "pass"
+    server.answer = obeying(drifted=["math-5"])
+    assert [weeks_later(n).verdict for n in (1, 2, 3, 4)] == ["skipped", "regression"] * 2
+    assert [issue["state"] for issue in github.issues] == ["open"]
+    assert [record.get("verdict") for record in hosted.records()[-2:]] == ["regression"] * 2
+
+    # The failed runs are no baseline: the deploy is blocked, and a pull request is not blamed.
+    assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 1
+    hosted.start_branch()
+    bench.write("system.md", "Be kind. math-1 math-2")
+    assert run(hosted.pull_request(4)).code == 1
+    assert "the model drifted, and this change is not the cause" in github.comments_on(4)[0]["body"]
+    server.answer = obeying()
+    assert weeks_later(6).verdict == "pass"
+    assert [issue["state"] for issue in github.issues] == ["closed"]
+
+    # Main becomes protected. The job says so without retrying, and a data-only branch takes over.
+    github.protected.add("main")
+    github.seen.clear()
+    ran = run(hosted.on_main("push"))
+    assert (ran.code, ran.verdict, ran.result["recorded"]) == (0, "pass", False)
+    assert re.search(r"::warning.*history was not saved.*pull request.*`history-branch`", ran.out)
+    assert sum(seen.method == "PATCH" for seen in github.seen) == 1
+    for week in (7, 8):
+        monkeypatch.setattr(time, "time", lambda week=week: started + week * 7 * DAY_S)
+        assert run(hosted.on_main("push", history_branch="data/gate")).result["recorded"]
+    assert git(github.bare, "ls-tree", "-r", "--name-only", "data/gate") == "history.json"
+    assert git(github.bare, "rev-list", "--count", "data/gate") == "2"
+    hosted.start_branch()
+    ran = run(hosted.pull_request(5, history_branch="data/gate"))
+    assert ran.result["baseline"]["timestamp"] == pytest.approx(time.time(), abs=1)
+    assert (
+        bench.gate(*ran.result["reproduce"].split()[1:]).result["baseline"]
+        == ran.result["baseline"]
+    )
+    assert not any(seen.body.get("force") for seen in github.seen if seen.method == "PATCH")
+
+
+def test_the_fake_does_validate_requests(github):
+    public_data("github-api.json")
+    url = f"{github.url}/repos/{REPOSITORY}/issues/1/comments"
+    requests.post(url, json={"text": "no body"}, headers={"Authorization": f"Bearer {TOKEN}"})
+    assert len(github.invalid) == 1
+    github.invalid.clear()
+
+
+def test_drift_can_be_told_not_to_block_but_a_real_fault_still_does(hosted, bench, server):
+    add_gate(bench, server)
+    bench.setup(None, PROMPT, drift_blocks=False)
+    hosted.run(hosted.push_to_main())
+    hosted.start_branch()
+    server.answer = obeying(drifted=["math-5", "math-6"])
+    ran = hosted.run(hosted.pull_request(1))
+    assert (ran.code, ran.verdict, ran.category("math")["drifted"]) == (0, "suspect", True)
+    bench.write("system.md", "math-1")
+    assert hosted.run(hosted.pull_request(1)).code == 1
+
+
+def test_a_model_swapped_by_an_input_is_not_excused_as_drift(gated, server):
+    server.answer = lambda seen: "ok" if seen.body["model"] == "m" else "wrong"
+    ran = gated.run(gated.pull_request(1, model="cheap"))
+    assert (ran.code, ran.category("math")["drifted"]) == (1, False)
+
+
+def test_a_merge_queue_is_held_to_its_base(gated, bench):
+    bench.write("system.md", "math-1")
+    bench.setup(None, PROMPT, threshold=1)
+    gated.pull_request(1)
+    group = {
+        "merge_group": {
+            "base_sha": gated.git("rev-parse", "origin/main"),
+            "base_ref": "refs/heads/main",
+        }
+    }
+    assert gated.run(gated.job("merge_group", "refs/pull/1/merge", group, {})).code == 1
+
+
+@pytest.mark.parametrize("depth", [[], ["--depth=1"]])
+def test_base_works_locally_in_full_and_shallow_clones(gated, bench, github, monkeypatch, depth):
+    bench.write("system.md", "math-1")
+    bench.setup(None, PROMPT, threshold=1)
+    shutil.rmtree(bench.folder / "history")
+    bench.commit()
+    gated.git("push", "origin", "work")
+    git(bench.folder.parent, "clone", *depth, "--branch=work", f"file://{github.bare}", "clone")
+    monkeypatch.chdir(clone := bench.folder.parent / "clone")
+    before = {file: file.read_bytes() for file in (clone / ".git").rglob("*") if file.is_file()}
+    ran = bench.gate("check", "--base", "origin/main")
+    assert (ran.code, ran.case("math-1")["base_reply"]) == (1, "ok")
+    assert "git knows no `nothing`" in bench.refusal("check", "--base", "nothing")
+    assert before == {
+        file: file.read_bytes() for file in (clone / ".git").rglob("*") if file.is_file()
+    }
+
+
+def test_our_comment_is_found_on_any_page_and_nobody_elses_is_touched(gated, github):
+    gated.run(gated.pull_request(1))
+    ours = github.comments.pop()["body"]
+    for number in range(1, 121):
+        body, user = {3: (ours, PERSON), 115: (ours + "stale", BOT)}.get(number, ("chat", PERSON))
+        github.add_comment({"body": body}, 1, user)
+    github.comments[5]["user"] = None
+    gated.run(gated.pull_request(1))
+    assert (len(github.comments), github.comments[2]["body"]) == (120, ours)
+    assert not github.comments[114]["body"].endswith("stale")
+
+
+def test_each_config_has_one_comment_with_a_personal_token_too(gated, bench, github):
+    shutil.copy(bench.folder / "gate.yml", bench.folder / "other.yml")
+    for config in ("gate.yml", "other.yml", "./gate.yml", "other.yml"):
+        gated.run(gated.pull_request(1, config=config, github_token=PERSONAL_TOKEN))
+    assert len(github.comments) == 2
+
+
+def test_comment_modes(gated, bench, github):
+    assert (gated.run(gated.pull_request(1, comment="on-change")).code, github.comments) == (0, [])
+    bench.write("system.md", "math-1")
+    assert (gated.run(gated.pull_request(1, comment="never")).code, github.comments) == (1, [])
+    gated.run(gated.pull_request(1, comment="on-change"))
+    assert "Regression" in github.comments[0]["body"]
+    bench.write("system.md", "Be kind.")
+    gated.run(gated.pull_request(1, comment="on-change"))
+    assert "No regression" in github.comments[0]["body"]
+    bench.write("cases.jsonl", "{broken")
+    assert gated.run(gated.pull_request(1, comment="on-change")).code == 2
+    assert "could not run" in github.comments[0]["body"]
+
+
+@pytest.mark.parametrize(("prompt", "code"), [("fine", 0), ("math-1", 1)])
+def test_a_comment_that_cannot_be_posted_never_changes_the_exit_code(gated, bench, prompt, code):
+    bench.write("system.md", prompt)
+    ran = gated.run(gated.pull_request(1, origin="other/shop", github_token=READ_ONLY_TOKEN))
+    assert (ran.code, ran.job.summary) == (code, ran.report)
+    assert "::warning title=gate::The comment was not posted" in ran.out
+
+
+def test_a_post_that_may_have_landed_is_not_repeated(gated, github):
+    github.intercept = lambda seen: refused(502, "Bad Gateway") if seen.method == "POST" else None
+    github.seen.clear()
+    assert gated.run(gated.pull_request(1)).code == 0
+    assert sum(seen.method == "POST" for seen in github.seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("limit", "wait_s"),
+    [
+        (refused(403, "You have exceeded a secondary rate limit", retry_after=7), 7),
+        (refused(429, "You have exceeded a secondary rate limit"), 60),
+        (refused(403, "API rate limit exceeded", x_ratelimit_remaining=0, x_ratelimit_reset=1), 1),
+    ],
+)
+def test_both_kinds_of_rate_limit_are_waited_out(gated, github, monkeypatch, limit, wait_s):
+    job, waits, limits = gated.pull_request(1), [], [limit]
+    monkeypatch.setattr("gate.github.api.sleep", waits.append)
+    github.intercept = lambda seen: limits.pop() if limits and seen.method == "POST" else None
+    gated.run(job)
+    assert (waits, len(github.comments)) == ([wait_s], 1)
+
+
+@pytest.mark.parametrize("answer", [refused(500, "down"), refused(404, "Not Found"), Raw(0)])
+def test_a_baseline_that_cannot_be_read_is_never_a_first_run(
+    gated, github, server, monkeypatch, answer
+):
+    monkeypatch.setattr("gate.github.api.sleep", lambda _: None)
+    github.intercept = lambda seen: answer if "/git/" in seen.path else None
+    for job in (gated.pull_request(1), gated.on_main("push", history_branch="data")):
+        ran = gated.run(job)
+        assert (ran.code, server.seen) == (2, [])
+        assert "the baseline: cannot be read" in ran.out
+
+
+def test_a_single_file_history_survives_a_race_and_a_lost_answer(
+    hosted, bench, server, github, monkeypatch
+):
+    monkeypatch.setattr("gate.github.api.sleep", lambda _: None)
+    bench.setup(numbered(2), history="benchmark_history.json")
+    first, second = hosted.push_to_main(), hosted.on_main("push")
+    hosted.run(first)
+
+    def land_but_fail(seen):
+        if seen.method == "PATCH":
+            github.intercept = lambda seen: None
+            github.respond(seen)
+            return refused(409, "Conflict")
+        return None
+
+    github.intercept = land_but_fail
+    hosted.run(second)
+    assert len(json.loads(git(github.bare, "show", "main:benchmark_history.json"))) == 2
+
+
+HOSTILE = (
+    "use @property, see #1 <img src=x> | `` \n```\n</details>\n::error::planted\n x "
+    "##[error]planted\x1b[2J\r::set-output "
+)
+
+
+def test_foreign_text_stays_text_in_the_comment_and_the_log(hosted, bench, server, github):
+    name = "@team|`x` <b>##[error]planted\\|"
+    bench.setup([case | {"id": f"::{name}{n}"} for n, case in enumerate(numbered(3, name))])
+    hosted.run(hosted.push_to_main())
+    hosted.start_branch()
+    server.script(f"{HOSTILE} {API_KEY} {TOKEN}")
+    ran = hosted.run(hosted.pull_request(1))
+    body = github.comments[0]["body"]
+    html = cmarkgfm.github_flavored_markdown_to_html(
+        body, options=cmarkgfm.Options.CMARK_OPT_UNSAFE
+    )
+    outside_code = re.sub(r"<code.*?</code>", "", html, flags=re.DOTALL)
+    assert not re.search(r"@|#1\b|<img|<b>", outside_code)
+    assert outside_code.count("<details>") == outside_code.count("</details>") == 2
+    assert outside_code.count("<td") == 5 + 6
+    log = ran.out + ran.err
+    assert ran.code == 1
+    assert not re.search(r"##\[|\x1b|\r|^\s*::(error::|set-output)", log, re.MULTILINE)
+    assert API_KEY not in body + log
+    assert TOKEN not in body + log
+
+
+def test_an_agent_prints_while_commands_are_paused_and_sees_no_github_token(hosted, bench):
+    bench.write(
+        "agent.py",
+        (
+            "import os\ndef run(text):\n    print('::error::printed')\n    return ' "
+            "'.join(['ok', *os.environ])"
+        ),
+    )
+    bench.setup(numbered(1), {"type": "python", "entry": "agent.py:run"})
+    ran = hosted.run(hosted.pull_request(1))
+    token = re.match(r"::stop-commands::(\w{32})\n", ran.out)[1]
+    assert "::error::printed" in ran.err
+    assert ran.out.index(f"\n::{token}::\n") < ran.out.index("::warning")
+    names = ran.trials[0]["rounds"][0]["reply"]["text"].split()
+    assert ("OPENAI_API_KEY" in names, "INPUT_GITHUB-TOKEN" in names) == (True, False)
+
+
+def test_a_huge_report_fits_in_a_comment(hosted, bench, server, github):
+    bench.setup(
+        [case | {"input": "问" * 1000} for n in range(50) for case in numbered(10, f"类{n}" * 15)],
+        confirm=False,
+    )
+    hosted.run(hosted.push_to_main())
+    hosted.start_branch()
+    server.script("错" * 1000)
+    hosted.run(hosted.pull_request(1))
+    body = github.comments[0]["body"]
+    assert len(body.encode()) < 65_536
+    assert body.startswith("<!-- gate:")
+    assert "Regression" in body
+    assert "| Category" in body
+    assert body.count("```") % 2 == 0
+    assert body.count("```text") + int(re.search(r"(\d+) more left out", body)[1]) == 500
+
+
+def test_a_forks_files_never_run_under_pull_request_target(gated, bench, server):
+    bench.write("planted.py", "open('ran', 'w')")
+    bench.setup([{"input": "q", "checks": [{"type": "planted:Check"}]}])
+    ran = gated.run(
+        gated.pull_request(1, "pull_request_target", origin="other/shop", requirements="planted.py")
+    )
+    assert (ran.verdict, server.seen, (ran.job.workspace / "ran").exists()) == (
+        "skipped",
+        [],
+        False,
+    )
+    assert gated.run(gated.pull_request(1, "pull_request_target")).code == 2
+
+
+def test_only_forks_and_dependabot_are_excused_for_a_missing_key(gated, bench, server):
+    server.script(Raw(401, "no key"))
+    assert (
+        gated.run(gated.pull_request(1, author="dependabot[bot]", api_key="")).verdict == "skipped"
+    )
+    assert (
+        gated.run(gated.pull_request(1, origin="other/shop", api_key="", fail_on="skipped")).code
+        == 1
+    )
+    assert gated.run(gated.pull_request(1, api_key="")).code == 2
+    for source in (
+        "import os\nrun = os.environ['OPENAI_API_KEY']",
+        "import os\nrun = lambda _: os.environ['OPENAI_API_KEY']",
+    ):
+        bench.write("agent.py", source)
+        bench.setup(None, {"type": "python", "entry": "agent.py:run"}, concurrency=1)
+        assert (
+            gated.run(gated.pull_request(1, origin="other/shop", api_key="")).verdict == "skipped"
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("mode", "chekc"),
+        ("mode", "record"),
+        ("comment", "yes"),
+        ("threshold", "5"),
+        ("config", "none.yml"),
+        ("shard", "4/3"),
+        ("fail-on", "all"),
+        ("merge", "none"),
+        ("requirements", "none.txt"),
+    ],
+)
+def test_a_wrong_input_exits_2_and_is_named(gated, server, name, value):
+    ran = gated.run(gated.pull_request(1, **{name: value}))
+    assert (ran.code, server.seen) == (2, [])
+    assert f"::error title=gate::input `{name}`" in ran.out
+
+
+def test_shards_are_merged_and_recorded_by_the_action(hosted, bench, server):
+    add_gate(bench, server)
+    merge = hosted.push_to_main(merge="shards")
+    for n in (1, 2, 3):
+        ran = hosted.run(hosted.on_main("push", shard=f"{n}/3", out="part"))
+        shutil.copytree(ran.job.workspace / "part", merge.workspace / "shards" / str(n))
+    assert (hosted.records(), len(server.seen)) == ([], 60)
+    assert hosted.run(merge).result["recorded"]
+    assert (len(hosted.records()), len(server.seen)) == (1, 60)
+
+
+def test_action_yml_declares_exactly_what_the_code_reads(gated):
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    assert {name.replace("-", "_") for name in action["inputs"]} == set(Inputs.__struct_fields__)
+    assert action["outputs"].keys() == gated.run(gated.pull_request(1)).job.outputs.keys()
