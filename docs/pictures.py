@@ -40,7 +40,7 @@ def page_with_a_simulated_year() -> Path:
     older = {case: 0.8 * rate for case, rate in rates.items()}
     runs = [("old model", older)] * 8 + [("new/first", rates)] * 9 + [("new/second", rates)] * 8
     shutil.rmtree("history")
-    project = load_project(Path("gate.yml"), {}, {})
+    project = load_project(Path("gate.yml"), {})
     write_history(project, [(n.replace("new", project.config.target.label), r) for n, r in runs])
     gate.check(overrides=EDITED)
     gate_main(["report"])

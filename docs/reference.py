@@ -126,6 +126,7 @@ class Writer:
             for f, o in sorted(FLAGS.items())
             if f[0] == "-"
         )
+        yield "Every command also takes `--verbose`."
         yield table(["Flag", "Meaning"], flags)
         yield "## Config"
         yield "A share is written `0.05` or `5%`. A list of one item needs no brackets."

@@ -1,14 +1,13 @@
 """The Python API: the commands as functions, for use from pytest."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from gate.model.result import Result
-from gate.pipeline.local import conduct_locally
 from gate.pipeline.options import DEFAULT_CONFIG, DEFAULT_OUT, RunOptions
 from gate.pipeline.project import load_project
+from gate.pipeline.run import run_locally
 from gate.pipeline.session import INTERRUPTED
 from gate.pipeline.validation import Validation, validate_project
 from gate.runner.progress import Silent
@@ -28,8 +27,8 @@ def run(
     resume: bool = False,
 ) -> Result:
     """Run the suite, with no history. Bad input raises GateError, here and below."""
-    job = RunOptions("run", Path(out), _names(categories), _names(cases), trials, cache, resume)
-    return _conduct(job, config, overrides)
+    options = RunOptions("run", Path(out), _names(categories), _names(cases), trials, cache, resume)
+    return _run(options, config, overrides)
 
 
 def check(
@@ -46,7 +45,7 @@ def check(
 ) -> Result:
     """Run the suite and compare it with the history."""
     flags = ["--base", base] if base else []
-    job = RunOptions(
+    options = RunOptions(
         "check",
         Path(out),
         _names(categories),
@@ -56,7 +55,7 @@ def check(
         resume,
         base_flags=flags,
     )
-    return _conduct(job, config, overrides, base)
+    return _run(options, config, overrides, base)
 
 
 def record(
@@ -69,7 +68,7 @@ def record(
     accept: str | None = None,
 ) -> Result:
     """Check, then add the run to the history unless it regressed. `accept` overrules that."""
-    return _conduct(
+    return _run(
         RunOptions("record", Path(out), trials=trials, resume=resume, accept=accept),
         config,
         overrides,
@@ -78,19 +77,17 @@ def record(
 
 def validate(config: str | Path = DEFAULT_CONFIG, *, overrides: Overrides = None) -> Validation:
     """Check the config and suite with no model call."""
-    return validate_project(load_project(Path(config), overrides or {}, os.environ))
+    return validate_project(load_project(Path(config), overrides or {}))
 
 
 def _names(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _conduct(
-    job: RunOptions, config: str | Path, overrides: Overrides, base: str | None = None
+def _run(
+    options: RunOptions, config: str | Path, overrides: Overrides, base: str | None = None
 ) -> Result:
-    finished = conduct_locally(
-        job, load_project(Path(config), overrides or {}, os.environ), Silent(), base
-    )
+    finished = run_locally(options, load_project(Path(config), overrides or {}), Silent(), base)
     if finished.unsaved:
         raise finished.unsaved
     if finished.result.halted == INTERRUPTED:

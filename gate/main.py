@@ -23,7 +23,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(20_000, 5, 50)
     try:
         command = importlib.import_module(f"gate.{COMMANDS[arguments.command][0]}")
-        return int(command.main(arguments))
+        # GitHub sets this when a job is rerun with debug logging.
+        if not (arguments.verbose or os.environ.get("RUNNER_DEBUG") == "1"):
+            return int(command.main(arguments))
+        from gate.cli.verbose import debug_log
+
+        with debug_log():
+            return int(command.main(arguments))
     except KeyboardInterrupt:
         return _fail("interrupted", 3)
     except Halt as halt:

@@ -83,11 +83,11 @@ def side_by_side(folder: Path, url: str, arguments: argparse.Namespace) -> dict[
 def long_history(folder: Path, url: str) -> dict[str, Measured]:
     """A new prompt every third run. A tenth of the cases are flaky and 3% always fail."""
     write_project(folder, url, 10_000)
-    project, rng = load_project(folder / "gate.yml", {}, {}), random.Random(0)
+    project, rng = load_project(folder / "gate.yml", {}), random.Random(0)
     rates = {case: rng.choices([1, 0.7, 0], [87, 10, 3])[0] for case in project.suite}
     runs = [(f"m/{number // 3}", rates) for number in range(300)]
     write_history(project, runs)
-    write_history(load_project(folder / "gate.yml", {"history": "short"}, {}), runs[-1:])
+    write_history(load_project(folder / "gate.yml", {"history": "short"}), runs[-1:])
     size = sum(file.stat().st_size for file in project.history.rglob("*.json"))
     print(f"The history of 10,000 cases and 300 runs takes {size / 1e6:.1f} MB.")
     # Cached, so that the calls' own noise does not drown the difference.

@@ -84,7 +84,7 @@ def interval_coverage(worlds: int) -> float:
             0
         ]
         for name, each in verdict.categories.items():
-            covered += abs(each.baseline_rate - each.rate - 0.1 * (name == HARMED)) <= each.margin
+            covered += abs(-each.change - 0.1 * (name == HARMED)) <= each.margin
     return covered / (4 * worlds)
 
 

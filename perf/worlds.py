@@ -9,12 +9,14 @@ from msgspec import structs
 from gate.history.store import add_to_history
 from gate.model.counts import Counts
 from gate.model.policy import Policy
-from gate.model.snapshots import Snapshot, Stamp, snapshot_of
+from gate.model.snapshots import Snapshot, Stamp, snapshot_of, summarise_categories
 from gate.model.suite import Suite, SuiteEntry, ids_by_category
 from gate.pipeline.project import Project
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import Verdict, decide
-from gate.verdict.reruns import Plan
+from gate.verdict.evidence import Evidence
+from gate.verdict.plan import Plan, opening_trials
+from gate.verdict.reruns import further_trials
 
 # Each case's true chance of passing.
 Rates = dict[str, float]
@@ -71,18 +73,31 @@ def gate(
 ) -> tuple[Verdict, Snapshot, float]:
     """One `gate check` or `gate record`: its verdict, its snapshot and its calls a case."""
     baseline = build_baseline(history, suite, fingerprint, policy)
-    plan = Plan(suite, policy, baseline, fingerprint, recording=recording)
+    pooled = baseline.counts if baseline and baseline.latest.fingerprint == fingerprint else {}
+    plan = Plan(
+        suite=suite,
+        policy=policy,
+        opening=opening_trials(suite, 1, recording, policy, pooled),
+        baseline=baseline,
+        mode="record" if recording else "check",
+    )
     counts = dict.fromkeys(suite, Counts())
-    wanted = plan.opening()
+    wanted = plan.opening
     while wanted:
         for case_id, trials in wanted.items():
             passes = sum(sample(case_id) for _ in range(trials - counts[case_id].trials))
             counts[case_id] = Counts(counts[case_id].passes + passes, trials)
-        wanted = plan.further(counts)
-    snapshot = snapshot_of(Stamp(len(history), fingerprint=fingerprint), suite, counts)
-    verdict = decide(snapshot, baseline, policy)
-    improved = any(category.improved for category in verdict.categories.values())
-    snapshot = structs.replace(snapshot, verdict=verdict.outcome, improved=improved)
+        wanted = further_trials(plan, Evidence(counts=counts))
+    summaries = summarise_categories(suite, counts)
+    verdict = decide(plan, Evidence(counts=counts, summaries=summaries))
+    snapshot = snapshot_of(
+        Stamp(len(history), fingerprint=fingerprint),
+        suite,
+        counts,
+        summaries,
+        verdict=verdict.outcome,
+        improved=any(category.improved for category in verdict.categories.values()),
+    )
     return verdict, snapshot, sum(each.trials for each in counts.values()) / len(suite)
 
 

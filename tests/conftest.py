@@ -25,7 +25,7 @@ def server():
 def isolated(monkeypatch, server):
     """No test inherits a key or a CI variable, and even the default address is our own server."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "GITHUB_", "INPUT_")):
+        if name.startswith(("OPENAI_", "GITHUB_", "INPUT_", "RUNNER_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     for role in ("AUTHOR", "COMMITTER"):

@@ -1,7 +1,6 @@
 """The bundled suites: every reference passes, and every task catches a plausible mistake."""
 
 import asyncio
-import os
 import re
 
 import pytest
@@ -19,7 +18,7 @@ SUITES = sorted(config.parent.name for config in ROOT.glob("benchmarks/*/gate.ym
 
 def faulty_parts(name):
     """By case, the parts of each faulty variant's result."""
-    project = load_project(ROOT / "benchmarks" / name / "gate.yml", {}, os.environ)
+    project = load_project(ROOT / "benchmarks" / name / "gate.yml", {})
 
     async def run():
         async with open_session(project, project.cases, Silent()) as session:

@@ -4,35 +4,36 @@ import os
 import time
 from argparse import Namespace
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
-from msgspec import structs
 
 from gate.action.inputs import Inputs, read_inputs, settings_for
 from gate.action.publishing import post, publish
-from gate.action.repository import Repository
-from gate.action.workspace import handed_back, install_requirements
+from gate.action.repository import RemoteRepository
+from gate.action.workspace import handed_back, install_requirements, with_packages
 from gate.cli import console
 from gate.cli.arguments import EXPLAIN_CALLS
 from gate.cli.summary import print_summary
 from gate.github import workflow
-from gate.github.api import GitHub
+from gate.github.api import GitHub, GitHubError
 from gate.github.event import Event, is_due, read_event
-from gate.inputs.config import load_standard
+from gate.inputs.config import load_policy
 from gate.inputs.files import read_bytes
 from gate.model.errors import GateError
 from gate.model.result import Note, Result
 from gate.model.secrets import Redactor, secrets_in
 from gate.model.text import fenced, quote
 from gate.pipeline import run_folder
+from gate.pipeline.checkout import Checkout
+from gate.pipeline.load import load
 from gate.pipeline.options import RunOptions, base_flags, parse_shard
 from gate.pipeline.project import Project, load_project
-from gate.pipeline.run import FinishedRun, conduct, finish
+from gate.pipeline.run import run_pipeline
+from gate.pipeline.run_folder import FinishedRun, write_reports
 
 _NO_SECRETS = (
     "GitHub gives forks and Dependabot no secrets. The gate runs once this is merged, "
@@ -63,7 +64,9 @@ def main(_: Namespace) -> int:
             TemporaryDirectory(prefix="gate-") as scratch,
             workflow.commands_paused(),
         ):
-            repository = Repository(github, event, Path.cwd(), inputs.history_branch, Path(scratch))
+            repository = RemoteRepository(
+                github, event, env.get("GITHUB_SHA", ""), inputs.history_branch, Path(scratch)
+            )
             finished = _gate(inputs, event, repository, env)
             print_summary(finished, Path(inputs.out))
     except GateError as error:
@@ -88,37 +91,41 @@ def _payload(env: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _gate(
-    inputs: Inputs, event: Event, repository: Repository, env: Mapping[str, str]
+    inputs: Inputs, event: Event, repository: RemoteRepository, env: Mapping[str, str]
 ) -> FinishedRun:
-    job, config = _job(inputs, event), Path(inputs.config)
+    options, config = _options(inputs, event), Path(inputs.config)
     if event.refusal:
-        fails = "skipped" in (*inputs.fail_on, *load_standard(config, {}).fail_on)
-        return _skip(job, event.refusal, fails, "Trigger the workflow with `pull_request`.")
+        fails = "skipped" in (*inputs.fail_on, *load_policy(config, {}).fail_on)
+        return _skip(options, event.refusal, fails, "Trigger the workflow with `pull_request`.")
     overrides, target_env = settings_for(inputs, env)
-    project = load_project(config, overrides, target_env, hidden=secrets_in(env))
-    bar = repository.bar(project)
-    bar = replace(
-        bar, policy=structs.replace(bar.policy, fail_on=bar.policy.fail_on + inputs.fail_on)
+    packages = repository.scratch / "packages"
+    workspace = Checkout(
+        Path.cwd(), with_packages(target_env, packages) if inputs.requirements else target_env
     )
-    if event.scheduled and not is_due(bar.history, time.time()):
-        return _skip(job, "the last scheduled run is less than two weeks old", fails=False)
-    keyless = partial(_skip, job, fails="skipped" in bar.policy.fail_on, advice=_NO_SECRETS)
+    project = load_project(config, overrides, workspace, hidden=secrets_in(env))
+    try:
+        setup = load(options, project, repository)
+    except GitHubError as error:
+        remedy = "Give the job `permissions: {contents: read}`, or rerun it if GitHub was down"
+        raise GateError("the baseline", f"cannot be read: {error}", remedy) from None
+    if event.scheduled and not is_due(setup.history, time.time()):
+        return _skip(options, "the last scheduled run is less than two weeks old", fails=False)
+    fails = "skipped" in (*inputs.fail_on, *setup.policy.fail_on)
+    keyless = partial(_skip, options, fails=fails, advice=_NO_SECRETS)
     if event.may_lack_secrets and (key := _missing_key(project)):
         return keyless(f"{quote(key)} is not available to this run")
-    if inputs.merge:
-        job = replace(job, merge=_shard_folders(inputs.merge))
+    if inputs.merge and not options.merge:
+        remedy = "Download the shards' artifacts into it"
+        raise GateError("input `merge`", f"{quote(inputs.merge)} holds no shards", remedy)
     if inputs.requirements:
-        packages = repository.scratch / "packages"
-        project = replace(
-            project, env=install_requirements(inputs.requirements, packages, target_env)
-        )
+        install_requirements(inputs.requirements, packages, target_env)
     # Which keys an agent needs is unknown, so it gets its chance without any.
     excused = event.may_lack_secrets and not (
         inputs.api_key or project.config.target.self_contained
     )
     try:
         with console.progress() as progress:
-            finished = conduct(job, project, bar, progress, partial(repository.save, project))
+            finished = run_pipeline(setup, progress)
     except GateError as error:
         cause = project.redactor.text(error.cause)
         if excused and error.place == project.config.target.label:
@@ -129,27 +136,20 @@ def _gate(
     return finished
 
 
-def _job(inputs: Inputs, event: Event) -> RunOptions:
+def _options(inputs: Inputs, event: Event) -> RunOptions:
     branches = (event.base_branch, inputs.history_branch)
     flags = base_flags(*(name and f"origin/{name}" for name in branches))
     shard = parse_shard(inputs.shard, "input `shard`") if inputs.shard else None
+    results = Path(inputs.merge).glob(f"**/{run_folder.RESULT}") if inputs.merge else ()
     return RunOptions(
         event.mode,
         Path(inputs.out),
         shard=shard,
+        merge=sorted(file.parent for file in results),
+        fail_on=inputs.fail_on,
         scheduled=event.scheduled,
         base_flags=flags,
         explain_calls=EXPLAIN_CALLS if inputs.explain else 0,
-    )
-
-
-def _shard_folders(parent: str) -> list[Path]:
-    if folders := sorted(file.parent for file in Path(parent).glob(f"**/{run_folder.RESULT}")):
-        return folders
-    raise GateError(
-        "input `merge`",
-        f"{quote(parent)} holds no shards",
-        "Download the shards' artifacts into it",
     )
 
 
@@ -161,11 +161,10 @@ def _missing_key(project: Project) -> str | None:
     return None
 
 
-def _skip(job: RunOptions, reason: str, fails: bool, advice: str = "") -> FinishedRun:
-    run_folder.clear(job.out, keep_trials=False)
+def _skip(options: RunOptions, reason: str, fails: bool, advice: str = "") -> FinishedRun:
+    run_folder.clear(options.out, keep_trials=False)
     notes = (Note(f"Nothing was gated. {advice}", True),) if advice else ()
-    return finish(
-        job,
-        Result(verdict="skipped", exit_code=int(fails), mode=job.mode, halted=reason, notes=notes),
-        {},
+    result = Result(
+        verdict="skipped", exit_code=int(fails), mode=options.mode, halted=reason, notes=notes
     )
+    return write_reports(options.out, result, {})

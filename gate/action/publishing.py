@@ -13,8 +13,8 @@ from gate.inputs.files import shown
 from gate.model.result import Result
 from gate.model.text import quote
 from gate.pipeline import run_folder
-from gate.pipeline.base import in_repository
-from gate.pipeline.run import FinishedRun
+from gate.pipeline.checkout import Checkout
+from gate.pipeline.run_folder import FinishedRun
 from gate.reports.causes import evidence_for
 from gate.reports.failures import failures
 from gate.reports.markdown import labelled
@@ -53,7 +53,7 @@ def post(
 
     With no result, the report is of an error, and only replaces a comment that is now stale.
     """
-    config = in_repository(Path(inputs.config), Path())
+    config = Checkout(Path(), env).name_of(Path(inputs.config))
     if run_id := env.get("GITHUB_RUN_ID"):
         repository = f"{env.get('GITHUB_SERVER_URL', '')}/{env.get('GITHUB_REPOSITORY')}"
         run_url = f"{repository}/actions/runs/{run_id}"

@@ -11,8 +11,7 @@ from gate.model.errors import GateError
 from gate.model.text import quote
 
 
-def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """Returns the environment in which an agent finds the packages. We ourselves never do."""
+def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> None:
     if not Path(file).is_file():
         raise GateError(
             "input `requirements`",
@@ -41,7 +40,14 @@ def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> dict[
         raise GateError(
             "input `requirements`", f"pip could not install {quote(file)}", "See its output above"
         )
-    return {**env, "PYTHONPATH": os.pathsep.join(filter(None, [str(into), env.get("PYTHONPATH")]))}
+
+
+def with_packages(env: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """The environment in which an agent finds the packages. We ourselves never do."""
+    return {
+        **env,
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), env.get("PYTHONPATH")])),
+    }
 
 
 @contextmanager

@@ -48,6 +48,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "--cache": {"action": "store_true", "help": "reuse earlier replies to the same requests"},
     "--resume": {"action": "store_true", "help": "go on from the trials in --out"},
+    "--verbose": {"action": "store_true", "help": "log what is loaded, chosen, rerun and retried"},
     "--shard": {"metavar": "I/N", "help": "run the Ith of N parts of the suite, for `gate merge`"},
     "--accept": {"metavar": "REASON", "help": "record a drop that is intended"},
     "--model": {
@@ -218,7 +219,7 @@ def build_parser() -> ArgumentParser:
         command = commands.add_parser(
             name, help=summary, description=f"{summary}.", allow_abbrev=False
         )
-        for flag in flags:
+        for flag in [*flags, "--verbose"]:
             command.add_argument(flag, **FLAGS[flag])
     # One trial cannot tell a flaky case from a steady one, which leaves a ranking wide open.
     commands.choices["compare"].set_defaults(trials=3)

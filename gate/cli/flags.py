@@ -1,6 +1,5 @@
 """From the flags that commands share to what the pipeline takes."""
 
-import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -9,6 +8,4 @@ from gate.pipeline.project import Project, load_project
 
 
 def project_of(arguments: Namespace) -> Project:
-    return load_project(
-        Path(arguments.config), dict(map(parse_override, arguments.set)), os.environ
-    )
+    return load_project(Path(arguments.config), dict(map(parse_override, arguments.set)))

@@ -6,7 +6,7 @@ from gate.cli import console
 from gate.inputs.files import shown
 from gate.model.text import quote
 from gate.pipeline import run_folder
-from gate.pipeline.run import FinishedRun
+from gate.pipeline.run_folder import FinishedRun
 from gate.reports.sentences import headline
 from gate.reports.terminal import render_terminal
 

@@ -30,7 +30,7 @@ class _Piece(NamedTuple):
     edit: int | None
 
 
-class Change:
+class SplitChange:
     """An agent's own code and files cannot be mixed, so they are always today's."""
 
     def __init__(self, old: Target, new: Target) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import requests
 
+from gate.model.errors import GateError
 from gate.model.release import VERSION
 
 ATTEMPTS = 4
@@ -16,13 +17,16 @@ DEFAULT_WAIT_S = 60
 MAX_WAIT_S = 300
 
 
-class GitHubError(Exception):
+class GitHubError(GateError):
     """`status` is 0 where no answer came."""
 
     def __init__(self, status: int, message: str) -> None:
-        super().__init__(f"GitHub answered {status}: {message}" if status else message)
+        super().__init__("GitHub", f"GitHub answered {status}: {message}" if status else message)
         self.status = status
         self.message = message
+
+    def __str__(self) -> str:
+        return self.cause
 
 
 class GitHub:

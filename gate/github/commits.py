@@ -11,6 +11,7 @@ from urllib.parse import quote as percent_encoded
 from gate.github.api import GitHub, GitHubError
 from gate.github.event import Event
 from gate.model.errors import GateError
+from gate.model.revision import Blob
 from gate.model.text import quote
 
 COMMIT_ATTEMPTS = 8
@@ -22,30 +23,30 @@ def branch_tip(github: GitHub, branch: str) -> str | None:
     return str(ref["object"]["sha"]) if ref else None
 
 
-def base_commit(github: GitHub, occasion: Event, checked_out: str) -> str:
+def base_commit(github: GitHub, event: Event, checked_out: str) -> str:
     """The commit of the base that was merged into what is being tested."""
-    if occasion.base_commit:
-        return occasion.base_commit
+    if event.base_commit:
+        return event.base_commit
     # The event's own `base.sha` can be older than that.
     merge = github.find(f"git/commits/{checked_out}") if checked_out else None
     parents = [parent["sha"] for parent in merge["parents"]] if merge else []
-    if parents[1:] == [occasion.head_commit]:
+    if parents[1:] == [event.head_commit]:
         return str(parents[0])
-    if tip := branch_tip(github, occasion.base_branch or ""):
+    if tip := branch_tip(github, event.base_branch or ""):
         return tip
-    raise GitHubError(404, f"there is no branch {occasion.base_branch}")
+    raise GitHubError(404, f"there is no branch {event.base_branch}")
 
 
 class RemoteRevision:
     """A commit's files. With no commit it stands for a branch that does not exist yet."""
 
-    def __init__(self, github: GitHub, name: str, commit: str | None, root: Path) -> None:
-        self.name, self.root, self.commit = name, root, commit
+    def __init__(self, github: GitHub, name: str, commit: str | None) -> None:
+        self.name, self.commit = name, commit
         self._github = github
         self.tree = github.call("GET", f"git/commits/{commit}")["tree"]["sha"] if commit else None
         self._listings: dict[str, list[dict[str, Any]]] = {}
 
-    def files(self, path: str) -> dict[str, str]:
+    def files(self, path: str) -> dict[str, Blob]:
         if self.tree is None:
             return {}
         # Folder by folder, because the listing of a whole repository can be cut short.
@@ -60,9 +61,9 @@ class RemoteRevision:
             base64.b64decode(self._github.call("GET", f"git/blobs/{b}")["content"]) for b in blobs
         )
 
-    def _blobs(self, path: Path, entry: dict[str, Any]) -> dict[str, str]:
+    def _blobs(self, path: Path, entry: dict[str, Any]) -> dict[str, Blob]:
         if entry["type"] != "tree":
-            return {str(path): entry["sha"]} if entry["type"] == "blob" else {}
+            return {str(path): Blob(entry["mode"], entry["sha"])}
         inside = self._listing(entry["sha"])
         return {
             name: blob
@@ -82,7 +83,6 @@ class RemoteRevision:
 def commit_files(
     github: GitHub,
     branch: str,
-    root: Path,
     message: str,
     files_for: Callable[[RemoteRevision], Mapping[str, bytes]],
 ) -> str:
@@ -90,7 +90,7 @@ def commit_files(
     tip. A branch that does not exist is made, with nothing else in it. Returns the commit."""
     try:
         for attempt in range(COMMIT_ATTEMPTS):
-            tip = RemoteRevision(github, branch, branch_tip(github, branch), root)
+            tip = RemoteRevision(github, branch, branch_tip(github, branch))
             commit = _new_commit(github, tip, message, files_for(tip))
             try:
                 if tip.commit:

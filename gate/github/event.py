@@ -81,7 +81,7 @@ def read_event(env: Mapping[str, str], payload: Mapping[str, Any], mode: ModeInp
 
 
 def is_due(history: Sequence[Snapshot], now: float) -> bool:
-    return all(now - run.stamp.timestamp >= MIN_SCHEDULE_GAP_S for run in history if run.scheduled)
+    return all(now - run.timestamp >= MIN_SCHEDULE_GAP_S for run in history if run.scheduled)
 
 
 def _dig(value: Any, *keys: str) -> Any:

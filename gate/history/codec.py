@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, structs
 from gate.model.counts import Counts
 from gate.model.errors import GateError
 from gate.model.release import HISTORY_SCHEMA
-from gate.model.snapshots import Snapshot, Stamp, Summary
+from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
 from gate.model.text import digest, quote
 
@@ -20,26 +20,16 @@ RESTORE = "Restore it from git, or delete it to go on without that run"
 _LAST_TIMESTAMP = 253_402_300_799  # the end of the year 9999
 
 
-class Entry(Struct, kw_only=True, omit_defaults=True):
-    """A run as it is stored. Entries with no `schema` have only the first three fields."""
+class StoredRun(Snapshot, kw_only=True):
+    """A snapshot as it is written. With no `schema` it has only a version, a time and results."""
 
     schema: int | None = None
-    version: str | float = ""
+    version: str | float = ""  # type: ignore[assignment]
     timestamp: Annotated[float, Meta(ge=0, le=_LAST_TIMESTAMP)] = 0.0
-    results: dict[str, Summary]
-    id: str = ""
-    commit: str = ""
-    target: str = ""
-    fingerprint: str = ""
-    judge_fingerprint: str = ""
-    verdict: str = "pass"
-    accepted: str = ""
-    era: str = ""
-    improved: bool = False
-    scheduled: bool = False
-    # The digest of the roster, which is stored once for all the runs that share it.
-    suite: str = ""
-    cases: msgspec.Raw = msgspec.Raw(b"{}")
+    # The digest of the suite, which is stored once for all the runs that share it.
+    suite: str = ""  # type: ignore[assignment]
+    cases: msgspec.Raw = msgspec.Raw(b"{}")  # type: ignore[assignment]
+    # In a single file, the suite itself.
     roster: Suite | None = None
 
 
@@ -56,17 +46,17 @@ def decode(content: bytes | msgspec.Raw, kind: Any, place: str) -> Any:
         raise GateError(place, f"is not a readable history: {cause}", RESTORE) from None
 
 
-def decode_entry(content: bytes | msgspec.Raw, place: str) -> Entry:
+def decode_run(content: bytes | msgspec.Raw, place: str) -> StoredRun:
     if (schema := decode(content, _Versioned, place).schema or 0) > HISTORY_SCHEMA:
         raise GateError(place, f"was written by a newer gate (schema {schema})", "Upgrade gate")
-    entry: Entry = decode(content, Entry, place)
-    for name, summary in entry.results.items():
+    stored: StoredRun = decode(content, StoredRun, place)
+    for name, summary in stored.results.items():
         if summary.pass_rate is not None and not 0 <= summary.pass_rate <= 1:
             cause = f"the pass rate of {quote(name)} is {summary.pass_rate:g}"
             raise GateError(place, cause, "Write it as a share from 0 to 1")
-    if not entry.results:
+    if not stored.results:
         raise GateError(place, "has no results", RESTORE)
-    return entry
+    return stored
 
 
 class _Listed(Mapping[str, Counts]):
@@ -100,64 +90,41 @@ class _Listed(Mapping[str, Counts]):
 
 
 class StoredSuite(NamedTuple):
-    roster: Suite
+    suite: Suite
     sizes: Counter[str]
 
 
-def intact_suite(roster: Suite, name: str, place: str) -> StoredSuite:
-    if digest(roster) != name:
+def intact_suite(suite: Suite, name: str, place: str) -> StoredSuite:
+    if digest(suite) != name:
         raise GateError(place, "its list of cases was changed", "Restore it from git")
-    return StoredSuite(roster, Counter(case.category for case in roster.values()))
+    return StoredSuite(suite, Counter(case.category for case in suite.values()))
 
 
-def to_snapshot(entry: Entry, find_suite: Callable[[str], StoredSuite], place: str) -> Snapshot:
-    roster, sizes = find_suite(entry.suite) if entry.suite else (None, None)
-    if sizes is not None and sizes != {name: each.total for name, each in entry.results.items()}:
+def to_snapshot(
+    stored: StoredRun, find_suite: Callable[[str], StoredSuite], place: str
+) -> Snapshot:
+    suite, sizes = find_suite(stored.suite) if stored.suite else (None, None)
+    if sizes is not None and sizes != {name: each.total for name, each in stored.results.items()}:
         raise GateError(place, "its results do not fit its list of cases", RESTORE)
-    stamp = Stamp(
-        entry.timestamp,
-        str(entry.version),
-        entry.commit,
-        entry.target,
-        entry.fingerprint,
-        entry.judge_fingerprint,
-    )
-    return Snapshot(
-        stamp,
-        entry.results,
-        roster,
-        _Listed(entry.cases, place),
-        id=entry.id,
-        verdict=entry.verdict,
-        accepted=entry.accepted,
-        era=entry.era,
-        improved=entry.improved,
-        scheduled=entry.scheduled,
-    )
+    fields = {name: getattr(stored, name) for name in Snapshot.__struct_fields__}
+    read: dict[str, Any] = {
+        "version": str(stored.version),
+        "suite": suite,
+        "cases": _Listed(stored.cases, place),
+    }
+    return Snapshot(**fields | read)
 
 
-def to_entry(snapshot: Snapshot) -> dict[str, Any]:
-    stamp = structs.asdict(snapshot.stamp)
-    entry = Entry(
-        schema=HISTORY_SCHEMA,
-        **stamp,
-        results=snapshot.results,
-        id=snapshot.id,
-        verdict=snapshot.verdict,
-        accepted=snapshot.accepted,
-        era=snapshot.era,
-        improved=snapshot.improved,
-        scheduled=snapshot.scheduled,
-        suite=digest(snapshot.suite),
-    )
+def to_stored(snapshot: Snapshot) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(structs.replace(snapshot, suite=None, cases={}))
+    cases = {"cases": dict(sorted(snapshot.cases.items()))} if snapshot.cases else {}
     # `version` and `timestamp` are written even when empty, for scripts that rely on them.
-    fields: dict[str, Any] = msgspec.to_builtins(entry)
-    cases = {"cases": dict(sorted(snapshot.listed.items()))} if snapshot.listed else {}
-    return {"schema": 0, "version": "", "timestamp": 0.0} | fields | cases
+    head = {"schema": HISTORY_SCHEMA, "version": "", "timestamp": 0.0}
+    return head | fields | {"suite": digest(snapshot.suite)} | cases
 
 
 def file_name(snapshot: Snapshot) -> str:
-    moment = datetime.fromtimestamp(snapshot.stamp.timestamp, UTC)
+    moment = datetime.fromtimestamp(snapshot.timestamp, UTC)
     return f"{moment:%Y-%m-%dT%H%M%SZ}-{snapshot.id}.json"
 
 

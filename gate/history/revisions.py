@@ -1,10 +1,12 @@
 """Files as they are in a git commit, read without touching the repository."""
 
+import os
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
 from gate.model.errors import GateError
+from gate.model.revision import Blob
 from gate.model.text import quote
 
 _TIMEOUT_S = 120
@@ -38,14 +40,13 @@ class GitRevision:
         """A shallow clone that lacks `ref` has it fetched into `scratch`."""
         if not (top := git_line(folder, "rev-parse", "--show-toplevel")):
             raise GateError("--base", "the config is not in a git repository", "Leave the flag out")
-        self.name, self.root = ref, Path(top)
-        self._repository = self.root
-        self._commit = self._resolve(ref)
-        if not self._commit and git_line(folder, "rev-parse", "--is-shallow-repository") == "true":
+        self.name, self._repository = ref, Path(top)
+        self.commit: str | None = self._resolve(ref)
+        if not self.commit and git_line(folder, "rev-parse", "--is-shallow-repository") == "true":
             origin = git_line(folder, "remote", "get-url", "origin")
             git(folder, "init", "--bare", str(scratch))
             git(
-                self.root,
+                Path(top),
                 f"--git-dir={scratch}",
                 "fetch",
                 "--depth=1",
@@ -54,8 +55,8 @@ class GitRevision:
                 ref.removeprefix("origin/"),
             )
             self._repository = scratch
-            self._commit = self._resolve("FETCH_HEAD")
-        if not self._commit:
+            self.commit = self._resolve("FETCH_HEAD")
+        if not self.commit:
             raise GateError(
                 "--base", f"git knows no {quote(ref)}", "Check the name, or run `git fetch`"
             )
@@ -65,16 +66,16 @@ class GitRevision:
             self._repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"
         )
 
-    def files(self, path: str) -> dict[str, str]:
+    def files(self, path: str) -> dict[str, Blob]:
         """The blob of each file at or under a path from the repository's root."""
-        rows = self._read("ls-tree", "-r", "-z", "--full-tree", self._commit, "--", path).split(
+        rows = self._read("ls-tree", "-r", "-z", "--full-tree", str(self.commit), "--", path).split(
             b"\0"
         )
         entries = [
             (*facts.split(), name)
-            for facts, _, name in (row.decode().partition("\t") for row in rows if row)
+            for facts, _, name in (os.fsdecode(row).partition("\t") for row in rows if row)
         ]
-        return {name: blob for _, kind, blob, name in entries if kind == "blob"}
+        return {name: Blob(mode, blob) for mode, _, blob, name in entries}
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
         output, start = (

@@ -15,19 +15,19 @@ from gate.history.codec import (
     RESTORE,
     StoredSuite,
     decode,
-    decode_entry,
+    decode_run,
     encode,
     file_name,
     intact_suite,
-    to_entry,
     to_snapshot,
+    to_stored,
 )
 from gate.model.errors import GateError
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
 from gate.verdict.trends import WINDOW
 
-ROSTERS = "suites"
+SUITES = "suites"
 
 
 def is_single_file(history: Path) -> bool:
@@ -48,7 +48,7 @@ def read_history(history: Path, place: str) -> list[Snapshot]:
     except (OSError, UnicodeError) as error:
         raise GateError(place, f"cannot be read: {error}", RESTORE) from None
     for run in runs[-WINDOW:]:
-        len(run.listed)  # reports read these, and damage must show before a call is paid for
+        len(run.cases)  # reports read these, and damage must show before a call is paid for
     return runs
 
 
@@ -60,7 +60,7 @@ def _content(file: Path) -> bytes:
 def _read_folder(folder: Path, place: str) -> list[Snapshot]:
     @cache
     def find_suite(name: str) -> StoredSuite:
-        where, file = f"{place}/{ROSTERS}/{name}.json", folder / ROSTERS / f"{name}.json"
+        where, file = f"{place}/{SUITES}/{name}.json", folder / SUITES / f"{name}.json"
         if not (name.isalnum() and file.exists()):
             raise GateError(
                 where, "is missing", "Commit the whole history folder, or restore it from git"
@@ -74,41 +74,41 @@ def _read_folder(folder: Path, place: str) -> list[Snapshot]:
             if content.lstrip().startswith(b"["):  # an older single-file history, moved in
                 runs += _read_single(content, where)
             else:
-                runs.append(to_snapshot(decode_entry(content, where), find_suite, where))
-    return sorted(runs, key=lambda run: run.stamp.timestamp)
+                runs.append(to_snapshot(decode_run(content, where), find_suite, where))
+    return sorted(runs, key=lambda run: run.timestamp)
 
 
 def _read_single(content: bytes, place: str) -> list[Snapshot]:
     raw = decode(content, list[msgspec.Raw], place)
-    entries = [decode_entry(each, f"{place}, entry {n}") for n, each in enumerate(raw, 1)]
-    rosters = {
+    entries = [decode_run(each, f"{place}, entry {n}") for n, each in enumerate(raw, 1)]
+    suites = {
         e.suite: intact_suite(e.roster, e.suite, place) for e in entries if e.roster is not None
     }
 
     def find_suite(name: str) -> StoredSuite:
-        if name not in rosters:
+        if name not in suites:
             raise GateError(place, "the entry that listed the cases is gone", "Restore it from git")
-        return rosters[name]
+        return suites[name]
 
     return [to_snapshot(entry, find_suite, place) for entry in entries]
 
 
 def files_to_write(history: Path, snapshot: Snapshot) -> dict[Path, bytes]:
     """What adding the run changes, in an order that is safe to be interrupted in."""
-    entry, roster = to_entry(snapshot), dict(sorted((snapshot.suite or {}).items()))
+    entry, suite = to_stored(snapshot), dict(sorted((snapshot.suite or {}).items()))
     if not is_single_file(history):
         return {
-            history / ROSTERS / f"{entry['suite']}.json": encode(roster, 1) + b"\n",
+            history / SUITES / f"{entry['suite']}.json": encode(suite, 1) + b"\n",
             history / file_name(snapshot): encode(entry, 2) + b"\n",
         }
     earlier: list[dict[str, Any]] = []
     if history.exists():
         earlier = decode(_content(history), list[dict[str, Any]], history.name)
     for each in earlier:
-        # The roster moves to its newest run, so that cutting off old entries is harmless.
+        # The suite moves to its newest run, so that cutting off old entries is harmless.
         if each.get("suite") == entry["suite"]:
             each.pop("roster", None)
-    return {history: encode([*earlier, entry | {"roster": roster}], 3) + b"\n"}
+    return {history: encode([*earlier, entry | {"roster": suite}], 3) + b"\n"}
 
 
 def add_to_history(history: Path, snapshot: Snapshot) -> Path:
@@ -141,3 +141,14 @@ def _replace(path: Path, content: bytes) -> None:
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def branch_file(history: Path) -> Path:
+    """A data-only branch keeps its history in one file, which one request can fetch."""
+    return history if is_single_file(history) else history.with_name(history.name + ".json")
+
+
+def joined(committed: list[Snapshot], on_branch: list[Snapshot]) -> list[Snapshot]:
+    known = {run.id for run in committed}
+    extra = [run for run in on_branch if run.id not in known]
+    return sorted(committed + extra, key=lambda run: run.timestamp)

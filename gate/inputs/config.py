@@ -11,7 +11,7 @@ from gate.inputs.files import shown
 from gate.inputs.options import Spot, convert, fields_of, plain_name
 from gate.inputs.plugins import Catalogue, find_plugin, split_type
 from gate.inputs.shapes import Columns
-from gate.inputs.values import Bare, Fields, without
+from gate.inputs.values import Bare, Fields, is_blank, without
 from gate.inputs.yaml_text import parse_yaml
 from gate.model.budget import Budget
 from gate.model.errors import GateError
@@ -21,20 +21,12 @@ from gate.model.records import Place
 from gate.model.target import Target
 from gate.model.text import quote
 
+DEFAULT_HISTORY = "history"
 _OVERRIDE = Place("--set")
 
 
-class Standard(Policy, kw_only=True):
-    """What a run is held to: the policy, and where the history is."""
-
+class Config(Policy, kw_only=True):
     history: Path | None = None
-
-    @property
-    def policy(self) -> Policy:
-        return Policy(**{name: getattr(self, name) for name in fields_of(Policy)})
-
-
-class Config(Standard, kw_only=True):
     suite: tuple[Path, ...]
     columns: Columns = Columns()
     target: Target
@@ -45,12 +37,16 @@ class Config(Standard, kw_only=True):
     allow_unisolated: bool = False
     budget: Budget = Budget()
 
+    @property
+    def policy(self) -> Policy:
+        return Policy(**{name: getattr(self, name) for name in fields_of(Policy)})
+
 
 def load_config(file: Path, overrides: Mapping[str, Any], targets: Catalogue) -> Config:
     return convert(read_settings(file, overrides), Config, _spot(file, targets))
 
 
-def load_old_target(
+def load_target(
     file: Path, overrides: Mapping[str, Any], targets: Catalogue, fetch: Callable[[Path], None]
 ) -> Target:
     """The target of a config from another commit, whose files `fetch` brings on request."""
@@ -85,15 +81,19 @@ def _spot(file: Path, targets: Catalogue) -> Spot:
     return Spot(Place(shown(file)), file.parent, readers={Target: read_target})
 
 
-def load_standard(file: Path, overrides: Mapping[str, Any]) -> Standard:
-    """Only the policy and history of a config, so that nothing it names is opened or run."""
+def load_policy(file: Path, overrides: Mapping[str, Any]) -> Policy:
+    """Only the policy of a config, so that nothing it names is opened or run."""
     settings = read_settings(file, overrides)
-    others = [key for key in settings if plain_name(key) not in fields_of(Standard)]
-    return convert(without(settings, *others), Standard, Spot(Place(shown(file)), file.parent))
+    others = [key for key in settings if plain_name(key) not in fields_of(Policy)]
+    return convert(without(settings, *others), Policy, Spot(Place(shown(file)), file.parent))
 
 
-def history_path(standard: Standard, file: Path) -> Path:
-    return standard.history or file.parent / "history"
+def load_history_path(file: Path, overrides: Mapping[str, Any]) -> Path:
+    settings, spot = read_settings(file, overrides), Spot(Place(shown(file)), file.parent)
+    for key, value in settings.items():
+        if plain_name(key) == "history" and not is_blank(value):
+            return convert(value, Path, spot.inside(settings, key))
+    return file.parent / DEFAULT_HISTORY
 
 
 def read_settings(file: Path, overrides: Mapping[str, Any]) -> Fields:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
-from functools import reduce
 from math import ceil
 from typing import NamedTuple
 
@@ -46,7 +45,7 @@ class Pair(NamedTuple):
 
 
 def added_up(counts: Iterable[Counts]) -> Counts:
-    return reduce(Counts.plus, counts, Counts())
+    return Counts(*map(sum, zip(*counts, strict=True)))
 
 
 def rate_sum(counts: Iterable[Counts]) -> Fraction:

@@ -2,9 +2,9 @@
 
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, structs
+from msgspec import Meta
 
 from gate.model.options import Options, Positive
 from gate.model.scorecards import Scorecard
@@ -39,10 +39,10 @@ class Policy(Limits, kw_only=True):
     drift_blocks: bool = True
     scorecard: Scorecard | None = None
 
-    def for_category(self, category: str) -> "Policy":
-        """This policy with the category's own limits in place of the general ones."""
-        own = structs.asdict(self.categories.get(category, Limits()))
-        return structs.replace(self, **{k: v for k, v in own.items() if v is not None})
+    def limit(self, category: str, name: str) -> Any:
+        """The category's own value of one of the `Limits`, or else the general one."""
+        own = getattr(self.categories.get(category), name, None)
+        return getattr(self, name) if own is None else own
 
     def is_critical(self, case_id: str) -> bool:
         return _named(case_id, self.critical)

@@ -8,7 +8,7 @@ from gate.model.explanation import Explanation
 from gate.model.records import Record
 from gate.model.release import RESULT_SCHEMA
 from gate.model.scorecards import Score, Scorecard
-from gate.model.snapshots import Stamp
+from gate.model.snapshots import Stamp, Summary
 from gate.model.suite import SuiteEdits
 
 Mode = Literal["run", "check", "record"]
@@ -33,27 +33,25 @@ class Note(Struct, frozen=True):
     warning: bool = False
 
 
-class CategoryResult(Struct, frozen=True, kw_only=True):
-    total: int = 0
-    pass_rate: float | None = None
-    baseline_pass_rate: float | None = None
-    errors: int = 0
+class CategoryResult(Summary, kw_only=True):
+    """A category's figures, and the verdict on them."""
+
     status: Outcome
-    # The cases that are the same as in the baseline, their pass rate, and how it changed.
+    findings: tuple[Finding, ...] = ()
+    # The cases that are the same as in the baseline, their two pass rates, and the difference.
     compared: int = 0
+    baseline_pass_rate: float | None = None
     compared_pass_rate: float | None = None
     change: float | None = None
     # Half the width of the change's 95% interval.
     margin: float | None = None
     p_value: float | None = None
+    # The baseline was too thin for a test, so the threshold alone decided.
+    untested: bool = False
+    # It did provably better than its baseline.
+    improved: bool = False
+    # The base's own prompt and settings do as badly today.
     drifted: bool = False
-    findings: tuple[Finding, ...] = ()
-    avg_latency: float | None = None
-    p95_latency: float | None = None
-    tokens: int | None = None
-    cost_usd: float | None = None
-    first_try_pass_rate: float | None = None
-    score: Score | None = None
     # The pass rates of the last runs, which end with this one.
     trend: tuple[float | None, ...] = ()
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from statistics import fmean
+from typing import Any
 
 from msgspec import structs
 
@@ -25,20 +26,6 @@ class Stamp(Record):
     target: str = ""
     fingerprint: str = ""
     judge_fingerprint: str = ""
-
-
-class Run(Record):
-    stamp: Stamp
-    suite: Suite
-    # By case, in the order of their numbers.
-    trials: dict[str, list[Trial]]
-    calls: int = 0
-    judge_calls: int = 0
-    cost_usd: float | None = None
-    # Why it ended before its plan did, if it did.
-    halted: str = ""
-    # The isolation in which replies were run, if any were.
-    sandbox: str = ""
 
 
 class Summary(Record, omit_defaults=False):
@@ -64,13 +51,24 @@ class Summary(Record, omit_defaults=False):
         return amount / self.trials if amount is not None and self.trials else None
 
 
-class Snapshot(Record):
+class Run(Record, kw_only=True):
+    """What executing a plan gave."""
+
     stamp: Stamp
+    # By case, in the order of their numbers.
+    trials: dict[str, list[Trial]]
+    # The base's trials of today's cases, where it was run as a control.
+    control: dict[str, list[Trial]]
+    counts: dict[str, Counts]
+    summaries: dict[str, Summary]
+    # Why it ended before its plan did, if it did.
+    halted: str
+
+
+class Snapshot(Stamp, kw_only=True):
+    """A run as the history keeps it: counts and its verdict, and no text."""
+
     results: dict[str, Summary]
-    # None for an entry that holds pass rates only.
-    suite: Suite | None = None
-    listed: Mapping[str, Counts] = {}
-    halted: str = ""
     id: str = ""
     verdict: str = "pass"
     # The reason for which this run's results were accepted as the new level.
@@ -80,13 +78,21 @@ class Snapshot(Record):
     # Whether it did provably better than its baseline, which then is no longer pooled with it.
     improved: bool = False
     scheduled: bool = False
+    # None for a run that holds pass rates only.
+    suite: Suite | None = None
+    # The cases that did not pass their category's `clean_trials` times of as many.
+    cases: Mapping[str, Counts] = {}
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(*(getattr(self, name) for name in Stamp.__struct_fields__))
 
     @property
     def is_baseline(self) -> bool:
         return self.verdict != "regression" or bool(self.accepted)
 
     def counts(self, case_id: str) -> Counts:
-        if (listed := self.listed.get(case_id)) or self.suite is None:
+        if (listed := self.cases.get(case_id)) or self.suite is None:
             return listed or Counts()
         trials = self.results[self.suite[case_id].category].clean_trials
         return Counts(trials, trials)
@@ -98,26 +104,32 @@ def tally(trials: Iterable[Trial]) -> Counts:
     return Counts(statuses.count("pass"), len(statuses) - errors, errors)
 
 
-def reduce_run(run: Run, card: Scorecard | None = None) -> Snapshot:
-    counts = {case_id: tally(run.trials.get(case_id, ())) for case_id in run.suite}
-    return snapshot_of(run.stamp, run.suite, counts, run.trials, run.halted, card)
-
-
 def snapshot_of(
     stamp: Stamp,
     suite: Suite,
     counts: Mapping[str, Counts],
-    trials: Mapping[str, list[Trial]] | None = None,
-    halted: str = "",
-    card: Scorecard | None = None,
+    summaries: dict[str, Summary] | None = None,
+    **facts: Any,
 ) -> Snapshot:
-    results, listed = {}, {}
-    for category, ids in ids_by_category(suite).items():
-        own_trials = [trials.get(i, []) for i in ids] if trials else []
-        results[category] = summary = summarise([counts[i] for i in ids], own_trials, card)
-        usual = Counts(summary.clean_trials, summary.clean_trials)
-        listed.update({i: counts[i] for i in ids if counts[i] != usual})
-    return Snapshot(stamp, results, suite, listed, halted)
+    """`facts` are further fields of the snapshot, such as its verdict."""
+    results = summaries or summarise_categories(suite, counts)
+    usual = {name: Counts(each.clean_trials, each.clean_trials) for name, each in results.items()}
+    cases = {i: counts[i] for i, entry in suite.items() if counts[i] != usual[entry.category]}
+    return Snapshot(**structs.asdict(stamp), results=results, suite=suite, cases=cases, **facts)
+
+
+def summarise_categories(
+    suite: Suite,
+    counts: Mapping[str, Counts],
+    trials: Mapping[str, list[Trial]] | None = None,
+    card: Scorecard | None = None,
+) -> dict[str, Summary]:
+    return {
+        category: summarise(
+            [counts[i] for i in ids], [trials.get(i, []) for i in ids] if trials else [], card
+        )
+        for category, ids in ids_by_category(suite).items()
+    }
 
 
 def first_try_rate(cases: list[list[Trial]]) -> float | None:

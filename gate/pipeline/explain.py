@@ -1,5 +1,4 @@
-"""Reruns what broke on the base's prompt and settings: whole, to tell a bad change from drift,
-and mixed with today's, to find the edit at fault."""
+"""After the verdict, if asked: reruns what broke with some of the edits, to find the cause."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,57 +6,65 @@ from pathlib import Path
 from msgspec import structs
 
 from gate.explain.bisection import Bisection, Subset
+from gate.explain.splitting import SplitChange
 from gate.inputs.files import shown
-from gate.inputs.fingerprints import fingerprint
-from gate.inputs.prompts import scripts_for
 from gate.model.counts import Counts, Pair
 from gate.model.errors import GateError, Halt
 from gate.model.explanation import Explanation
-from gate.model.replies import Request
-from gate.model.snapshots import tally
-from gate.model.target import Target
-from gate.model.trials import Trial
-from gate.pipeline.base import Bar
-from gate.pipeline.project import Project
+from gate.model.snapshots import Run, tally
+from gate.pipeline.execute import base_target
+from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
 from gate.runner.pool import Pool
-from gate.verdict.baseline import Baseline
+from gate.verdict.decide import Verdict
+from gate.verdict.plan import Plan
 
 
-async def rerun_base(
-    session: Session, project: Project, bar: Bar, baseline: Baseline, ids: Sequence[str]
-) -> dict[str, list[Trial]]:
-    """Nothing, if the base cannot be rerun: the regression then stands as it is."""
-    target = bar.base_target(project) if ids else None
-    try:
-        # Only the very target that set the baseline can show that the model has changed since.
-        if not (target and target.self_contained):
-            return {}
-        if fingerprint(target) != baseline.latest.stamp.fingerprint:
-            return {}
-        pool = await _pool_for(target, session, project, ids)
-        wanted = dict.fromkeys(ids, bar.policy.baseline_trials)
-        await pool.fill(wanted, "Rerunning the base", answered_before=(), fresh=True)
-    except (GateError, Halt):
-        return {}
-    return pool.trials
+async def explain(
+    setup: Setup, plan: Plan, run: Run, verdict: Verdict, session: Session
+) -> Explanation | None:
+    """Nothing, unless it was asked for and cases got worse."""
+    if (
+        not (setup.options.explain_calls and setup.base and plan.baseline and plan.mode == "check")
+        or run.halted
+    ):
+        return None
+    before, doubted = (
+        plan.baseline.counts,
+        verdict.having("regression") or verdict.having("suspect"),
+    )
+    pairs = {
+        case_id: Pair(before[case_id], run.counts[case_id])
+        for case_id, entry in plan.suite.items()
+        if entry.category in doubted
+        and case_id in before
+        and not plan.policy.is_quarantined(case_id)
+    }
+    if not (worse := {case_id: pair for case_id, pair in pairs.items() if pair.worse}):
+        return None
+    found = [Explanation(doubt="the search was cut short")]
+
+    async def search() -> None:
+        found.append(await _find_edits(setup, session, worse))
+
+    await session.supervised(search())
+    return found[-1]
 
 
-async def find_edits(
-    session: Session, project: Project, bar: Bar, worse: Mapping[str, Pair], max_trials: int
-) -> Explanation:
-    old, new = bar.base_target(project), project.config.target
+async def _find_edits(setup: Setup, session: Session, worse: Mapping[str, Pair]) -> Explanation:
+    project = setup.project
+    old, new = base_target(setup), project.config.target
     if old is None or type(old) is not type(new):
         return Explanation(doubt="the base has no target of the same type")
-    change, pools = Change(old, new), dict[Subset, Pool]()
+    change, pools = SplitChange(old, new), dict[Subset, Pool]()
     if not change.edits:
         return Explanation(doubt="no prompt or setting differs from the base's")
 
     async def sample(subset: Subset, cases: Sequence[str], trials: int) -> dict[str, Counts]:
         try:
             if subset not in pools:
-                pools[subset] = await _pool_for(
-                    change.with_edits(subset), session, project, [*worse]
+                pools[subset] = await session.pool_for(
+                    change.with_edits(subset), project.workspace, worse
                 )
             pool, done = pools[subset], pools[subset].counts()
             wanted = {case: done[case].attempts + trials for case in cases}
@@ -72,13 +79,5 @@ async def find_edits(
         structs.replace(e, old=clean(e.old), new=clean(e.new), file=e.file and shown(Path(e.file)))
         for e in change.edits
     ]
-    found = await Bisection(edits, worse, sample, max_trials).explain()
+    found = await Bisection(edits, worse, sample, setup.options.explain_calls).explain()
     return structs.replace(found, doubt=clean(found.doubt))
-
-
-async def _pool_for(target: Target, session: Session, project: Project, ids: Sequence[str]) -> Pool:
-    wanted = set(ids)
-    cases = [case for case in project.cases if case.id in wanted]
-    scripts = scripts_for(cases, target)
-    target.preflight([Request(c.id, 0, scripts[c.id][0], c.vars) for c in cases], project.env)
-    return session.pool(await session.open(target), cases, scripts)

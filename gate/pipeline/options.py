@@ -10,6 +10,7 @@ from typing import Any
 from gate.inputs.files import shown
 from gate.inputs.values import resolve
 from gate.model.errors import GateError
+from gate.model.policy import Warned
 from gate.model.result import Mode
 from gate.model.text import as_text, quote
 
@@ -37,6 +38,8 @@ class RunOptions:
     base_flags: Sequence[str] = ()
     # The trials that the search for a harmful edit may take. With none there is no search.
     explain_calls: int = 0
+    # Verdicts that fail this run besides those that the policy names.
+    fail_on: tuple[Warned, ...] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= self.trials <= MAX_TRIALS:

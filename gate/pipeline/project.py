@@ -1,5 +1,7 @@
 """A config with its suite and prompts, loaded and checked before anything is paid for."""
 
+import logging
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gate import checks, targets
-from gate.inputs.config import Config, history_path, load_config
+from gate.inputs.config import DEFAULT_HISTORY, Config, load_config
 from gate.inputs.files import shown
 from gate.inputs.fingerprints import files_of, fingerprint
 from gate.inputs.prompts import Script, scripts_for
@@ -20,7 +22,11 @@ from gate.model.scorecards import PASSED, PRESETS, REPAIR
 from gate.model.secrets import Redactor, secrets_in
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, suite_of
-from gate.model.text import quote, suggestion
+from gate.model.target import Target
+from gate.model.text import counted, quote, suggestion
+from gate.pipeline.checkout import Checkout, workspace_of
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,17 @@ class Project:
     overrides: Mapping[str, Any]
     config: Config
     cases: list[Case]
-    env: Mapping[str, str]
+    workspace: Checkout
     # Secrets that are kept out of `env`, and must be kept out of reports too.
     hidden: Collection[str] = ()
 
     @property
     def history(self) -> Path:
-        return history_path(self.config, self.file)
+        return self.config.history or self.file.parent / DEFAULT_HISTORY
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self.workspace.env
 
     @cached_property
     def suite(self) -> Suite:
@@ -67,7 +77,7 @@ class Project:
         tools = target.tool_names()
         for case in cases:
             _check_fit(case, scripts[case.id], tools)
-        target.preflight([Request(c.id, 0, scripts[c.id][0], c.vars) for c in cases], self.env)
+        preflight(target, cases, scripts, self.env)
         return scripts
 
     def check_names(self, history: Collection[Snapshot]) -> None:
@@ -132,13 +142,32 @@ def suite_reader(file: Path, config: Config) -> SuiteReader:
 
 
 def load_project(
-    file: Path, overrides: Mapping[str, Any], env: Mapping[str, str], hidden: Collection[str] = ()
+    file: Path,
+    overrides: Mapping[str, Any],
+    workspace: Checkout | None = None,
+    hidden: Collection[str] = (),
 ) -> Project:
+    """The workspace is by default the repository around the config, in our own environment."""
     config = read_config(file, overrides)
-    others = [file, history_path(config, file), *files_of([config.target, config.judge])]
-    return Project(
-        file, overrides, config, suite_reader(file, config).load(config.suite, others), env, hidden
+    history = config.history or file.parent / DEFAULT_HISTORY
+    others = [file, history, *files_of([config.target, config.judge])]
+    cases = suite_reader(file, config).load(config.suite, others)
+    project = Project(
+        file, overrides, config, cases, workspace or workspace_of(file, os.environ), hidden
     )
+    log.debug(
+        "Loaded %s: %s, for the target %s",
+        shown(file),
+        counted(len(cases), "case"),
+        project.redactor.text(config.target.label),
+    )
+    return project
+
+
+def preflight(
+    target: Target, cases: list[Case], scripts: dict[str, Script], env: Mapping[str, str]
+) -> None:
+    target.preflight([Request(c.id, 0, scripts[c.id][0], c.vars) for c in cases], env)
 
 
 def _check_fit(case: Case, script: Script, tools: list[str] | None) -> None:

@@ -1,60 +1,79 @@
-"""Sets a run's figures and its verdict out as a Result."""
+"""The last step before the reports: sets all that the others found out as one Result."""
 
-from fractions import Fraction
+from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.counts import Counts, pass_rate, steadiness
-from gate.model.result import CaseChange, CaseResult, CategoryResult, Mode, Note, Result, Stability
-from gate.model.scorecards import Scorecard, score
-from gate.model.snapshots import Run, Snapshot, Summary, first_try_rate
-from gate.model.text import listing, percent
-from gate.verdict.baseline import Baseline
-from gate.verdict.decide import CategoryVerdict, Verdict
+from gate.model.explanation import Explanation
+from gate.model.result import CaseChange, CaseResult, Result, Stability
+from gate.model.scorecards import score
+from gate.model.snapshots import Run, first_try_rate
+from gate.model.suite import SuiteEdits
+from gate.model.text import digest
+from gate.model.trials import Trial
+from gate.pipeline.load import Setup
+from gate.pipeline.notes import caveats, next_steps
+from gate.pipeline.record import Recording
+from gate.pipeline.session import Usage
+from gate.reports.failures import spoken
+from gate.verdict.decide import Verdict
+from gate.verdict.plan import Plan
 from gate.verdict.statistics import pass_all, pass_at
+from gate.verdict.trends import advice_for
 
 MAX_K = 10
-LOW_USABLE_RATE = 0.3
 
 
-def sum_up(
-    mode: Mode,
-    cases: list[Case],
+def build_result(
+    setup: Setup,
+    plan: Plan,
     run: Run,
-    snapshot: Snapshot,
-    baseline: Baseline | None,
+    usage: Usage,
     verdict: Verdict,
-    card: Scorecard | None,
+    explanation: Explanation | None,
+    recording: Recording,
 ) -> Result:
-    counts = {case.id: snapshot.counts(case.id) for case in cases}
+    baseline, card = plan.baseline, plan.policy.scorecard
     before = baseline.counts if baseline else {}
-    kinds: tuple[CaseChange, ...] = ("flaky", "fixed", "broken", "quarantined")
-    changes = {case_id: kind for kind in kinds for case_id in getattr(verdict, kind)}
-    stability = stability_of([each for each in counts.values() if each.trials])
+    stability = stability_of([each for each in run.counts.values() if each.trials])
     cached = sum(trial.cached for trials in run.trials.values() for trial in trials)
+    has_trend = any(each.trend for each in verdict.categories.values()) and not run.halted
+    advice = advice_for([*plan.recent, recording.snapshot], plan.suite) if has_trend else []
+    rate = pass_rate(run.counts.values())
     return Result(
         verdict=verdict.outcome,
-        exit_code=0,
-        mode=mode,
-        pass_rate=_float(pass_rate(counts.values())),
+        exit_code=verdict.exit_code,
+        mode=plan.mode,
+        pass_rate=None if rate is None else float(rate),
         first_try_pass_rate=first_try_rate(list(run.trials.values())),
         scorecard=card,
         score=score(card, run.trials.values()) if card else None,
-        calls=run.calls,
-        judge_calls=run.judge_calls,
+        **structs.asdict(usage),
         cached_trials=cached,
-        cost_usd=run.cost_usd,
-        categories={
-            n: _category(snapshot.results.get(n), each) for n, each in verdict.categories.items()
-        },
+        categories=verdict.categories,
         stamp=run.stamp,
         baseline=baseline.latest.stamp if baseline else None,
-        edits=verdict.edits,
+        edits=baseline.edits if baseline else SuiteEdits(),
         stability=stability,
-        sandbox=run.sandbox,
         halted=run.halted,
-        notes=tuple(_notes(verdict, stability, cached)),
+        accepted=recording.snapshot.accepted if recording.saved else "",
+        recorded=recording.saved,
+        notes=(
+            *setup.notes,
+            *caveats(setup, verdict, stability, cached),
+            *next_steps(plan, run, verdict),
+            *(note for note in advice if note.warning),
+            *filter(None, [recording.note]),
+        ),
+        advice=tuple(note.text for note in advice if not note.warning),
+        explanation=explanation,
+        reproduce=_reproduce(setup, verdict),
+        suite=digest(setup.project.suite),
+        shard=setup.options.shard,
         cases=tuple(
-            _case(c, counts[c.id], before.get(c.id, Counts()), changes.get(c.id)) for c in cases
+            _case(case, run, before.get(case.id, Counts()), verdict.changes.get(case.id))
+            for case in setup.project.cases
+            if case.id in plan.suite
         ),
     )
 
@@ -68,36 +87,8 @@ def stability_of(counts: list[Counts]) -> Stability | None:
     return Stability(at, every, steady, every[0] * steady)
 
 
-def _float(share: Fraction | None) -> float | None:
-    return None if share is None else float(share)
-
-
-def _category(summary: Summary | None, judged: CategoryVerdict) -> CategoryResult:
-    summary = summary or Summary(None)
-    before, now = judged.baseline_rate, judged.rate
-    return CategoryResult(
-        total=summary.total or 0,
-        pass_rate=summary.pass_rate,
-        baseline_pass_rate=_float(before),
-        errors=summary.errors,
-        status=judged.status,
-        compared=judged.compared,
-        compared_pass_rate=_float(now),
-        change=None if before is None or now is None else float(now - before),
-        margin=judged.margin,
-        p_value=judged.p_value,
-        drifted=judged.drifted,
-        findings=judged.findings,
-        avg_latency=summary.avg_latency,
-        p95_latency=summary.p95_latency,
-        tokens=summary.tokens,
-        cost_usd=summary.cost_usd,
-        first_try_pass_rate=summary.first_try_pass_rate,
-        score=summary.score,
-    )
-
-
-def _case(case: Case, now: Counts, before: Counts, change: CaseChange | None) -> CaseResult:
+def _case(case: Case, run: Run, before: Counts, change: CaseChange | None) -> CaseResult:
+    now = run.counts[case.id]
     claims = () if now.clean else (check.claim for check in case.checks)
     return CaseResult(
         case.id,
@@ -111,32 +102,25 @@ def _case(case: Case, now: Counts, before: Counts, change: CaseChange | None) ->
         before.passes,
         change,
         "; ".join(dict.fromkeys(claims)),
+        _typical_reply(run.control[case.id]) if case.id in run.control else None,
     )
 
 
-def _notes(verdict: Verdict, stability: Stability | None, cached: int) -> list[Note]:
-    notes = []
-    if untested := [name for name, each in verdict.categories.items() if each.untested]:
-        text = f"The baseline of {listing(untested)} has too few trials or no cases to test against"
-        notes.append(
-            Note(f"{text}, so reruns and the threshold alone decided. `gate record` mends that.")
-        )
-    if (new := verdict.having("no_baseline")) and len(new) < len(verdict.categories):
-        notes.append(
-            Note(f"No case of {listing(new)} has a baseline, so no drop can show there.", True)
-        )
-    if cached:
-        notes.append(
-            Note(
-                f"{cached:,} of the trials were cached, so they cannot show a model's drift.", True
-            )
-        )
-    if stability and stability.pass_all_k[0] and stability.usable_rate < LOW_USABLE_RATE:
-        rate, steady = percent(stability.usable_rate), percent(stability.steadiness)
-        notes.append(
-            Note(
-                f"The usable rate is only {rate}: {steady} of the cases that can pass always do.",
-                True,
-            )
-        )
-    return notes
+def _typical_reply(trials: list[Trial]) -> str | None:
+    answered = [trial for trial in trials if trial.replies]
+    statuses = [trial.status for trial in answered]
+    return (
+        spoken(max(answered, key=lambda t: statuses.count(t.status)).replies[-1])
+        if answered
+        else None
+    )
+
+
+def _reproduce(setup: Setup, verdict: Verdict) -> str:
+    """The command that runs the failing categories again, or else all of them."""
+    options, project = setup.options, setup.project
+    failing = [name for name, each in verdict.categories.items() if each.findings]
+    lost = any(f.kind == "vanished" for each in verdict.categories.values() for f in each.findings)
+    narrow = len(failing) <= 5 and not (lost or options.cases)
+    command = options.command(project.file, project.overrides, failing if narrow else ())
+    return project.redactor.text(command)

@@ -1,6 +1,7 @@
 """The folder that a run leaves behind: writing it, and reading it back."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,7 @@ from gate.model.errors import GateError
 from gate.model.release import RESULT_SCHEMA
 from gate.model.result import Result
 from gate.model.trials import Trial
+from gate.reports.markdown import render_markdown
 from gate.runner.journal import Journal
 
 RESULT = "result.json"
@@ -34,10 +36,25 @@ def clear(out: Path, keep_trials: bool) -> None:
         (out / name).unlink(missing_ok=True)
 
 
-def write_result(out: Path, result: Result, report: str) -> None:
+@dataclass(frozen=True)
+class FinishedRun:
+    result: Result
+    trials: dict[str, list[Trial]]
+    report: str
+    # Why the history was not saved, where it should have been.
+    unsaved: GateError | None = None
+
+
+def write_reports(
+    out: Path, result: Result, trials: dict[str, list[Trial]], unsaved: GateError | None = None
+) -> FinishedRun:
+    report = render_markdown(result, trials)
     make_folder(out)
     (out / REPORT).write_text(report, encoding="utf-8")
     (out / RESULT).write_bytes(encode(msgspec.to_builtins(result), 2) + b"\n")
+    if not (result.verdict == "inconclusive" or unsaved):
+        (out / CALLS).unlink(missing_ok=True)
+    return FinishedRun(result, trials, report, unsaved)
 
 
 def read_result(folder: Path) -> Result:

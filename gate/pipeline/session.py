@@ -3,19 +3,21 @@
 import asyncio
 import signal
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from gate.inputs.fingerprints import fingerprint
-from gate.inputs.prompts import Script
+from gate.inputs.prompts import Script, scripts_for
 from gate.model.cases import Case
 from gate.model.errors import GateError, Halt
+from gate.model.records import Record
 from gate.model.target import Target
 from gate.model.text import quote
 from gate.model.trials import Trial
-from gate.pipeline.project import Project
+from gate.pipeline.checkout import Checkout
+from gate.pipeline.project import Project, preflight
 from gate.runner.caller import Caller
 from gate.runner.journal import Journal, ReplyStore, Stored
 from gate.runner.pacing import Meter, Throttle
@@ -30,20 +32,32 @@ T = TypeVar("T")
 INTERRUPTED = "the run was interrupted"
 
 
+class Usage(Record):
+    calls: int
+    judge_calls: int
+    cost_usd: float | None
+    # The isolation in which replies were run as code, if any were.
+    sandbox: str
+
+
 class Session:
     """What the calls of one command share: the budget, the judge and the stored replies."""
 
-    def __init__(self, project: Project, progress: Progress, stack: AsyncExitStack) -> None:
+    def __init__(
+        self, project: Project, cases: list[Case], progress: Progress, stack: AsyncExitStack
+    ) -> None:
         self._project, self._progress, self._stack = project, progress, stack
+        self.cases = cases
         self.meter = Meter(project.config.budget)
+        self._deadline: float | None = None
         self.callers: list[Caller] = []
         self.judge: Caller | None = None
         self.sandbox: Launcher | None = None
 
-    async def open(self, target: Target) -> Caller:
+    async def open(self, target: Target, checkout: Checkout) -> Caller:
         project = self._project
-        connection = await self._stack.enter_async_context(target.connect(project.env))
-        scope = f"{fingerprint(target)} {target.address(project.env)}"
+        connection = await self._stack.enter_async_context(target.connect(checkout.env))
+        scope = f"{fingerprint(target)} {target.address(checkout.env)}"
         throttle = Throttle(project.config.concurrency, target.requests_per_minute)
         self.callers.append(
             Caller(target, connection, scope, throttle, self.meter, project.redactor)
@@ -52,7 +66,7 @@ class Session:
 
     async def open_judge(self) -> None:
         if self._project.config.judge:
-            self.judge = await self.open(self._project.config.judge)
+            self.judge = await self.open(self._project.config.judge, self._project.workspace)
 
     async def open_sandbox(self, cases: list[Case]) -> None:
         from gate.sandbox.launcher import open_sandbox
@@ -70,8 +84,14 @@ class Session:
                 raise GateError(case.place, f"case {quote(case.id)}: {error}") from None
 
     @property
-    def calls(self) -> int:
-        return sum(caller.replies for caller in self.callers if caller is not self.judge)
+    def usage(self) -> Usage:
+        judge_calls = self.judge.replies if self.judge else 0
+        return Usage(
+            sum(caller.replies for caller in self.callers) - judge_calls,
+            judge_calls,
+            self.meter.cost_usd,
+            self.sandbox.isolation if self.sandbox else "",
+        )
 
     def store(self, file: Path) -> ReplyStore:
         return ReplyStore(self._stack.enter_context(Journal(file, Stored)))
@@ -97,13 +117,22 @@ class Session:
         )
         return Pool(runner, cases, config.concurrency, self._project.redactor, log, self._progress)
 
+    async def pool_for(self, target: Target, checkout: Checkout, ids: Collection[str]) -> Pool:
+        """For another target than the project's own. Its trials are not logged."""
+        cases = [case for case in self.cases if case.id in ids]
+        scripts = scripts_for(cases, target)
+        preflight(target, cases, scripts, checkout.env)
+        return self.pool(await self.open(target, checkout), cases, scripts)
+
     async def supervised(self, work: Awaitable[None]) -> str:
         """Does the work. Returns why it ended early, or nothing if it did not."""
         time_s = self._project.config.budget.time_s
+        if time_s and self._deadline is None:
+            self._deadline = asyncio.get_running_loop().time() + time_s
         task = asyncio.ensure_future(work)
         with _on_signals(task.cancel):
             try:
-                async with asyncio.timeout(time_s):
+                async with asyncio.timeout_at(self._deadline):
                     await task
             except TimeoutError:
                 return f"the deadline of {time_s:g} s has passed"
@@ -130,7 +159,7 @@ async def open_session(
     project: Project, cases: list[Case], progress: Progress
 ) -> AsyncIterator[Session]:
     async with AsyncExitStack() as stack:
-        session = Session(project, progress, stack)
+        session = Session(project, cases, progress, stack)
         if any(case.needs_judge for case in cases):
             await session.open_judge()
         if any(case.needs_sandbox for case in cases):

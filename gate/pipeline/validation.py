@@ -8,15 +8,15 @@ from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.suite import ids_by_category
 from gate.model.text import listing
-from gate.pipeline.base import own_bar
+from gate.pipeline.load import own_history
 from gate.pipeline.project import Project
 from gate.pipeline.self_test import SelfTest, faulty_replies
 from gate.pipeline.session import open_session
 from gate.runner.progress import Silent
 from gate.verdict.baseline import build_baseline
-from gate.verdict.decide import alpha_for
+from gate.verdict.evidence import alpha_for
+from gate.verdict.plan import opening_trials
 from gate.verdict.power import detectable_drop
-from gate.verdict.reruns import Plan
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,13 @@ class Validation:
 
 
 def validate_project(project: Project) -> Validation:
-    bar, scripts = own_bar(project), project.scripts(project.cases)
-    policy, groups = bar.policy, ids_by_category(project.suite)
-    baseline = build_baseline(bar.history, project.suite, project.fingerprint, policy)
+    history, scripts = own_history(project), project.scripts(project.cases)
+    policy, groups = project.config.policy, ids_by_category(project.suite)
+    baseline = build_baseline(history, project.suite, project.fingerprint, policy)
     before = baseline.counts if baseline else {}
     alpha = alpha_for(len(groups), policy)
     size = len(project.cases)
+    same_target = baseline and baseline.latest.fingerprint == project.fingerprint
     # A missing key is no fault of the files, and validating should need none.
     keys = check_targets(project, excuse_keys=True)
     provable = [case for case in project.cases if not case.needs_judge]
@@ -51,16 +52,18 @@ def validate_project(project: Project) -> Validation:
         categories={name: len(ids) for name, ids in groups.items()},
         detectable_drops={
             name: detectable_drop(
-                len(ids), [before[i] for i in ids if i in before], policy.for_category(name), alpha
+                len(ids),
+                [before[i] for i in ids if i in before],
+                policy,
+                policy.limit(name, "threshold"),
+                alpha,
             )
             for name, ids in groups.items()
         },
         noise_measured=any(counts.trials > 1 for counts in before.values()),
         check_trials=(size, size * policy.confirm_trials if policy.confirm else size),
         record_trials=sum(
-            Plan(project.suite, policy, baseline, project.fingerprint, recording=True)
-            .opening()
-            .values()
+            opening_trials(project.suite, 1, True, policy, before if same_target else {}).values()
         ),
         references=sum(case.reference is not None for case in provable),
         faulty=sum(len(faulty_replies(case)) for case in provable),
@@ -79,7 +82,7 @@ def check_targets(project: Project, excuse_keys: bool) -> list[str]:
         async with open_session(project, [], Silent()) as session:
             for target in filter(None, (project.config.target, project.config.judge)):
                 try:
-                    await session.open(target)
+                    await session.open(target, project.workspace)
                 except GateError as error:
                     if not (excuse_keys and error.place == target.missing_key(project.env)):
                         raise

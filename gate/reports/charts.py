@@ -100,7 +100,7 @@ def _chart(
         dots,
         [(x(at - 0.5), change) for at, change in enumerate(timeline.changes) if change],
         [(y(value), spelled(value)) for value in (low, (low + high) / 2, high)],
-        (say.day(runs[0].stamp.timestamp), say.day(runs[-1].stamp.timestamp)),
+        (say.day(runs[0].timestamp), say.day(runs[-1].timestamp)),
     )
 
 

@@ -74,9 +74,7 @@ def _cases(data: ReportData) -> dict[str, Any]:
     return {
         "cases": rows,
         "texts": [printable(clip(text, MAX_TEXT_CHARS)) for text in texts],
-        "runs": [
-            f"{say.day(r.stamp.timestamp)} {printable(r.stamp.version)}" for r in timeline.runs
-        ],
+        "runs": [f"{say.day(r.timestamp)} {printable(r.version)}" for r in timeline.runs],
     }
 
 

@@ -187,8 +187,8 @@ def rate_now(category: CategoryResult) -> str:
 
 
 def size(category: CategoryResult) -> str:
-    partly = 0 < category.compared < category.total
-    return f"{category.compared:,} of {category.total:,}" if partly else f"{category.total:,}"
+    total = category.total or 0
+    return f"{category.compared:,} of {total:,}" if 0 < category.compared < total else f"{total:,}"
 
 
 def change(difference: float | None, margin: float | None = None) -> str:

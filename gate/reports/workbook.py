@@ -34,9 +34,9 @@ def render_workbook(data: ReportData) -> bytes:
     ]
     rows = [
         [
-            datetime.fromtimestamp(run.stamp.timestamp, UTC).replace(tzinfo=None),
+            datetime.fromtimestamp(run.timestamp, UTC).replace(tzinfo=None),
             *(timeline.categories[name][at].rate for name in names),
-            *(run.stamp.version, run.stamp.target, timeline.changes[at], run.verdict),
+            *(run.version, run.target, timeline.changes[at], run.verdict),
         ]
         for at, run in enumerate(timeline.runs)
     ]

@@ -8,14 +8,13 @@ from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.counts import Counts
-from gate.model.errors import GateError, Halt
+from gate.model.errors import Halt
 from gate.model.secrets import Redactor
 from gate.model.snapshots import tally
 from gate.model.text import clip
 from gate.model.trials import Trial
 from gate.runner.progress import Progress
 from gate.runner.trial import TrialRunner
-from gate.verdict.reruns import Plan
 
 T = TypeVar("T")
 TrialKey = tuple[str, int]
@@ -89,24 +88,6 @@ class Pool:
             for reply in trial.replies if not trial.cached else ():
                 self._runner.caller.count(reply)
         return adopted
-
-    async def follow(self, plan: Plan) -> None:
-        """Run what the plan asks for, until it asks for no more. Raises Halt."""
-        answered_before = plan.baseline.counts if plan.baseline else {}
-        try:
-            await self.fill(plan.opening(), "Running", answered_before, fresh=False)
-            while wanted := plan.further(self.counts()):
-                doubted = {plan.suite[case].category for case in wanted}
-                cached = {
-                    case: len(done)
-                    for case, done in self._trials.items()
-                    if plan.suite[case].category in doubted and any(t.cached for t in done.values())
-                }
-                await self.fill(cached | wanted, "Confirming", answered_before, fresh=True)
-        except GateError as error:
-            if not any(counts.trials for counts in self.counts().values()):
-                raise
-            raise Halt(str(error)) from None
 
     async def fill(
         self, wanted: Mapping[str, int], purpose: str, answered_before: Collection[str], fresh: bool

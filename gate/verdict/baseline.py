@@ -75,7 +75,7 @@ def _current_era(runs: list[Snapshot], fingerprint: str) -> list[Snapshot]:
     # Until some run follows it, it holds for the very target that it was accepted for.
     followed = {run.era for run in runs if not run.accepted}
     for run in reversed(runs):
-        if run.accepted and run.stamp.fingerprint == fingerprint:
+        if run.accepted and run.fingerprint == fingerprint:
             if run.id not in followed:
                 return [run]
             break
@@ -90,7 +90,7 @@ def _levels(runs: list[Snapshot]) -> list[list[Snapshot]]:
         if run.suite is None:
             continue
         newer = levels[-1][-1] if levels else None
-        same = newer and newer.stamp.fingerprint == run.stamp.fingerprint and not newer.improved
+        same = newer and newer.fingerprint == run.fingerprint and not newer.improved
         if not same or trials >= POOLED_TRIALS:
             levels.append([])
             trials = 0
@@ -108,7 +108,7 @@ def _peak(earlier: list[list[Snapshot]], suite: Suite, counts: dict[str, Counts]
             luck = Fraction(sqrt(2 * log(len(earlier) + 1)) * observed_noise(shared.values()))
             lead = drop([Pair(then, counts[i]) for i, then in shared.items()]) - luck
             if lead > best_lead:
-                peak, best_lead = Peak(shared, level[0].stamp.timestamp, len(earlier), luck), lead
+                peak, best_lead = Peak(shared, level[0].timestamp, len(earlier), luck), lead
     return peak
 
 
@@ -134,7 +134,7 @@ def pool_runs(runs: Sequence[Snapshot], suite: Suite) -> dict[str, Counts]:
         if (then := alike[0].suite) is None:
             continue
         # Most cases are listed in none of the runs, and share their category's counts.
-        lists = [run.listed for run in alike]
+        lists = [run.cases for run in alike]
         listed = set[str]().union(*lists)
         clean = {
             name: [run.results[name].clean_trials for run in alike] for name in alike[0].results

@@ -1,6 +1,7 @@
 """How small a drop a category is big enough to show."""
 
 from collections.abc import Collection
+from fractions import Fraction
 from math import sqrt
 from statistics import NormalDist, median_low
 
@@ -13,7 +14,7 @@ ASSUMED_VARIANCE = 0.05
 
 
 def detectable_drop(
-    cases: int, baseline: Collection[Counts], policy: Policy, alpha: float
+    cases: int, baseline: Collection[Counts], policy: Policy, threshold: Fraction, alpha: float
 ) -> float | None:
     """The smallest drop from cases breaking that is caught nine times in ten, by the normal curve.
 
@@ -32,6 +33,6 @@ def detectable_drop(
     noise = z_power * sqrt(cases * variance * scale)
     for broken in range(1, cases + 1):
         critical = z_alpha * sqrt((cases * variance + broken * variance_of_broken) * scale)
-        if broken - noise > max(policy.threshold * cases, critical if policy.confirm else 0):
+        if broken - noise > max(threshold * cases, critical if policy.confirm else 0):
             return broken / cases
     return None

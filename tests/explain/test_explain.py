@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.explain.splitting import SplitChange
 from gate.model.options import Prompt
 from gate.targets.openai_chat import OpenAI
 from perf.explain import SCENES, simulate
@@ -138,14 +139,14 @@ TEXTS = (
 
 @given(TEXTS, TEXTS)
 def test_no_edit_gives_the_old_prompt_and_all_give_the_new(old, new):
-    change = Change(*(OpenAI(model="m", prompt=Prompt(text)) for text in (old, new)))
+    change = SplitChange(*(OpenAI(model="m", prompt=Prompt(text)) for text in (old, new)))
     assert change.with_edits([]).prompt.text == old
     assert change.with_edits(range(len(change.edits))).prompt.text == new
 
 
 def test_a_templates_tags_change_together():
     new = "Hi.\n{% if vip %}\nBe warm.\n{% endif %}\nBye."
-    change = Change(*(OpenAI(model="m", prompt=Prompt(text)) for text in ("Hi.\nBye.", new)))
+    change = SplitChange(*(OpenAI(model="m", prompt=Prompt(text)) for text in ("Hi.\nBye.", new)))
     assert [edit.new for edit in change.edits] == ["{% if vip %}", "Be warm."]
     assert change.with_edits([0]).prompt.text == "Hi.\n{% if vip %}\n{% endif %}\nBye."
 

@@ -91,7 +91,7 @@ def test_resuming_a_run_that_was_recorded_does_not_record_it_again(bench, server
 
 def test_creep_is_found_in_a_history_too_long_to_pool_whole(bench, server):
     bench.setup(numbered(300))
-    project = load_project(bench.folder / "gate.yml", {}, {})
+    project = load_project(bench.folder / "gate.yml", {})
     lost = [[f"general-{n}" for n in range(max(0, run - 20))] for run in range(40)]
     rates = [dict.fromkeys(project.suite, 1) | dict.fromkeys(ids, 0) for ids in lost]
     write_history(project, [(f"m/{run}", each) for run, each in enumerate(rates)])

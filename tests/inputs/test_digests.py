@@ -55,7 +55,7 @@ def loaded(bench, cases, target=None):
     bench.write("notes.txt", "Notes.\n")
     bench.write("replies.jsonl", [{"id": "general-0", "output": "ok"}])
     bench.setup(cases, target, judge=MODEL)
-    return load_project(Path("gate.yml"), {}, {})
+    return load_project(Path("gate.yml"), {})
 
 
 def test_every_built_in_is_pinned():

@@ -1,5 +1,4 @@
 import json
-import os
 import random
 from pathlib import Path
 from xml.etree import ElementTree
@@ -23,7 +22,7 @@ HOSTILE = '=1+1</script><img src=x onerror="alert(1)"> ]]> \x00\x1b[31m \uffff' 
 def with_history(bench, rates_by_run, cases=None, trials=5):
     """Each item maps a case's id to its chance of passing, which otherwise is 1."""
     bench.setup(cases or numbered(10))
-    project = load_project(Path("gate.yml"), {}, os.environ)
+    project = load_project(Path("gate.yml"), {})
     runs = [("m", dict.fromkeys(project.suite, 1) | rates) for rates in rates_by_run]
     write_history(project, runs, trials)
 

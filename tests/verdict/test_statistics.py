@@ -9,13 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from gate.model.counts import Counts, Pair
+from gate.model.counts import Counts, Pair, percentile
 from gate.model.policy import Policy
 from gate.model.snapshots import Stamp, snapshot_of
 from gate.model.suite import SuiteEntry
 from gate.verdict import statistics
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import decide
+from gate.verdict.evidence import Evidence
+from gate.verdict.plan import Plan
 from gate.verdict.statistics import p_value_of_drop
 from perf import worlds
 
@@ -70,7 +72,7 @@ def test_pass_at_k_and_pass_all_k_agree_with_enumeration(counts, k):
 
 
 def test_p95_is_by_nearest_rank():
-    assert statistics.percentile(range(1, 21), Fraction(95, 100)) == 19
+    assert percentile(range(1, 21), Fraction(95, 100)) == 19
 
 
 def test_kappa_of_a_worked_example():
@@ -92,7 +94,11 @@ def verdict_of(rows, policy):
         )
         for n, trials in enumerate((5, 5, 10))
     )
-    return decide(current, build_baseline(history, suite, "2", policy), policy)
+    plan = Plan(
+        suite=suite, policy=policy, opening={}, baseline=build_baseline(history, suite, "2", policy)
+    )
+    counts = {case_id: current.counts(case_id) for case_id in suite}
+    return decide(plan, Evidence(counts=counts, summaries=current.results))
 
 
 ROWS = st.lists(

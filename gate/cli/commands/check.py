@@ -6,14 +6,14 @@ from pathlib import Path
 from gate.cli import console
 from gate.cli.flags import project_of
 from gate.cli.summary import print_summary
-from gate.pipeline.local import conduct_locally
 from gate.pipeline.options import RunOptions, base_flags, parse_shard
+from gate.pipeline.run import run_locally
 
 
 def main(arguments: Namespace) -> int:
     given = vars(arguments)
     base, branch = given.get("base"), given.get("history_branch")
-    job = RunOptions(
+    options = RunOptions(
         mode="check" if arguments.command == "merge" else arguments.command,
         out=Path(arguments.out),
         categories=given.get("category", ()),
@@ -28,8 +28,8 @@ def main(arguments: Namespace) -> int:
     )
     project = project_of(arguments)
     with console.progress() as progress:
-        finished = conduct_locally(job, project, progress, base, branch)
-    print_summary(finished, job.out)
+        finished = run_locally(options, project, progress, base, branch)
+    print_summary(finished, options.out)
     if finished.unsaved:
         raise finished.unsaved
     return finished.result.exit_code

@@ -52,7 +52,12 @@ async def _collect(project: Project, tasks: Tasks, folder: Path, trials: int) ->
 
     with console.progress() as progress:
         async with open_session(project, unchecked, progress) as session:
-            pool = session.pool(await session.open(project.config.target), unchecked, scripts, keep)
+            pool = session.pool(
+                await session.open(project.config.target, project.workspace),
+                unchecked,
+                scripts,
+                keep,
+            )
             halted = await session.supervised(
                 pool.fill(dict.fromkeys(tasks, trials), "Asking", (), True)
             )

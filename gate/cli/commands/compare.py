@@ -1,7 +1,6 @@
 """`gate compare`: several prompts, models or saved runs, side by side."""
 
 import itertools
-import os
 from argparse import Namespace
 from collections import Counter
 from dataclasses import replace
@@ -24,9 +23,9 @@ from gate.model.suite import Suite
 from gate.model.text import quote
 from gate.pipeline import run_folder
 from gate.pipeline.judging import judge_each, require_judge
-from gate.pipeline.local import conduct_locally
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project, load_project
+from gate.pipeline.run import run_locally
 from gate.pipeline.validation import check_targets
 from gate.reports import markdown, terminal
 from gate.reports.comparison import render_comparison
@@ -38,7 +37,7 @@ MAX_CANDIDATES = 50
 
 def main(arguments: Namespace) -> int:
     out = Path(arguments.out)
-    job = RunOptions(
+    options = RunOptions(
         "run",
         out,
         arguments.category,
@@ -53,10 +52,10 @@ def main(arguments: Namespace) -> int:
     if judged:
         require_judge(judged)
     for project in projects:  # so that a fault in the last is found before the first is paid for
-        project.scripts(select(project.cases, job.categories, job.cases))
+        project.scripts(select(project.cases, options.categories, options.cases))
         check_targets(project, excuse_keys=False)
     candidates = [
-        _run(name, each, replace(job, out=out / f"candidate-{n}"))
+        _run(name, each, replace(options, out=out / f"candidate-{n}"))
         if isinstance(each, Project)
         else each
         for n, (name, each) in enumerate(entrants, 1)
@@ -126,7 +125,7 @@ def _entrants(arguments: Namespace) -> list[tuple[str, Project | Candidate]]:
                 )
             )
         else:
-            entrants.append((name, load_project(source, overrides | variant, os.environ)))
+            entrants.append((name, load_project(source, overrides | variant)))
     return entrants
 
 
@@ -142,10 +141,10 @@ def _short(value: Any) -> str:
     return str(value).rpartition("../")[2]
 
 
-def _run(name: str, project: Project, job: RunOptions) -> Candidate:
+def _run(name: str, project: Project, options: RunOptions) -> Candidate:
     console.say(f"Candidate {name}", error=True)
     with console.progress() as progress:
-        finished = conduct_locally(job, project, progress)
+        finished = run_locally(options, project, progress)
     if finished.result.halted:
         raise Halt(f"{finished.result.halted}. `--resume` goes on from here")
     return Candidate(name, finished.result, finished.trials)

@@ -9,9 +9,9 @@ from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.model.text import digest
 from gate.pipeline import run_folder
-from gate.pipeline.local import conduct_locally
 from gate.pipeline.options import RunOptions, base_flags
 from gate.pipeline.project import Project
+from gate.pipeline.run import run_locally
 from gate.reports.causes import render_causes
 from gate.reports.sentences import headline
 from gate.reports.terminal import wrapped
@@ -23,7 +23,7 @@ def main(arguments: Namespace) -> int:
     if arguments.calls < 1:
         raise GateError("--calls", f"{arguments.calls} is out of range", "Allow 1 or more")
     project, out = project_of(arguments), Path(arguments.out)
-    job = RunOptions(
+    options = RunOptions(
         "check",
         out,
         arguments.category,
@@ -33,8 +33,8 @@ def main(arguments: Namespace) -> int:
         explain_calls=arguments.calls,
     )
     with console.progress() as progress:
-        result = conduct_locally(
-            job, project, progress, arguments.base, arguments.history_branch
+        result = run_locally(
+            options, project, progress, arguments.base, arguments.history_branch
         ).result
     console.say(f"\n{headline(result)}\n", exit_code=result.exit_code)
     if result.explanation is None:

@@ -2,23 +2,20 @@
 
 from argparse import Namespace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from msgspec import structs
 
 from gate.cli import console
-from gate.history.store import read_history
-from gate.inputs.config import history_path, load_standard, parse_override
+from gate.history.store import branch_file, joined, read_history
+from gate.inputs.config import load_history_path, parse_override
 from gate.inputs.files import shown
 from gate.model.counts import Counts
 from gate.model.errors import GateError
 from gate.model.result import Result
-from gate.model.snapshots import Snapshot, snapshot_of
+from gate.model.snapshots import Snapshot, snapshot_of, summarise_categories
 from gate.model.suite import SuiteEntry
 from gate.pipeline import run_folder
-from gate.pipeline.base import branch_file, joined
-from gate.pipeline.local import git_copy
+from gate.pipeline.checkout import check_out, workspace_of
 from gate.pipeline.options import DEFAULT_CONFIG
+from gate.pipeline.repository import local_repository
 from gate.reports.charts import render_badge, render_trend
 from gate.reports.data import ReportData
 from gate.reports.failures import Trials
@@ -80,7 +77,7 @@ def _report_data(arguments: Namespace, out: Path) -> ReportData:
         return ReportData(None, {}, runs)
     trials = run_folder.trials_by_case(out)
     # Runs that were recorded after the saved one are no part of its story.
-    earlier = [run for run in runs if run.stamp.timestamp < result.stamp.timestamp]
+    earlier = [run for run in runs if run.timestamp < result.stamp.timestamp]
     own = next((run for run in runs if run.stamp == result.stamp), None)
     return ReportData(result, trials, [*earlier, own or _snapshot(result, trials)])
 
@@ -89,19 +86,18 @@ def _history(arguments: Namespace) -> list[Snapshot]:
     config = Path(arguments.config)
     if arguments.config == DEFAULT_CONFIG and not config.exists():
         return []  # a downloaded run needs no project
-    standard = load_standard(config, dict(map(parse_override, arguments.set)))
-    path = history_path(standard, config)
+    path = load_history_path(config, dict(map(parse_override, arguments.set)))
     runs = read_history(path, shown(path))
-    if not arguments.history_branch:
-        return runs
-    with TemporaryDirectory(prefix="gate-") as scratch:
-        branch = git_copy(config, arguments.history_branch, Path(scratch, "branch"))
-        return joined(runs, branch.history(branch.of(branch_file(path))))
+    with local_repository(config, history_branch=arguments.history_branch) as repository:
+        if revision := repository.history_branch():
+            branch = check_out(revision, workspace_of(config, {}), repository.scratch)
+            return joined(runs, branch.history(branch.path_of(branch_file(path))))
+    return runs
 
 
 def _snapshot(result: Result, trials: Trials) -> Snapshot:
     digests = {case: own[0].case_digest for case, own in trials.items()}
     suite = {case.id: SuiteEntry(case.category, digests.get(case.id, "")) for case in result.cases}
     counts = {case.id: Counts(case.passes, case.trials, case.errors) for case in result.cases}
-    snapshot = snapshot_of(result.stamp, suite, counts, trials)
-    return structs.replace(snapshot, verdict=result.verdict)
+    summaries = summarise_categories(suite, counts, trials)
+    return snapshot_of(result.stamp, suite, counts, summaries, verdict=result.verdict)

@@ -1,0 +1,89 @@
+"""A folder of a project's files and the environment to run them in: the workspace, or a commit."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+
+from gate.history.store import read_history
+from gate.inputs.files import shown
+from gate.model.errors import GateError
+from gate.model.revision import EXECUTABLE, LINK, SUBMODULE, Blob, Revision
+from gate.model.snapshots import Snapshot
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    env: Mapping[str, str]
+
+    def name_of(self, path: Path) -> str:
+        """As git names it, from the root."""
+        name = os.path.relpath(path.parent.resolve() / path.name, self.root.resolve())
+        if name.split("/")[0] == "..":
+            remedy = "Keep the config and history in it"
+            raise GateError(shown(path), "lies outside the repository", remedy)
+        return name
+
+
+def workspace_of(config: Path, env: Mapping[str, str]) -> Checkout:
+    """The repository that holds the config, or else the config's own folder."""
+    folder = config.parent.resolve()
+    return Checkout(
+        next((f for f in (folder, *folder.parents) if (f / ".git").exists()), folder), env
+    )
+
+
+@dataclass(frozen=True)
+class CommitCheckout(Checkout):
+    """In a scratch folder, laid out as the workspace is. Files arrive when they are asked for."""
+
+    revision: Revision
+    workspace: Checkout
+
+    def path_of(self, path: Path) -> Path:
+        """Where a path of the workspace lies here."""
+        return self.root / self.workspace.name_of(path)
+
+    def fetch(self, path: Path) -> None:
+        """Brings a file or folder in, if the commit has it."""
+        name = os.path.relpath(path, self.root)
+        wanted = {}
+        for file, blob in ({} if name.split("/")[0] == ".." else self.revision.files(name)).items():
+            local = self.workspace.root / file
+            if blob.mode == SUBMODULE or os.path.lexists(self.root / file):
+                continue
+            # Most files are the same as in the workspace, and need not be downloaded.
+            if local.is_file() and blob_id(content := local.read_bytes()) == blob.id:
+                self._write(file, blob, content)
+            else:
+                wanted[file] = blob
+        contents = self.revision.contents(blob.id for blob in wanted.values())
+        for (file, blob), content in zip(wanted.items(), contents, strict=True):
+            self._write(file, blob, content)
+        for link in [file for file, blob in wanted.items() if blob.mode == LINK]:
+            self.fetch(Path(os.path.realpath(self.root / link)))
+
+    def history(self, path: Path) -> list[Snapshot]:
+        self.fetch(path)
+        return read_history(path, f"{self.revision.name}:{self.name_of(path)}")
+
+    def _write(self, file: str, blob: Blob, content: bytes) -> None:
+        path = self.root / self.name_of(self.root / file)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if blob.mode == LINK:
+            path.symlink_to(os.fsdecode(content))
+        else:
+            path.write_bytes(content)
+            path.chmod(0o755 if blob.mode == EXECUTABLE else 0o644)
+
+
+def check_out(revision: Revision, workspace: Checkout, scratch: Path) -> CommitCheckout:
+    root = Path(mkdtemp(dir=scratch)).resolve()
+    return CommitCheckout(root, workspace.env, revision, workspace)
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()

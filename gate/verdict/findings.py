@@ -1,0 +1,86 @@
+"""The rules that a category is held to. Each gives a finding where it is broken."""
+
+from collections.abc import Iterator
+
+from gate.model.counts import added_up, pass_rate
+from gate.model.policy import Limits
+from gate.model.result import Finding
+from gate.model.snapshots import Summary
+from gate.model.text import counted, listing, percent, points
+from gate.verdict.evidence import CategoryEvidence
+from gate.verdict.plan import Plan
+from gate.verdict.statistics import drop, p_value_of_drop
+
+
+def gaps(evidence: CategoryEvidence) -> Iterator[Finding]:
+    """What leaves too little measured to judge by."""
+    if evidence.too_many_errors:
+        total = added_up(evidence.counts.values())
+        text = f"had errors in {total.errors} of {counted(total.attempts, 'trial')}"
+        yield Finding("errors", "inconclusive", text)
+    elif unmeasured := [i for i in evidence.critical if not evidence.counts[i].trials]:
+        yield Finding("errors", "inconclusive", f"has no result for critical {listing(unmeasured)}")
+
+
+def falls(evidence: CategoryEvidence) -> Iterator[Finding]:
+    """What is wrong with the pass rates."""
+    fall = _drop(evidence)
+    if fall:
+        yield fall
+    if not (fall and fall.outcome == "regression") and (creep := _creep(evidence)):
+        yield creep
+    if evidence.under_floor:
+        rate, floor = pass_rate(evidence.counts.values()) or 0, evidence.limits.floor or 0
+        text = f"is at {percent(rate)}, under its floor of {percent(floor)}"
+        yield Finding("floor", "regression", text)
+    counts = evidence.counts
+    if failed := [i for i in evidence.critical if counts[i].passes < counts[i].trials]:
+        yield Finding("critical", "regression", f"failed critical {listing(failed)}")
+
+
+def _drop(evidence: CategoryEvidence) -> Finding | None:
+    before, fall = evidence.baseline_rate, evidence.drop
+    if before is None or fall is None or fall <= evidence.threshold:
+        return None
+    proven = (evidence.p_value or 0) <= evidence.alpha
+    text = f"dropped {points(fall)}, from {percent(before)} to {percent(before - fall)}"
+    return Finding("drop", "regression" if proven else "suspect", text)
+
+
+def _creep(evidence: CategoryEvidence) -> Finding | None:
+    if not evidence.peak or evidence.creep <= evidence.threshold:
+        return None
+    pairs = evidence.peak_pairs
+    # Whichever earlier level had been the best would have been tested, so they share the alpha.
+    proven = p_value_of_drop(pairs) * evidence.peak.rivals <= evidence.alpha
+    best = pass_rate(pair.before for pair in pairs) or 0
+    text = f"has slipped {points(drop(pairs))} in small steps from its best, {percent(best)}"
+    return Finding("creep", "regression" if proven else "suspect", text)
+
+
+def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
+    if limits.min_score is not None and summary.score is None:
+        text = "has a `min_score`, but none of the scorecard's measures"
+        yield Finding("limit", "inconclusive", text)
+    elif limits.min_score is not None and summary.score and summary.score.points < limits.min_score:
+        text = f"scores {summary.score.points:.4g}, under {limits.min_score:g}"
+        yield Finding("limit", "regression", text)
+    for name, measured, most in (
+        ("p95 latency in seconds", summary.p95_latency, limits.max_p95_latency_s),
+        ("mean token count", summary.per_trial(summary.tokens), limits.max_mean_tokens),
+        ("mean cost in USD", summary.per_trial(summary.cost_usd), limits.max_mean_cost_usd),
+    ):
+        if most is not None and measured is None:
+            yield Finding("limit", "inconclusive", f"has a limit on its {name}, which is unknown")
+        elif most is not None and measured is not None and measured > most:
+            yield Finding("limit", "regression", f"has a {name} of {measured:.4g}, over {most:g}")
+
+
+def losses(plan: Plan, category: str) -> Iterator[Finding]:
+    """What the suite no longer has."""
+    if (
+        plan.baseline
+        and plan.scope == "suite"
+        and (ids := plan.baseline.lost_critical.get(category))
+    ):
+        yield Finding("vanished", "regression", f"has lost critical {listing(sorted(ids))}")

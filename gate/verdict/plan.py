@@ -1,0 +1,60 @@
+"""What a run is to measure and what it is held to: all that is known before the first call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from gate.model.counts import Counts
+from gate.model.policy import Limits, Policy, Warned
+from gate.model.records import Record
+from gate.model.result import Mode, Outcome
+from gate.model.snapshots import Snapshot
+from gate.model.suite import Suite
+from gate.verdict.baseline import Baseline
+
+
+class Plan(Record, kw_only=True):
+    suite: Suite
+    policy: Policy
+    # The trials of each case that are needed whatever the results.
+    opening: dict[str, int]
+    baseline: Baseline | None = None
+    # A `run`, or a shard, is only reported: it has no baseline, limits or reruns.
+    mode: Mode = "check"
+    # A part of the suite says nothing about the rest, nor some cases about their category's rate.
+    scope: Literal["suite", "categories", "cases"] = "suite"
+    accepting: bool = False
+    # A scheduled run is stored even if it regressed, though then never as a baseline.
+    scheduled: bool = False
+    # Verdicts that fail this run besides those that the policy names.
+    also_fail_on: tuple[Warned, ...] = ()
+    # The runs before this one, for its trend.
+    recent: Sequence[Snapshot] = ()
+
+    @property
+    def gating(self) -> bool:
+        return self.mode != "run"
+
+    def fails_on(self, outcome: Outcome) -> bool:
+        """Whether a verdict that would only warn was told to fail the build."""
+        if not self.gating or (outcome, self.mode) == ("no_baseline", "record"):
+            return False
+        return outcome in self.policy.fail_on + self.also_fail_on
+
+    def limits(self, category: str) -> Limits:
+        names = Limits.__struct_fields__ if self.gating else ()
+        unmeasurable = ("floor", "min_score") if self.scope == "cases" else ()
+        return Limits(
+            **{
+                name: self.policy.limit(category, name)
+                for name in names
+                if name not in unmeasurable
+            }
+        )
+
+
+def opening_trials(
+    suite: Suite, least: int, recording: bool, policy: Policy, pooled: Mapping[str, Counts]
+) -> dict[str, int]:
+    """A record makes up a full baseline, together with the `pooled` trials that it adds to."""
+    wanted = policy.baseline_trials if recording and policy.confirm else 1
+    return {i: max(least, wanted - pooled.get(i, Counts()).trials) for i in suite}
