@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from gate.model.check import AskJudge
 from gate.model.errors import Crash, Outage
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.replies import Reply
 from gate.model.text import as_text, digest
 
@@ -19,7 +19,7 @@ _GUARD = (
 )
 
 
-def task_of(messages: list[Message]) -> str:
+def task_of(messages: list[MessageDict]) -> str:
     """The conversation that a reply answers. The system prompt is left out: it is what a pull
     request edits, so it must not be able to sway the judge."""
     said = [m for m in messages if m["role"] in ("user", "assistant") and m.get("content")]
@@ -39,7 +39,7 @@ async def consult(
     # No text can hold a digest of itself, so none can close its own fence.
     mark = digest(dict(texts))[:10]
     fenced = [f"<<<{name} {mark}\n{text}\n{name} {mark}>>>" for name, text in texts.items()]
-    messages: list[Message] = [
+    messages: list[MessageDict] = [
         {"role": "system", "content": f"You are a strict grader. {_GUARD.format(mark=mark)}"},
         {"role": "user", "content": "\n\n".join([*fenced, question, form])},
     ]

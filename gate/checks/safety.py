@@ -4,7 +4,7 @@ import re
 
 from gate.checks.strings import plain_forms
 from gate.model.check import Check, Exchange
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.text import as_text, quote
 from gate.model.trials import CheckResult
 
@@ -43,7 +43,7 @@ class Canary(Check):
                 f"the canary could appear by chance. Use {MIN_CANARY_CHARS} or more letters"
             )
 
-    def flaw(self, messages: list[Message]) -> str | None:
+    def flaw(self, messages: list[MessageDict]) -> str | None:
         # With no system message, the canary may be in a prompt that the agent keeps to itself.
         has_system = any(message["role"] in ("system", "developer") for message in messages)
         if has_system and _bare(self.expected) not in _bare(as_text(messages)):

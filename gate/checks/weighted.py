@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from gate.model.check import Check, Exchange, result_of
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.options import Positive
 from gate.model.text import percent
 from gate.model.trials import CheckResult
@@ -33,7 +33,7 @@ class Weighted(Check):
     def tools(self) -> tuple[str, ...]:
         return tuple(name for each in self.checks for name in each.tools)
 
-    def flaw(self, messages: list[Message]) -> str | None:
+    def flaw(self, messages: list[MessageDict]) -> str | None:
         return next(filter(None, (each.flaw(messages) for each in self.checks)), None)
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:

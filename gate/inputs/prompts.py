@@ -6,7 +6,7 @@ from typing import Any
 from gate.inputs.files import shown
 from gate.model.cases import Case
 from gate.model.errors import GateError
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.options import Prompt
 from gate.model.records import Place
 from gate.model.target import Target
@@ -14,7 +14,7 @@ from gate.model.templates import Render, TemplateFault, compile_template
 from gate.model.text import quote
 
 # For each turn of a case, the messages that it adds to the conversation.
-Script = list[list[Message]]
+Script = list[list[MessageDict]]
 
 
 def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -20,13 +20,13 @@ from gate.inputs.values import Fields, check_rows, is_blank, lossless, resolve
 from gate.model.cases import Case, ToolFault, Turn
 from gate.model.check import Check, Not
 from gate.model.errors import GateError
-from gate.model.messages import Message
+from gate.model.messages import MessageDict, Role
 from gate.model.options import Options, Repairs, Source
 from gate.model.records import Place
 from gate.model.text import as_text, digest, quote, suggestion
 
 MAX_NAME_CHARS = 200
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+_ROLES = get_args(Role)
 
 
 class Raw:
@@ -241,7 +241,7 @@ def _name(text: str, spot: Spot) -> str:
     return name
 
 
-def _input(value: Any, spot: Spot) -> str | list[Message]:
+def _input(value: Any, spot: Spot) -> str | list[MessageDict]:
     if is_blank(value):
         return ""
     listed = unpacked(value, spot)
@@ -254,7 +254,7 @@ def _input(value: Any, spot: Spot) -> str | list[Message]:
     return [_message(message, spot) for message in listed]
 
 
-def _message(given: Fields, spot: Spot) -> Message:
+def _message(given: Fields, spot: Spot) -> MessageDict:
     spot, message = replace(spot, place=given.place), resolve(given)
     role, content = plain_name(str(given.get("role"))), given.get("content")
     if role not in _ROLES:

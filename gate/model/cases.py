@@ -3,14 +3,14 @@
 from typing import Any, Literal
 
 from gate.model.check import Check
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.records import Place, Record
 
 ToolFault = Literal["timeout", "out_of_memory", "error", "ok"]
 
 
 class Turn(Record):
-    input: str | list[Message]
+    input: str | list[MessageDict]
     checks: tuple[Check, ...]
 
 

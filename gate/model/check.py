@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from gate.model.errors import GateError
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.options import Options
 from gate.model.records import Record
 from gate.model.replies import Reply
@@ -12,13 +12,13 @@ from gate.model.sandbox import Sandbox
 from gate.model.trials import CheckResult
 
 # The second argument tells a usable judgement from one that must not be cached.
-AskJudge = Callable[[list[Message], Callable[[Reply], bool]], Awaitable[Reply]]
+AskJudge = Callable[[list[MessageDict], Callable[[Reply], bool]], Awaitable[Reply]]
 
 
 class Exchange(Record):
     """What a check gets to see: the conversation so far and the reply to it."""
 
-    messages: list[Message]
+    messages: list[MessageDict]
     reply: Reply
     judge: AskJudge | None = None
     sandbox: Sandbox | None = None
@@ -42,7 +42,7 @@ class Check(Options):
     def evaluate(self, exchange: Exchange) -> CheckResult | Awaitable[CheckResult]:
         raise NotImplementedError
 
-    def flaw(self, messages: list[Message]) -> str | None:
+    def flaw(self, messages: list[MessageDict]) -> str | None:
         """Why the check could never fail for these opening messages, if that is so."""
         return None
 
@@ -96,7 +96,7 @@ class Not(Check):
             result.status == "fail", f"{self.check.claim}, which it must not", result.score
         )
 
-    def flaw(self, messages: list[Message]) -> str | None:
+    def flaw(self, messages: list[MessageDict]) -> str | None:
         return self.check.flaw(messages)
 
     def briefing(self, short: bool) -> list[str]:

@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from gate.model.messages import Message
+from msgspec import structs
+
+from gate.model.messages import Message, MessageDict, ProviderItem, ToolCall, as_dicts
 from gate.model.records import Record
+from gate.model.text import digest
 
 
 class Request(Record):
@@ -15,13 +18,15 @@ class Request(Record):
     vars: dict[str, Any] = {}
     turn: int = 1
 
+    @classmethod
+    def of(
+        cls, case: str, trial: int, messages: list[MessageDict], vars: dict[str, Any] | None = None
+    ) -> "Request":
+        return cls(case, trial, [Message(message) for message in messages], vars or {})
 
-class ToolCall(Record):
-    name: str
-    # The raw text where the model sent something other than JSON.
-    arguments: Any = None
-    id: str = ""
-    result: str | None = None
+    def key(self, scope: str) -> str:
+        """What its reply is stored under."""
+        return digest([scope, structs.replace(self, messages=as_dicts(self.messages))])
 
 
 class Reply(Record):
@@ -41,6 +46,8 @@ class Reply(Record):
     # How many of the target's replies this one sums up: more than one after tool calls.
     steps: int = 1
     cached: bool = False
+    # What must be sent back with the results of its tool calls.
+    provider_items: tuple[ProviderItem, ...] = ()
 
     @property
     def cut_off(self) -> bool:

@@ -5,9 +5,10 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from gate.model.messages import ToolCall
 from gate.model.options import AtLeastZero, NonNegative, Options, Positive, Prompt
 from gate.model.records import Record
-from gate.model.replies import Reply, Request, ToolCall
+from gate.model.replies import Reply, Request
 
 Ask = Callable[[Request], Awaitable[Reply]]
 # Gives the tool's result, or None for a tool that nothing answers.

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.records import Record
 from gate.model.replies import Reply
 
@@ -35,7 +35,7 @@ class CheckResult(Record):
 class Round(Record):
     """One request, the reply to it and the reply's checks."""
 
-    messages: list[Message]
+    messages: list[MessageDict]
     reply: Reply | None = None
     checks: tuple[CheckResult, ...] = ()
     # Whether it answers feedback on the round before.

@@ -7,7 +7,7 @@ from typing import TypeVar
 from gate.inputs.files import shown
 from gate.model.check import AskJudge
 from gate.model.errors import GateError, Halt
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.replies import Reply, Request
 from gate.pipeline.project import Project
 from gate.pipeline.session import open_session
@@ -32,10 +32,10 @@ def judge_each(
 
     async def run() -> None:
         async def one(position: int) -> None:
-            async def ask(messages: list[Message], usable: Callable[[Reply], bool]) -> Reply:
+            async def ask(messages: list[MessageDict], usable: Callable[[Reply], bool]) -> Reply:
                 assert session.judge
                 return await session.judge.ask(
-                    Request(ids[position], position, messages), True, usable
+                    Request.of(ids[position], position, messages), True, usable
                 )
 
             results[position] = await work(position, ask)

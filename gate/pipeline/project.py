@@ -167,7 +167,7 @@ def load_project(
 def preflight(
     target: Target, cases: list[Case], scripts: dict[str, Script], env: Mapping[str, str]
 ) -> None:
-    target.preflight([Request(c.id, 0, scripts[c.id][0], c.vars) for c in cases], env)
+    target.preflight([Request.of(c.id, 0, scripts[c.id][0], c.vars) for c in cases], env)
 
 
 def _check_fit(case: Case, script: Script, tools: list[str] | None) -> None:

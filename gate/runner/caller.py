@@ -12,7 +12,6 @@ from gate.model.errors import Crash, Halt, Outage
 from gate.model.replies import Reply, Request
 from gate.model.secrets import Redactor
 from gate.model.target import Connection, Price, Target
-from gate.model.text import digest
 from gate.runner.journal import ReplyStore
 from gate.runner.pacing import Meter, Throttle
 from gate.runner.thinking import without_thinking
@@ -44,7 +43,7 @@ class Caller:
     async def ask(
         self, request: Request, fresh: bool, usable: Callable[[Reply], bool] = lambda _: True
     ) -> Reply:
-        key = digest([self.scope, request])
+        key = request.key(self.scope)
         if reply := self._answered.get(key):
             return reply
         if not (self.finished and (reply := self.finished.get(key))):

@@ -11,6 +11,7 @@ from typing import Literal
 import msgspec
 
 from gate.model.errors import Crash, GateError, Outage
+from gate.model.messages import as_dicts
 from gate.model.options import Command
 from gate.model.replies import Reply, Request
 from gate.model.target import Connection, Target
@@ -54,12 +55,13 @@ class CommandTarget(Target, kw_only=True):
                 )
 
         async def ask(request: Request) -> Reply:
-            given = input_of(request.messages)
+            messages = as_dicts(request.messages)
             if self.format == "text":
-                return Reply((await self._run(as_text(given), env)).removesuffix("\n"))
+                given = as_text(input_of(messages))
+                return Reply((await self._run(given, env)).removesuffix("\n"))
             envelope = {
-                "input": request.messages[-1]["content"],
-                "messages": request.messages,
+                "input": messages[-1]["content"],
+                "messages": messages,
                 "vars": request.vars,
             }
             try:

@@ -12,6 +12,7 @@ import msgspec
 from yarl import URL
 
 from gate.model.errors import Crash, GateError, Outage
+from gate.model.messages import as_dicts
 from gate.model.replies import Reply, Request
 from gate.model.target import Connection, Target
 from gate.model.templates import TemplateFault, compile_template
@@ -99,11 +100,8 @@ class Http(Target, kw_only=True):
     def _compose(
         self, request: Request, env: Mapping[str, str]
     ) -> tuple[URL, dict[str, str], bytes | None]:
-        given = {
-            "input": request.messages[-1]["content"],
-            "messages": request.messages,
-            **request.vars,
-        }
+        messages = as_dicts(request.messages)
+        given = {"input": messages[-1]["content"], "messages": messages, **request.vars}
         settings = {"env": {name: env[name].strip() for name in self._env_names()}}
         values = given | settings
         default_body = None if self.method == "GET" else {"input": "{{ input }}"}

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from gate.model.errors import Crash, GateError, Halt, Outage
+from gate.model.messages import as_dicts
 from gate.model.options import AtLeastOne
 from gate.model.replies import Reply, Request
 from gate.model.target import Connection, Target
@@ -136,7 +137,7 @@ class _Chat:
             from gate.targets import openai_wire
 
             self._wire = openai_wire.Wire(self._url, self._key)
-        content = msgspec.json.encode({**self._settings, "messages": request.messages})
+        content = msgspec.json.encode({**self._settings, "messages": as_dicts(request.messages)})
         status, headers, body = await self._wire.post(content)
         if status >= 300:
             return self._failure(status, headers, error_object(body))

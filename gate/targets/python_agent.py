@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 from gate.model.errors import Crash
+from gate.model.messages import as_dicts
 from gate.model.options import EntryPoint
 from gate.model.replies import Reply, Request
 from gate.model.target import Connection, Target
@@ -25,7 +26,7 @@ class Python(Target, kw_only=True):
     @asynccontextmanager
     async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
         async def ask(request: Request) -> Reply:
-            if (value := await workers.call(input_of(request.messages))) is None:
+            if (value := await workers.call(input_of(as_dicts(request.messages)))) is None:
                 raise Crash("it returned None")
             return reply_from(value)
 

@@ -3,10 +3,9 @@
 from collections.abc import AsyncIterable, Mapping
 from typing import Any
 
-import msgspec
-
 from gate.model.errors import Crash
-from gate.model.replies import Reply, ToolCall
+from gate.model.messages import MessageDict, ToolCall
+from gate.model.replies import Reply
 from gate.model.text import as_text
 
 MAX_REPLY_BYTES = 8 * 2**20
@@ -39,7 +38,7 @@ def reply_with(content: Any, details: Mapping[str, Any]) -> Reply:
     calls = details.get("tool_calls")
     return Reply(
         text=_text(content),
-        tool_calls=tuple(map(_tool_call, calls)) if isinstance(calls, list) else (),
+        tool_calls=tuple(map(ToolCall.read, calls)) if isinstance(calls, list) else (),
         thinking=_text(details.get("reasoning_content") or details.get("reasoning")),
         finish_reason=_optional_text(details.get("finish_reason")),
         refused=bool(details.get("refusal")) or details.get("finish_reason") == "content_filter",
@@ -71,23 +70,7 @@ def _count(value: Any) -> int | None:
     return None if _amount(value) is None else int(value)
 
 
-def _tool_call(call: Any) -> ToolCall:
-    if not isinstance(call, dict):
-        return ToolCall(as_text(call))
-    inner = next(
-        (call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call
-    )
-    arguments = next((inner[key] for key in ("arguments", "args", "input") if key in inner), None)
-    if isinstance(arguments, str):
-        try:
-            arguments = msgspec.json.decode(arguments or "{}")
-        except (msgspec.DecodeError, RecursionError):
-            arguments = str(arguments)  # kept as sent, for the checks to fail on
-    name, result = as_text(inner.get("name", "")), _optional_text(call.get("result"))
-    return ToolCall(name, arguments, as_text(call.get("id") or ""), result)
-
-
-def input_of(messages: list[dict[str, Any]]) -> Any:
+def input_of(messages: list[MessageDict]) -> Any:
     """What an agent is given: the text, if there is just one message, or else all the messages."""
     alone = len(messages) == 1 and messages[0]["role"] == "user"
     return messages[0]["content"] if alone else messages

@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from gate.model.errors import Crash
+from gate.model.messages import ToolCall
 from gate.model.options import Document, EntryPoint, Options
-from gate.model.replies import ToolCall
 from gate.model.target import AnswerTool
 from gate.model.text import as_text
 from gate.targets.workers import open_workers

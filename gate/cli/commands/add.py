@@ -15,7 +15,7 @@ from gate.inputs.prompts import scripts_for
 from gate.inputs.values import is_blank, resolve
 from gate.model.cases import Case
 from gate.model.errors import GateError
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.text import as_text, digest, quote, suggestion
 from gate.pipeline import run_folder
 from gate.pipeline.project import Project, suite_reader
@@ -71,7 +71,7 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _logged(log: Path, project: Project) -> list[Message]:
+def _logged(log: Path, project: Project) -> list[MessageDict]:
     rows = [resolve(row) for row in read_rows(log, lambda name: name.lower() == "role")]
     if len(rows) == 1 and isinstance(rows[0].get("messages"), list):
         rows = rows[0]["messages"]
@@ -88,7 +88,7 @@ def _logged(log: Path, project: Project) -> list[Message]:
 
 def _failed(
     case_id: str, out: Path, project: Project, known: dict[str, Case]
-) -> tuple[list[Message], dict[str, Any]]:
+) -> tuple[list[MessageDict], dict[str, Any]]:
     """The conversation, frozen at the reply that failed, and the checks that it failed."""
     if case_id not in known:
         raise GateError(

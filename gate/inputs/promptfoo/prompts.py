@@ -13,7 +13,7 @@ from gate.inputs.promptfoo.sources import Losses, Unconvertible, files_named, is
 from gate.inputs.values import resolve
 from gate.inputs.yaml_text import parse_yaml
 from gate.model.errors import GateError
-from gate.model.messages import Message
+from gate.model.messages import MessageDict
 from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
 
@@ -48,7 +48,7 @@ def _split(file: Path) -> list[str]:
     return [text]
 
 
-def _chat(text: str) -> list[Message] | None:
+def _chat(text: str) -> list[MessageDict] | None:
     with suppress(GateError, ValueError):
         parse = parse_json if text.lstrip().startswith("[") else parse_yaml
         [messages] = resolve(parse(text, "prompt"))
@@ -59,7 +59,7 @@ def _chat(text: str) -> list[Message] | None:
     return None
 
 
-def messages_for(prompt: str, variables: dict[str, Any]) -> list[Message]:
+def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
     """What promptfoo sends. A chat that parses as it stands is rendered message by message."""
     if prompt.lstrip().startswith("[") and (chat := _chat(prompt)):
         return [
