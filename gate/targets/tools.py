@@ -36,10 +36,8 @@ class Tool(Options):
             raise ValueError("has both an `entry` and a scripted result. Keep one")
 
     @property
-    def declaration(self) -> dict[str, Any]:
-        parameters = self.parameters or {"type": "object", "properties": {}}
-        function = {"name": self.name, "description": self.description, "parameters": parameters}
-        return {"type": "function", "function": function}
+    def schema(self) -> dict[str, Any]:
+        return self.parameters or {"type": "object", "properties": {}}
 
     def scripted(self, arguments: Mapping[str, Any]) -> str | None:
         given = {name: as_text(value).casefold() for name, value in arguments.items()}

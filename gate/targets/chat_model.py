@@ -1,0 +1,225 @@
+"""The base of the targets that call a model's API: all that does not depend on which API it is."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from urllib.parse import SplitResult, unquote, urlsplit
+
+import msgspec
+from msgspec import structs
+
+from gate.model.errors import Crash, GateError, Halt, Outage
+from gate.model.messages import Message
+from gate.model.options import AtLeastOne
+from gate.model.records import Record
+from gate.model.replies import Reply, Request
+from gate.model.target import Connection, Target
+from gate.model.text import quote
+from gate.targets.statuses import describe, error_object, passing_fault, retry_after_s
+from gate.targets.tools import Tool, open_toolbox
+
+if TYPE_CHECKING:
+    from gate.targets.wire import Wire
+
+ErrorKind = Literal[
+    "refusal",  # the provider blocked the prompt, which is graded as a reply
+    "transient",  # retried, as far as the status and headers allow
+    "minute_quota",  # retried once the minute is over
+    "quota",  # halts the run
+    "bad_key",  # this and the next two would fail every case, so they stop the command
+    "bad_model",
+    "bad_params",
+    "bad_request",  # this case's error alone
+]
+_UNKNOWN = ("not found", "not exist", "invalid model", "not a valid model")
+
+
+class ApiError(Record):
+    """An error that a server answered with."""
+
+    host: str
+    status: int
+    headers: Mapping[str, str]
+    # The provider's error object, out of its wrapping.
+    details: dict[str, Any]
+
+    @property
+    def cause(self) -> str:
+        return describe(self.status, self.details)
+
+    @property
+    def codes(self) -> set[str]:
+        return {str(self.details.get("code")), str(self.details.get("type"))}
+
+    def says(self, *phrases: str) -> bool:
+        words = self.cause.lower()
+        return any(phrase in words for phrase in phrases)
+
+
+class ChatModel(Target, kw_only=True):
+    """A model behind an API. A subclass sets the class variables and a default for `api_key_env`,
+    and writes `headers`, `encode`, `decode` and, for the API's own codes, `classify_error`."""
+
+    reports_cost: ClassVar[bool] = False
+    default_base_url: ClassVar[str]
+    base_url_env: ClassVar[str]
+    # What follows the base URL, such as "chat/completions".
+    path: ClassVar[str]
+    # The fields that `params` may not change, each with the values that change nothing.
+    fixed_params: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
+
+    model: str
+    base_url: str | None = None
+    api_key_env: str = "none"
+    params: dict[str, Any] = {}
+    tools: tuple[Tool, ...] = ()
+    max_steps: AtLeastOne = 8
+
+    def headers(self, key: str, wire: "Wire") -> dict[str, str]:
+        """Those that every request carries. The key is empty for a server that needs none."""
+        raise NotImplementedError
+
+    def encode(self, messages: list[Message]) -> dict[str, Any]:
+        """The request's body, with the model and the tools. `params` are laid over it."""
+        raise NotImplementedError
+
+    def decode(self, body: Any) -> Reply:
+        """The reply in a parsed body. It may trust the shape: a body that lacks it is retried."""
+        raise NotImplementedError
+
+    def classify_error(self, error: ApiError) -> ErrorKind:
+        """What the error means, by the statuses and words that APIs have in common."""
+        status = error.status
+        if status == 402:
+            return "quota"
+        if passing_fault(status, error.headers, error.cause):
+            return "transient"
+        if status in (401, 403) or error.says("api key"):
+            return "bad_key"
+        if status in (404, 405) or status < 400 or (error.says("model") and error.says(*_UNKNOWN)):
+            return "bad_model"
+        too_long = error.says("context") or "context_length_exceeded" in error.codes
+        blamed = f"{error.cause} {error.details.get('param')}"
+        sent = [*self.params, "tools"] if self.tools else self.params
+        if not too_long and any(name in blamed for name in sent):
+            return "bad_params"
+        return "bad_request"
+
+    def __post_init__(self) -> None:
+        for name, harmless in self.fixed_params.items():
+            if name in self.params and self.params[name] not in harmless:
+                raise ValueError(f"`params.{name}` is set by the gate itself. Remove it")
+        if not self.api_key_env.replace("_", "").isalnum():
+            raise ValueError("`api_key_env` is no variable's name. Give the name, never the key")
+
+    @property
+    def label(self) -> str:
+        return self.model
+
+    @property
+    def self_contained(self) -> bool:
+        return not any(tool.entry for tool in self.tools)
+
+    def tool_names(self) -> list[str] | None:
+        return None if "tools" in self.params else [tool.name for tool in self.tools]
+
+    def address(self, env: Mapping[str, str]) -> str:
+        return (self.base_url or env.get(self.base_url_env) or self.default_base_url).strip()
+
+    def secrets(self, env: Mapping[str, str]) -> list[str]:
+        login, has_login, _ = self.address(env).partition("@")
+        password = login.split(":", 2)[2:] if has_login else []
+        return [env.get(self.api_key_env, ""), *password, *map(unquote, password)]
+
+    def missing_key(self, env: Mapping[str, str]) -> str | None:
+        wanted = self.api_key_env != "none"
+        return self.api_key_env if wanted and not env.get(self.api_key_env, "").strip() else None
+
+    @asynccontextmanager
+    async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
+        client = _Client(self, self._checked_url(env), self._checked_key(env))
+        try:
+            async with open_toolbox(self.tools, self.timeout_s, env) as answer_tool:
+                yield Connection(client.ask, answer_tool if self.tools else None, self.max_steps)
+        finally:
+            await client.close()
+
+    def _checked_url(self, env: Mapping[str, str]) -> SplitResult:
+        try:
+            url = urlsplit(self.address(env))
+            usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        except ValueError:
+            usable = False
+        if not usable or " " in url.geturl() or not url.geturl().isprintable():
+            raise GateError("base_url", "is not a web address", "Write it like `https://host/v1`")
+        return url
+
+    def _checked_key(self, env: Mapping[str, str]) -> str:
+        [usual_env] = (f.default for f in structs.fields(self) if f.name == "api_key_env")
+        # A server of one's own may need no key, so there the server gets to say.
+        needs_key = self.address(env) == self.default_base_url or self.api_key_env != usual_env
+        if needs_key and self.missing_key(env):
+            remedy = "Set it to your API key, or set `base_url` to a server that needs none"
+            raise GateError(self.api_key_env, "is not set", remedy)
+        key = env.get(self.api_key_env, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            cause = "has characters that no key has"
+            raise GateError(self.api_key_env, cause, "Paste the key again")
+        return key
+
+
+class _Client:
+    def __init__(self, target: ChatModel, url: SplitResult, key: str) -> None:
+        self._target, self._url, self._key = target, url, key
+        self._wire: Wire | None = None
+
+    async def close(self) -> None:
+        if self._wire:
+            await self._wire.close()
+
+    async def ask(self, request: Request) -> Reply:
+        target = self._target
+        if self._wire is None:
+            # The SDK takes a second to import, which a fully cached or resumed run need not pay.
+            from gate.targets import wire
+
+            self._wire = wire.Wire(self._url, target.path)
+            self._wire.headers.update(target.headers(self._key, self._wire))
+        content = msgspec.json.encode(target.encode(request.messages) | target.params)
+        status, headers, body = await self._wire.post(content)
+        if status >= 300:
+            return self._failure(status, headers, error_object(body))
+        try:
+            return target.decode(msgspec.json.decode(body))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            details = error_object(body)
+            if isinstance(code := details.get("code"), int) and code >= 400:
+                return self._failure(code, {}, details)
+            raise Outage(f"the server sent no reply: {describe(200, details)}") from None
+
+    def _failure(self, status: int, headers: Mapping[str, str], details: dict[str, Any]) -> Reply:
+        """Raises what the error means, unless it is the provider's way of refusing the prompt."""
+        error = ApiError(self._url.hostname or "", status, headers, details)
+        target, cause = self._target, error.cause
+        match target.classify_error(error):
+            case "refusal":
+                return Reply(finish_reason="content_filter", refused=True)
+            case "transient":
+                raise passing_fault(status, headers, cause) or Outage(cause)
+            case "minute_quota":
+                raise Outage(cause, wait_s=retry_after_s(headers) or 60.0, throttled=True)
+            case "quota":
+                raise Halt(f"the account's quota or credit is used up ({cause})")
+            case "bad_key":
+                state = "refused the key" if self._key else "needs a key, and it is not set"
+                cause = f"the server {state} ({cause})"
+                raise GateError(target.api_key_env, cause, "Set it to a valid key")
+            case "bad_model":
+                cause = f"the server does not know it ({cause})"
+                remedy = f"Check `model`, and that `base_url` ends where `/{target.path}` begins"
+                raise GateError(f"model {quote(target.model)}", cause, remedy)
+            case "bad_params":
+                cause = f"the server refuses these settings ({cause})"
+                raise GateError("params", cause, "Change or remove them")
+            case "bad_request":
+                raise Crash(cause)
