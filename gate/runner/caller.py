@@ -1,6 +1,7 @@
 """One call to a target: stored replies, pacing, the timeout, retries, latency and cost."""
 
 import asyncio
+import logging
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from gate.model.errors import Crash, Halt, Outage
 from gate.model.replies import Reply, Request
 from gate.model.secrets import Redactor
 from gate.model.target import Connection, Price, Target
+from gate.model.text import quote
 from gate.runner.journal import ReplyStore
 from gate.runner.pacing import Meter, Throttle
 from gate.runner.thinking import without_thinking
@@ -22,6 +24,7 @@ MAX_BACKOFF_S = 8.0
 MAX_WAIT_S = 120.0
 # Being told to slow down is expected, so it uses up only this share of a retry.
 THROTTLED_RETRY_SHARE = 0.5
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -70,11 +73,19 @@ class Caller:
             except Outage as outage:
                 if not outage.retry or retries >= self.target.retries:
                     raise
-                backoff_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2**retries) * random.uniform(
-                    0.5, 1
-                )
+                backoff_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2**retries)
+                jittered_s = backoff_s * random.uniform(0.5, 1)
+                wait_s = jittered_s if outage.wait_s is None else outage.wait_s
+                self._log_retry(request, outage, wait_s)
                 retries += THROTTLED_RETRY_SHARE if outage.throttled else 1
-                await asyncio.sleep(backoff_s if outage.wait_s is None else outage.wait_s)
+                await asyncio.sleep(wait_s)
+
+    def _log_retry(self, request: Request, outage: Outage, wait_s: float) -> None:
+        # Redacted first, since a secret that has been clipped or escaped is no longer found.
+        case, cause = self.redactor.text(request.case), quote(self.redactor.text(str(outage)), 300)
+        _log.debug(
+            "case %s, trial %d: %s; retry in %.2f s", quote(case), request.trial, cause, wait_s
+        )
 
     async def _once(self, request: Request) -> Reply:
         async with self.throttle:

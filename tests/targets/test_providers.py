@@ -364,3 +364,13 @@ def test_secrets_reach_no_file_and_no_log(bench, server, monkeypatch):
 def test_a_base_url_with_a_stray_character_is_refused(bench, server, stray):
     bench.setup(numbered(1), {"base_url": server.url + stray})
     assert "is not a web address" in bench.refusal()
+
+
+def test_each_retry_is_logged_without_the_key(bench, server, monkeypatch, caplog):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.script(error(503, f"no room for {KEY}", {"retry-after-ms": 20}), "ok")
+    with caplog.at_level("DEBUG", "gate.runner.caller"):
+        bench.gate("run")
+    assert caplog.messages == [
+        "case `general-0`, trial 0: `HTTP 503: no room for [redacted]`; retry in 0.02 s"
+    ]
