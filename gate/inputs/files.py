@@ -12,7 +12,7 @@ import charset_normalizer
 from gate.model.errors import GateError
 
 MAX_FILE_BYTES = 128 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_ENCODINGS = ["utf_16", "gb18030", "cp1252"]
 
 
 def shown(path: Path) -> str:
@@ -38,14 +38,17 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    readings = charset_normalizer.from_bytes(
-        read_bytes(path), cp_isolation=_ENCODINGS, threshold=100
-    )
-    # The library ranks by how natural the text looks, which can put GBK above valid UTF-8.
-    best = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if best is None:
-        raise GateError(shown(path), "is not text in a known encoding", "Save it as UTF-8")
-    return str(best).replace("\r\n", "\n").replace("\r", "\n")
+    content = read_bytes(path)
+    try:
+        # Never left to the library, which may take valid UTF-8 for GBK or cp1252.
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        best = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
+        if best is None:
+            cause = "is not text in a known encoding"
+            raise GateError(shown(path), cause, "Save it as UTF-8") from None
+        text = str(best)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def format_of(path: Path) -> str:
