@@ -51,6 +51,7 @@ _LIMITS = {
     "Seconds for one regular expression match": "checks.patterns:MATCH_TIMEOUT_S",
     "Counted repeats in a regular expression": "checks.patterns:MAX_REPEATS",
     "A reply, in bytes": "targets.replies:MAX_REPLY_BYTES",
+    "Levels of nesting in a reply; deeper ones become text": "model.reply_json:MAX_REPLY_DEPTH",
     "Seconds of `Retry-After` that are waited out": "runner.caller:MAX_WAIT_S",
     "Trials a case": "pipeline.options:MAX_TRIALS",
     "Characters in a file of code": "coding.syntax:MAX_SOURCE_CHARS",
@@ -152,7 +153,10 @@ class Writer:
             )
             yield table([side.capitalize()[:-1], "Meaning"], rows)
         yield "## Limits on input"
-        yield "A file past a limit is refused with exit code 2. A reply past one costs its trial."
+        yield (
+            "A file past a limit is refused with exit code 2. A reply that is too long costs its "
+            "trial. One that is nested too deep, or holds half a surrogate pair, is still graded."
+        )
         yield table(["What", "At most"], ([what, _constant(at)] for what, at in _LIMITS.items()))
 
     def plugins(self, catalogue, without=()) -> Iterator[str]:

@@ -8,6 +8,7 @@ from gate.model.check import AskJudge
 from gate.model.errors import Crash, Outage
 from gate.model.messages import MessageDict
 from gate.model.replies import Reply
+from gate.model.reply_json import repaired
 from gate.model.text import as_text, digest
 
 T = TypeVar("T")
@@ -72,6 +73,8 @@ def sole_object(text: str, key: str) -> dict[str, Any] | None:
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
     decoder, index = json.JSONDecoder(strict=False), 0
+    # From the first brace on, since a quotation mark in the prose before it opens no string.
+    text = repaired(text[max(text.find("{"), 0) :])
     for _ in range(_MAX_OBJECTS):
         if (index := text.find("{", index)) < 0:
             return
@@ -83,6 +86,4 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
 
 
 def reason_in(answer: Mapping[str, Any]) -> str:
-    return (
-        str(answer.get("reason") or answer.get("reasoning") or "").encode(errors="replace").decode()
-    )
+    return str(answer.get("reason") or answer.get("reasoning") or "")

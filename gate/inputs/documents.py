@@ -9,6 +9,7 @@ from gate.inputs.tables import IsColumn, parse_table
 from gate.inputs.values import Fields, check_rows
 from gate.inputs.yaml_text import count_yaml_rows, parse_yaml
 from gate.model.errors import GateError
+from gate.model.reply_json import repaired
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _YAML = (".yaml", ".yml")
@@ -16,8 +17,9 @@ _TABLES = (".csv", ".tsv")
 ROW_FORMATS = (*_JSON, *_YAML, *_TABLES, ".xlsx")
 
 
-def read_documents(path: Path) -> list[Any]:
+def read_documents(path: Path, replies: bool = False) -> list[Any]:
     text, is_json = read_text(path), format_of(path) in _JSON
+    text = repaired(text) if replies and is_json else text
     check_rows((count_json_rows if is_json else count_yaml_rows)(text), shown(path))
     return (parse_json if is_json else parse_yaml)(text, shown(path))
 
@@ -30,8 +32,9 @@ def read_mapping(path: Path) -> Fields:
     return documents[0]
 
 
-def read_rows(path: Path, is_column: IsColumn | None) -> list[Fields]:
-    """With no `is_column` to know a table's header by, it is the first row."""
+def read_rows(path: Path, is_column: IsColumn | None, replies: bool = False) -> list[Fields]:
+    """With no `is_column` to know a table's header by, it is the first row. A file of
+    `replies` is read as leniently as a live target's answers are."""
     if format_of(path) == ".xlsx":
         from gate.inputs.workbooks import read_workbook  # openpyxl is slow to load
 
@@ -42,7 +45,7 @@ def read_rows(path: Path, is_column: IsColumn | None) -> list[Fields]:
         remedy = f"Save it as one of {', '.join(ROW_FORMATS)}"
         raise GateError(shown(path), "is in an unknown format", remedy)
     rows = []
-    for document in read_documents(path):
+    for document in read_documents(path, replies):
         if isinstance(document, Fields) and list(document) == ["cases"]:
             document = document["cases"]
         rows += document if isinstance(document, list) else [document]

@@ -291,7 +291,7 @@ def _rows(value: Any, spot: Spot) -> Rows:
     rows = (
         row
         for file in files
-        for row in read_rows(file, lambda name: plain_name(name) in _ROW_COLUMNS)
+        for row in read_rows(file, lambda name: plain_name(name) in _ROW_COLUMNS, replies=True)
     )
     return Rows(paths, tuple((row.place, plain(row)) for row in rows))
 

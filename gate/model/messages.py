@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from gate.model.records import Record
+from gate.model.reply_json import decode_reply
 from gate.model.text import as_text
 
 # A message as suites write it and checks see it, in the form of OpenAI's chat completions.
@@ -45,8 +46,8 @@ class ToolCall(Record):
         arguments = next((inner[k] for k in ("arguments", "args", "input") if k in inner), None)
         if isinstance(arguments, str):
             try:
-                arguments = msgspec.json.decode(arguments or "{}")
-            except (msgspec.DecodeError, RecursionError):
+                arguments = decode_reply(arguments or "{}")
+            except msgspec.DecodeError:
                 arguments = str(arguments)  # kept as sent, for the checks to fail on
         result = None if call.get("result") is None else as_text(call["result"])
         return cls(as_text(inner.get("name", "")), arguments, as_text(call.get("id") or ""), result)

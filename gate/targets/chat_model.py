@@ -13,6 +13,7 @@ from gate.model.messages import Message
 from gate.model.options import AtLeastOne
 from gate.model.records import Record
 from gate.model.replies import Reply, Request
+from gate.model.reply_json import decode_reply
 from gate.model.target import Connection, Target
 from gate.model.text import quote
 from gate.targets.statuses import describe, error_object, passing_fault, retry_after_s
@@ -190,8 +191,8 @@ class _Client:
         if status >= 300:
             return self._failure(status, headers, error_object(body))
         try:
-            return target.decode(msgspec.json.decode(body))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return target.decode(decode_reply(body))
+        except (ValueError, LookupError, TypeError, AttributeError):
             details = error_object(body)
             if isinstance(code := details.get("code"), int) and code >= 400:
                 return self._failure(code, {}, details)

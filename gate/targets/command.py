@@ -14,6 +14,7 @@ from gate.model.errors import Crash, GateError, Outage
 from gate.model.messages import as_dicts
 from gate.model.options import Command
 from gate.model.replies import Reply, Request
+from gate.model.reply_json import decode_reply
 from gate.model.target import Connection, Target
 from gate.model.text import as_text, quote
 from gate.targets import processes
@@ -65,10 +66,8 @@ class CommandTarget(Target, kw_only=True):
                 "vars": request.vars,
             }
             try:
-                return reply_from(
-                    msgspec.json.decode(output := await self._run(as_text(envelope), env))
-                )
-            except (msgspec.DecodeError, RecursionError):
+                return reply_from(decode_reply(output := await self._run(as_text(envelope), env)))
+            except msgspec.DecodeError:
                 raise Crash(f"its output is not JSON: {output}") from None
 
         yield Connection(ask, hang_is_crash=True)

@@ -14,6 +14,7 @@ from yarl import URL
 from gate.model.errors import Crash, GateError, Outage
 from gate.model.messages import as_dicts
 from gate.model.replies import Reply, Request
+from gate.model.reply_json import decode_reply
 from gate.model.target import Connection, Target
 from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
@@ -138,11 +139,11 @@ class Http(Target, kw_only=True):
 
     def _read(self, body: bytes, charset: str | None) -> Reply:
         if self.reply is None:
-            return Reply(body.decode(charset or "utf-8", errors="replace"))
+            return Reply(_decoded(body, charset or "utf-8"))
         try:
-            answer = msgspec.json.decode(body)
+            answer = decode_reply(body)
             text = _at_path(answer, self.reply)
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError):
             raise Crash(
                 f"its answer has no {quote(self.reply)}: {body.decode(errors='replace')}"
             ) from None
@@ -153,6 +154,14 @@ class Http(Target, kw_only=True):
             except (ValueError, LookupError, TypeError):
                 details[name] = None  # services leave out what is empty
         return reply_with(text, details)
+
+
+def _decoded(body: bytes, charset: str) -> str:
+    try:
+        # Some character sets, such as UTF-7, can spell half a surrogate pair.
+        return body.decode(charset, errors="replace").encode(errors="replace").decode()
+    except (LookupError, ValueError):
+        return body.decode(errors="replace")
 
 
 def _for_url(value: Any) -> Any:

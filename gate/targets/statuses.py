@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 
 from gate.model.errors import Outage
+from gate.model.reply_json import decode_reply
 
 
 def error_object(body: bytes) -> dict[str, Any]:
     """The provider's account of an error, from any of the wrappings in use."""
     try:
-        error = msgspec.json.decode(body)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        error = decode_reply(body)
+    except msgspec.DecodeError:
         error = body.decode(errors="replace")
     if isinstance(error, list) and error:
         error = error[0]

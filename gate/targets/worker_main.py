@@ -25,6 +25,8 @@ _OUTAGES = {
     "TransportError",
     "gaierror",
 }
+# What is kept of a value that is nested too deep for `json` to write.
+_SAFE_DEPTH = 200
 
 
 def load(module_name: str, name: str) -> Callable[..., Any]:
@@ -57,6 +59,19 @@ def plain(value: Any) -> Any:
     if names := getattr(value, "__struct_fields__", getattr(value, "__dataclass_fields__", None)):
         return {name: getattr(value, name) for name in names}
     return list(value) if isinstance(value, set) else str(value)
+
+
+def pruned(value: Any, levels: int) -> Any:
+    """JSON data down to this many levels, with an ellipsis for the rest."""
+    if isinstance(value, str | int | float | None):
+        return value
+    if not levels:
+        return "…"
+    if isinstance(value, dict):
+        return {key: pruned(item, levels - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [pruned(item, levels - 1) for item in value]
+    return pruned(plain(value), levels)
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -109,7 +124,10 @@ def main() -> None:
                 # One loop for all calls, because async clients stay tied to their first.
                 loop = loop or importlib.import_module("asyncio").new_event_loop()
                 value = loop.run_until_complete(value)
-            send({"value": value})
+            try:
+                send({"value": value})
+            except RecursionError:
+                send({"value": pruned(value, _SAFE_DEPTH)})
         except BaseException as error:
             send(failure(error))
     return None

@@ -12,6 +12,7 @@ import msgspec
 
 from gate.model.errors import Crash, GateError, Outage
 from gate.model.options import EntryPoint
+from gate.model.reply_json import decode_reply
 from gate.targets import processes
 from gate.targets.replies import TOO_LONG
 
@@ -53,7 +54,7 @@ class Workers:
         assert process.stdin and process.stdout
         try:
             process.stdin.write(line)
-            return msgspec.json.decode(await process.stdout.readuntil())
+            return decode_reply(await process.stdout.readuntil())
         except BaseException as error:
             await processes.end(process)
             if isinstance(error, asyncio.LimitOverrunError):
