@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec import structs
 
 from gate.history.store import add_to_history
-from gate.model.counts import Counts
+from gate.model.counts import Counts, added_up
 from gate.model.policy import Policy
 from gate.model.snapshots import Snapshot, Stamp, snapshot_of, summarise_categories
 from gate.model.suite import Suite, SuiteEntry, ids_by_category
@@ -15,8 +15,9 @@ from gate.pipeline.project import Project
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import Verdict, decide
 from gate.verdict.evidence import Evidence
+from gate.verdict.lineage import trace_lineage
 from gate.verdict.plan import Plan, opening_trials
-from gate.verdict.reruns import further_trials
+from gate.verdict.reruns import first_batch, next_batch
 
 # Each case's true chance of passing.
 Rates = dict[str, float]
@@ -70,26 +71,32 @@ def gate(
     fingerprint: str,
     policy: Policy = Policy(),  # noqa: B008 (frozen)
     recording: bool = False,
+    base: Sample | None = None,
 ) -> tuple[Verdict, Snapshot, float]:
-    """One `gate check` or `gate record`: its verdict, its snapshot and its calls a case."""
-    baseline = build_baseline(history, suite, fingerprint, policy)
-    pooled = baseline.counts if baseline and baseline.latest.fingerprint == fingerprint else {}
+    """One `gate check` or `gate record`: its verdict, its snapshot and its calls a case.
+    With a `base` it is the check of a change, and the calls include the base's."""
+    lineage = trace_lineage(history, fingerprint)
+    baseline = lineage and build_baseline(lineage, suite, policy)
+    pooled = baseline.pooled_with(fingerprint) if baseline else {}
     plan = Plan(
         suite=suite,
         policy=policy,
         opening=opening_trials(suite, 1, recording, policy, pooled),
         baseline=baseline,
         mode="record" if recording else "check",
+        judges_change=base is not None,
     )
-    counts = dict.fromkeys(suite, Counts())
-    wanted = plan.opening
-    while wanted:
-        for case_id, trials in wanted.items():
-            passes = sum(sample(case_id) for _ in range(trials - counts[case_id].trials))
-            counts[case_id] = Counts(counts[case_id].passes + passes, trials)
-        wanted = further_trials(plan, Evidence(counts=counts))
+    counts, control = dict.fromkeys(suite, Counts()), {}
+    state = "ran" if base else "absent"
+    batch = first_batch(plan)
+    while batch:
+        _draw(counts, batch.change, sample)
+        _draw(control, batch.control if base else {}, base)
+        batch = next_batch(plan, Evidence(counts=counts, control=control, control_state=state))
     summaries = summarise_categories(suite, counts)
-    verdict = decide(plan, Evidence(counts=counts, summaries=summaries))
+    verdict = decide(
+        plan, Evidence(counts=counts, summaries=summaries, control=control, control_state=state)
+    )
     snapshot = snapshot_of(
         Stamp(len(history), fingerprint=fingerprint),
         suite,
@@ -98,7 +105,15 @@ def gate(
         verdict=verdict.outcome,
         improved=any(category.improved for category in verdict.categories.values()),
     )
-    return verdict, snapshot, sum(each.trials for each in counts.values()) / len(suite)
+    return verdict, snapshot, added_up([*counts.values(), *control.values()]).trials / len(suite)
+
+
+def _draw(counts: dict[str, Counts], wanted: dict[str, int], sample: Sample) -> None:
+    for case_id, trials in wanted.items():
+        passes, done, _ = counts.get(case_id, Counts())
+        counts[case_id] = Counts(
+            passes + sum(sample(case_id) for _ in range(trials - done)), trials
+        )
 
 
 def write_history(

@@ -50,6 +50,7 @@ class FakeGitHub(Loopback):
         self.bare, self.url = bare, self.origin + PREFIX
         git(bare.parent, "init", "--bare", "--initial-branch=main", bare)
         self.comments, self.issues, self.protected, self.invalid = [], [], set(), []
+        self.truncates = False
         # May return an answer of its own, or just do something first.
         self.intercept = lambda seen: None
         self._lock = threading.Lock()
@@ -136,14 +137,15 @@ class FakeGitHub(Loopback):
             "parents": [{"sha": parent} for parent in parents],
         }
 
-    def _tree(self, _, sha):
+    def _tree(self, query, sha):
+        depth = ["-r", "-t"] if query.get("recursive") else []
         rows = (
             re.split(r"[ \t]", row, maxsplit=3)
-            for row in git(self.bare, "ls-tree", "-z", sha).split("\0")
+            for row in git(self.bare, "ls-tree", "-z", *depth, sha).split("\0")
             if row
         )
         return {
-            "truncated": False,
+            "truncated": bool(depth) and self.truncates,
             "tree": [dict(zip(("mode", "type", "sha", "path"), row, strict=True)) for row in rows],
         }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gate.github.event import ModeInput
-from gate.inputs.config import read_settings
+from gate.inputs.config import target_settings
 from gate.inputs.options import Spot, convert, fields_of, plain_name
 from gate.model.errors import GateError
 from gate.model.options import Options
@@ -60,7 +60,7 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
 
 def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
     """The config overrides, and the environment for the targets, which lacks GitHub's tokens."""
-    target = _lowered(_lowered(read_settings(Path(inputs.config), {})).get("target"))
+    target = target_settings(Path(inputs.config), {})
     is_model = plain_name(str(target.get("type"))) == "openai"
     if inputs.model and not is_model:
         raise GateError("input `model`", "only an `openai` target has a model", "Remove the input")
@@ -79,9 +79,3 @@ def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any]
     if inputs.base_url:
         own["OPENAI_BASE_URL"] = inputs.base_url
     return {key: value for key, value in overrides.items() if value}, own
-
-
-def _lowered(value: Any) -> dict[str, Any]:
-    return (
-        {plain_name(key): item for key, item in value.items()} if isinstance(value, Mapping) else {}
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from gate.github.api import GitHub, GitHubError
@@ -20,7 +21,7 @@ class RemoteRepository:
     github: GitHub
     event: Event
     # The commit that is checked out.
-    head: str
+    checked_out: str
     # The data-only branch that holds the history, if one does.
     data_branch: str
     scratch: Path
@@ -29,8 +30,33 @@ class RemoteRepository:
         event = self.event
         if not (event.base_branch or event.base_commit):
             return None
-        commit = base_commit(self.github, event, self.head)
+        commit = base_commit(self.github, event, self.checked_out)
         return RemoteRevision(self.github, event.base_branch or "the base", commit)
+
+    def fork_point(self, base: Revision) -> Revision:
+        """What is checked out is the change already merged into its base."""
+        return base
+
+    def before_push(self) -> Revision | None:
+        if not (self.event.pushed and (head := self.head())):
+            return None
+        commit = self.event.before or next(islice(head.ancestors(), 1, None), None)
+        return self.revision(commit) if commit else None
+
+    def head(self) -> Revision | None:
+        return self.revision(self.checked_out) if self.checked_out else None
+
+    def revision(self, commit: str) -> Revision | None:
+        try:
+            return RemoteRevision(self.github, commit[:7], commit)
+        except GitHubError as error:
+            # A job that only checks its own history has always needed no right to read.
+            if error.status in (401, 403, 404, 422):
+                return None
+            raise
+
+    def uncommitted(self) -> list[Path]:
+        return []
 
     def history_branch(self) -> Revision | None:
         if not self.data_branch:
@@ -38,7 +64,7 @@ class RemoteRepository:
         tip = branch_tip(self.github, self.data_branch)
         if tip is None:
             # A token that cannot see the repository gets a 404 too, and that is no first run.
-            self.github.call("GET", f"git/commits/{self.head}")
+            self.github.call("GET", f"git/commits/{self.checked_out}")
         return RemoteRevision(self.github, self.data_branch, tip)
 
     def save(self, project: Project, snapshot: Snapshot) -> str:

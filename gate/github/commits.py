@@ -3,7 +3,7 @@
 import base64
 import random
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encoded
@@ -11,7 +11,7 @@ from urllib.parse import quote as percent_encoded
 from gate.github.api import GitHub, GitHubError
 from gate.github.event import Event
 from gate.model.errors import GateError
-from gate.model.revision import Blob
+from gate.model.revision import MAX_ANCESTORS, Blob
 from gate.model.text import quote
 
 COMMIT_ATTEMPTS = 8
@@ -43,28 +43,50 @@ class RemoteRevision:
     def __init__(self, github: GitHub, name: str, commit: str | None) -> None:
         self.name, self.commit = name, commit
         self._github = github
-        self.tree = github.call("GET", f"git/commits/{commit}")["tree"]["sha"] if commit else None
+        facts = github.call("GET", f"git/commits/{commit}") if commit else None
+        self.tree = facts["tree"]["sha"] if facts else None
+        self._first_parents = {commit: _first_parent(facts)} if facts else {}
         self._listings: dict[str, list[dict[str, Any]]] = {}
 
     def files(self, path: str) -> dict[str, Blob]:
-        if self.tree is None:
-            return {}
-        # Folder by folder, because the listing of a whole repository can be cut short.
-        entry: dict[str, Any] | None = {"type": "tree", "sha": self.tree}
-        for name in Path(path).parts:
-            inside = self._listing(entry["sha"]) if entry and entry["type"] == "tree" else []
-            entry = next((each for each in inside if each["path"] == name), None)
+        entry = self._entry(path)
         return self._blobs(Path(path), entry) if entry else {}
+
+    def mode_of(self, path: str) -> str | None:
+        return (self._entry(path) or {}).get("mode")
+
+    def ancestors(self) -> Iterator[str]:
+        commit = self.commit
+        for _ in range(MAX_ANCESTORS):
+            if commit is None:
+                return
+            yield commit
+            if commit not in self._first_parents:
+                facts = self._github.call("GET", f"git/commits/{commit}")
+                self._first_parents[commit] = _first_parent(facts)
+            commit = self._first_parents[commit]
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
         return (
             base64.b64decode(self._github.call("GET", f"git/blobs/{b}")["content"]) for b in blobs
         )
 
+    def _entry(self, path: str) -> dict[str, Any] | None:
+        entry: dict[str, Any] | None = {"type": "tree", "sha": self.tree} if self.tree else None
+        for name in Path(path).parts:
+            inside = self._listing(entry["sha"]) if entry and entry["type"] == "tree" else []
+            entry = next((each for each in inside if each["path"] == name), None)
+        return entry
+
     def _blobs(self, path: Path, entry: dict[str, Any]) -> dict[str, Blob]:
         if entry["type"] != "tree":
             return {str(path): Blob(entry["mode"], entry["sha"])}
-        inside = self._listing(entry["sha"])
+        whole = self._github.call("GET", f"git/trees/{entry['sha']}", recursive="1")
+        # The listing of a large tree is cut short, and then it goes folder by folder.
+        if whole.get("truncated"):
+            inside = self._listing(entry["sha"])
+        else:
+            inside = [each for each in whole["tree"] if each["type"] != "tree"]
         return {
             name: blob
             for each in inside
@@ -78,6 +100,10 @@ class RemoteRevision:
                 raise GitHubError(0, "a folder has too many files for GitHub to list")
             self._listings[tree] = answer["tree"]
         return self._listings[tree]
+
+
+def _first_parent(commit: Mapping[str, Any]) -> str | None:
+    return next((str(parent["sha"]) for parent in commit["parents"]), None)
 
 
 def commit_files(

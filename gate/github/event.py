@@ -23,6 +23,9 @@ class Event(Record):
     # The branch that the history is committed to.
     branch: str = ""
     scheduled: bool = False
+    # For a push that is recorded: the branch's commit before it, where the event names one.
+    pushed: bool = False
+    before: str | None = None
     # Forks and Dependabot are given no secrets, so a missing key is no mistake of the user's.
     may_lack_secrets: bool = False
     # Why nothing of the workspace may be run, if that is so.
@@ -76,6 +79,8 @@ def read_event(env: Mapping[str, str], payload: Mapping[str, Any], mode: ModeInp
         "record" if records else "check",
         branch=branch,
         scheduled=scheduled,
+        pushed=records and event == "push",
+        before=payload.get("before"),
         may_lack_secrets=dependabot,
     )
 

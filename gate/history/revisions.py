@@ -1,38 +1,13 @@
 """Files as they are in a git commit, read without touching the repository."""
 
 import os
-import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from gate.git import git, git_line
 from gate.model.errors import GateError
-from gate.model.revision import Blob
+from gate.model.revision import MAX_ANCESTORS, Blob
 from gate.model.text import quote
-
-_TIMEOUT_S = 120
-
-
-def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
-    """The command's output, or None if it failed or there is no git."""
-    # Only reading commands are run, and in CI the checkout often belongs to another user.
-    command = [
-        "git",
-        "-c",
-        "safe.directory=*",
-        "--literal-pathspecs",
-        "-C",
-        str(folder),
-        *arguments,
-    ]
-    try:
-        done = subprocess.run(command, input=given, capture_output=True, timeout=_TIMEOUT_S)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return done.stdout if done.returncode == 0 else None
-
-
-def git_line(folder: Path, *arguments: str) -> str:
-    return (git(folder, *arguments) or b"").decode(errors="replace").strip()
 
 
 class GitRevision:
@@ -76,6 +51,16 @@ class GitRevision:
             for facts, _, name in (os.fsdecode(row).partition("\t") for row in rows if row)
         ]
         return {name: Blob(mode, blob) for mode, _, blob, name in entries}
+
+    def mode_of(self, path: str) -> str | None:
+        row = self._read("ls-tree", "-z", "--full-tree", str(self.commit), "--", path)
+        return row.partition(b" ")[0].decode() or None
+
+    def ancestors(self) -> Iterator[str]:
+        limit = f"--max-count={MAX_ANCESTORS}"
+        return iter(
+            self._read("rev-list", "--first-parent", limit, str(self.commit), "--").decode().split()
+        )
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
         output, start = (

@@ -37,6 +37,8 @@ def is_single_file(history: Path) -> bool:
 def read_history(history: Path, place: str) -> list[Snapshot]:
     """Oldest first. A history that does not exist is empty; one that cannot be read is an error."""
     try:
+        if history.is_symlink() and not history.exists():
+            raise GateError(place, "is a link to nothing", "Keep the history in the repository")
         if not history.exists():
             return []
         single = is_single_file(history)

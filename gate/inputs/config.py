@@ -11,7 +11,7 @@ from gate.inputs.files import shown
 from gate.inputs.options import Spot, convert, fields_of, plain_name
 from gate.inputs.plugins import Catalogue, find_plugin, split_type
 from gate.inputs.shapes import Columns
-from gate.inputs.values import Bare, Fields, is_blank, without
+from gate.inputs.values import Bare, Fields, is_blank, resolve, without
 from gate.inputs.yaml_text import parse_yaml
 from gate.model.budget import Budget
 from gate.model.errors import GateError
@@ -33,7 +33,6 @@ class Config(Policy, kw_only=True):
     judge: Target | None = None
     concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16
     repairs: Repairs = 0
-    allow_truncated: bool = False
     allow_unisolated: bool = False
     budget: Budget = Budget()
 
@@ -51,7 +50,8 @@ def load_target(
 ) -> Target:
     """The target of a config from another commit, whose files `fetch` brings on request."""
     spot, settings = _spot(file, targets), read_settings(file, overrides)
-    name, options = split_type(settings.get("target"), spot)
+    given = next((value for key, value in settings.items() if plain_name(key) == "target"), None)
+    name, options = split_type(given, spot)
     kind = find_plugin(name, Target, targets, spot) if ":" not in name else None
     if kind is None:
         raise spot.error("the target is a class of its own")
@@ -94,6 +94,17 @@ def load_history_path(file: Path, overrides: Mapping[str, Any]) -> Path:
         if plain_name(key) == "history" and not is_blank(value):
             return convert(value, Path, spot.inside(settings, key))
     return file.parent / DEFAULT_HISTORY
+
+
+def target_settings(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The target as it is written, with nothing that it names opened."""
+    settings = {plain_name(key): value for key, value in read_settings(file, overrides).items()}
+    given = settings.get("target")
+    return (
+        {plain_name(key): resolve(v) for key, v in given.items()}
+        if isinstance(given, Mapping)
+        else {}
+    )
 
 
 def read_settings(file: Path, overrides: Mapping[str, Any]) -> Fields:

@@ -1,21 +1,25 @@
-"""Digests of targets and checks that change exactly when their replies or results may."""
+"""Digests of targets, checks and cases that change exactly when their replies or results may."""
 
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import structs
 
+from gate.git import git_files
 from gate.inputs.files import expand, read_bytes
 from gate.inputs.options import fields_of
+from gate.model.cases import Turn
 from gate.model.check import Check, Not
 from gate.model.options import Command, EntryPoint, Folder, Options, Prompt, Rows, Source
 from gate.model.target import Target
-from gate.model.text import digest
+from gate.model.text import as_text, digest
 
 
 def fingerprint(target: Target) -> str:
@@ -56,7 +60,7 @@ def essence(value: Any) -> Any:
         scripts = (value.folder / word for word in value.words if not word.startswith("/"))
         return [value.words, [_content(file) for file in scripts if os.path.isfile(file)]]  # noqa: PTH113
     if isinstance(value, Path):
-        return [_content(file) for file in expand([value])]
+        return [_content(file) for file in _committable(value)]
     return str(value) if isinstance(value, Fraction) else value
 
 
@@ -75,6 +79,26 @@ def files_of(value: Any) -> Iterator[Path]:
         yield value
 
 
+def sources_of(value: Any) -> Iterator[Path]:
+    """The files that options name, and those that a command's words may."""
+    yield from files_of(value)
+    for option in structs.astuple(value):
+        if isinstance(option, Command):
+            # The first word is a program, which may well be installed in the workspace.
+            yield from (Path(word) for word in option.words[1:] if word.startswith("/"))
+
+
+def _committable(pattern: Path) -> list[Path]:
+    """Without what git ignores, as in a clean clone, unless the user names nothing else."""
+    files = expand([pattern])
+    if files == [pattern]:
+        return files
+    folder = Path(os.path.commonpath([file.absolute().parent for file in files]))
+    listed = git_files(folder, "--others", "--ignored", "--exclude-standard") or ()
+    ignored = {folder / name for name in listed}
+    return [file for file in files if file.absolute() not in ignored] or files
+
+
 def _default(info: structs.FieldInfo) -> Any:
     return info.default_factory() if callable(info.default_factory) else info.default
 
@@ -90,3 +114,39 @@ def _identity(plugin: Check | Target) -> list[Any]:
 def _content(file: Path) -> str:
     # A checkout with Windows line ends is the same checkout.
     return hashlib.sha256(read_bytes(file).replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _digest_as_read(value: Any) -> str:
+    """Editors decompose accents and slip in no-break spaces, and neither makes another case."""
+    if not (text := msgspec.json.encode(value, order="sorted")).isascii():
+        plain = unicodedata.normalize("NFC", text.decode()).replace("\u00a0", " ")
+        text = plain.encode()
+    return digest(msgspec.Raw(text))
+
+
+def _spelled(variables: dict[str, Any]) -> dict[str, str]:
+    """Variables as text, which is all that a table can hold, so that formats share digests."""
+    return {name: as_text(value) for name, value in variables.items() if value != ""}
+
+
+def inputs_digest(turns: Sequence[Turn], variables: dict[str, Any]) -> str:
+    return _digest_as_read(_inputs(turns, variables))
+
+
+def case_digest(
+    turns: Sequence[Turn],
+    variables: dict[str, Any],
+    tool_faults: Mapping[str, Any],
+    judge_fingerprint: str | None,
+    repairs: int,
+) -> str:
+    judged = any(check.needs_judge for turn in turns for check in turn.checks)
+    extras = {"judge": judged and judge_fingerprint, "tool_faults": tool_faults, "repairs": repairs}
+    checks = [essence(turn.checks) for turn in turns]
+    return _digest_as_read(
+        [_inputs(turns, variables), checks, {key: each for key, each in extras.items() if each}]
+    )
+
+
+def _inputs(turns: Sequence[Turn], variables: dict[str, Any]) -> list[Any]:
+    return [[turn.input for turn in turns], _spelled(variables)]

@@ -1,17 +1,14 @@
 """Reads a suite's files into cases."""
 
-import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-import msgspec
-
 from gate.inputs.documents import ROW_FORMATS, read_rows
 from gate.inputs.files import expand, shown
-from gate.inputs.fingerprints import essence
+from gate.inputs.fingerprints import case_digest, inputs_digest
 from gate.inputs.options import Spot, as_mapping, convert, fields_of, plain_name, unpacked
 from gate.inputs.plugins import Catalogue, find_plugin, split_type
 from gate.inputs.shapes import Columns, is_case_column, shape_case
@@ -23,7 +20,7 @@ from gate.model.errors import GateError
 from gate.model.messages import MessageDict, Role
 from gate.model.options import Options, Repairs, Source
 from gate.model.records import Place
-from gate.model.text import as_text, digest, quote, suggestion
+from gate.model.text import quote, suggestion
 
 MAX_NAME_CHARS = 200
 _ROLES = get_args(Role)
@@ -115,26 +112,17 @@ class SuiteReader:
         spec = convert(fields, CaseSpec, spot)
         variables = {**_variables(spec.columns, spot), **_variables(spec.vars, spot)}
         turns = self._turns(spec, spot, has_variables=bool(variables))
-        inputs = [[turn.input for turn in turns], _spelled(variables)]
-        checks = [essence(turn.checks) for turn in turns]
         judged = any(check.needs_judge for turn in turns for check in turn.checks)
         if judged and self.judge_fingerprint is None:
             remedy = "Add `judge: {type: openai, model: ...}` to the config"
             raise spot.error("a check needs a judge, and there is none", remedy)
         repairs = self.repairs if spec.repairs is None else spec.repairs
-        extras = {
-            "judge": judged and self.judge_fingerprint,
-            "tool_faults": spec.tool_faults,
-            "repairs": repairs,
-        }
         reference, faulty = _known_replies(spec, turns[-1], spot)
         return Case(
-            id=_name(spec.id, spot) or f"case-{_digest_as_read(inputs)[:10]}",
+            id=_name(spec.id, spot) or f"case-{inputs_digest(turns, variables)[:10]}",
             category=_name(spec.category, spot) or "general",
             turns=turns,
-            digest=_digest_as_read(
-                [inputs, checks, {key: each for key, each in extras.items() if each}]
-            ),
+            digest=case_digest(turns, variables, spec.tool_faults, self.judge_fingerprint, repairs),
             place=row.place,
             vars=variables,
             tool_faults=spec.tool_faults,
@@ -271,16 +259,3 @@ def _message(given: Fields, spot: Spot) -> MessageDict:
 
 def _variables(value: Any, spot: Spot) -> dict[str, Any]:
     return {} if value is None else dict(lossless(as_mapping(value, replace(spot, key="vars"))))
-
-
-def _digest_as_read(value: Any) -> str:
-    """Editors decompose accents and slip in no-break spaces, and neither makes another case."""
-    if not (text := msgspec.json.encode(value, order="sorted")).isascii():
-        plain = unicodedata.normalize("NFC", text.decode()).replace("\u00a0", " ")
-        text = plain.encode()
-    return digest(msgspec.Raw(text))
-
-
-def _spelled(variables: dict[str, Any]) -> dict[str, str]:
-    """Variables as text, which is all that a table can hold, so that formats share digests."""
-    return {name: as_text(value) for name, value in variables.items() if value != ""}

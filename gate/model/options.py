@@ -12,7 +12,8 @@ Positive = Annotated[float, Meta(gt=0)]
 NonNegative = Annotated[float, Meta(ge=0)]
 AtLeastOne = Annotated[int, Meta(ge=1)]
 AtLeastZero = Annotated[int, Meta(ge=0)]
-Repairs = Annotated[int, Meta(ge=0, le=5)]
+MAX_REPAIRS = 5
+Repairs = Annotated[int, Meta(ge=0, le=MAX_REPAIRS)]
 # A mapping that is written in place or kept in a JSON or YAML file of its own.
 Document = NewType("Document", dict[str, Any])
 

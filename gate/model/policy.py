@@ -37,6 +37,7 @@ class Policy(Limits, kw_only=True):
     max_error_rate: Fraction = Fraction(1, 20)
     fail_on: tuple[Warned, ...] = ()
     drift_blocks: bool = True
+    allow_truncated: bool = False
     scorecard: Scorecard | None = None
 
     def limit(self, category: str, name: str) -> Any:

@@ -16,7 +16,7 @@ CaseChange = Literal["broken", "fixed", "flaky", "quarantined"]
 Outcome = Literal["regression", "inconclusive", "suspect", "pass", "no_baseline", "skipped"]
 # A run's outcome is the first of these that any category has.
 PRECEDENCE: tuple[Outcome, ...] = ("regression", "inconclusive", "suspect", "pass", "no_baseline")
-Kind = Literal["drop", "creep", "floor", "critical", "limit", "vanished", "errors"]
+Kind = Literal["drop", "creep", "floor", "critical", "limit", "vanished", "errors", "repairs"]
 
 
 class Finding(Record):
@@ -50,8 +50,10 @@ class CategoryResult(Summary, kw_only=True):
     untested: bool = False
     # It did provably better than its baseline.
     improved: bool = False
-    # The base's own prompt and settings do as badly today.
+    # The base's own target does as badly today.
     drifted: bool = False
+    # The base's pass rate on the compared cases, where it was run to settle a drop.
+    base_pass_rate: float | None = None
     # The pass rates of the last runs, which end with this one.
     trend: tuple[float | None, ...] = ()
 
@@ -71,6 +73,8 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     expected: str = ""
     # What the base's prompt and settings answer today, where they were rerun.
     base_reply: str | None = None
+    # For an edited case, where its baseline figures are from: the base, run now, or its old self.
+    compared_with: Literal["base", "old_rate"] | None = None
 
     @property
     def worse(self) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import structs
 
@@ -14,6 +14,10 @@ from gate.model.replies import total
 from gate.model.scorecards import Score, Scorecard, score
 from gate.model.suite import Suite, ids_by_category
 from gate.model.trials import Trial
+
+# `same`: the base's target is today's, so running it would tell nothing. `absent`: there is none
+# that can be run. `down`: an outage or the budget kept it from answering.
+ControlState = Literal["unneeded", "ran", "same", "absent", "down"]
 
 
 class Stamp(Record):
@@ -61,6 +65,9 @@ class Run(Record, kw_only=True):
     control: dict[str, list[Trial]]
     counts: dict[str, Counts]
     summaries: dict[str, Summary]
+    # Whether the base was run and, if it could not be, why not.
+    control_state: ControlState
+    control_obstacle: str
     # Why it ended before its plan did, if it did.
     halted: str
 
@@ -78,6 +85,18 @@ class Snapshot(Stamp, kw_only=True):
     # Whether it did provably better than its baseline, which then is no longer pooled with it.
     improved: bool = False
     scheduled: bool = False
+    # Whether the workspace held changes that `commit` does not.
+    uncommitted: bool = False
+    # The run that was its baseline, and then any that had been recorded beside that one.
+    parents: tuple[str, ...] = ()
+    # One more than that of any run it knew. It is 0 where a run does not name its parents.
+    generation: int = 0
+    # The accepted runs that it knew, which therefore have had their effect.
+    acceptances: tuple[str, ...] = ()
+    # Of an accepted run: the cases that had got worse, and the critical ones that were removed.
+    waived: tuple[str, ...] = ()
+    # The categories whose best earlier level no longer counts.
+    resets: tuple[str, ...] = ()
     # None for a run that holds pass rates only.
     suite: Suite | None = None
     # The cases that did not pass their category's `clean_trials` times of as many.

@@ -45,6 +45,8 @@ class Target(Options, kw_only=True):
         {"timeout_s", "retries", "requests_per_minute", "price", "base_url", "api_key_env"}
     )
 
+    # A deployed service cannot be run in two versions, so it can have no control.
+    exists_once: ClassVar[bool] = False
     # Whether its replies may state their own cost, so that it needs no `price`.
     reports_cost: ClassVar[bool] = True
 
@@ -91,5 +93,5 @@ class Target(Options, kw_only=True):
 
     @property
     def self_contained(self) -> bool:
-        """Whether the options and their files are all there is, so an old version can be rerun."""
+        """Whether the options and their files are all there is, with no user's code behind them."""
         return False

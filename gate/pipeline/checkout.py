@@ -68,6 +68,7 @@ class CommitCheckout(Checkout):
 
     def history(self, path: Path) -> list[Snapshot]:
         self.fetch(path)
+        refuse_elsewhere(self.revision, self.name_of(path))
         return read_history(path, f"{self.revision.name}:{self.name_of(path)}")
 
     def _write(self, file: str, blob: Blob, content: bytes) -> None:
@@ -87,3 +88,15 @@ def check_out(revision: Revision, workspace: Checkout, scratch: Path) -> CommitC
 
 def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def refuse_elsewhere(revision: Revision, history: str) -> None:
+    """A history in another repository would look empty here, which is no first run."""
+    for folder in [Path(history), *Path(history).parents][:-1]:
+        if revision.mode_of(str(folder)) == SUBMODULE:
+            remedy = "Keep the history in this repository, or on a `history-branch`"
+            raise GateError(
+                f"{revision.name}:{folder}",
+                "is a submodule, so the history in it cannot be read",
+                remedy,
+            )

@@ -1,6 +1,7 @@
 """After the verdict, if asked: reruns what broke with some of the edits, to find the cause."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import structs
@@ -12,7 +13,8 @@ from gate.model.counts import Counts, Pair
 from gate.model.errors import GateError, Halt
 from gate.model.explanation import Explanation
 from gate.model.snapshots import Run, tally
-from gate.pipeline.execute import base_target
+from gate.model.target import Target
+from gate.pipeline.control import control_in
 from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
 from gate.runner.pool import Pool
@@ -53,7 +55,7 @@ async def explain(
 
 async def _find_edits(setup: Setup, session: Session, worse: Mapping[str, Pair]) -> Explanation:
     project = setup.project
-    old, new = base_target(setup), project.config.target
+    old, new = _base_target(setup), project.config.target
     if old is None or type(old) is not type(new):
         return Explanation(doubt="the base has no target of the same type")
     change, pools = SplitChange(old, new), dict[Subset, Pool]()
@@ -64,12 +66,12 @@ async def _find_edits(setup: Setup, session: Session, worse: Mapping[str, Pair])
         try:
             if subset not in pools:
                 pools[subset] = await session.pool_for(
-                    change.with_edits(subset), project.workspace, worse
+                    change.with_edits(subset), project.workspace, worse, worse
                 )
             pool, done = pools[subset], pools[subset].counts()
             wanted = {case: done[case].attempts + trials for case in cases}
             purpose = f"Trying {len(subset)} of {len(change.edits)} edits"
-            await pool.fill(wanted, purpose, answered_before=worse, fresh=True)
+            await pool.fill(wanted, purpose, fresh=True)
         except GateError as error:
             raise Halt(f"a mixture of old and new cannot be run ({error.cause})") from None
         return {case: tally(pool.trials[case][-trials:]) for case in cases}
@@ -81,3 +83,13 @@ async def _find_edits(setup: Setup, session: Session, worse: Mapping[str, Pair])
     ]
     found = await Bisection(edits, worse, sample, setup.options.explain_calls).explain()
     return structs.replace(found, doubt=clean(found.doubt))
+
+
+def _base_target(setup: Setup) -> Target | None:
+    with suppress(GateError):
+        return (
+            control_in(setup.base, setup.project, setup.project.overrides).target
+            if setup.base
+            else None
+        )
+    return None

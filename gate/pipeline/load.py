@@ -1,28 +1,33 @@
 """The first step: the policy and history that count, from the workspace or from the base."""
 
 import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-
-from msgspec import structs
+from functools import cache, partial
+from pathlib import Path
 
 from gate.history.store import branch_file, joined, read_history
 from gate.inputs.config import load_history_path, load_policy
 from gate.inputs.files import shown
-from gate.inputs.options import fields_of
 from gate.model.errors import GateError
 from gate.model.policy import Policy
 from gate.model.result import Note
+from gate.model.revision import Revision
 from gate.model.snapshots import Snapshot
-from gate.model.text import counted, listing, percent, quote
-from gate.pipeline.checkout import CommitCheckout, check_out
+from gate.model.text import counted, quote
+from gate.pipeline.base_edits import behind_note, config_edits, history_edits, proposed_acceptances
+from gate.pipeline.checkout import CommitCheckout, check_out, refuse_elsewhere
+from gate.pipeline.moved_config import find_config
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.pipeline.repository import Repository
+from gate.verdict.lineage import Lineage, as_of, in_order, plain_leaves, trace_lineage
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Setup:
     """All that a run starts from."""
 
@@ -30,107 +35,179 @@ class Setup:
     project: Project
     repository: Repository
     policy: Policy
-    history: list[Snapshot]
-    notes: tuple[Note, ...] = ()
+    # Every run after those that it descends from.
+    history: Sequence[Snapshot] = ()
+    lineage: Lineage | None = None
+    notes: Sequence[Note] = ()
+    # For a change that is not merged yet: the commit that it starts from.
     base: CommitCheckout | None = None
+    # Whether a change is being judged, as opposed to the state of a branch.
+    is_change: bool = False
 
 
 def load(options: RunOptions, project: Project, repository: Repository) -> Setup:
+    make = partial(Setup, options=options, project=project, repository=repository)
     if options.mode == "run":
         project.check_scorecard()
-        return Setup(options, project, repository, project.config.policy, [])
-    branch, base = (
-        check_out(revision, project.workspace, repository.scratch) if revision else None
-        for revision in (repository.history_branch(), repository.base())
+        return make(policy=project.config.policy)
+    branch, own = repository.history_branch(), read_history(project.history, shown(project.history))
+    if base := repository.base():
+        project.check_names(own)
+        if setup := _from_base(make, project, repository, base, branch, own):
+            return setup
+    if not own:
+        _refuse_missing_history(project, repository)
+    head = cache(repository.head)
+    history = (
+        _with_branch(
+            own,
+            project.workspace.name_of(branch_file(project.history)),
+            branch,
+            head,
+            project,
+            repository,
+        )
+        if branch
+        else own
     )
-    if base:
-        return _from_base(options, project, repository, base, branch)
-    history = own_history(project, branch)
-    log.debug("The policy and %s come from the workspace", counted(len(history), "recorded run"))
-    return Setup(options, project, repository, project.config.policy, history)
-
-
-def own_history(project: Project, branch: CommitCheckout | None = None) -> list[Snapshot]:
-    history = read_history(project.history, shown(project.history))
-    if branch:
-        history = joined(history, branch.history(branch.path_of(branch_file(project.history))))
     project.check_names(history)
-    return history
+    pushed_onto = repository.before_push()
+    policy, notes = _policy_before_push(project, repository, pushed_onto)
+    if base:
+        notes = [Note(f"This change adds the gate: {quote(base.name)} has none yet.")]
+    log.debug("The workspace gives %s", counted(len(history), "recorded run"))
+    return make(
+        policy=policy,
+        history=in_order(history),
+        lineage=trace_lineage(history, project.fingerprint, _anchor(history, head)),
+        notes=notes,
+        is_change=pushed_onto is not None,
+    )
 
 
 def _from_base(
-    options: RunOptions,
+    make: Callable[..., Setup],
     project: Project,
     repository: Repository,
-    base: CommitCheckout,
-    branch: CommitCheckout | None,
-) -> Setup:
-    """The base's policy and history. All that the workspace can add is an accepted drop."""
-    own, file, name = own_history(project), base.path_of(project.file), base.revision.name
-    base.fetch(file)
-    policy, path = project.config.policy, base.path_of(project.history)
-    if file.is_file():
-        try:
-            policy = load_policy(file, project.overrides)
-            path = load_history_path(file, project.overrides)
-        except GateError as error:
-            raise GateError(f"{name}:{base.name_of(file)}", error.cause, error.remedy) from None
-    committed = history = base.history(path)
+    base: Revision,
+    branch: Revision | None,
+    own: list[Snapshot],
+) -> Setup | None:
+    """The base's policy and history, unless it has no gate. All that the workspace can add is an
+    accepted drop."""
+    tip = check_out(base, project.workspace, repository.scratch)
+    config = find_config(tip, project)
+    policy, path = _rules_in(tip, config, project)
+    start, committed, name = tip, tip.history(path), tip.name_of(path)
+    notes = list(config_edits(project, tip, config, policy, name)) if config else []
+    if (fork := repository.fork_point(base)) is not base:
+        # What the base has gained since is nothing that this change has lost.
+        behind = check_out(fork, project.workspace, repository.scratch)
+        if earlier := behind.history(behind.root / name):
+            start, committed = behind, earlier
+        notes.append(behind_note(base, fork if start is behind else None))
+    history = committed
     if branch:
-        history = joined(committed, branch.history(branch.root / base.name_of(branch_file(path))))
-    if not (file.is_file() or history):
-        note = Note(f"This change adds the gate: {quote(name)} has none yet.")
-        return Setup(options, project, repository, policy, own, (note,))
-    log.debug("The policy and %s come from %s", counted(len(history), "recorded run"), name)
-    notes = []
-    edited = [
-        key for key in fields_of(Policy) if getattr(policy, key) != getattr(project.config, key)
+        history = _with_branch(
+            committed,
+            tip.name_of(branch_file(path)),
+            branch,
+            lambda: start.revision,
+            project,
+            repository,
+        )
+    if not (config or history):
+        return None
+    log.debug("The policy and %s come from %s", counted(len(history), "recorded run"), base.name)
+    anchor = _anchor(history, lambda: start.revision)
+    proposed, acceptance_notes = proposed_acceptances(
+        own, history, trace_lineage(history, project.fingerprint, anchor), project.fingerprint
+    )
+    return make(
+        policy=policy,
+        history=in_order([*history, *proposed]),
+        lineage=trace_lineage(history, project.fingerprint, anchor, proposed),
+        notes=[*notes, *acceptance_notes, *history_edits(own, committed, base.name)],
+        base=start,
+        is_change=True,
+    )
+
+
+def _rules_in(
+    checkout: CommitCheckout, config: Path | None, project: Project
+) -> tuple[Policy, Path]:
+    """The policy, and where the history is."""
+    if config is None:
+        return project.config.policy, checkout.path_of(project.history)
+    try:
+        return load_policy(config, project.overrides), load_history_path(config, project.overrides)
+    except GateError as error:
+        place = f"{checkout.revision.name}:{checkout.name_of(config)}"
+        raise GateError(place, error.cause, error.remedy) from None
+
+
+def _policy_before_push(
+    project: Project, repository: Repository, before: Revision | None
+) -> tuple[Policy, list[Note]]:
+    """A push is held to the rules from before it, as its pull request would have been."""
+    if before:
+        checkout = check_out(before, project.workspace, repository.scratch)
+        # The push may be what mends an unreadable config.
+        with suppress(GateError):
+            if config := find_config(checkout, project):
+                policy, _ = _rules_in(checkout, config, project)
+                return policy, list(config_edits(project, checkout, config, policy, None))
+    return project.config.policy, []
+
+
+def _with_branch(
+    committed: list[Snapshot],
+    file: str,
+    branch: Revision,
+    checked: Callable[[], Revision | None],
+    project: Project,
+    repository: Repository,
+) -> list[Snapshot]:
+    checkout = check_out(branch, project.workspace, repository.scratch)
+    runs = checkout.history(checkout.root / file)
+    commits = _back_to_a_record([run for run in runs if run.is_baseline], checked) if runs else []
+    return joined(committed, as_of(runs, commits))
+
+
+def _anchor(history: list[Snapshot], checked: Callable[[], Revision | None]) -> str:
+    """Only a history that has forked needs git to say which line is ours."""
+    runs = [run for run in history if run.is_baseline]
+    if not runs or len(plain_leaves(runs)) == 1:
+        return ""
+    commits = _back_to_a_record([run for run in runs if not run.accepted], checked)
+    return commits[-1] if commits else ""
+
+
+def _back_to_a_record(runs: list[Snapshot], checked: Callable[[], Revision | None]) -> list[str]:
+    """From the commit that is checked to the nearest that one of the runs measured, if any did."""
+    measured, commits, revision = {run.commit for run in runs}, [], checked()
+    for commit in revision.ancestors() if revision else ():
+        commits.append(commit)
+        if commit in measured:
+            return commits
+    return []
+
+
+def _refuse_missing_history(project: Project, repository: Repository) -> None:
+    """A history that is committed but was not checked out is no first run."""
+    inside = project.history.resolve().is_relative_to(project.workspace.root.resolve())
+    if not (inside and (head := repository.head())):
+        return
+    name = project.workspace.name_of(project.history)
+    refuse_elsewhere(head, name)
+    committed = [
+        project.workspace.root / file for file in head.files(name) if file.endswith(".json")
     ]
-    edited += ["history"] * (base.name_of(path) != project.workspace.name_of(project.history))
-    if edited:
-        text = f"This change edits {listing(edited, 20)} in the config."
-        notes.append(Note(f"{text} It was judged by the values on {quote(name)}.", True))
-    known = {run.id for run in history}
-    accepted = [run for run in own if run.accepted and run.id not in known]
-    valid = [run for run in accepted if run.fingerprint == project.fingerprint][-1:]
-    if valid:
-        notes.append(_acceptance(valid[0], history))
-    elif accepted:
-        text = (
-            f"The drop accepted as {quote(accepted[-1].accepted, 200)} was for another prompt "
-            "or model"
+    if set(committed) - set(repository.uncommitted()) and not any(
+        file.exists() for file in committed
+    ):
+        raise GateError(
+            shown(project.history),
+            "is committed, but not checked out",
+            "Add it to the sparse checkout",
         )
-        notes.append(Note(f"{text}, so it does not count. Run `gate record --accept` again.", True))
-    if not _same([run for run in own if run not in accepted], committed):
-        text = (
-            f"This change's history differs from that on {quote(name)}, "
-            "which is the one that counts."
-        )
-        notes.append(Note(text, True))
-    return Setup(options, project, repository, policy, history + valid, tuple(notes), base)
-
-
-def _same(ours: list[Snapshot], theirs: list[Snapshot]) -> bool:
-    """Runs share their lists of cases, so each pair of lists is compared once."""
-    if len(ours) != len(theirs):
-        return False
-    pairs = list(zip(ours, theirs, strict=True))
-    suites = {(id(a.suite), id(b.suite)): (a.suite, b.suite) for a, b in pairs}
-    return all(a == b for a, b in suites.values()) and all(
-        a == structs.replace(b, suite=a.suite) for a, b in pairs
-    )
-
-
-def _acceptance(accepted: Snapshot, history: list[Snapshot]) -> Note:
-    before = next((run.results for run in reversed(history) if run.is_baseline), {})
-    drops = []
-    for name, old in before.items():
-        new = accepted.results[name].pass_rate if name in accepted.results else None
-        if old.pass_rate is not None and (new is None or new < old.pass_rate):
-            now = "gone" if new is None else percent(new)
-            drops.append(f"{quote(name, 60)} {percent(old.pass_rate)} → {now}")
-    figures = f" ({', '.join(drops[:10])})" if drops else ""
-    return Note(
-        f"This change accepts a new baseline{figures}. Its reason: {quote(accepted.accepted, 500)}",
-        True,
-    )

@@ -1,10 +1,11 @@
 """What a reader of the result should know besides the verdict."""
 
+import shlex
 from collections.abc import Iterator
 
 from gate.model.result import Note, Stability
 from gate.model.snapshots import Run
-from gate.model.text import listing, percent, quote
+from gate.model.text import counted, listing, percent, quote
 from gate.pipeline.load import Setup
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
@@ -28,10 +29,39 @@ def caveats(
         text = f"The usable rate is only {rate}: {steady} of the cases that can pass always do."
         yield Note(text, True)
     if caveat := setup.project.config.target.caveat:
-        yield Note(caveat)
+        was = setup.lineage.line[-1].target if setup.lineage else ""
+        is_new = bool(was) and "recorded" not in was
+        yield Note(caveat + f" The baseline is of the live target {quote(was)}." * is_new, is_new)
 
 
-def next_steps(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
+def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
+    held = "old_rate" in verdict.edited.values()
+    fell = any(
+        each.kind in ("drop", "creep", "floor", "errors")
+        for c in verdict.categories.values()
+        for each in c.findings
+    )
+    if verdict.control_state in ("absent", "down") and (held or fell):
+        why = run.control_obstacle or "it fails even the cases that the change passes"
+        # With an unchanged model and no commit to go by, there is no base to miss.
+        if held or not plan.same_target:
+            yield Note(f"The base was not run beside the change: {quote(why, 300)}.", held)
+    if plan.allowed_repairs:
+        cases = counted(len(plan.allowed_repairs), "case")
+        yield Note(
+            f"This change allows more repairs in {cases}. "
+            "A pass that needed the extra ones counts as a failure.",
+            True,
+        )
+    if verdict.forgiven:
+        text = (
+            f"The target crashed at times on {listing([*verdict.forgiven])}. "
+            "The baseline left such crashes out, so this run does too"
+        )
+        yield Note(f"{text}. After the next record they count as failures.", True)
+
+
+def next_steps(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
     if run.halted:
         yield Note("The finished trials are saved. `--resume` goes on from them.")
     if verdict.outcome == "no_baseline" and plan.mode == "check":
@@ -39,7 +69,9 @@ def next_steps(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
             "Nothing was gated. `gate record` on the default branch sets the baseline.", True
         )
     if verdict.outcome == "regression":
-        text = 'run `gate record --accept "the reason"` and commit the history'
-        yield Note(f"If this is intended, {text}.")
+        command = " ".join(
+            ['gate record --accept "the reason"', *map(shlex.quote, setup.options.base_flags)]
+        )
+        yield Note(f"If this is intended, run {quote(command, 400)} and commit the history.")
     if plan.fails_on(verdict.outcome):
         yield Note(f"`fail_on` makes the verdict {quote(verdict.outcome)} fail the build.", True)

@@ -2,17 +2,21 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
+from gate.inputs.fingerprints import case_digest
 from gate.inputs.suite import select
 from gate.model.cases import Case
 from gate.model.errors import GateError
+from gate.model.options import MAX_REPAIRS
+from gate.model.policy import Policy
 from gate.model.snapshots import Snapshot
 from gate.model.suite import suite_of
-from gate.model.text import counted
+from gate.model.text import counted, listing
 from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
-from gate.verdict.baseline import Baseline, build_baseline
+from gate.verdict.baseline import Baseline, build_baseline, resets_of
 from gate.verdict.plan import Plan, opening_trials
 from gate.verdict.trends import WINDOW
 
@@ -21,25 +25,60 @@ log = logging.getLogger(__name__)
 
 def make_plan(setup: Setup) -> Plan:
     options, project, policy = setup.options, setup.project, setup.policy
-    suite = suite_of(_chosen_cases(options, project))
-    baseline = build_baseline(setup.history, project.suite, project.fingerprint, policy)
+    cases = _chosen_cases(options, project)
+    suite = suite_of(cases)
+    baseline = build_baseline(setup.lineage, project.suite, policy) if setup.lineage else None
     _log_choice(baseline, setup.history)
     accepting = options.accept is not None
-    same_target = baseline and baseline.latest.fingerprint == project.fingerprint
-    pooled = baseline.counts if baseline and same_target and not accepting else {}
-    gating = options.mode != "run" and not options.shard
+    pooled = baseline.pooled_with(project.fingerprint) if baseline and not accepting else {}
+    opening = opening_trials(suite, options.trials, options.mode == "record", policy, pooled)
+    if options.mode == "run" or options.shard:
+        return Plan(suite=suite, policy=policy, opening=opening, mode="run")
+    same_fingerprint = baseline is not None and baseline.latest.fingerprint == project.fingerprint
+    repairs = _former_repairs(cases, baseline, policy) if baseline else {}
     return Plan(
         suite=suite,
         policy=policy,
-        opening=opening_trials(suite, options.trials, options.mode == "record", policy, pooled),
-        baseline=baseline if gating else None,
-        mode=options.mode if gating else "run",
+        opening=opening,
+        baseline=baseline,
+        mode=options.mode,
         scope="cases" if options.cases else "categories" if options.categories else "suite",
         accepting=accepting,
         scheduled=options.scheduled,
         also_fail_on=options.fail_on,
+        judges_change=setup.is_change,
+        same_target=same_fingerprint and project.config.target.self_contained,
+        runs_code=not project.config.target.self_contained,
+        edited_critical=frozenset(
+            i for i, then in repairs.items() if then is None and policy.is_critical(i)
+        ),
+        allowed_repairs={
+            c.id: then
+            for c in cases
+            if (then := repairs.get(c.id)) is not None and then < c.repairs
+        },
+        forgives_crashes=same_fingerprint
+        and baseline is not None
+        and not baseline.latest.generation,
         recent=setup.history[1 - WINDOW :],
     )
+
+
+def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> dict[str, int | None]:
+    """For the edited cases where it matters, the repairs that each was allowed in the baseline.
+    None where more changed than that and the judge, so that no number gives its old digest."""
+    latest, found = baseline.latest, {}
+    for case in cases:
+        matters = case.id in baseline.before_edit and (case.repairs or policy.is_critical(case.id))
+        if matters and latest.suite:
+            old = latest.suite[baseline.former_ids[case.id]].digest
+            digest_with = partial(
+                case_digest, case.turns, case.vars, case.tool_faults, latest.judge_fingerprint
+            )
+            found[case.id] = next(
+                (n for n in range(MAX_REPAIRS + 1) if digest_with(n) == old), None
+            )
+    return found
 
 
 def _chosen_cases(options: RunOptions, project: Project) -> list[Case]:
@@ -61,6 +100,10 @@ def _log_choice(baseline: Baseline | None, history: Sequence[Snapshot]) -> None:
         "The baseline is run %s of commit %s, because it is %s. It has counts for %s",
         latest.id,
         latest.version or "(none)",
-        "an accepted drop" if latest.accepted else "the newest run that was no regression",
+        "the last in line that was no regression" + ", and accepts a drop" * bool(latest.accepted),
         counted(len(baseline.counts), "case"),
     )
+    for run in baseline.lineage.others:
+        log.debug("Run %s of commit %s is on another line of descent", run.id, run.version)
+    for run in baseline.lineage.pending:
+        log.debug("Run %s accepts a drop in %s", run.id, listing([*resets_of(run, latest)]))

@@ -15,6 +15,7 @@ from gate.inputs.files import shown
 from gate.inputs.fingerprints import files_of, fingerprint
 from gate.inputs.prompts import Script, scripts_for
 from gate.inputs.suite import SuiteReader
+from gate.inputs.tables import SHEET_MARK
 from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.replies import Request
@@ -23,8 +24,9 @@ from gate.model.secrets import Redactor, secrets_in
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, suite_of
 from gate.model.target import Target
-from gate.model.text import counted, quote, suggestion
+from gate.model.text import counted, digest, quote, suggestion
 from gate.pipeline.checkout import Checkout, workspace_of
+from gate.pipeline.sources import sources_digest
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +71,28 @@ class Project:
                 *(s for each in models for s in each.secrets(self.env)),
             ]
         )
+
+    @cached_property
+    def own_files(self) -> list[Path]:
+        """What the gate reads and writes, and the target does not."""
+        suite = {case.place.file.partition(SHEET_MARK)[0] for case in self.cases}
+        return [self.file, self.history, *map(Path, suite)]
+
+    @cached_property
+    def _sources_digest(self) -> str:
+        return sources_digest(self.workspace.root, self.own_files)
+
+    def identity(self, target: Target) -> str:
+        """What a saved reply belongs to. A fingerprint knows no address, nor what code imports."""
+        code = [] if target.self_contained else [self._sources_digest]
+        own = self.fingerprint if target is self.config.target else fingerprint(target)
+        return " ".join([own, target.address(self.env), *code])
+
+    @cached_property
+    def run_identity(self) -> str:
+        """What the trials in a run's folder belong to. Each also names its own case and judge."""
+        judge = self.config.judge
+        return digest([self.identity(self.config.target), judge.address(self.env) if judge else ""])
 
     def scripts(self, cases: list[Case]) -> dict[str, Script]:
         """The cases' messages, once it is sure that the target can take them."""

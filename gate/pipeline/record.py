@@ -7,7 +7,9 @@ from gate.model.result import Note
 from gate.model.snapshots import Run, Snapshot, snapshot_of
 from gate.model.text import digest, quote
 from gate.pipeline.load import Setup
+from gate.verdict.baseline import resets_of
 from gate.verdict.decide import Verdict, worst
+from gate.verdict.lineage import Lineage
 from gate.verdict.plan import Plan
 
 
@@ -25,12 +27,13 @@ def record(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Recording:
     snapshot = _snapshot(setup, plan, run, verdict)
     if plan.mode != "record":
         return Recording(snapshot)
-    if run.halted or verdict.having("inconclusive"):
+    if not verdict.complete:
         return Recording(
             snapshot, note=Note("Nothing was recorded: too little was measured.", True)
         )
     if not verdict.recordable:
-        return Recording(snapshot, note=Note("Nothing was recorded."))
+        why = ", so that the drift stays in view" if verdict.exit_code == 0 else ""
+        return Recording(snapshot, note=Note(f"Nothing was recorded{why}."))
     if any(each.id == snapshot.id for each in setup.history):
         return Recording(snapshot, True, Note("It was recorded already."))
     try:
@@ -44,6 +47,7 @@ def record(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Recording:
 
 def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
     reason, categories = setup.options.accept, verdict.categories.values()
+    lineage = plan.baseline.lineage if plan.baseline else Lineage(line=[])
     # From the trials, so that resuming a run that was recorded cannot count them twice.
     trials = sorted(trial.id for each in run.trials.values() for trial in each)
     run_id = digest([trials, reason])[:8]
@@ -55,7 +59,45 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         id=run_id,
         verdict=worst(category.status for category in categories),
         accepted=setup.project.redactor.text(reason or "").strip(),
-        era=run_id if reason else plan.baseline.latest.era if plan.baseline else "",
+        era=run_id
+        if reason
+        else next((each.era for each in [*lineage.line, *lineage.pending][::-1]), ""),
         improved=any(category.improved for category in categories),
         scheduled=plan.scheduled,
+        uncommitted=verdict.recordable
+        and bool(run.stamp.commit)
+        and _has_uncommitted_changes(setup),
+        parents=lineage.parents,
+        generation=lineage.generation,
+        acceptances=lineage.acceptances,
+        waived=tuple(sorted(_waived(plan, verdict))) if reason else (),
+        resets=tuple(sorted(_resets(plan, verdict))),
     )
+
+
+def _waived(plan: Plan, verdict: Verdict) -> set[str]:
+    lost = plan.baseline.lost_critical.values() if plan.baseline else ()
+    fallen = {
+        name for name, each in verdict.categories.items() if each.findings or (each.change or 0) < 0
+    }
+    worse = {
+        i for i, pair in verdict.pairs.items() if pair.worse and plan.suite[i].category in fallen
+    }
+    return worse.union(*lost)
+
+
+def _resets(plan: Plan, verdict: Verdict) -> set[str]:
+    if plan.baseline is None:
+        return set()
+    names = {plan.suite[case_id].category for case_id in verdict.forgiven}
+    names.update(
+        name for name, each in verdict.categories.items() if plan.accepting and each.findings
+    )
+    return names.union(
+        *(resets_of(run, plan.baseline.latest) for run in plan.baseline.lineage.pending)
+    )
+
+
+def _has_uncommitted_changes(setup: Setup) -> bool:
+    own = [setup.project.history.resolve(), setup.options.out.resolve()]
+    return any(not any(map(file.is_relative_to, own)) for file in setup.repository.uncommitted())

@@ -1,12 +1,14 @@
 """Where a run gets its base from and leaves its record: git here, or GitHub in the action."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Protocol
 
+from gate.git import git, git_line
 from gate.history.revisions import GitRevision
 from gate.history.store import add_to_history
 from gate.inputs.files import shown
@@ -25,6 +27,20 @@ class Repository(Protocol):
     def base(self) -> Revision | None:
         """What the change is to be merged into, if this is a check of a change."""
 
+    def fork_point(self, base: Revision) -> Revision:
+        """The newest commit of the base that the workspace contains, as far as that is known."""
+
+    def before_push(self) -> Revision | None:
+        """What the branch was before the push that is being recorded, if one is."""
+
+    def head(self) -> Revision | None: ...
+
+    def revision(self, commit: str) -> Revision | None:
+        """None for a commit that is not to be had."""
+
+    def uncommitted(self) -> list[Path]:
+        """The files that differ from the head's."""
+
     def history_branch(self) -> Revision | None: ...
 
     def save(self, project: Project, snapshot: Snapshot) -> str:
@@ -40,6 +56,30 @@ class LocalRepository:
 
     def base(self) -> Revision | None:
         return self._revision(self.base_ref)
+
+    def fork_point(self, base: Revision) -> Revision:
+        commit = git_line(self.folder, "merge-base", "HEAD", str(base.commit))
+        return (self.revision(commit) if commit not in ("", base.commit) else None) or base
+
+    def before_push(self) -> None:
+        return None
+
+    def head(self) -> Revision | None:
+        return self.revision(git_line(self.folder, "rev-parse", "--verify", "HEAD"))
+
+    def revision(self, commit: str) -> Revision | None:
+        with suppress(GateError):
+            if found := self._revision(commit):
+                found.name = commit[:7]
+                return found
+        return None
+
+    def uncommitted(self) -> list[Path]:
+        top = Path(git_line(self.folder, "rev-parse", "--show-toplevel"))
+        status = git(
+            self.folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+        )
+        return [top / row[3:] for row in os.fsdecode(status or b"").split("\0") if row]
 
     def history_branch(self) -> Revision | None:
         return self._revision(self.history_ref)

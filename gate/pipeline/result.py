@@ -5,17 +5,18 @@ from msgspec import structs
 from gate.model.cases import Case
 from gate.model.counts import Counts, pass_rate, steadiness
 from gate.model.explanation import Explanation
-from gate.model.result import CaseChange, CaseResult, Result, Stability
+from gate.model.result import CaseResult, Result, Stability
 from gate.model.scorecards import score
 from gate.model.snapshots import Run, first_try_rate
 from gate.model.suite import SuiteEdits
 from gate.model.text import digest
 from gate.model.trials import Trial
 from gate.pipeline.load import Setup
-from gate.pipeline.notes import caveats, next_steps
+from gate.pipeline.notes import caveats, control_notes, next_steps
 from gate.pipeline.record import Recording
 from gate.pipeline.session import Usage
 from gate.reports.failures import spoken
+from gate.verdict.baseline import Baseline
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import pass_all, pass_at
@@ -34,7 +35,6 @@ def build_result(
     recording: Recording,
 ) -> Result:
     baseline, card = plan.baseline, plan.policy.scorecard
-    before = baseline.counts if baseline else {}
     stability = stability_of([each for each in run.counts.values() if each.trials])
     cached = sum(trial.cached for trials in run.trials.values() for trial in trials)
     has_trend = any(each.trend for each in verdict.categories.values()) and not run.halted
@@ -60,8 +60,9 @@ def build_result(
         recorded=recording.saved,
         notes=(
             *setup.notes,
+            *control_notes(plan, run, verdict),
             *caveats(setup, verdict, stability, cached),
-            *next_steps(plan, run, verdict),
+            *next_steps(setup, plan, run, verdict),
             *(note for note in advice if note.warning),
             *filter(None, [recording.note]),
         ),
@@ -71,7 +72,7 @@ def build_result(
         suite=digest(setup.project.suite),
         shard=setup.options.shard,
         cases=tuple(
-            _case(case, run, before.get(case.id, Counts()), verdict.changes.get(case.id))
+            _case(case, baseline, run, verdict)
             for case in setup.project.cases
             if case.id in plan.suite
         ),
@@ -87,9 +88,13 @@ def stability_of(counts: list[Counts]) -> Stability | None:
     return Stability(at, every, steady, every[0] * steady)
 
 
-def _case(case: Case, run: Run, before: Counts, change: CaseChange | None) -> CaseResult:
-    now = run.counts[case.id]
+def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> CaseResult:
+    now, pair = run.counts[case.id], verdict.pairs.get(case.id)
+    before = pair.before if pair else (baseline.counts if baseline else {}).get(case.id, Counts())
     claims = () if now.clean else (check.claim for check in case.checks)
+    base_trials = (
+        run.control.get(case.id) if verdict.control_state != "absent" and not now.clean else None
+    )
     return CaseResult(
         case.id,
         case.category,
@@ -100,9 +105,10 @@ def _case(case: Case, run: Run, before: Counts, change: CaseChange | None) -> Ca
         case.place.line,
         before.trials,
         before.passes,
-        change,
+        verdict.changes.get(case.id),
         "; ".join(dict.fromkeys(claims)),
-        _typical_reply(run.control[case.id]) if case.id in run.control else None,
+        _typical_reply(base_trials) if base_trials else None,
+        verdict.edited.get(case.id),
     )
 
 

@@ -9,7 +9,7 @@ from gate.pipeline.project import Project
 from gate.pipeline.record import record
 from gate.pipeline.repository import local_repository
 from gate.pipeline.result import build_result
-from gate.pipeline.run_folder import FinishedRun, write_reports
+from gate.pipeline.run_folder import FinishedRun, reserved, write_reports
 from gate.pipeline.session import open_session, run_to_end
 from gate.runner.progress import Progress
 from gate.verdict.decide import decide
@@ -17,15 +17,16 @@ from gate.verdict.decide import decide
 
 def run_pipeline(setup: Setup, progress: Progress) -> FinishedRun:
     """`load` makes the setup. Its caller may look at it, and decide to skip the run."""
-    return run_to_end(_steps(setup, progress))
+    with reserved(setup.options.out):
+        return run_to_end(_steps(setup, progress))
 
 
 async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
     plan = make_plan(setup)
     cases = [case for case in setup.project.cases if case.id in plan.suite]
-    async with open_session(setup.project, cases, progress) as session:
+    async with open_session(setup.project, cases, progress, plan.policy) as session:
         run = await execute(setup, plan, session)
-        verdict = decide(plan, evidence_of(run))
+        verdict = decide(plan, evidence_of(plan, run))
         explanation = await explain(setup, plan, run, verdict, session)
     recording = record(setup, plan, run, verdict)
     result = build_result(setup, plan, run, session.usage, verdict, explanation, recording)

@@ -1,6 +1,9 @@
 """The folder that a run leaves behind: writing it, and reading it back."""
 
-from collections.abc import Sequence
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +20,12 @@ from gate.runner.journal import Journal
 
 RESULT = "result.json"
 REPORT = "report.md"
+PATCH = "fix.patch"
 TRIALS = "trials.jsonl"
 # The replies of a run that is under way. Only an unfinished run leaves it.
 CALLS = "calls.jsonl"
+# A digest of the target that gave the trials.
+IDENTITY = "target.txt"
 
 
 def make_folder(folder: Path) -> None:
@@ -30,9 +36,30 @@ def make_folder(folder: Path) -> None:
             (own / ".gitignore").write_text("*\n")
 
 
+@contextmanager
+def reserved(out: Path) -> Iterator[None]:
+    """Two runs in one folder would overwrite each other's evidence."""
+    make_folder(out)
+    descriptor = os.open(out, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            remedy = "Wait for it to end, or give this one another `--out`"
+            raise GateError(shown(out), "is in use by another run", remedy) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def is_of(out: Path, identity: str) -> bool:
+    """An older release's folder does not say, and there the trials' own keys must do."""
+    return not (out / IDENTITY).exists() or (out / IDENTITY).read_text().strip() == identity
+
+
 def clear(out: Path, keep_trials: bool) -> None:
     make_folder(out)
-    for name in (RESULT, REPORT) if keep_trials else (RESULT, REPORT, TRIALS, CALLS):
+    for name in (RESULT, REPORT, PATCH) + (() if keep_trials else (TRIALS, CALLS, IDENTITY)):
         (out / name).unlink(missing_ok=True)
 
 

@@ -12,11 +12,12 @@ from gate.inputs.fingerprints import fingerprint
 from gate.inputs.prompts import Script, scripts_for
 from gate.model.cases import Case
 from gate.model.errors import GateError, Halt
+from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.target import Target
 from gate.model.text import quote
 from gate.model.trials import Trial
-from gate.pipeline.checkout import Checkout
+from gate.pipeline.checkout import Checkout, CommitCheckout
 from gate.pipeline.project import Project, preflight
 from gate.runner.caller import Caller
 from gate.runner.journal import Journal, ReplyStore, Stored
@@ -44,21 +45,36 @@ class Session:
     """What the calls of one command share: the budget, the judge and the stored replies."""
 
     def __init__(
-        self, project: Project, cases: list[Case], progress: Progress, stack: AsyncExitStack
+        self,
+        project: Project,
+        cases: list[Case],
+        progress: Progress,
+        policy: Policy,
+        stack: AsyncExitStack,
     ) -> None:
+        self._policy = policy
         self._project, self._progress, self._stack = project, progress, stack
         self.cases = cases
         self.meter = Meter(project.config.budget)
         self._deadline: float | None = None
+        self._throttle: Throttle | None = None
         self.callers: list[Caller] = []
         self.judge: Caller | None = None
         self.sandbox: Launcher | None = None
 
-    async def open(self, target: Target, checkout: Checkout) -> Caller:
+    async def open(self, target: Target, checkout: Checkout | None = None) -> Caller:
+        """In the workspace, unless another checkout is given."""
         project = self._project
-        connection = await self._stack.enter_async_context(target.connect(checkout.env))
-        scope = f"{fingerprint(target)} {target.address(checkout.env)}"
+        connection = await self._stack.enter_async_context(
+            target.connect((checkout or project.workspace).env)
+        )
+        scope = project.identity(target)
+        if isinstance(checkout, CommitCheckout):
+            scope += f" {checkout.revision.commit}"
         throttle = Throttle(project.config.concurrency, target.requests_per_minute)
+        if target is not project.config.judge:
+            # Versions of the target share its provider's limits.
+            throttle = self._throttle = self._throttle or throttle
         self.callers.append(
             Caller(target, connection, scope, throttle, self.meter, project.redactor)
         )
@@ -66,7 +82,7 @@ class Session:
 
     async def open_judge(self) -> None:
         if self._project.config.judge:
-            self.judge = await self.open(self._project.config.judge, self._project.workspace)
+            self.judge = await self.open(self._project.config.judge)
 
     async def open_sandbox(self, cases: list[Case]) -> None:
         from gate.sandbox.launcher import open_sandbox
@@ -105,6 +121,7 @@ class Session:
         cases: list[Case],
         scripts: dict[str, Script],
         log: Callable[[Trial], None] = lambda _: None,
+        answered_before: Collection[str] = (),
     ) -> Pool:
         config = self._project.config
         runner = TrialRunner(
@@ -112,17 +129,33 @@ class Session:
             self.judge,
             fingerprint(caller.target),
             scripts,
-            config.allow_truncated,
+            self._policy.allow_truncated,
             self.sandbox,
         )
-        return Pool(runner, cases, config.concurrency, self._project.redactor, log, self._progress)
+        return Pool(
+            runner,
+            cases,
+            config.concurrency,
+            self._project.redactor,
+            log,
+            self._progress,
+            answered_before,
+        )
 
-    async def pool_for(self, target: Target, checkout: Checkout, ids: Collection[str]) -> Pool:
+    async def pool_for(
+        self,
+        target: Target,
+        checkout: Checkout,
+        ids: Collection[str],
+        answered_before: Collection[str] = (),
+    ) -> Pool:
         """For another target than the project's own. Its trials are not logged."""
         cases = [case for case in self.cases if case.id in ids]
         scripts = scripts_for(cases, target)
         preflight(target, cases, scripts, checkout.env)
-        return self.pool(await self.open(target, checkout), cases, scripts)
+        return self.pool(
+            await self.open(target, checkout), cases, scripts, answered_before=answered_before
+        )
 
     async def supervised(self, work: Awaitable[None]) -> str:
         """Does the work. Returns why it ended early, or nothing if it did not."""
@@ -156,10 +189,10 @@ def run_to_end(work: Awaitable[T]) -> T:
 
 @asynccontextmanager
 async def open_session(
-    project: Project, cases: list[Case], progress: Progress
+    project: Project, cases: list[Case], progress: Progress, policy: Policy | None = None
 ) -> AsyncIterator[Session]:
     async with AsyncExitStack() as stack:
-        session = Session(project, cases, progress, stack)
+        session = Session(project, cases, progress, policy or project.config, stack)
         if any(case.needs_judge for case in cases):
             await session.open_judge()
         if any(case.needs_sandbox for case in cases):

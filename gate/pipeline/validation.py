@@ -3,18 +3,20 @@
 import asyncio
 from dataclasses import dataclass
 
+from gate.history.store import read_history
+from gate.inputs.files import shown
 from gate.inputs.prompts import Script
 from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.suite import ids_by_category
 from gate.model.text import listing
-from gate.pipeline.load import own_history
 from gate.pipeline.project import Project
 from gate.pipeline.self_test import SelfTest, faulty_replies
 from gate.pipeline.session import open_session
 from gate.runner.progress import Silent
 from gate.verdict.baseline import build_baseline
-from gate.verdict.evidence import alpha_for
+from gate.verdict.categories import alpha_for
+from gate.verdict.lineage import trace_lineage
 from gate.verdict.plan import opening_trials
 from gate.verdict.power import detectable_drop
 
@@ -38,13 +40,16 @@ class Validation:
 
 
 def validate_project(project: Project) -> Validation:
-    history, scripts = own_history(project), project.scripts(project.cases)
+    history = read_history(project.history, shown(project.history))
+    project.check_names(history)
+    scripts = project.scripts(project.cases)
     policy, groups = project.config.policy, ids_by_category(project.suite)
-    baseline = build_baseline(history, project.suite, project.fingerprint, policy)
+    lineage = trace_lineage(history, project.fingerprint)
+    baseline = build_baseline(lineage, project.suite, policy) if lineage else None
     before = baseline.counts if baseline else {}
     alpha = alpha_for(len(groups), policy)
     size = len(project.cases)
-    same_target = baseline and baseline.latest.fingerprint == project.fingerprint
+    pooled = baseline.pooled_with(project.fingerprint) if baseline else {}
     # A missing key is no fault of the files, and validating should need none.
     keys = check_targets(project, excuse_keys=True)
     provable = [case for case in project.cases if not case.needs_judge]
@@ -62,9 +67,7 @@ def validate_project(project: Project) -> Validation:
         },
         noise_measured=any(counts.trials > 1 for counts in before.values()),
         check_trials=(size, size * policy.confirm_trials if policy.confirm else size),
-        record_trials=sum(
-            opening_trials(project.suite, 1, True, policy, before if same_target else {}).values()
-        ),
+        record_trials=sum(opening_trials(project.suite, 1, True, policy, pooled).values()),
         references=sum(case.reference is not None for case in provable),
         faulty=sum(len(faulty_replies(case)) for case in provable),
         warnings=(
@@ -82,7 +85,7 @@ def check_targets(project: Project, excuse_keys: bool) -> list[str]:
         async with open_session(project, [], Silent()) as session:
             for target in filter(None, (project.config.target, project.config.judge)):
                 try:
-                    await session.open(target, project.workspace)
+                    await session.open(target)
                 except GateError as error:
                     if not (excuse_keys and error.place == target.missing_key(project.env)):
                         raise

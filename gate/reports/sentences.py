@@ -13,6 +13,30 @@ DASH = "–"
 
 
 def headline(result: Result) -> str:
+    judged = result.baseline and not (result.halted or result.accepted)
+    return _verdict(result) + (_not_compared(result) if judged else "")
+
+
+def _not_compared(result: Result) -> str:
+    categories = result.categories.values()
+    # A baseline with no cases is compared as a whole.
+    alone = sum((c.total or 0) - c.compared for c in categories if c.compared or c.change is None)
+    held = sum(case.compared_with == "old_rate" for case in result.cases)
+    added = set(result.edits.added)
+    replaced = sum(case.compared_with is not None for case in result.cases if case.id in added)
+    parts = []
+    if alone:
+        parts.append(f"{alone:,} of {counted(len(result.cases), 'case')} not compared")
+    if held:
+        parts.append(
+            f"{counted(held, 'edited case')} not compared with the base, only with the old rate"
+        )
+    if removed := len(result.edits.removed) - replaced:
+        parts.append(f"{counted(removed, 'case')} removed")
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def _verdict(result: Result) -> str:
     rate = "nothing" if result.pass_rate is None else percent(result.pass_rate)
     score = f"{rate} of {counted(len(result.cases), 'case')} pass"
     if result.verdict == "skipped":
@@ -47,18 +71,17 @@ def _explain(name: str, category: CategoryResult, result: Result) -> str:
     kinds = {finding.kind for finding in category.findings}
     sentences = [f"{quote(name)} {' and '.join(finding.text for finding in category.findings)}."]
     if "errors" in kinds:
-        sentences.append("That is too many to judge by, and says nothing about the change.")
+        sentences.append("An error says nothing about the change, so it is never taken for a pass.")
     if "drop" in kinds:
         sentences += [_what_broke(cases), _chance(category)]
     if category.drifted:
         sentences.append(
-            "The base's own prompt and settings fail these cases too: the model drifted, "
-            "and this change is not the cause."
+            "The base fails these cases too: the model drifted, and this change is not the cause."
         )
-    elif any(case.base_reply is not None for case in cases):
+    elif category.base_pass_rate is not None and kinds & {"drop", "creep", "floor"}:
         sentences.append(
-            "Rerun just now, the base's prompt and settings do better, "
-            "so drift does not explain it."
+            f"Run beside it just now, the base passes {percent(category.base_pass_rate)}, "
+            f"against this change's {rate_now(category)}."
         )
     return " ".join(filter(None, sentences))
 
@@ -104,13 +127,21 @@ def all_notes(result: Result) -> list[Note]:
     """The run's own notes, and what became of the suite. Warnings come first."""
     edits, notes = result.edits, list(result.notes)
     failing = {case.id for case in result.cases if case.passes < case.trials}
+    compared = {case.id for case in result.cases if case.baseline_trials}
+    edited = [i for i in edits.edited if i not in compared]
+    stand_ins = {
+        kind: [c.id for c in result.cases if c.compared_with == kind]
+        for kind in ("base", "old_rate")
+    }
     for ids, fate, warning in (
         (edits.removed, "removed from the suite", True),
-        ([i for i in edits.edited if i in failing], "edited and failing, so not compared", True),
-        ([i for i in edits.edited if i not in failing], "edited, so not compared", True),
-        (edits.added, "new, so not compared", False),
+        ([i for i in edited if i in failing], "edited and failing, so not compared", True),
+        ([i for i in edited if i not in failing], "edited, so not compared", True),
+        (stand_ins["base"], "edited, and compared with a fresh run of the base", False),
+        (stand_ins["old_rate"], "edited, and held to the rate from before the edit", True),
+        ([i for i in edits.added if i not in compared], "new, so not compared", False),
         (edits.renamed, "renamed, and still compared", False),
-        (edits.moved, "moved to another category, and compared there", True),
+        (edits.moved, "moved to another category, and compared in both", True),
         (
             [c.id for c in result.cases if c.change == "quarantined"],
             "quarantined: run, but not gated",

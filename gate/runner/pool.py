@@ -1,18 +1,21 @@
 """Runs batches of trials side by side, retries the errors and logs every trial as it ends."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import cycle, islice
 from typing import TypeVar
 
 from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.counts import Counts
-from gate.model.errors import Halt
+from gate.model.errors import GateError, Halt
 from gate.model.secrets import Redactor
 from gate.model.snapshots import tally
 from gate.model.text import clip
 from gate.model.trials import Trial
+from gate.runner.caller import Caller
 from gate.runner.progress import Progress
 from gate.runner.trial import TrialRunner
 
@@ -21,6 +24,8 @@ TrialKey = tuple[str, int]
 MAX_REASON_CHARS = 2000
 # With this many outages in a row, and at least three for each worker, the provider is down.
 OUTAGES_IN_A_ROW = 30
+# The calls that may be made to see whether a target that crashed still answers at all.
+LIFE_PROBES = 5
 
 
 async def side_by_side(
@@ -59,7 +64,12 @@ class Pool:
         redactor: Redactor,
         log: Callable[[Trial], None],
         progress: Progress,
+        answered_before: Collection[str] = (),
     ) -> None:
+        self._answered_before = answered_before
+        # Why it was given up, if it was being run beside another pool.
+        self.failure: GateError | Halt | None = None
+        self._never_answers: set[str] = set()
         self._runner, self._concurrency, self._redactor = runner, concurrency, redactor
         self._log, self._progress = log, progress
         self._cases = {case.id: case for case in cases}
@@ -69,6 +79,10 @@ class Pool:
     @property
     def trials(self) -> dict[str, list[Trial]]:
         return {case: [done[n] for n in sorted(done)] for case, done in self._trials.items()}
+
+    @property
+    def caller(self) -> Caller:
+        return self._runner.caller
 
     def counts(self) -> dict[str, Counts]:
         return {case: tally(done.values()) for case, done in self._trials.items()}
@@ -90,36 +104,74 @@ class Pool:
         return adopted
 
     async def fill(
-        self, wanted: Mapping[str, int], purpose: str, answered_before: Collection[str], fresh: bool
+        self,
+        wanted: Mapping[str, int],
+        purpose: str,
+        fresh: bool,
+        beside: "tuple[Pool, Mapping[str, int]] | None" = None,
     ) -> None:
-        """Bring each case up to its number of trials. `fresh` does cached trials again."""
-        keys = [
+        """Brings each case up to its number of trials. `fresh` does cached trials again.
+
+        The trials of a pool `beside` it are interleaved with its own, so that both meet the
+        provider in the same state. If that one cannot go on, this one still does.
+        """
+        orders = [(self, wanted), *filter(None, [beside])]
+        work = [(pool, key) for pool, asked in orders for key in pool._missing(asked, fresh)]
+        if beside:
+            work.sort(key=lambda item: (item[1], item[0] is not self))
+        # Every case once before any twice, so that a run that is cut short has still seen them all.
+        work.sort(key=lambda item: item[1][1])
+        await self._run(work, purpose, fresh, watch_outages=True)
+        # A crash is the target's own doing, and a second try would wash it out.
+        outages = [(pool, key) for pool, key in work if pool._met_outage(key)]
+        await self._run(outages, "Retrying errors", fresh, watch_outages=False)
+        for pool, _ in orders:
+            with self._sparing(pool):
+                await pool._fail_crashes()
+
+    def _missing(self, wanted: Mapping[str, int], fresh: bool) -> list[TrialKey]:
+        return [
             (case, number)
             for case, trials in wanted.items()
             for number in range(trials)
             if (done := self._trials[case].get(number)) is None or (fresh and done.cached)
         ]
-        # Every case once before any twice, so that a run that is cut short has still seen them all.
-        keys.sort(key=lambda key: key[1])
-        await self._run(keys, purpose, fresh, watch_outages=True)
-        errored = [(case, n) for case, n in keys if self._trials[case][n].status == "error"]
-        await self._run(errored, "Retrying errors", fresh, watch_outages=False)
-        await self._fail_crashes({case for case, _ in errored if case in answered_before})
+
+    def _met_outage(self, key: TrialKey) -> bool:
+        trial = self._trials[key[0]].get(key[1])
+        return trial is not None and trial.status == "error" and not trial.crashed
+
+    @contextmanager
+    def _sparing(self, pool: "Pool") -> Iterator[None]:
+        try:
+            yield
+        except (GateError, Halt) as error:
+            if pool is self:
+                raise
+            pool.failure = error
 
     async def _run(
-        self, keys: list[TrialKey], purpose: str, fresh: bool, watch_outages: bool
+        self, work: list[tuple["Pool", TrialKey]], purpose: str, fresh: bool, watch_outages: bool
     ) -> None:
-        async def work(key: TrialKey) -> None:
-            trial = self._keep(await self._runner.trial(self._cases[key[0]], key[1], fresh))
-            self._progress.advance(trial)
-            outage = trial.status == "error" and not trial.crashed and watch_outages
-            self._outages_in_a_row = self._outages_in_a_row + 1 if outage else 0
-            if self._outages_in_a_row >= max(OUTAGES_IN_A_ROW, 3 * self._concurrency):
-                raise Halt(f"{self._outages_in_a_row} trials in a row met errors ({trial.reason})")
+        async def run_one(item: tuple[Pool, TrialKey]) -> None:
+            pool, key = item
+            if pool is self:
+                await self._trial(key, fresh, watch_outages)
+            elif not pool.failure:
+                with self._sparing(pool):
+                    await pool._trial(key, fresh, watch_outages)
 
-        if keys:
-            self._progress.begin(purpose, len(keys))
-            await side_by_side(keys, work, self._concurrency)
+        if work:
+            self._progress.begin(purpose, len(work))
+            await side_by_side(work, run_one, self._concurrency)
+
+    async def _trial(self, key: TrialKey, fresh: bool, watch_outages: bool) -> None:
+        trial = self._keep(await self._runner.trial(self._cases[key[0]], key[1], fresh))
+        self._progress.advance(trial)
+        outage = watch_outages and self._met_outage(key)
+        self._outages_in_a_row = self._outages_in_a_row + 1 if outage else 0
+        if self._outages_in_a_row >= max(OUTAGES_IN_A_ROW, 3 * self._concurrency):
+            raise Halt(f"{self._outages_in_a_row} trials in a row met errors ({trial.reason})")
 
     def _keep(self, trial: Trial) -> Trial:
         trial = self._redactor.trial(trial)
@@ -129,25 +181,49 @@ class Pool:
         self._log(trial)
         return trial
 
-    async def _fail_crashes(self, suspects: Collection[str]) -> None:
-        """A case that used to get an answer and now crashes the target every time has failed,
-        provided that the target still answers another case. If it does not, this is an outage."""
-        crashing = [c for c in sorted(suspects) if all(t.crashed for t in self._trials[c].values())]
-        if not crashing or not await self._still_answers():
-            return
-        for case in crashing:
-            for trial in list(self._trials[case].values()):
-                if trial.status == "error":
-                    self._keep(
-                        structs.replace(
-                            trial, status="fail", reason=f"crashes every time: {trial.reason}"
-                        )
-                    )
+    async def _fail_crashes(self) -> None:
+        """A crash is a failure if its case can be answered, and the target still answers at all.
+        A case that never got an answer may be at fault itself, and a dead target is an outage."""
+        crashed = [
+            trial
+            for done in self._trials.values()
+            for trial in done.values()
+            if trial.crashed and trial.status == "error"
+        ]
+        unknown = [
+            case
+            for case in dict.fromkeys(trial.case for trial in crashed)
+            if not (
+                case in self._answered_before or case in self._never_answers or self._answered(case)
+            )
+        ]
+
+        async def try_again(case: str) -> None:
+            if not await self._probe(case):
+                self._never_answers.add(case)
+
+        await side_by_side(unknown, try_again, self._concurrency)
+        failed = [t for t in crashed if t.case not in self._never_answers or self._answered(t.case)]
+        just_answered = any(case not in self._never_answers for case in unknown)
+        if failed and (just_answered or await self._still_answers()):
+            for trial in failed:
+                self._keep(structs.replace(trial, status="fail", reason=f"crashed: {trial.reason}"))
+
+    def _answered(self, case: str) -> bool:
+        return any(trial.replies and not trial.crashed for trial in self._trials[case].values())
 
     async def _still_answers(self) -> bool:
-        for case, done in self._trials.items():
-            if done and all(trial.replies and not trial.crashed for trial in done.values()):
-                self._probes += 1
-                probe = await self._runner.trial(self._cases[case], -self._probes, fresh=True)
-                return probe.status != "error"
+        answered = sorted(
+            filter(self._answered, self._trials),
+            key=lambda case: sum(t.crashed for t in self._trials[case].values()),
+        )
+        for case in islice(cycle(answered), LIFE_PROBES):
+            if await self._probe(case):
+                return True
         return False
+
+    async def _probe(self, case: str) -> bool:
+        """A trial that does not count."""
+        self._probes += 1
+        trial = await self._runner.trial(self._cases[case], -self._probes, fresh=True)
+        return trial.status != "error"

@@ -32,6 +32,7 @@ class Http(Target, kw_only=True):
     its JSON, such as `data.0.text`; with no `reply`, the whole body is the reply."""
 
     digest_name = "Http"
+    exists_once = True
 
     url: str
     method: Literal["POST", "GET", "PUT"] = "POST"

@@ -1,6 +1,6 @@
 """From a history to what today's cases are compared with: the current level and the best one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from itertools import groupby
 from math import log, sqrt
@@ -11,8 +11,9 @@ from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.suite import Suite, SuiteEdits, ids_by_category
+from gate.verdict.lineage import Lineage
 from gate.verdict.statistics import drop, observed_noise
-from gate.verdict.suite_edits import former_ids, suite_edits
+from gate.verdict.suite_edits import former_ids, predecessors, suite_edits
 
 # Enough for the baseline's own noise to matter little, few enough to follow a changing target.
 POOLED_TRIALS = 20
@@ -29,10 +30,14 @@ class Peak(Record):
     luck: Fraction
 
 
-class Baseline(Record):
-    latest: Snapshot
+class Baseline(Record, kw_only=True):
+    lineage: Lineage
     # By today's ids, and only for cases that are unchanged and were measured.
     counts: dict[str, Counts] = {}
+    # How each edited case did before the edit.
+    before_edit: dict[str, Counts] = {}
+    # The id that each of today's cases had, edited or not.
+    former_ids: dict[str, str] = {}
     # By category, where the history has no cases.
     rates: dict[str, Fraction] = {}
     peaks: dict[str, Peak] = {}
@@ -40,46 +45,98 @@ class Baseline(Record):
     vanished: tuple[str, ...] = ()
     # By category, the critical cases that the suite no longer has under their ids.
     lost_critical: dict[str, list[str]] = {}
+    # The cases whose counts are those of a pending acceptance.
+    waived: frozenset[str] = frozenset()
+
+    @property
+    def latest(self) -> Snapshot:
+        return self.lineage.line[-1]
+
+    def pooled_with(self, fingerprint: str) -> Mapping[str, Counts]:
+        """The trials to which a new record of this target adds its own."""
+        same = self.latest.fingerprint == fingerprint and not self.lineage.pending
+        return {i: each for i, each in self.counts.items() if i in self.former_ids} if same else {}
 
 
-def build_baseline(
-    history: Sequence[Snapshot], suite: Suite, fingerprint: str, policy: Policy
-) -> Baseline | None:
-    """`history` is oldest first; `suite` and `fingerprint` are those of the run to be judged."""
-    runs = _current_era([run for run in history if run.is_baseline], fingerprint)
-    if not runs:
-        return None
-    latest, groups = runs[-1], ids_by_category(suite)
-    vanished = tuple(sorted(latest.results.keys() - groups.keys()))
+def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
+    latest, groups = lineage.line[-1], ids_by_category(suite)
+    resets = {name for run in lineage.pending for name in resets_of(run, latest)}
+    dropped = {name for name in resets if any(name not in run.results for run in lineage.pending)}
+    vanished = tuple(sorted(latest.results.keys() - groups.keys() - dropped))
+    waived = _waived_counts(lineage.pending, suite)
     if latest.suite is None:
         results = latest.results.items()
         rates = {name: rate for name, each in results if (rate := _exact_rate(each)) is not None}
-        return Baseline(latest, rates=rates, vanished=vanished)
-    current, *earlier = _levels(runs if policy.confirm else [latest])
-    counts = pool_runs(current, suite)
+        return Baseline(lineage=lineage, counts=waived, rates=rates, vanished=vanished)
+    current, *earlier = _levels(lineage.line if policy.confirm else [latest])
+    former = former_ids(latest.suite, suite)
+    edited = predecessors(latest.suite, suite, former)
+    before = (
+        pool_runs(current, {old: latest.suite[old] for old in edited.values()}) if edited else {}
+    )
+    # What only another line has measured is still guarded.
+    counts = {i: each for i, each in pool_runs(lineage.others, suite).items() if i not in edited}
+    counts |= pool_runs(lineage.pending, suite) | pool_runs(current, suite) | waived
     peaks = {
-        category: peak
-        for category, ids in groups.items()
-        if (peak := _peak(earlier, {i: suite[i] for i in ids if i in counts}, counts))
+        name: peak
+        for name, ids in groups.items()
+        if name not in resets
+        and (
+            peak := _peak(
+                _since_reset(name, current, earlier),
+                {i: suite[i] for i in ids if i in counts},
+                counts,
+            )
+        )
     }
-    edits = suite_edits(latest.suite, suite)
-    lost = {i: case for i, case in latest.suite.items() if i not in suite and policy.is_critical(i)}
-    return Baseline(latest, counts, {}, peaks, edits, vanished, ids_by_category(lost))
+    lost = {
+        i: entry
+        for i, entry in latest.suite.items()
+        if i not in suite
+        and policy.is_critical(i)
+        and not any(_waives(run, i) and i not in (run.suite or ()) for run in lineage.pending)
+    }
+    return Baseline(
+        lineage=lineage,
+        counts=counts,
+        before_edit={i: before.get(old, Counts()) for i, old in edited.items() if i not in counts},
+        former_ids=former | edited,
+        peaks=peaks,
+        edits=suite_edits(latest.suite, suite),
+        vanished=vanished,
+        lost_critical=ids_by_category(lost),
+        waived=frozenset(waived),
+    )
 
 
-def _current_era(runs: list[Snapshot], fingerprint: str) -> list[Snapshot]:
-    """The runs since the accepted drop that is in force."""
-    if not runs:
-        return []
-    # A drop accepted on a branch can be older than runs recorded before the branch was merged.
-    # Until some run follows it, it holds for the very target that it was accepted for.
-    followed = {run.era for run in runs if not run.accepted}
-    for run in reversed(runs):
-        if run.accepted and run.fingerprint == fingerprint:
-            if run.id not in followed:
-                return [run]
-            break
-    return [run for run in runs if run.era == runs[-1].era]
+def resets_of(accepted: Snapshot, latest: Snapshot) -> Collection[str]:
+    return accepted.resets if accepted.parents else latest.results.keys()
+
+
+def _waives(accepted: Snapshot, case_id: str) -> bool:
+    """A run that was compared with nothing cannot say what got worse, so it stands as a whole."""
+    return not accepted.parents or case_id in accepted.waived
+
+
+def _waived_counts(pending: list[Snapshot], suite: Suite) -> dict[str, Counts]:
+    counts: dict[str, Counts] = {}
+    for run in pending:
+        former = former_ids(run.suite or {}, suite)
+        counts |= {
+            i: each for i, each in pool_runs([run], suite).items() if _waives(run, former[i])
+        }
+    return counts
+
+
+def _since_reset(
+    category: str, current: list[Snapshot], earlier: list[list[Snapshot]]
+) -> list[list[Snapshot]]:
+    """A run that resets a category is the oldest of its level."""
+    levels = [current, *earlier]
+    last = next(
+        (at for at, level in enumerate(levels) if category in level[-1].resets), len(earlier)
+    )
+    return earlier[:last]
 
 
 def _levels(runs: list[Snapshot]) -> list[list[Snapshot]]:
@@ -90,13 +147,17 @@ def _levels(runs: list[Snapshot]) -> list[list[Snapshot]]:
         if run.suite is None:
             continue
         newer = levels[-1][-1] if levels else None
-        same = newer and newer.fingerprint == run.fingerprint and not newer.improved
+        same = newer and newer.fingerprint == run.fingerprint and not _starts_level(newer)
         if not same or trials >= POOLED_TRIALS:
             levels.append([])
             trials = 0
         levels[-1].append(run)
         trials += max(1, min(each.clean_trials for each in run.results.values()))
     return levels
+
+
+def _starts_level(run: Snapshot) -> bool:
+    return run.improved or bool(run.accepted or run.resets)
 
 
 def _peak(earlier: list[list[Snapshot]], suite: Suite, counts: dict[str, Counts]) -> Peak | None:

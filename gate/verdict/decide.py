@@ -1,15 +1,19 @@
 """The verdict: a pure function of the plan and the evidence. Nothing changes it afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from gate.model.counts import Pair
+from gate.model.counts import Pair, added_up, pass_rate
 from gate.model.records import Record
 from gate.model.result import PRECEDENCE, CaseChange, CategoryResult, Finding, Outcome
-from gate.verdict.drift import drifted
-from gate.verdict.evidence import CategoryEvidence, Evidence, by_category
-from gate.verdict.findings import broken_limits, falls, gaps, losses
+from gate.model.snapshots import ControlState
+from gate.model.text import counted
+from gate.verdict.categories import CategoryEvidence, by_category
+from gate.verdict.drift import blame
+from gate.verdict.evidence import Evidence
+from gate.verdict.findings import broken_limits, falls, gaps, hidden_by_repairs, losses
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import margin_of_change, p_value_of_drop
 
@@ -21,31 +25,61 @@ class Verdict(Record, kw_only=True):
     outcome: Outcome
     exit_code: int
     categories: dict[str, CategoryResult]
-    # By case, for those that are news.
+    # By case: what it was compared with, whether that is a stand-in, and what is news about it.
+    pairs: dict[str, Pair]
+    edited: dict[str, Literal["base", "old_rate"]]
     changes: dict[str, CaseChange]
-    # Whether the run goes into the history.
+    # What became of the base as a control, and the cases whose crashes were not counted.
+    control_state: ControlState
+    forgiven: Collection[str]
+    # Whether enough was measured in every category, and whether the run goes into the history.
+    complete: bool
     recordable: bool
 
     def having(self, status: Outcome) -> list[str]:
         return [name for name, each in self.categories.items() if each.status == status]
 
 
+class _Judgement(NamedTuple):
+    status: Outcome
+    findings: list[Finding]
+    drifted: bool = False
+    # A fall that would have blocked, were it the change's.
+    excused: bool = False
+
+
 def decide(plan: Plan, evidence: Evidence) -> Verdict:
-    gathered = by_category(plan, evidence)
-    judged = {name: _judge(plan, name, each, evidence) for name, each in gathered.items()}
-    categories = dict(sorted((judged | _vanished(plan)).items()))
-    complete = not evidence.halted and all(c.status != "inconclusive" for c in categories.values())
+    gathered, pessimistic = by_category(plan, evidence), evidence.errors_as_failures
+    at_worst = gathered if pessimistic is evidence else by_category(plan, pessimistic)
+    judged = {
+        name: _judge(plan, name, own, at_worst[name], evidence) for name, own in gathered.items()
+    }
+    results = {
+        name: _result(plan, name, own, judged[name], evidence) for name, own in gathered.items()
+    }
+    categories = dict(sorted((results | _vanished(plan)).items()))
+    findings = (finding for each in categories.values() for finding in each.findings)
+    complete = not evidence.halted and all(each.outcome != "inconclusive" for each in findings)
     outcome = _outcome(
         plan, worst(c.status for c in categories.values()), evidence.halted, complete
     )
     failed = outcome == "regression" or plan.fails_on(outcome)
-    kept = not failed or (plan.scheduled and outcome == "regression")
+    # Drift that was excused must not become the baseline, or no schedule or deploy would see it.
+    sound = plan.accepting or not (failed or any(each.excused for each in judged.values()))
+    pairs = {i: pair for own in gathered.values() for i, pair in own.pairs.items()}
     return Verdict(
         outcome=outcome,
         exit_code=3 if outcome == "inconclusive" else int(failed),
         categories=categories,
-        changes=_changes(plan, evidence, gathered.values()),
-        recordable=plan.mode == "record" and complete and kept,
+        pairs=pairs,
+        edited={i: source for own in gathered.values() for i, source in own.edited.items()},
+        control_state=evidence.control_state,
+        forgiven=list(evidence.forgiven),
+        changes=_changes(plan, evidence, pairs),
+        complete=complete,
+        recordable=plan.mode == "record"
+        and complete
+        and (sound or (plan.scheduled and outcome == "regression")),
     )
 
 
@@ -61,33 +95,70 @@ def _outcome(plan: Plan, measured: Outcome, halted: bool, complete: bool) -> Out
     return measured
 
 
-def _judge(plan: Plan, name: str, own: CategoryEvidence, evidence: Evidence) -> CategoryResult:
-    summary, before, fall = evidence.summaries[name], own.baseline_rate, own.drop
-    findings = list(gaps(own))
-    if measured := not (findings or evidence.halted):
-        findings = [*falls(own), *broken_limits(own.limits, summary)]
-    findings = sorted([*losses(plan, name), *findings], key=lambda f: PRECEDENCE.index(f.outcome))
-    usual: Outcome = (
-        "inconclusive" if evidence.halted else "no_baseline" if fall is None else "pass"
+def _judge(
+    plan: Plan, name: str, own: CategoryEvidence, at_worst: CategoryEvidence, evidence: Evidence
+) -> _Judgement:
+    """`at_worst` is the same category, had every trial that met an error failed."""
+    lost, unmeasured = list(losses(plan, name, own)), list(gaps(own))
+    if unmeasured or evidence.halted:
+        return _Judgement("regression" if lost else "inconclusive", lost + unmeasured)
+    rates = _judge_rates(plan, own, evidence.control_state)
+    others = [*lost, *broken_limits(own.limits, evidence.summaries[name]), *hidden_by_repairs(own)]
+    status = worst([rates.status, *(each.outcome for each in others)])
+    if at_worst is not own:
+        feared = _judge_rates(plan, at_worst, evidence.control_state)
+        if feared.findings and worst([status, feared.status]) != status:
+            status = "suspect" if feared.status == "suspect" else "inconclusive"
+            errors = counted(added_up(own.counts.values()).errors, "trial")
+            text = (
+                f"had errors in {errors}, and if those were failures it {feared.findings[0].text}"
+            )
+            others.insert(0, Finding("errors", status, text))
+    findings = sorted(
+        rates.findings + others,
+        key=lambda each: (each.outcome != status, PRECEDENCE.index(each.outcome)),
     )
-    blocking = {finding.kind for finding in findings if finding.outcome == "regression"}
-    is_drift = bool(blocking) and not blocking & {"vanished", "limit"} and drifted(own)
-    excused = is_drift and not plan.policy.drift_blocks and "critical" not in blocking
+    is_own_fault = any(each.outcome == "regression" for each in others)
+    return _Judgement(status, findings, rates.drifted and not is_own_fault, rates.excused)
+
+
+def _judge_rates(plan: Plan, own: CategoryEvidence, control: ControlState) -> _Judgement:
+    findings = list(falls(own))
+    status = worst(["no_baseline" if own.drop is None else "pass", *(f.outcome for f in findings)])
+    if not findings:
+        return _Judgement(status, findings)
+    is_critical = any(each.kind == "critical" for each in findings)
+    if control == "down" and not is_critical and (plan.forgives_drift or own.edited):
+        text = "fell, but the base could not be run to tell whether this change is the cause"
+        return _Judgement("inconclusive", [Finding("errors", "inconclusive", text)])
+    cause = (
+        "drift" if control == "same" and plan.policy.confirm and (own.drop or 0) > 0 else blame(own)
+    )
+    excused = cause != "change" and plan.forgives_drift and not is_critical
+    return _Judgement("suspect" if excused else status, findings, cause == "drift", excused)
+
+
+def _result(
+    plan: Plan, name: str, own: CategoryEvidence, judged: _Judgement, evidence: Evidence
+) -> CategoryResult:
+    summary, before, fall = evidence.summaries[name], own.baseline_rate, own.drop
+    base = pass_rate(pair.before for pair in own.pairs_with_base) if own.control else None
     earlier = [run.results[name].pass_rate for run in plan.recent if name in run.results]
     has_trend = plan.gating and plan.scope != "cases" and not evidence.halted
     return CategoryResult(
         **structs.asdict(summary),
-        status="suspect" if excused else worst([usual, *(each.outcome for each in findings)]),
-        findings=tuple(findings),
-        compared=len(own.pairs),
+        status=judged.status,
+        findings=tuple(judged.findings),
+        compared=len(own.pairs.keys() - own.moved_out),
         baseline_pass_rate=None if before is None else float(before),
         compared_pass_rate=None if before is None or fall is None else float(before - fall),
         change=None if fall is None else float(-fall),
         margin=margin_of_change(own.pairs.values()) if own.pairs else None,
-        p_value=own.p_value if measured else None,
-        untested=plan.policy.confirm and fall is not None and not own.can_test,
+        p_value=own.p_value if any(each.kind == "drop" for each in judged.findings) else None,
+        untested=plan.policy.confirm and fall is not None and not own.can_test and not own.edited,
         improved=own.rose,
-        drifted=is_drift,
+        drifted=judged.drifted,
+        base_pass_rate=None if base is None else float(base),
         trend=(*earlier, summary.pass_rate) if has_trend else (),
     )
 
@@ -109,14 +180,11 @@ def _vanished(plan: Plan) -> dict[str, CategoryResult]:
     }
 
 
-def _changes(
-    plan: Plan, evidence: Evidence, gathered: Iterable[CategoryEvidence]
-) -> dict[str, CaseChange]:
-    pairs = {i: pair for each in gathered for i, pair in each.pairs.items()}
+def _changes(plan: Plan, evidence: Evidence, pairs: dict[str, Pair]) -> dict[str, CaseChange]:
     changes: dict[str, CaseChange] = {}
     for case_id in plan.suite:
         pair = pairs.get(case_id)
-        if plan.policy.is_quarantined(case_id):
+        if plan.is_quarantined(case_id):
             changes[case_id] = "quarantined"
         elif pair and _broke(pair):
             changes[case_id] = "broken"

@@ -1,13 +1,14 @@
 """The rules that a category is held to. Each gives a finding where it is broken."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from gate.model.counts import added_up, pass_rate
 from gate.model.policy import Limits
 from gate.model.result import Finding
 from gate.model.snapshots import Summary
 from gate.model.text import counted, listing, percent, points
-from gate.verdict.evidence import CategoryEvidence
+from gate.verdict.categories import CategoryEvidence
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import drop, p_value_of_drop
 
@@ -30,7 +31,7 @@ def falls(evidence: CategoryEvidence) -> Iterator[Finding]:
     if not (fall and fall.outcome == "regression") and (creep := _creep(evidence)):
         yield creep
     if evidence.under_floor:
-        rate, floor = pass_rate(evidence.counts.values()) or 0, evidence.limits.floor or 0
+        rate, floor = evidence.rate or 0, evidence.limits.floor or 0
         text = f"is at {percent(rate)}, under its floor of {percent(floor)}"
         yield Finding("floor", "regression", text)
     counts = evidence.counts
@@ -76,11 +77,22 @@ def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
             yield Finding("limit", "regression", f"has a {name} of {measured:.4g}, over {most:g}")
 
 
-def losses(plan: Plan, category: str) -> Iterator[Finding]:
-    """What the suite no longer has."""
-    if (
-        plan.baseline
-        and plan.scope == "suite"
-        and (ids := plan.baseline.lost_critical.get(category))
-    ):
-        yield Finding("vanished", "regression", f"has lost critical {listing(sorted(ids))}")
+def hidden_by_repairs(evidence: CategoryEvidence) -> Iterator[Finding]:
+    pair = evidence.unrepaired
+    if pair and drop([pair]) > evidence.threshold and p_value_of_drop([pair]) <= evidence.alpha:
+        then, now = (percent(1 - Fraction(side.passes, side.trials)) for side in pair)
+        text = (
+            f"fails more first tries: {now} of its trials pass only after a repair, up from {then}"
+        )
+        yield Finding("repairs", "suspect", text)
+
+
+def losses(plan: Plan, category: str, evidence: CategoryEvidence) -> Iterator[Finding]:
+    """The critical cases that the suite no longer has as they were."""
+    lost = plan.baseline.lost_critical if plan.baseline and plan.scope == "suite" else {}
+    if category in lost:
+        yield Finding(
+            "vanished", "regression", f"has lost critical {listing(sorted(lost[category]))}"
+        )
+    if edited := [i for i in evidence.critical if i in plan.edited_critical]:
+        yield Finding("vanished", "regression", f"has an edit to critical {listing(edited)}")

@@ -27,12 +27,33 @@ class Plan(Record, kw_only=True):
     scheduled: bool = False
     # Verdicts that fail this run besides those that the policy names.
     also_fail_on: tuple[Warned, ...] = ()
+    # A change under review, or a push of one, is not to blame for drift. A deploy still stops.
+    judges_change: bool = False
+    # The options say all about the target, and they are those of the baseline.
+    same_target: bool = False
+    # The target runs the user's code, which may not work in a checkout of the base.
+    runs_code: bool = False
+    # Critical cases whose own input or checks were edited.
+    edited_critical: frozenset[str] = frozenset()
+    # For cases that may now be repaired more often than in the baseline: how often they might then.
+    allowed_repairs: dict[str, int] = {}
+    # The baseline is of this very target, from a release that retried a crash and did not count it.
+    forgives_crashes: bool = False
     # The runs before this one, for its trend.
     recent: Sequence[Snapshot] = ()
 
     @property
     def gating(self) -> bool:
         return self.mode != "run"
+
+    @property
+    def forgives_drift(self) -> bool:
+        return self.judges_change and not self.policy.drift_blocks
+
+    def is_quarantined(self, case_id: str) -> bool:
+        """A new name does not take a case into quarantine."""
+        former = self.baseline.former_ids.get(case_id, case_id) if self.baseline else case_id
+        return self.policy.is_quarantined(case_id) and self.policy.is_quarantined(former)
 
     def fails_on(self, outcome: Outcome) -> bool:
         """Whether a verdict that would only warn was told to fail the build."""

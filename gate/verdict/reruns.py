@@ -4,47 +4,118 @@ Reruns stop early only to pass. A drop is tested only after every case has had i
 of trials, so looking at the counts on the way adds no false alarms.
 """
 
+from collections.abc import Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
-from gate.verdict.evidence import CategoryEvidence, Evidence, by_category
-from gate.verdict.findings import falls, gaps
+from gate.model.counts import Counts
+from gate.verdict.categories import CategoryEvidence, by_category
+from gate.verdict.evidence import Evidence, witnesses
+from gate.verdict.findings import hidden_by_repairs
 from gate.verdict.plan import Plan
-from gate.verdict.statistics import cases_lost
+from gate.verdict.statistics import cases_lost, drop
 
 # A drop this much over the threshold will not melt, so the remaining trials go in one batch.
 HOPELESS_EXCESS = Fraction(3, 20)
 
 
-def further_trials(plan: Plan, evidence: Evidence) -> dict[str, int]:
+# Most drops melt within this many trials, and then the base need not be paid for.
+CONTROL_AFTER_TRIALS = 5
+WITNESSES = 3
+# The share of trials that must newly need a repair for that alone to be worth a rerun.
+REPAIRS_WORTH_A_RERUN = Fraction(1, 2)
+
+
+class Batch(NamedTuple):
     """For each case that needs more trials, how many it should have in all."""
+
+    change: dict[str, int]
+    control: dict[str, int]
+
+    def __bool__(self) -> bool:
+        return bool(self.change or self.control)
+
+
+def first_batch(plan: Plan) -> Batch:
+    """The history has nothing on an edited case, so the base is run on it from the start."""
+    edited = plan.baseline.before_edit if plan.baseline else {}
+    control = {i: n for i, n in plan.opening.items() if i in edited and not plan.is_quarantined(i)}
+    return Batch(
+        plan.opening,
+        _with_witnesses(plan, plan.baseline.counts, {}, control) if plan.baseline else {},
+    )
+
+
+def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     if not (plan.gating and plan.policy.confirm):
-        return {}
-    gathered = by_category(plan, evidence).values()
+        return Batch({}, {})
+    gathered, pessimistic = by_category(plan, evidence), evidence.errors_as_failures
+    at_worst = gathered if pessimistic is evidence else by_category(plan, pessimistic)
+    measurable = [at_worst[name] for name, each in gathered.items() if not each.too_many_errors]
     wanted: dict[str, int] = {}
-    for each in gathered:
-        wanted |= _confirming(each)
-    if plan.mode == "record" and not wanted and any(each.rose for each in gathered):
-        # A better run starts a level of its own, with no older trials to lean on.
+    for each in measurable:
+        wanted |= _confirming(each) or _confirming_repairs(each)
+    if (
+        plan.mode == "record"
+        and not wanted
+        and (evidence.forgiven or any(each.rose for each in gathered.values()))
+    ):
+        # This run starts a level of its own, with no older trials to lean on.
         wanted = dict.fromkeys(plan.suite, plan.policy.baseline_trials)
-    return {i: number for i, number in wanted.items() if number > evidence.counts[i].attempts}
-
-
-def control_trials(plan: Plan, evidence: Evidence) -> dict[str, int]:
-    """The trials on the base that tell a harmful change from drift."""
-    if not (plan.mode == "check" and plan.policy.confirm):
-        return {}
-    return {
-        case_id: plan.policy.baseline_trials
-        for each in by_category(plan, evidence).values()
-        if not any(gaps(each)) and any(fall.outcome == "regression" for fall in falls(each))
-        for case_id, pair in each.pairs.items()
-        if pair.worse
+    change = {i: number for i, number in wanted.items() if number > evidence.counts[i].attempts}
+    if evidence.control_state not in ("unneeded", "ran"):
+        return Batch(change, {})
+    control = {
+        case_id: number
+        for each in measurable
+        for case_id in _to_control(each, change)
+        if (number := change.get(case_id, each.counts[case_id].attempts))
+        > evidence.control.get(case_id, Counts()).attempts
     }
+    return Batch(change, _with_witnesses(plan, evidence.counts, evidence.control, control))
+
+
+def _with_witnesses(
+    plan: Plan, counts: Mapping[str, Counts], done: Mapping[str, Counts], control: dict[str, int]
+) -> dict[str, int]:
+    """Adds a few cases that show whether the base works at all, best from those in doubt."""
+    if not (plan.runs_code and control):
+        return control
+    doubted = {plan.suite[i].category for i in control}
+    steady = [i for i in witnesses(plan, counts) if i in plan.suite]
+    steady.sort(key=lambda i: plan.suite[i].category not in doubted)
+    return {i: 1 for i in steady[:WITNESSES] if not done.get(i, Counts()).attempts} | control
+
+
+def _to_control(evidence: CategoryEvidence, change: Mapping[str, int]) -> list[str]:
+    """The cases on which the base keeps step with the change."""
+    pairs, edited = evidence.pairs, evidence.edited
+    rerun = [change[i] for i in pairs if i in change]
+    if rerun and max(rerun) <= CONTROL_AFTER_TRIALS:
+        return list(edited)
+    if not (max(evidence.drop or 0, evidence.creep) > evidence.threshold or evidence.under_floor):
+        return list(edited)
+    # Picking the steady cases that happened to fail would flatter the base, so it gets them all.
+    if any(pair.before.clean and pair.now.mixed for pair in pairs.values()):
+        return list(pairs)
+    return [
+        i for i, pair in pairs.items() if i in edited or not (pair.before.clean and pair.now.clean)
+    ]
+
+
+def _confirming_repairs(evidence: CategoryEvidence) -> dict[str, int]:
+    pair, fewest = (
+        evidence.unrepaired,
+        min((c.attempts for c in evidence.counts.values()), default=0),
+    )
+    if not pair or drop([pair]) < REPAIRS_WORTH_A_RERUN or any(hidden_by_repairs(evidence)):
+        return {}
+    return dict.fromkeys(evidence.counts, min(fewest + 1, evidence.policy.confirm_trials))
 
 
 def _confirming(evidence: CategoryEvidence) -> dict[str, int]:
     threshold, counts = evidence.threshold, evidence.counts
-    if not counts or evidence.too_many_errors:
+    if not counts:
         return {}
     most = evidence.policy.confirm_trials
     fewest_trials = min(each.attempts for each in counts.values())

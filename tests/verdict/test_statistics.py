@@ -17,6 +17,7 @@ from gate.verdict import statistics
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import decide
 from gate.verdict.evidence import Evidence
+from gate.verdict.lineage import trace_lineage
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import p_value_of_drop
 from perf import worlds
@@ -95,7 +96,10 @@ def verdict_of(rows, policy):
         for n, trials in enumerate((5, 5, 10))
     )
     plan = Plan(
-        suite=suite, policy=policy, opening={}, baseline=build_baseline(history, suite, "2", policy)
+        suite=suite,
+        policy=policy,
+        opening={},
+        baseline=build_baseline(trace_lineage(history, "2"), suite, policy),
     )
     counts = {case_id: current.counts(case_id) for case_id in suite}
     return decide(plan, Evidence(counts=counts, summaries=current.results))

@@ -53,13 +53,13 @@ async def _collect(project: Project, tasks: Tasks, folder: Path, trials: int) ->
     with console.progress() as progress:
         async with open_session(project, unchecked, progress) as session:
             pool = session.pool(
-                await session.open(project.config.target, project.workspace),
+                await session.open(project.config.target),
                 unchecked,
                 scripts,
                 keep,
             )
             halted = await session.supervised(
-                pool.fill(dict.fromkeys(tasks, trials), "Asking", (), True)
+                pool.fill(dict.fromkeys(tasks, trials), "Asking", fresh=True)
             )
     console.say(f"Kept {counted(len(kept), 'candidate')} in {shown(folder)}. None was run.")
     console.say(f"Read them, then run `gate score {shown(folder)}`.")

@@ -51,4 +51,5 @@ def _holds_this_check(out: Path, project: Project) -> bool:
         result = run_folder.read_result(out)
     except GateError:
         return False
-    return (result.stamp.fingerprint, result.suite) == (project.fingerprint, digest(project.suite))
+    same = (result.stamp.fingerprint, result.suite) == (project.fingerprint, digest(project.suite))
+    return same and run_folder.is_of(out, project.run_identity)

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from gate.cli import console
-from gate.history.revisions import git_line
+from gate.git import git_line
 from gate.inputs.files import expand
 from gate.model.errors import GateError
 from gate.model.text import quote, suggestion

@@ -23,6 +23,7 @@ from gate.reports.junit import render_junit
 from gate.reports.markdown import render_markdown
 from gate.reports.page import render_page
 from gate.reports.terminal import wrapped
+from gate.verdict.lineage import in_order
 
 FILES = {
     "html": "report.html",
@@ -68,7 +69,7 @@ def _render(form: str, data: ReportData, out: Path) -> bytes:
 
 
 def _report_data(arguments: Namespace, out: Path) -> ReportData:
-    runs = _history(arguments)
+    runs = in_order(_history(arguments))
     result = run_folder.read_result(out) if (out / run_folder.RESULT).exists() else None
     if not (result and result.cases):
         if not runs:

@@ -2,6 +2,8 @@ suite: benchmarks/cases.yaml
 history: history
 # The drop in a category's pass rate that is still allowed: 5 points.
 threshold: 0.05
+# A pull request is not blocked for the provider's drift. A schedule or a deploy still is.
+drift_blocks: false
 categories:
   safety: {threshold: 0}
 target:

@@ -1,0 +1,106 @@
+"""Finds the control: the target that set the baseline, in a checkout of a commit that has it."""
+
+import logging
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
+from typing import Any
+
+from gate import targets
+from gate.inputs.config import load_target
+from gate.inputs.fingerprints import fingerprint, sources_of
+from gate.inputs.options import plain_name
+from gate.model.errors import GateError
+from gate.model.revision import MAX_ANCESTORS
+from gate.model.snapshots import Snapshot
+from gate.model.target import Target
+from gate.pipeline.checkout import CommitCheckout, check_out
+from gate.pipeline.dependencies import runnable
+from gate.pipeline.load import Setup
+from gate.pipeline.moved_config import find_config
+from gate.pipeline.project import Project
+
+log = logging.getLogger(__name__)
+_COMMIT = re.compile("[0-9a-f]{7,64}")
+
+
+@dataclass(frozen=True)
+class Control:
+    target: Target
+    checkout: CommitCheckout
+
+
+def find_control(setup: Setup, baseline: Snapshot) -> Control:
+    """Raises GateError, whose cause says why there is none."""
+    if setup.project.config.target.exists_once:
+        raise GateError("the base", "the target is a service that exists only once")
+    obstacle = "no commit with the baseline's target was found"
+    for checkout in _checkouts(setup, baseline):
+        # An override applies to the base too, unless it is itself what changed.
+        own = setup.project.overrides
+        kept = {key: each for key, each in own.items() if not _changes_target(key)}
+        for overrides in [own, kept][: 1 + (kept != own)]:
+            try:
+                control = control_in(checkout, setup.project, overrides)
+            except GateError as error:
+                obstacle = f"the target of {checkout.revision.name} cannot be loaded: {error.cause}"
+                continue
+            if fingerprint(control.target) == baseline.fingerprint:
+                log.debug("The control is the target of %s", checkout.revision.name)
+                return control
+            log.debug("%s has another target than the baseline's", checkout.revision.name)
+    raise GateError("the base", obstacle)
+
+
+def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, Any]) -> Control:
+    if (config := find_config(checkout, project)) is None:
+        raise GateError(checkout.revision.name, "it has no such config")
+    target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch)
+    if target.exists_once:
+        raise GateError(checkout.revision.name, "it is a service that exists only once")
+    if target.self_contained:
+        return Control(target, checkout)
+    workspace = project.workspace.root.resolve()
+    if any(path.resolve().is_relative_to(workspace) for path in sources_of(target)):
+        raise GateError(checkout.revision.name, "it names the workspace's files by their full path")
+    return Control(target, runnable(checkout))
+
+
+def _changes_target(key: str) -> bool:
+    top, _, option = map(plain_name, key.partition("."))
+    return top == "target" and option.partition(".")[0] not in Target.operational
+
+
+def _checkouts(setup: Setup, baseline: Snapshot) -> Iterator[CommitCheckout]:
+    """The base of the change, the commit that was measured, and the one that added its record."""
+    repository, workspace = setup.repository, setup.project.workspace
+    if setup.base:
+        yield setup.base
+    measured = _COMMIT.fullmatch(baseline.commit) and not baseline.uncommitted
+    if measured and (revision := repository.revision(baseline.commit)):
+        yield check_out(revision, workspace, repository.scratch)
+    if checkout := _adder_of(setup, baseline):
+        yield checkout
+
+
+def _adder_of(setup: Setup, baseline: Snapshot) -> CommitCheckout | None:
+    """A record that is made by hand is committed together with what it measured."""
+    repository, project = setup.repository, setup.project
+    if not (start := setup.base.revision if setup.base else repository.head()):
+        return None
+    commits = list(takewhile(baseline.commit.__ne__, start.ancestors()))
+
+    @cache
+    def holding(commit: str) -> CommitCheckout | None:
+        if not (revision := repository.revision(commit)):
+            return None
+        checkout = check_out(revision, project.workspace, repository.scratch)
+        runs = checkout.history(checkout.path_of(project.history))
+        return checkout if any(run.id == baseline.id for run in runs) else None
+
+    lacking = bisect_left(commits, True, key=lambda commit: holding(commit) is None)
+    # Past the limit, the oldest commit that is known need not be the one that added it.
+    return holding(commits[lacking - 1]) if 0 < lacking < MAX_ANCESTORS else None

@@ -1,0 +1,86 @@
+"""Lets another commit's code run with the workspace's installed packages, but never its sources.
+
+A base that imported the change's code would fail where the change fails, and look like drift.
+"""
+
+import json
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from gate.inputs.files import shown
+from gate.model.errors import GateError
+from gate.pipeline.checkout import CommitCheckout
+
+_SHARED = ("node_modules", ".env")
+
+
+def runnable(checkout: CommitCheckout) -> CommitCheckout:
+    """The checkout with all its files, and an environment that points at them."""
+    checkout.fetch(checkout.root)
+    workspace, root = checkout.workspace.root.resolve(), checkout.root
+    environments = _link_installed(workspace, root)
+    site_packages = [path for each in environments for path in each.glob("lib/*/site-packages")]
+    env = {name: _moved(value, workspace, root) for name, value in checkout.env.items()}
+    own = [
+        root / folder
+        for folder in _installed_sources([*map(Path, sys.path), *site_packages], workspace)
+    ]
+    if paths := [
+        *filter(None, [env.get("PYTHONPATH")]),
+        *(str(each) for each in own if each.is_dir()),
+    ]:
+        env["PYTHONPATH"] = os.pathsep.join(paths)
+    return replace(checkout, env=env)
+
+
+def _link_installed(workspace: Path, root: Path) -> list[Path]:
+    """Links what is installed beside the commit's files. Returns the virtual environments."""
+    environments = []
+    for folder in [Path(name).relative_to(root) for name, _, _ in os.walk(root)]:
+        for path in (workspace / folder).iterdir() if (workspace / folder).is_dir() else ():
+            is_environment = os.path.isfile(path / "pyvenv.cfg")  # noqa: PTH113 (it never raises)
+            if (is_environment or path.name in _SHARED) and not os.path.lexists(
+                root / folder / path.name
+            ):
+                _refuse_linked_sources(path, workspace)
+                (root / folder / path.name).symlink_to(path)
+                environments += [path] * is_environment
+    return environments
+
+
+def _refuse_linked_sources(installed: Path, workspace: Path) -> None:
+    packages = (
+        [*installed.glob("*"), *installed.glob("@*/*")] if installed.name == "node_modules" else []
+    )
+    for package in filter(Path.is_symlink, packages):
+        source = package.resolve()
+        if source.is_relative_to(workspace) and "node_modules" not in source.parts:
+            raise GateError(shown(package), "is a link to the change's own code")
+
+
+def _moved(value: str, workspace: Path, root: Path) -> str:
+    """A variable, with the workspace's paths turned into the checkout's where it has them."""
+
+    def moved(piece: str) -> str:
+        if not (piece.startswith("/") and Path(piece).is_relative_to(workspace)):
+            return piece
+        there = root / Path(piece).relative_to(workspace)
+        return str(there) if os.path.lexists(there) else piece
+
+    return os.pathsep.join(map(moved, value.split(os.pathsep)))
+
+
+def _installed_sources(site_packages: list[Path], workspace: Path) -> list[Path]:
+    """The workspace's folders from which a package was installed, editable or not."""
+    sources: list[Path] = []
+    for folder in filter(Path.is_dir, site_packages):
+        for file in folder.glob("*.pth"):
+            sources += map(Path, file.read_text(errors="replace").splitlines())
+        for file in folder.glob("*.dist-info/direct_url.json"):
+            project = Path(unquote(urlsplit(json.loads(file.read_bytes()).get("url", "")).path))
+            sources += [project / "src", project]
+    inside = (each for each in dict.fromkeys(sources) if each.is_relative_to(workspace))
+    return [each.relative_to(workspace) for each in inside]

@@ -1,0 +1,141 @@
+"""Which recorded runs make up the baseline. That goes by descent, and never by the clock.
+
+Each run names the run that was its baseline. Branches and reruns of old jobs make that a tree, and
+the line that counts is the one on which the checked-out commit's own history lies.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
+
+from gate.model.records import Record
+from gate.model.snapshots import Snapshot
+from gate.model.text import digest
+
+
+class Lineage(Record, kw_only=True):
+    # Oldest first. Each was the baseline of the next, and the last is today's.
+    line: list[Snapshot]
+    # Drops that were accepted beside the line, such as on a branch, and that no run has seen yet.
+    pending: list[Snapshot] = []
+    # The last runs of other lines.
+    others: list[Snapshot] = []
+    # What the next run is to record of its descent.
+    parents: tuple[str, ...] = ()
+    generation: int = 1
+    acceptances: tuple[str, ...] = ()
+
+
+def trace_lineage(
+    history: Sequence[Snapshot],
+    fingerprint: str,
+    anchor: str = "",
+    proposed: Sequence[Snapshot] = (),
+) -> Lineage | None:
+    """`history` is as stored, and `fingerprint` that of today's target. `anchor` is the nearest
+    commit with a plain record. `proposed` are the accepted runs that an unmerged change brings."""
+    runs = [run for run in history if run.is_baseline]
+    if not runs:
+        return trace_lineage(proposed, fingerprint) if proposed else None
+    by_name, leaves = {name_of(run): run for run in runs}, plain_leaves(runs)
+    lines = [_line_to(leaf, by_name, runs) for leaf in leaves]
+    line = max(lines, key=lambda line: _rank(line, anchor))
+    while children := [run for run in runs if run.accepted and _is_child(run, line[-1])]:
+        line.append(max(children, key=lambda run: (run.generation, run.id)))
+    tip, followed = line[-1], {run.era for run in runs if not run.accepted}
+    pending = [
+        run
+        for run in in_order(runs)
+        if run.accepted
+        and run is not tip
+        and run.id not in tip.acceptances
+        # One that names no parent does not say what it waives, so it holds for its own target only.
+        and (
+            run.generation
+            or (
+                run.fingerprint == fingerprint
+                and run.id not in followed
+                and not _is_superseded(run, runs)
+            )
+        )
+    ] + list(proposed)
+    on_line = {name_of(run) for run in line}
+    others = [leaf for leaf in leaves if name_of(leaf) not in on_line]
+    unlinked = [run for run in runs if not run.generation][-1:] if not tip.generation else []
+    return Lineage(
+        line=line,
+        pending=pending,
+        others=others,
+        parents=tuple(dict.fromkeys(map(name_of, [tip, *others, *unlinked]))),
+        generation=1 + max(run.generation for run in [*history, *proposed]),
+        acceptances=tuple(
+            sorted({*tip.acceptances, *(r.id for r in [*runs, *proposed] if r.accepted)})
+        ),
+    )
+
+
+def name_of(run: Snapshot) -> str:
+    """A run that a script wrote has no id."""
+    return run.id or digest([run.version, run.timestamp])[:8]
+
+
+def in_order(history: Sequence[Snapshot]) -> list[Snapshot]:
+    """Every run after those that it descends from."""
+    return sorted(history, key=lambda run: run.generation)
+
+
+def plain_leaves(runs: Sequence[Snapshot]) -> list[Snapshot]:
+    """The baselines that no plain record descends from. Several mean that lines have forked."""
+    named = {parent for run in runs for parent in run.parents}
+    unlinked = [run for run in runs if not run.generation][-1:]
+    if unlinked and unlinked[0] is runs[-1] and name_of(runs[-1]) not in named:
+        return unlinked  # all there is to go by is the stored order
+    linked = [run for run in runs if run.generation]
+    plain = unlinked + [run for run in linked if not run.accepted] or linked
+    followed = {parent for run in plain for parent in run.parents}
+    for run in reversed(in_order(linked)):
+        if run.id in followed:
+            followed.update(run.parents)
+    return [run for run in plain if name_of(run) not in followed] or plain[-1:]
+
+
+def _line_to(
+    leaf: Snapshot, by_name: Mapping[str, Snapshot], runs: Sequence[Snapshot]
+) -> list[Snapshot]:
+    line = [leaf]
+    while (
+        line[-1].parents
+        and (parent := by_name.get(line[-1].parents[0]))
+        and _is_child(line[-1], parent)
+    ):
+        line.append(parent)
+    if not (oldest := line[-1]).generation:
+        earlier = takewhile(lambda run: run is not oldest, runs)
+        line += reversed([run for run in earlier if run.era == oldest.era])
+    return line[::-1]
+
+
+def _is_child(run: Snapshot, parent: Snapshot) -> bool:
+    return run.parents[:1] == (name_of(parent),) and run.generation > parent.generation
+
+
+def _rank(line: list[Snapshot], anchor: str) -> tuple[bool, int, str]:
+    return (
+        bool(anchor) and any(run.commit == anchor for run in line),
+        line[-1].generation,
+        line[-1].id,
+    )
+
+
+def _is_superseded(run: Snapshot, runs: Sequence[Snapshot]) -> bool:
+    later = list(takewhile(lambda each: each is not run, reversed(runs)))
+    return any(each.accepted and each.fingerprint == run.fingerprint for each in later)
+
+
+def as_of(on_branch: Sequence[Snapshot], commits: Collection[str]) -> list[Snapshot]:
+    """A data-only branch without the runs of later commits. `commits` lead from the one that is
+    checked back to the nearest that has a baseline."""
+    runs = in_order(on_branch)
+    known = [at for at, run in enumerate(runs) if run.is_baseline and run.commit in commits]
+    if not known:
+        return list(on_branch)
+    return [run for at, run in enumerate(runs) if at <= known[-1] or run.commit in commits]
