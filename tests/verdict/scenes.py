@@ -1,0 +1,210 @@
+"""Builds runs from plain numbers and puts them to the verdict code, whose API only this file knows.
+
+A case's result is `(passes, trials)` or `(passes, trials, errors)`. The first letter of its id is
+its category. `rules` are fields of the policy, and `options` those of the policy or the plan.
+"""
+
+from msgspec import structs
+
+from gate.model import counts as counting
+from gate.model.counts import Counts, Pair
+from gate.model.policy import Limits, Policy
+from gate.model.replies import Reply
+from gate.model.result import CaseResult, Result
+from gate.model.scorecards import Score, Scorecard
+from gate.model.snapshots import Snapshot, Stamp, Summary, snapshot_of
+from gate.model.suite import SuiteEntry
+from gate.model.trials import Round, Trial
+from gate.verdict import comparison, evidence, power, statistics, trends
+from gate.verdict import decide as verdicts
+from gate.verdict import suite_edits as edits
+from gate.verdict.baseline import build_baseline, pool_runs
+from gate.verdict.plan import Plan, opening_trials
+from gate.verdict.reruns import control_trials, further_trials
+
+__all__ = ["Counts", "counting", "statistics"]
+
+_PLAN_OPTIONS = ("mode", "scope", "accepting", "scheduled", "also_fail_on")
+
+
+def numbered(**categories):
+    """`numbered(a=[(1, 1), (0, 1)])` has the cases `a0` and `a1`."""
+    return {
+        f"{name}{number}": Counts(*result)
+        for name, results in categories.items()
+        for number, result in enumerate(results)
+    }
+
+
+def counts_of(cases):
+    return {case: Counts(*result) for case, result in cases.items()}
+
+
+def pairs(*sides):
+    return [Pair(Counts(*before), Counts(*now)) for before, now in sides]
+
+
+def suite_of(ids, **contents):
+    """`contents` gives a case a digest other than its id, or a `(category, digest)`."""
+    listed = {case: contents.get(case, case) for case in ids}
+    return {
+        case: SuiteEntry(case[0], each) if isinstance(each, str) else SuiteEntry(*each)
+        for case, each in listed.items()
+    }
+
+
+def policy(categories=None, **rules):
+    limits = {name: Limits(**own) for name, own in (categories or {}).items()}
+    return Policy(categories=limits, **rules)
+
+
+def run(cases, prompt="old", *, model="m", time=0, suite=None, **fields):
+    stamp = Stamp(time, target=model, fingerprint=prompt)
+    return snapshot_of(stamp, suite or suite_of(cases), counts_of(cases), **fields)
+
+
+def bare_run(**rates):
+    """An entry with no cases. A category is a pass rate, or `(pass rate, total, passed)`."""
+    results = {
+        name: Summary(*each) if isinstance(each, tuple) else Summary(each)
+        for name, each in rates.items()
+    }
+    return Snapshot(results=results)
+
+
+def measured(snapshot, score=None, **usage):
+    """The run with these figures in the summary of each category."""
+    usage["score"] = None if score is None else Score(score, {})
+    results = {name: structs.replace(each, **usage) for name, each in snapshot.results.items()}
+    return structs.replace(snapshot, results=results)
+
+
+def _as_run(each, prompt):
+    return run(each, prompt) if isinstance(each, dict) else each
+
+
+def _as_history(history):
+    """Plain cases stand for a run of a prompt of their own."""
+    return [_as_run(each, f"version {number}") for number, each in enumerate(history)]
+
+
+def baseline(history, suite, prompt="new", **rules):
+    return build_baseline(_as_history(history), suite, prompt, policy(**rules))
+
+
+def pooled(runs, suite):
+    return pool_runs(runs, suite)
+
+
+def plan(history, suite, **options):
+    own = {name: options.pop(name) for name in _PLAN_OPTIONS if name in options}
+    return Plan(
+        suite=suite,
+        policy=policy(**options),
+        opening={},
+        baseline=baseline(history, suite, **options),
+        recent=_as_history(history),
+        **own,
+    )
+
+
+def _scene(history, now, base=None, halted=False, **options):
+    now = _as_run(now, "new")
+    found = evidence.Evidence(
+        counts={case: now.counts(case) for case in now.suite},
+        summaries=now.results,
+        control=counts_of(base or {}),
+        halted=halted,
+    )
+    return plan(history, now.suite, **options), found
+
+
+def decide(history, now, **options):
+    """`base=` says how the base's own prompt does today, and `halted=` that the run ended early."""
+    return verdicts.decide(*_scene(history, now, **options))
+
+
+def reruns(history, now, **options):
+    return further_trials(*_scene(history, now, **options))
+
+
+def reruns_of_base(history, now, **options):
+    return control_trials(*_scene(history, now, **options))
+
+
+def opening(ids, least=1, recording=False, pooled=None, **rules):
+    return opening_trials(suite_of(ids), least, recording, policy(**rules), counts_of(pooled or {}))
+
+
+def fails_on(outcome, **options):
+    return plan([], {}, **options).fails_on(outcome)
+
+
+def alpha(categories, **rules):
+    return evidence.alpha_for(categories, policy(**rules))
+
+
+def scorecard():
+    return Scorecard(weights={"passed": 1})
+
+
+def suite_edits(before, now):
+    """The kinds of edit that there were, with their cases."""
+    found = structs.asdict(edits.suite_edits(before, now))
+    return {kind: list(ids) for kind, ids in found.items() if ids}
+
+
+def former_ids(before, now):
+    return edits.former_ids(before, now)
+
+
+def detectable_drop(cases, known=(), alpha=0.02, **rules):
+    counts, own = [Counts(*each) for each in known], policy(**rules)
+    return power.detectable_drop(cases, counts, own, own.threshold, alpha)
+
+
+def timeline(history):
+    return trends.timeline_of(_as_history(history))
+
+
+def course(series):
+    return trends.course_of([Counts(*each) for each in series])
+
+
+def advice(history, suite=None):
+    runs = _as_history(history)
+    notes = trends.advice_for(runs, runs[-1].suite if suite is None else suite)
+    return [(note.text, note.warning) for note in notes]
+
+
+def trial(status, *texts, repaired=False, **usage):
+    """A trial with a round for each reply's text."""
+    rounds = tuple(Round([], Reply(text, **usage), repair=repaired) for text in texts)
+    return Trial("", 0, "", status, rounds=rounds, repairable=repaired)
+
+
+def candidate(name, cases, card=None, suite=None):
+    """A case is a list of trials, or a string with a letter for each: pass, fail or error."""
+    statuses, suite = {"p": "pass", "f": "fail", "e": "error"}, suite or suite_of(cases)
+    trials, results = {}, []
+    for case, given in cases.items():
+        own = [trial(statuses[each]) if isinstance(each, str) else each for each in given]
+        if own:
+            trials[case] = [structs.replace(t, key=f"{name}:{suite[case].digest}") for t in own]
+        passes, errors = (sum(t.status == status for t in own) for status in ("pass", "error"))
+        results.append(CaseResult(case, suite[case].category, len(own) - errors, passes, errors))
+    result = Result(verdict="pass", exit_code=0, scorecard=card, cases=tuple(results))
+    return comparison.Candidate(name, result, trials)
+
+
+def shared_cases(*candidates):
+    return comparison.shared_cases(candidates)
+
+
+def duels(wins, ties, losses):
+    return comparison.Duels(wins, ties, losses)
+
+
+def standings(*candidates, by_judge=None):
+    shared = shared_cases(*candidates)
+    return [comparison.standing(each, candidates[0], shared, by_judge) for each in candidates]
