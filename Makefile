@@ -3,7 +3,7 @@ BIN := .venv/bin
 MODEL := SmolLM2-360M-Instruct
 EDITED := target.system_prompt=benchmarks/support/prompts/system-edited.md
 
-.PHONY: demo test test-system lint local-model requirements
+.PHONY: demo test test-system mutation lint local-model requirements
 
 demo: .venv/installed
 	@echo "=== The unchanged prompt passes"
@@ -17,6 +17,16 @@ test: .venv/installed-dev
 
 test-system: .venv/installed-dev
 	$(BIN)/pytest --quiet -m system
+
+# Starts afresh, because mutmut keeps a mutant's result when only the tests change.
+mutation: .venv/installed-dev .venv/installed-mutation
+	rm -rf mutants
+	$(BIN)/mutmut run $(if $(JOBS),--max-children $(JOBS))
+	@$(BIN)/mutmut results
+	@$(BIN)/mutmut export-cicd-stats > /dev/null
+	@$(BIN)/python -c 'import json, sys; n = json.load(sys.stdin); \
+		print("Killed {killed} of {total} mutants: {0:.1%}".format(n["killed"] / n["total"], **n))' \
+		< mutants/mutmut-cicd-stats.json
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
