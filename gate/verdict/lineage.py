@@ -109,7 +109,7 @@ def _line_to(
     ):
         line.append(parent)
     if not (oldest := line[-1]).generation:
-        earlier = takewhile(lambda run: run is not oldest, runs)
+        earlier = runs[: max(at for at, run in enumerate(runs) if run is oldest)]
         line += reversed([run for run in earlier if run.era == oldest.era])
     return line[::-1]
 

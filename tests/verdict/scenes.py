@@ -19,12 +19,25 @@ from gate.verdict import comparison, evidence, power, statistics, trends
 from gate.verdict import decide as verdicts
 from gate.verdict import suite_edits as edits
 from gate.verdict.baseline import build_baseline, pool_runs
+from gate.verdict.categories import alpha_for
+from gate.verdict.lineage import trace_lineage
 from gate.verdict.plan import Plan, opening_trials
-from gate.verdict.reruns import control_trials, further_trials
+from gate.verdict.reruns import next_batch
 
 __all__ = ["Counts", "counting", "statistics"]
 
-_PLAN_OPTIONS = ("mode", "scope", "accepting", "scheduled", "also_fail_on")
+_PLAN_OPTIONS = (
+    "mode",
+    "scope",
+    "accepting",
+    "scheduled",
+    "also_fail_on",
+    "same_target",
+    "runs_code",
+    "edited_critical",
+    "allowed_repairs",
+    "forgives_crashes",
+)
 
 
 def numbered(**categories):
@@ -89,31 +102,35 @@ def _as_history(history):
 
 
 def baseline(history, suite, prompt="new", **rules):
-    return build_baseline(_as_history(history), suite, prompt, policy(**rules))
+    lineage = trace_lineage(_as_history(history), prompt)
+    return lineage and build_baseline(lineage, suite, policy(**rules))
 
 
 def pooled(runs, suite):
     return pool_runs(runs, suite)
 
 
-def plan(history, suite, **options):
+def plan(history, suite, judges_change=True, **options):
     own = {name: options.pop(name) for name in _PLAN_OPTIONS if name in options}
     return Plan(
         suite=suite,
         policy=policy(**options),
-        opening={},
+        opening=dict.fromkeys(suite, 1),
+        judges_change=judges_change,
         baseline=baseline(history, suite, **options),
         recent=_as_history(history),
         **own,
     )
 
 
-def _scene(history, now, base=None, halted=False, **options):
+def _scene(history, now, base=None, halted=False, state=None, repaired=None, **options):
     now = _as_run(now, "new")
     found = evidence.Evidence(
         counts={case: now.counts(case) for case in now.suite},
         summaries=now.results,
         control=counts_of(base or {}),
+        control_state=state or ("ran" if base else "unneeded"),
+        repaired=repaired or {},
         halted=halted,
     )
     return plan(history, now.suite, **options), found
@@ -125,11 +142,11 @@ def decide(history, now, **options):
 
 
 def reruns(history, now, **options):
-    return further_trials(*_scene(history, now, **options))
+    return next_batch(*_scene(history, now, **options)).change
 
 
 def reruns_of_base(history, now, **options):
-    return control_trials(*_scene(history, now, **options))
+    return next_batch(*_scene(history, now, **options)).control
 
 
 def opening(ids, least=1, recording=False, pooled=None, **rules):
@@ -141,7 +158,7 @@ def fails_on(outcome, **options):
 
 
 def alpha(categories, **rules):
-    return evidence.alpha_for(categories, policy(**rules))
+    return alpha_for(categories, policy(**rules))
 
 
 def scorecard():

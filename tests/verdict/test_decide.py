@@ -415,9 +415,38 @@ def test_a_minimum_score_with_nothing_to_score_is_inconclusive():
 
 
 def test_errors_up_to_the_limit_are_left_out_of_the_rates():
-    verdict = decide([recorded(3)], numbered(a=[PASSES, (9, 9), (0, 0, 1)]))
+    verdict = decide([recorded(20)], numbered(a=[PASSES] * 19 + [(0, 0, 10)]))
     a = verdict.categories["a"]
-    assert (verdict.outcome, a.compared, a.compared_pass_rate) == ("pass", 2, 1)
+    assert (verdict.outcome, a.compared, a.compared_pass_rate) == ("pass", 19, 1)
+
+
+@pytest.mark.parametrize(
+    ("last", "rules", "outcome"),
+    [
+        ((0, 0, 10), {"threshold": Fraction(0)}, "inconclusive"),
+        ((0, 0, 10), {"floor": Fraction(1)}, "inconclusive"),
+        ((9, 9, 1), {"critical": ("a19",)}, "inconclusive"),
+        ((9, 9, 1), {"threshold": Fraction(0)}, "suspect"),
+        ((9, 9, 1), {}, "pass"),
+    ],
+)
+def test_errors_that_would_change_the_verdict_as_failures_are_no_pass(last, rules, outcome):
+    verdict = decide([recorded(20)], numbered(a=[PASSES] * 19 + [last]), **rules)
+    assert (verdict.outcome, kinds(verdict)) == (
+        outcome,
+        [("errors", outcome)] * (outcome != "pass"),
+    )
+
+
+def test_errors_do_not_soften_a_proven_drop():
+    verdict = decide([recorded(20)], numbered(a=[FAILS] * 2 + [PASSES] * 17 + [(0, 0, 10)]))
+    assert kinds(verdict) == [("drop", "regression")]
+
+
+def test_an_outage_is_not_accepted_even_beside_a_lost_critical_case():
+    now = numbered(a=[(0, 0, 5)] * 2)
+    verdict = decide([recorded(3)], now, mode="record", accepting=True, critical=("a2",))
+    assert (verdict.outcome, verdict.recordable) == ("inconclusive", False)
 
 
 def test_errors_over_the_limit_hide_even_a_plain_drop():
@@ -426,7 +455,7 @@ def test_errors_over_the_limit_hide_even_a_plain_drop():
 
 
 def test_a_critical_case_with_no_result_is_inconclusive():
-    now = numbered(a=[(0, 0, 1), (0, 0, 1), (40, 40)])
+    now = numbered(a=[(0, 0, 1), (0, 0, 1), *[(1, 1)] * 40])
     assert findings(decide([], now, critical=("a0", "a2"))) == [
         ("errors", "inconclusive", "has no result for critical `a0`")
     ]
@@ -435,10 +464,36 @@ def test_a_critical_case_with_no_result_is_inconclusive():
 # Suite edits
 
 
-def test_new_and_edited_cases_cannot_fail_a_run():
-    now = numbered(a=[FAILS, PASSES, FAILS])
-    verdict = decide([recorded(2)], run(now, suite=suite_of(now, a0="reworded")))
+def with_an_edit(result=FAILS, **options):
+    """`a0` is edited, `a1` is as it was, and `a2` is new and fails."""
+    now = numbered(a=[result, PASSES, FAILS])
+    return decide([recorded(2)], run(now, suite=suite_of(now, a0="reworded")), **options)
+
+
+@pytest.mark.parametrize("options", [{"state": "same"}, {"state": "absent", "same_target": True}])
+def test_new_and_edited_cases_cannot_fail_an_unchanged_target(options):
+    verdict = with_an_edit(**options)
     assert (verdict.outcome, verdict.categories["a"].compared) == ("pass", 1)
+
+
+@pytest.mark.parametrize(("base", "outcome"), [(FAILS, "pass"), (PASSES, "regression")])
+def test_an_edited_case_is_compared_with_the_base(base, outcome):
+    verdict = with_an_edit(base={"a0": base}, drift_blocks=False)
+    assert (verdict.outcome, verdict.edited, verdict.categories["a"].compared) == (
+        outcome,
+        {"a0": "base"},
+        2,
+    )
+
+
+@pytest.mark.parametrize(("result", "outcome"), [(FAILS, "regression"), (PASSES, "pass")])
+def test_with_no_base_an_edited_case_is_held_to_its_old_rate(result, outcome):
+    verdict = with_an_edit(result, state="absent")
+    assert (verdict.outcome, verdict.edited) == (outcome, {"a0": "old_rate"})
+
+
+def test_an_outage_of_the_base_is_no_regression_of_an_edited_case():
+    assert with_an_edit(state="down").outcome == "inconclusive"
 
 
 def test_renaming_a_case_does_not_hide_its_drop():
@@ -486,7 +541,7 @@ def test_a_drop_that_the_base_shows_too_is_drift(blocks, outcome):
     assert (statuses(verdict), verdict.changes) == ({"a": outcome}, {"a0": "broken"})
 
 
-@pytest.mark.parametrize("base", [{}, {"a0": PASSES}, {"a0": (0, 0, 3)}, {"a1": FAILS}])
+@pytest.mark.parametrize("base", [{}, {"a0": PASSES}, {"a0": (0, 0, 3)}])
 def test_a_drop_that_the_base_is_not_seen_to_share_is_the_changes_fault(base):
     verdict = decide([recorded(10)], today(10, 1), base=base, drift_blocks=False)
     assert drift(verdict) == ("regression", False)
@@ -504,9 +559,27 @@ def test_the_loss_that_the_base_does_not_show_must_be_within_the_threshold(size,
     assert drift(verdict) == ("regression", drifted)
 
 
-def test_only_a_regression_is_put_down_to_drift():
+def test_an_unproven_drop_can_be_drift_too():
     verdict = decide([recorded(1)], numbered(a=[(8, 10)]), base={"a0": (8, 10)})
-    assert drift(verdict) == ("suspect", False)
+    assert drift(verdict) == ("suspect", True)
+
+
+def test_the_base_can_prove_what_the_history_could_not():
+    now = numbered(a=[(4, 10)])
+    assert decide([recorded(1)], now).outcome == "suspect"
+    assert decide([recorded(1)], now, base={"a0": PASSES}).outcome == "regression"
+
+
+def test_drift_is_excused_only_for_a_change_and_never_becomes_the_baseline():
+    scene = {"base": {"a0": FAILS}, "drift_blocks": False, "mode": "record"}
+    pushed = decide([recorded(10)], today(10, 1), **scene)
+    assert (pushed.exit_code, pushed.recordable) == (0, False)
+    assert decide([recorded(10)], today(10, 1), judges_change=False, **scene).exit_code == 1
+
+
+def test_excused_drift_hides_no_limit_that_could_not_be_measured():
+    scene = {"base": {"a0": FAILS}, "drift_blocks": False, "max_mean_tokens": 5.0}
+    assert decide([recorded(10)], today(10, 1), **scene).outcome == "inconclusive"
 
 
 @pytest.mark.parametrize(

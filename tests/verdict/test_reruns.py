@@ -174,13 +174,24 @@ def test_a_drop_is_settled_before_a_better_record_takes_its_trials():
 # Trials on the base
 
 
-def test_the_base_is_tried_on_the_cases_that_got_worse_in_the_categories_that_regressed():
-    before = numbered(a=[ALWAYS, ALWAYS, ALWAYS, NEVER], b=[ALWAYS], c=[ALWAYS])
-    now = numbered(a=[(0, 10), (9, 10), (10, 10), (1, 10)], b=[(8, 10)], c=[(10, 10)])
-    assert reruns_of_base([before], now, baseline_trials=7) == {"a0": 7, "a1": 7}
+def test_the_base_keeps_step_on_the_doubtful_cases_of_a_category_that_fell():
+    before = numbered(a=[ALWAYS, ALWAYS, NEVER], b=[ALWAYS])
+    now = numbered(a=[(0, 2), (2, 2), (0, 2)], b=[(1, 1)])
+    assert reruns_of_base([before], now) == {"a0": 10, "a2": 10}
 
 
-@pytest.mark.parametrize("options", [{"mode": "record"}, {"mode": "run"}, {"confirm": False}])
+def test_the_base_gets_every_case_where_steady_ones_fail_at_times():
+    assert reruns_of_base(steady(2), numbered(a=[(7, 10), (10, 10)])) == {"a0": 10, "a1": 10}
+
+
+@pytest.mark.parametrize(("trials", "wanted"), [(4, {}), (5, {"a0": 6})])
+def test_the_base_joins_only_once_a_drop_has_lasted_five_trials(trials, wanted):
+    assert reruns_of_base(steady(10), tried(10, trials, broken=1)) == wanted
+
+
+@pytest.mark.parametrize(
+    "options", [{"state": "absent"}, {"state": "same"}, {"mode": "run"}, {"confirm": False}]
+)
 def test_the_base_is_tried_only_by_a_check_that_confirms(options):
     assert reruns_of_base(steady(2), tried(2, 10, broken=2), **options) == {}
 
