@@ -16,7 +16,7 @@ from gate.model.text import listing, percent, quote
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.project import Project
 from gate.verdict.baseline import resets_of
-from gate.verdict.lineage import Lineage, in_order
+from gate.verdict.lineage import Lineage, in_order, name_of
 
 # They can move a verdict, but describe the target, so the change's own values are used.
 _TARGET_KEYS = ("type", "base_url", "price", "timeout_s")
@@ -77,7 +77,7 @@ def proposed_acceptances(
     text = f"The drop accepted as {quote(last.accepted, 200)}"
     if lineage and last.id in lineage.acceptances:
         return [], [Note(f"{text} was merged once and then undone, {again}", True)]
-    if not _is_for(accepted, fingerprint, history, lineage):
+    if not _is_for(accepted, fingerprint, _started_from(last, own, history), lineage):
         return [], [Note(f"{text} was for another prompt or model, {again}", True)]
     return accepted, [
         _acceptance(run, lineage.line[-1] if lineage else None) for run in accepted[-3:]
@@ -85,16 +85,26 @@ def proposed_acceptances(
 
 
 def _is_for(
-    accepted: list[Snapshot], fingerprint: str, history: list[Snapshot], lineage: Lineage | None
+    accepted: list[Snapshot], fingerprint: str, start: Snapshot | None, lineage: Lineage | None
 ) -> bool:
     """Once the base's target has changed too, the merged one is neither side's, and then only the
     size of the drop can be held to."""
     if any(run.fingerprint == fingerprint for run in accepted):
         return True
-    started_from = next((run for run in history if (run.id,) == accepted[0].parents[:1]), None)
-    if not (started_from and lineage):
+    if not (start and lineage):
         return False
-    return bool(lineage.pending) or started_from.fingerprint != lineage.line[-1].fingerprint
+    return bool(lineage.pending) or start.fingerprint != lineage.line[-1].fingerprint
+
+
+def _started_from(run: Snapshot, own: list[Snapshot], history: list[Snapshot]) -> Snapshot | None:
+    """The newest of the base's runs that a run on the branch descends from."""
+    parents = run.parents[:1]
+    for each in reversed(in_order([*own, *history])):
+        if (name_of(each),) == parents:
+            if any(each is known for known in history):
+                return each
+            parents = each.parents[:1]
+    return None
 
 
 def _acceptance(accepted: Snapshot, baseline: Snapshot | None) -> Note:

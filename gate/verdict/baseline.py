@@ -119,11 +119,16 @@ def _waives(accepted: Snapshot, case_id: str) -> bool:
 
 
 def _waived_counts(pending: list[Snapshot], suite: Suite) -> dict[str, Counts]:
+    """A case that was let go stays so if it is edited, as by a new judge on the base."""
     counts: dict[str, Counts] = {}
     for run in pending:
-        former = former_ids(run.suite or {}, suite)
+        former = {i: i for i in run.waived if i in suite and i in (run.suite or ())} | former_ids(
+            run.suite or {}, suite
+        )
         counts |= {
-            i: each for i, each in pool_runs([run], suite).items() if _waives(run, former[i])
+            i: each
+            for i, old in former.items()
+            if _waives(run, old) and (each := run.counts(old)).trials
         }
     return counts
 
