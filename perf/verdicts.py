@@ -14,6 +14,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from gate.model.counts import Counts, Pair
+from gate.model.policy import Policy
 from gate.model.suite import Suite, SuiteEntry, ids_by_category
 from gate.verdict.statistics import drop, p_value_of_drop
 from perf.worlds import (
@@ -28,6 +29,7 @@ from perf.worlds import (
     spread_thin,
 )
 
+AS_INIT = Policy(drift_blocks=False)
 HARMS = {
     "15, broken": (break_cases, 0.15),
     "15, thin": (spread_thin, 0.15),
@@ -36,41 +38,58 @@ HARMS = {
 }
 
 
-def single_run_rule(suite: Suite, before: Sample, now: Sample, level: float) -> list[str]:
+def single_run_rule(suite: Suite, before: Sample, now: Sample, alpha: float) -> list[str]:
     """The categories that one run on each side fails. On single trials the exact test is
-    McNemar's, and at level 1 only the threshold is left."""
+    McNemar's, and at alpha 1 only the threshold is left."""
     failed = []
     for category, ids in ids_by_category(suite).items():
         pairs = [Pair(Counts(before(i), 1), Counts(now(i), 1)) for i in ids]
-        if drop(pairs) > Fraction(1, 20) and p_value_of_drop(pairs) <= level:
+        if drop(pairs) > Fraction(1, 20) and p_value_of_drop(pairs) <= alpha:
             failed.append(category)
     return failed
 
 
 def simulate(
-    cases: int, worlds: int, records: int = 1, level: float | None = None
+    cases: int, worlds: int, records: int = 1, alpha: float | None = None, base: bool = True
 ) -> dict[str, float]:
-    """Our rule after that many records of the unchanged target, or a single-run rule at `level`."""
+    """Our rule after that many records of the unchanged target, or a single-run rule at `alpha`."""
     suite, totals = make_suite(cases), Counter()
     for seed in range(worlds):
         rng = random.Random(seed)
         rates, history = make_rates(suite, rng), []
-        for _ in range(records if level is None else 0):
+        for _ in range(records if alpha is None else 0):
             history.append(gate(suite, sampler(rates, rng), history, "base", recording=True)[1])
         changes: dict[str, Rates] = {"False alarms": rates}
         changes |= {name: harm(rates, suite, size, rng) for name, (harm, size) in HARMS.items()}
         for name, changed in changes.items():
-            if level is None:
-                verdict, _, calls = gate(suite, sampler(changed, rng), history, "change")
+            if alpha is None:
+                control = sampler(rates, rng) if base else None
+                verdict, _, calls = gate(
+                    suite, sampler(changed, rng), history, "change", AS_INIT, base=control
+                )
                 failed, suspect = verdict.having("regression"), verdict.outcome == "suspect"
             else:
-                failed = single_run_rule(suite, sampler(rates, rng), sampler(changed, rng), level)
+                failed = single_run_rule(suite, sampler(rates, rng), sampler(changed, rng), alpha)
                 calls, suspect = 1, False
             if changed is rates:
                 totals.update({name: bool(failed), "Suspect": suspect, "Calls": calls})
             else:
                 totals[name] += HARMED in failed
     return {name: total / worlds for name, total in totals.items()}
+
+
+def provider_shift(worlds: int) -> dict[str, float]:
+    """How often a harmless change is blocked on a day when the provider is 2 points worse."""
+    suite, totals = make_suite(25), Counter()
+    for seed in range(worlds):
+        rng = random.Random(seed)
+        rates = make_rates(suite, rng)
+        history = [gate(suite, sampler(rates, rng), [], "base", recording=True)[1]]
+        today = sampler(shift_provider(rates, 0.02, rng), rng)
+        for name, base in (("with no base", None), ("with the base", today)):
+            verdict = gate(suite, today, history, "change", AS_INIT, base=base)[0]
+            totals[name] += (verdict.outcome == "regression") / worlds
+    return totals
 
 
 def interval_coverage(worlds: int) -> float:
@@ -156,11 +175,10 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     worlds, rows = arguments.worlds, []
-    rules = {"Plain": {"level": 1}, "McNemar": {"level": 0.05 / 4}, "gate": {}}
+    rules = {"Plain": {"alpha": 1}, "McNemar": {"alpha": 0.05 / 4}, "gate": {}}
+    more = {"gate, 16 records": {"records": 16}, "gate, no base": {"base": False}}
     for cases in (10, 25, 100):
-        for name, options in (
-            rules | ({"gate, 16 records": {"records": 16}} if cases == 25 else {})
-        ).items():
+        for name, options in (rules | (more if cases == 25 else {})).items():
             shares = simulate(cases, worlds, **options)
             calls = shares.pop("Calls")
             rows.append(
@@ -169,6 +187,8 @@ def main() -> None:
             )
     print(tabulate(rows, "keys", "github", disable_numparse=True), flush=True)
     print(f"\nIntervals hold the true change: {interval_coverage(worlds):.1%}")
+    for name, share in provider_shift(worlds).items():
+        print(f"Blocked when the provider shifts by 2 points, {name}: {share:.1%}")
     creep = creep_caught_at(worlds // 4)
     print(
         f"Creep is blocked at: median {creep[len(creep) // 2]} points, "

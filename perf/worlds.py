@@ -60,6 +60,12 @@ def spread_thin(rates: Rates, suite: Suite, size: float, rng: random.Random) -> 
     return rates | {i: rates[i] * kept for i in ids}
 
 
+def shift_provider(rates: Rates, size: float, rng: random.Random) -> Rates:
+    """Another day, on which cases break at random all over the suite: `size` in all, on average."""
+    chance = size * len(rates) / sum(rates.values())
+    return {case_id: 0 if rng.random() < chance else rate for case_id, rate in rates.items()}
+
+
 def sampler(rates: Rates, rng: random.Random) -> Sample:
     return lambda case_id: rng.random() < rates[case_id]
 

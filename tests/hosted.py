@@ -59,8 +59,9 @@ class Hosted:
         """Commits the working folder to main, as a merge does."""
         self.bench.commit()
         self.git("pull", "--no-rebase", "--no-edit", "origin", "main")
+        before = self.git("rev-parse", "origin/main")
         self.git("push", "origin", "HEAD:main")
-        return self.on_main("push", **inputs)
+        return self.job("push", "refs/heads/main", {"before": before}, inputs)
 
     def on_main(self, event, **inputs):
         return self.job(event, "refs/heads/main", {}, inputs)

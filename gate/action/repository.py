@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from gate.github.api import GitHub, GitHubError
@@ -40,7 +39,7 @@ class RemoteRepository:
     def before_push(self) -> Revision | None:
         if not (self.event.pushed and (head := self.head())):
             return None
-        commit = self.event.before or next(islice(head.ancestors(), 1, None), None)
+        commit = self.event.before or next(iter(head.parents_of(self.checked_out)), None)
         return self.revision(commit) if commit else None
 
     def head(self) -> Revision | None:

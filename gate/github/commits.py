@@ -3,7 +3,7 @@
 import base64
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encoded
@@ -11,7 +11,7 @@ from urllib.parse import quote as percent_encoded
 from gate.github.api import GitHub, GitHubError
 from gate.github.event import Event
 from gate.model.errors import GateError
-from gate.model.revision import MAX_ANCESTORS, Blob
+from gate.model.revision import Blob
 from gate.model.text import quote
 
 COMMIT_ATTEMPTS = 8
@@ -45,7 +45,7 @@ class RemoteRevision:
         self._github = github
         facts = github.call("GET", f"git/commits/{commit}") if commit else None
         self.tree = facts["tree"]["sha"] if facts else None
-        self._first_parents = {commit: _first_parent(facts)} if facts else {}
+        self._commits = {commit: facts} if facts else {}
         self._listings: dict[str, list[dict[str, Any]]] = {}
 
     def files(self, path: str) -> dict[str, Blob]:
@@ -55,16 +55,10 @@ class RemoteRevision:
     def mode_of(self, path: str) -> str | None:
         return (self._entry(path) or {}).get("mode")
 
-    def ancestors(self) -> Iterator[str]:
-        commit = self.commit
-        for _ in range(MAX_ANCESTORS):
-            if commit is None:
-                return
-            yield commit
-            if commit not in self._first_parents:
-                facts = self._github.call("GET", f"git/commits/{commit}")
-                self._first_parents[commit] = _first_parent(facts)
-            commit = self._first_parents[commit]
+    def parents_of(self, commit: str) -> Sequence[str]:
+        if commit not in self._commits:
+            self._commits[commit] = self._github.call("GET", f"git/commits/{commit}")
+        return [parent["sha"] for parent in self._commits[commit]["parents"]]
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
         return (
@@ -100,10 +94,6 @@ class RemoteRevision:
                 raise GitHubError(0, "a folder has too many files for GitHub to list")
             self._listings[tree] = answer["tree"]
         return self._listings[tree]
-
-
-def _first_parent(commit: Mapping[str, Any]) -> str | None:
-    return next((str(parent["sha"]) for parent in commit["parents"]), None)
 
 
 def commit_files(

@@ -1,12 +1,13 @@
 """Files as they are in a git commit, read without touching the repository."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from gate.git import git, git_line
 from gate.model.errors import GateError
-from gate.model.revision import MAX_ANCESTORS, Blob
+from gate.model.revision import Blob
 from gate.model.text import quote
 
 
@@ -56,11 +57,13 @@ class GitRevision:
         row = self._read("ls-tree", "-z", "--full-tree", str(self.commit), "--", path)
         return row.partition(b" ")[0].decode() or None
 
-    def ancestors(self) -> Iterator[str]:
-        limit = f"--max-count={MAX_ANCESTORS}"
-        return iter(
-            self._read("rev-list", "--first-parent", limit, str(self.commit), "--").decode().split()
-        )
+    def parents_of(self, commit: str) -> Sequence[str]:
+        return self._parents.get(commit, ())
+
+    @cached_property
+    def _parents(self) -> dict[str, list[str]]:
+        rows = self._read("rev-list", "--parents", "--max-count=20000", str(self.commit), "--")
+        return {commit: parents for commit, *parents in map(str.split, rows.decode().splitlines())}
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
         output, start = (

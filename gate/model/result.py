@@ -12,6 +12,8 @@ from gate.model.snapshots import Stamp, Summary
 from gate.model.suite import SuiteEdits
 
 Mode = Literal["run", "check", "record"]
+# What an edited case is compared with: the base, run now, or its own rate before the edit.
+StandIn = Literal["base", "old_rate"]
 CaseChange = Literal["broken", "fixed", "flaky", "quarantined"]
 Outcome = Literal["regression", "inconclusive", "suspect", "pass", "no_baseline", "skipped"]
 # A run's outcome is the first of these that any category has.
@@ -73,8 +75,8 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     expected: str = ""
     # What the base's prompt and settings answer today, where they were rerun.
     base_reply: str | None = None
-    # For an edited case, where its baseline figures are from: the base, run now, or its old self.
-    compared_with: Literal["base", "old_rate"] | None = None
+    # For an edited case, where its baseline figures are from.
+    compared_with: StandIn | None = None
 
     @property
     def worse(self) -> bool:

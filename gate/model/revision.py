@@ -1,6 +1,7 @@
 """A commit, whether git or GitHub's API reads it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
@@ -25,7 +26,26 @@ class Revision(Protocol):
 
     def mode_of(self, path: str) -> str | None: ...
 
-    def ancestors(self) -> Iterator[str]:
-        """This commit and then its first parents, as far as they are known, up to MAX_ANCESTORS."""
+    def parents_of(self, commit: str) -> Sequence[str]:
+        """Of this commit or one before it. A shallow clone knows none for its oldest."""
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]: ...
+
+
+def first_parents(revision: Revision) -> Iterator[str]:
+    """The commit, and then those of its own branch before it."""
+    commit = revision.commit
+    for _ in range(MAX_ANCESTORS):
+        if commit is None:
+            return
+        yield commit
+        commit = next(iter(revision.parents_of(commit)), None)
+
+
+def ancestors_up_to(revision: Revision, ends: Collection[str]) -> list[str]:
+    """The commit and those before it, with each path followed until it meets one of the ends."""
+    found = [revision.commit] if revision.commit else []
+    for commit in islice(found, MAX_ANCESTORS):
+        if commit not in ends:
+            found += [parent for parent in revision.parents_of(commit) if parent not in found]
+    return found

@@ -14,7 +14,7 @@ from gate.inputs.config import load_target
 from gate.inputs.fingerprints import fingerprint, sources_of
 from gate.inputs.options import plain_name
 from gate.model.errors import GateError
-from gate.model.revision import MAX_ANCESTORS
+from gate.model.revision import MAX_ANCESTORS, first_parents
 from gate.model.snapshots import Snapshot
 from gate.model.target import Target
 from gate.pipeline.checkout import CommitCheckout, check_out
@@ -91,7 +91,7 @@ def _adder_of(setup: Setup, baseline: Snapshot) -> CommitCheckout | None:
     repository, project = setup.repository, setup.project
     if not (start := setup.base.revision if setup.base else repository.head()):
         return None
-    commits = list(takewhile(baseline.commit.__ne__, start.ancestors()))
+    commits = list(takewhile(baseline.commit.__ne__, first_parents(start)))
 
     @cache
     def holding(commit: str) -> CommitCheckout | None:

@@ -13,7 +13,7 @@ from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.model.policy import Policy
 from gate.model.result import Note
-from gate.model.revision import Revision
+from gate.model.revision import Revision, ancestors_up_to, first_parents
 from gate.model.snapshots import Snapshot
 from gate.model.text import counted, quote
 from gate.pipeline.base_edits import behind_note, config_edits, history_edits, proposed_acceptances
@@ -103,7 +103,7 @@ def _from_base(
     if (fork := repository.fork_point(base)) is not base:
         # What the base has gained since is nothing that this change has lost.
         behind = check_out(fork, project.workspace, repository.scratch)
-        if earlier := behind.history(behind.root / name):
+        if (earlier := behind.history(behind.root / name)) or (branch and not committed):
             start, committed = behind, earlier
         notes.append(behind_note(base, fork if start is behind else None))
     history = committed
@@ -170,7 +170,11 @@ def _with_branch(
 ) -> list[Snapshot]:
     checkout = check_out(branch, project.workspace, repository.scratch)
     runs = checkout.history(checkout.root / file)
-    commits = _back_to_a_record([run for run in runs if run.is_baseline], checked) if runs else []
+    measured, revision = (
+        {run.commit for run in runs if run.is_baseline},
+        checked() if runs else None,
+    )
+    commits = ancestors_up_to(revision, measured) if revision else []
     return joined(committed, as_of(runs, commits))
 
 
@@ -179,18 +183,8 @@ def _anchor(history: list[Snapshot], checked: Callable[[], Revision | None]) -> 
     runs = [run for run in history if run.is_baseline]
     if not runs or len(plain_leaves(runs)) == 1:
         return ""
-    commits = _back_to_a_record([run for run in runs if not run.accepted], checked)
-    return commits[-1] if commits else ""
-
-
-def _back_to_a_record(runs: list[Snapshot], checked: Callable[[], Revision | None]) -> list[str]:
-    """From the commit that is checked to the nearest that one of the runs measured, if any did."""
-    measured, commits, revision = {run.commit for run in runs}, [], checked()
-    for commit in revision.ancestors() if revision else ():
-        commits.append(commit)
-        if commit in measured:
-            return commits
-    return []
+    measured, revision = {run.commit for run in runs if not run.accepted}, checked()
+    return next(filter(measured.__contains__, first_parents(revision) if revision else ()), "")
 
 
 def _refuse_missing_history(project: Project, repository: Repository) -> None:

@@ -1,14 +1,14 @@
 """Each category's counts set beside its baseline: what both the reruns and the verdict go by."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from math import comb
 from statistics import median_low
-from typing import Literal
 
 from gate.model.counts import Counts, Pair, pass_rate
 from gate.model.policy import Limits, Policy
 from gate.model.records import Record
+from gate.model.result import StandIn
 from gate.model.suite import ids_by_category
 from gate.verdict.baseline import Peak
 from gate.verdict.evidence import Evidence
@@ -32,7 +32,9 @@ class CategoryEvidence(Record, kw_only=True):
     # The cases that are measured on both sides.
     pairs: dict[str, Pair]
     # Those of them that were edited, and what stands in for their baseline.
-    edited: dict[str, Literal["base", "old_rate"]]
+    edited: dict[str, StandIn]
+    # Whether it has edited cases that need no comparing, since only the suite changed.
+    only_edited: bool
     # The base's counts of the others, where it was run.
     control: dict[str, Counts]
     # How many trials needed no repair to end as they did, in the baseline and now.
@@ -123,7 +125,9 @@ class CategoryEvidence(Record, kw_only=True):
 
 def by_category(plan: Plan, evidence: Evidence) -> dict[str, CategoryEvidence]:
     policy, baseline, groups = plan.policy, plan.baseline, ids_by_category(plan.suite)
-    stand_ins = _stand_ins(plan, evidence)
+    state, before_edit = evidence.control_state, baseline.before_edit if baseline else {}
+    unchanged = state == "same" or (plan.same_target and state == "absent")
+    stand_ins = {} if unchanged else _stand_ins(before_edit, evidence.control)
     before = (baseline.counts if baseline else {}) | {i: c for i, (_, c) in stand_ins.items()}
     rates = baseline.rates if baseline and plan.scope != "cases" else {}
     waived, moved_out, gathered = baseline.waived if baseline else (), _moved_out(plan), {}
@@ -144,6 +148,7 @@ def by_category(plan: Plan, evidence: Evidence) -> dict[str, CategoryEvidence]:
             else [],
             pairs=pairs,
             edited={i: stand_ins[i][0] for i in pairs if i in stand_ins},
+            only_edited=unchanged and any(i in before_edit for i in own),
             control={
                 i: base
                 for i in pairs
@@ -160,15 +165,12 @@ def by_category(plan: Plan, evidence: Evidence) -> dict[str, CategoryEvidence]:
 
 
 def _stand_ins(
-    plan: Plan, evidence: Evidence
-) -> dict[str, tuple[Literal["base", "old_rate"], Counts]]:
-    """What edited cases are compared with. An edit to the suite alone makes nothing worse."""
-    state = evidence.control_state
-    if not plan.baseline or state == "same" or (plan.same_target and state == "absent"):
-        return {}
-    found: dict[str, tuple[Literal["base", "old_rate"], Counts]] = {}
-    for case_id, old in plan.baseline.before_edit.items():
-        if (base := evidence.control.get(case_id)) and base.trials:
+    before_edit: Mapping[str, Counts], control: Mapping[str, Counts]
+) -> dict[str, tuple[StandIn, Counts]]:
+    """What edited cases are compared with."""
+    found: dict[str, tuple[StandIn, Counts]] = {}
+    for case_id, old in before_edit.items():
+        if (base := control.get(case_id)) and base.trials:
             found[case_id] = "base", base
         elif old.trials:
             found[case_id] = "old_rate", old

@@ -1,13 +1,13 @@
 """The verdict: a pure function of the plan and the evidence. Nothing changes it afterwards."""
 
 from collections.abc import Collection, Iterable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import structs
 
 from gate.model.counts import Pair, added_up, pass_rate
 from gate.model.records import Record
-from gate.model.result import PRECEDENCE, CaseChange, CategoryResult, Finding, Outcome
+from gate.model.result import PRECEDENCE, CaseChange, CategoryResult, Finding, Outcome, StandIn
 from gate.model.snapshots import ControlState
 from gate.model.text import counted
 from gate.verdict.categories import CategoryEvidence, by_category
@@ -27,7 +27,7 @@ class Verdict(Record, kw_only=True):
     categories: dict[str, CategoryResult]
     # By case: what it was compared with, whether that is a stand-in, and what is news about it.
     pairs: dict[str, Pair]
-    edited: dict[str, Literal["base", "old_rate"]]
+    edited: dict[str, StandIn]
     changes: dict[str, CaseChange]
     # What became of the base as a control, and the cases whose crashes were not counted.
     control_state: ControlState
@@ -124,7 +124,8 @@ def _judge(
 
 def _judge_rates(plan: Plan, own: CategoryEvidence, control: ControlState) -> _Judgement:
     findings = list(falls(own))
-    status = worst(["no_baseline" if own.drop is None else "pass", *(f.outcome for f in findings)])
+    usual: Outcome = "no_baseline" if own.drop is None and not own.only_edited else "pass"
+    status = worst([usual, *(each.outcome for each in findings)])
     if not findings:
         return _Judgement(status, findings)
     is_critical = any(each.kind == "critical" for each in findings)

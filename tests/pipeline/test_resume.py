@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.workbench import failing, numbered, wait_until
+from tests.workbench import MODEL, failing, numbered, wait_until
 
 
 def stall_after(server, calls, answer):
@@ -117,3 +117,45 @@ def test_merge_refuses_what_is_not_one_whole_run(shards):
     shards.write("cases.jsonl", numbered(10, "math"))
     assert "another suite" in shards.refusal("merge", "s1", "s2", "s3")
     assert "counting from 1" in shards.refusal("run", "--shard", "0/3")
+
+
+IMPORTING = "from logic import REPLY\ndef run(text):\n    return REPLY"
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+def test_saved_replies_do_not_outlive_a_module_that_the_agent_imports(bench, in_git):
+    bench.write("agent.py", IMPORTING)
+    bench.write("logic.py", "REPLY = 'ok'")
+    bench.setup(numbered(2), {"type": "python", "entry": "agent.py:run"}, concurrency=1)
+    bench.gate("record")
+    if in_git:
+        bench.commit()
+    bench.gate("check", "--cache")
+    bench.write("debug.log", "Not a source.")
+    bench.write("cases.jsonl", numbered(3))
+    assert bench.gate("check", "--cache").result["cached_trials"] == 2
+    bench.write("logic.py", "REPLY = 'wrong'")
+    assert "its address or code has changed" in bench.refusal("check", "--resume")
+    if in_git:
+        assert bench.gate("explain", "--base", "main").verdict == "regression"
+    assert bench.gate("check", "--cache").result["pass_rate"] == 0
+
+
+@pytest.mark.parametrize("key", ["target", "judge"])
+def test_resume_refuses_another_address(bench, server, key):
+    bench.setup(numbered(2), judge=MODEL)
+    bench.gate("run")
+    assert "its address" in bench.refusal(
+        "run", "--resume", "--set", f"{key}.base_url={server.url}/other"
+    )
+
+
+def test_a_second_run_in_the_same_folder_is_refused(bench, server):
+    bench.setup(numbered(2))
+    released = threading.Event()
+    server.answer = lambda seen: released.wait() and "ok"
+    first = bench.start("run")
+    wait_until(lambda: server.seen)
+    assert "is in use by another run" in bench.refusal("run")
+    released.set()
+    assert (first.wait(), len(bench.read().trials)) == (0, 2)

@@ -395,3 +395,17 @@ def test_the_example_agent_passes_its_four_layers(bench, server):
         text=True,
     )
     assert "7 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize("watched", ["app", "app/**/*"])
+def test_what_git_ignores_is_no_part_of_the_fingerprint(bench, watched):
+    python_agent(bench, "agent.py:plain", numbered(1), watch=[watched, "built.txt"])
+    for name in ("app/a.txt", "built.txt"):
+        bench.write(name, "1")
+    bench.write(".gitignore", "*.log\nbuilt.txt\ncache/")
+    bench.commit()
+    seen = []
+    for name in ("app/a.txt", "app/debug.log", "app/cache/x.txt", "built.txt", "app/new.txt"):
+        bench.write(name, "1" if name == "app/a.txt" else "2")
+        seen.append(bench.gate("run").result["stamp"]["fingerprint"])
+    assert [seen.index(each) for each in seen] == [0, 0, 0, 3, 4]

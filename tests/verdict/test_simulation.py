@@ -17,3 +17,9 @@ def test_real_noise_raises_few_false_alarms():
     shares = verdicts.real_noise(reruns, worlds=150, chains=2)
     assert shares.pop("Plain rule") > 0.3
     assert max(shares.values()) <= 0.03
+
+
+def test_the_base_keeps_a_shifting_provider_from_blocking_a_harmless_change():
+    blocked = verdicts.provider_shift(100)
+    assert blocked["with no base"] >= 0.15
+    assert blocked["with the base"] <= 0.02
