@@ -26,6 +26,7 @@ from perf.worlds import (
     make_rates,
     make_suite,
     sampler,
+    shift_provider,
     spread_thin,
 )
 
