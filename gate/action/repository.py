@@ -1,6 +1,6 @@
 """The repository as the action reaches it: through the API, which needs no git."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from gate.github.event import Event
 from gate.history.store import branch_file, files_to_write, is_single_file
 from gate.model.revision import Revision
 from gate.model.snapshots import Snapshot
+from gate.model.suite import Suite
 from gate.model.text import quote
 from gate.pipeline.checkout import check_out
 from gate.pipeline.project import Project
@@ -66,7 +67,7 @@ class RemoteRepository:
             self.github.call("GET", f"git/commits/{self.checked_out}")
         return RemoteRevision(self.github, self.data_branch, tip)
 
-    def save(self, project: Project, snapshot: Snapshot) -> str:
+    def save(self, project: Project, snapshot: Snapshot, lost: Sequence[Suite]) -> str:
         branch = self.data_branch or self.event.branch
         path = branch_file(project.history) if self.data_branch else project.history
 
@@ -78,7 +79,7 @@ class RemoteRepository:
             # The update may have gone through although its answer was lost.
             if is_single_file(path) and any(r.id == snapshot.id for r in checkout.history(history)):
                 return {checkout.name_of(history): history.read_bytes()}
-            files = files_to_write(history, snapshot)
+            files = files_to_write(history, snapshot, lost)
             return {checkout.name_of(file): content for file, content in files.items()}
 
         # With a token other than the default one, the commit would start this workflow again.

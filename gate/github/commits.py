@@ -60,6 +60,12 @@ class RemoteRevision:
             self._commits[commit] = self._github.call("GET", f"git/commits/{commit}")
         return [parent["sha"] for parent in self._commits[commit]["parents"]]
 
+    def file_at(self, commit: str, path: str) -> bytes | None:
+        if not self._github.find(f"git/commits/{commit}"):
+            return None
+        files = RemoteRevision(self._github, self.name, commit).files(path)
+        return next(iter(self.contents(blob.id for blob in files.values())), None)
+
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
         return (
             base64.b64decode(self._github.call("GET", f"git/blobs/{b}")["content"]) for b in blobs

@@ -65,6 +65,9 @@ class GitRevision:
         rows = self._read("rev-list", "--parents", "--max-count=20000", str(self.commit), "--")
         return {commit: parents for commit, *parents in map(str.split, rows.decode().splitlines())}
 
+    def file_at(self, commit: str, path: str) -> bytes | None:
+        return git(self._repository, "cat-file", "blob", f"{commit}:{path}")
+
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
         output, start = (
             self._read("cat-file", "--batch", given="".join(f"{b}\n" for b in blobs).encode()),

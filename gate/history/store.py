@@ -3,9 +3,9 @@
 import fcntl
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +25,20 @@ from gate.history.codec import (
 from gate.model.errors import GateError
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
+from gate.model.text import digest
 from gate.verdict.trends import WINDOW
 
 SUITES = "suites"
+# Gives a file as a commit has it. Reverting a record also deletes its list of cases, which later
+# records may share, and then their own commits still have it.
+Recover = Callable[[str, Path], bytes | None]
 
 
 def is_single_file(history: Path) -> bool:
     return history.suffix.lower() == ".json"
 
 
-def read_history(history: Path, place: str) -> list[Snapshot]:
+def read_history(history: Path, place: str, recover: Recover | None = None) -> list[Snapshot]:
     """Oldest first. A history that does not exist is empty; one that cannot be read is an error."""
     try:
         if history.is_symlink() and not history.exists():
@@ -42,7 +46,11 @@ def read_history(history: Path, place: str) -> list[Snapshot]:
         if not history.exists():
             return []
         single = is_single_file(history)
-        runs = _read_single(_content(history), place) if single else _read_folder(history, place)
+        runs = (
+            _read_single(_content(history), place)
+            if single
+            else _read_folder(history, place, recover)
+        )
     except NotADirectoryError:
         raise GateError(
             place, "is not a folder", "Name a folder, or a file that ends in .json"
@@ -59,15 +67,20 @@ def _content(file: Path) -> bytes:
     return content.decode(json.detect_encoding(content)).encode()
 
 
-def _read_folder(folder: Path, place: str) -> list[Snapshot]:
-    @cache
-    def find_suite(name: str) -> StoredSuite:
-        where, file = f"{place}/{SUITES}/{name}.json", folder / SUITES / f"{name}.json"
-        if not (name.isalnum() and file.exists()):
-            raise GateError(
-                where, "is missing", "Commit the whole history folder, or restore it from git"
-            )
-        return intact_suite(decode(_content(file), Suite, where), name, where)
+def _read_folder(folder: Path, place: str, recover: Recover | None) -> list[Snapshot]:
+    suites: dict[str, StoredSuite] = {}
+
+    def find_suite(commit: str, name: str) -> StoredSuite:
+        if name not in suites:
+            where, file = f"{place}/{SUITES}/{name}.json", suite_file(folder, name)
+            content = _content(file) if name.isalnum() and file.exists() else None
+            if content is None and recover and name.isalnum() and commit.isalnum():
+                content = recover(commit, file)
+            if content is None:
+                remedy = "Commit the whole history folder, or restore it from git"
+                raise GateError(where, "is missing", remedy)
+            suites[name] = intact_suite(decode(content, Suite, where), name, where)
+        return suites[name]
 
     runs = []
     for file in sorted(folder.iterdir()):
@@ -76,8 +89,19 @@ def _read_folder(folder: Path, place: str) -> list[Snapshot]:
             if content.lstrip().startswith(b"["):  # an older single-file history, moved in
                 runs += _read_single(content, where)
             else:
-                runs.append(to_snapshot(decode_run(content, where), find_suite, where))
+                stored = decode_run(content, where)
+                runs.append(to_snapshot(stored, partial(find_suite, stored.commit), where))
     return sorted(runs, key=lambda run: run.timestamp)
+
+
+def suite_file(history: Path, name: str) -> Path:
+    return history / SUITES / f"{name}.json"
+
+
+def lost_suites(history: Path, runs: Iterable[Snapshot]) -> list[Suite]:
+    """The lists of cases that had to be recovered, and that the next record puts back."""
+    suites = {id(run.suite): run.suite for run in runs if run.suite} if history.is_dir() else {}
+    return [each for each in suites.values() if not suite_file(history, digest(each)).exists()]
 
 
 def _read_single(content: bytes, place: str) -> list[Snapshot]:
@@ -95,14 +119,17 @@ def _read_single(content: bytes, place: str) -> list[Snapshot]:
     return [to_snapshot(entry, find_suite, place) for entry in entries]
 
 
-def files_to_write(history: Path, snapshot: Snapshot) -> dict[Path, bytes]:
+def files_to_write(
+    history: Path, snapshot: Snapshot, lost: Iterable[Suite] = ()
+) -> dict[Path, bytes]:
     """What adding the run changes, in an order that is safe to be interrupted in."""
     entry, suite = to_stored(snapshot), dict(sorted((snapshot.suite or {}).items()))
     if not is_single_file(history):
-        return {
-            history / SUITES / f"{entry['suite']}.json": encode(suite, 1) + b"\n",
-            history / file_name(snapshot): encode(entry, 2) + b"\n",
+        lists = {
+            suite_file(history, digest(each)): encode(dict(sorted(each.items())), 1) + b"\n"
+            for each in (*lost, suite)
         }
+        return lists | {history / file_name(snapshot): encode(entry, 2) + b"\n"}
     earlier: list[dict[str, Any]] = []
     if history.exists():
         earlier = decode(_content(history), list[dict[str, Any]], history.name)
@@ -113,11 +140,11 @@ def files_to_write(history: Path, snapshot: Snapshot) -> dict[Path, bytes]:
     return {history: encode([*earlier, entry | {"roster": suite}], 3) + b"\n"}
 
 
-def add_to_history(history: Path, snapshot: Snapshot) -> Path:
+def add_to_history(history: Path, snapshot: Snapshot, lost: Iterable[Suite] = ()) -> Path:
     """Returns the file that holds the run. Raises OSError, and then has damaged nothing."""
     history.parent.mkdir(parents=True, exist_ok=True)
     with _locked(history.parent):
-        for path, content in files_to_write(history, snapshot).items():
+        for path, content in files_to_write(history, snapshot, lost).items():
             _replace(path.resolve(), content)
     return path
 

@@ -29,6 +29,9 @@ class Revision(Protocol):
     def parents_of(self, commit: str) -> Sequence[str]:
         """Of this commit or one before it. A shallow clone knows none for its oldest."""
 
+    def file_at(self, commit: str, path: str) -> bytes | None:
+        """A file of another commit of the same repository, if it is to be had."""
+
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]: ...
 
 

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import structs
 
 from gate.inputs.config import target_settings
+from gate.inputs.fingerprints import fingerprint
 from gate.inputs.options import fields_of
+from gate.model.errors import GateError
 from gate.model.policy import Policy
 from gate.model.result import Note
 from gate.model.revision import Revision
 from gate.model.snapshots import Snapshot
 from gate.model.text import listing, percent, quote
 from gate.pipeline.checkout import CommitCheckout
+from gate.pipeline.commit_target import control_in
 from gate.pipeline.project import Project
 from gate.verdict.baseline import resets_of
 from gate.verdict.lineage import Lineage, in_order, name_of
@@ -66,7 +70,11 @@ def behind_note(base: Revision, fork: Revision | None) -> Note:
 
 
 def proposed_acceptances(
-    own: list[Snapshot], history: list[Snapshot], lineage: Lineage | None, fingerprint: str
+    own: list[Snapshot],
+    history: list[Snapshot],
+    lineage: Lineage | None,
+    project: Project,
+    base: CommitCheckout,
 ) -> tuple[list[Snapshot], list[Note]]:
     """The change's accepted drops that count, given the base's history and its lineage."""
     known = {run.id for run in history}
@@ -77,23 +85,24 @@ def proposed_acceptances(
     text = f"The drop accepted as {quote(last.accepted, 200)}"
     if lineage and last.id in lineage.acceptances:
         return [], [Note(f"{text} was merged once and then undone, {again}", True)]
-    if not _is_for(accepted, fingerprint, _started_from(last, own, history), lineage):
+    is_for_this = any(run.fingerprint == project.fingerprint for run in accepted)
+    if not (is_for_this or _has_moved_on(base, project, _started_from(last, own, history))):
         return [], [Note(f"{text} was for another prompt or model, {again}", True)]
     return accepted, [
         _acceptance(run, lineage.line[-1] if lineage else None) for run in accepted[-3:]
     ]
 
 
-def _is_for(
-    accepted: list[Snapshot], fingerprint: str, start: Snapshot | None, lineage: Lineage | None
-) -> bool:
+def _has_moved_on(base: CommitCheckout, project: Project, start: Snapshot | None) -> bool:
     """Once the base's target has changed too, the merged one is neither side's, and then only the
     size of the drop can be held to."""
-    if any(run.fingerprint == fingerprint for run in accepted):
-        return True
-    if not (start and lineage):
-        return False
-    return bool(lineage.pending) or start.fingerprint != lineage.line[-1].fingerprint
+    with suppress(GateError):
+        if start:
+            return (
+                fingerprint(control_in(base, project, project.overrides).target)
+                != start.fingerprint
+            )
+    return False
 
 
 def _started_from(run: Snapshot, own: list[Snapshot], history: list[Snapshot]) -> Snapshot | None:

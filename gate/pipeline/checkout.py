@@ -69,7 +69,11 @@ class CommitCheckout(Checkout):
     def history(self, path: Path) -> list[Snapshot]:
         self.fetch(path)
         refuse_elsewhere(self.revision, self.name_of(path))
-        return read_history(path, f"{self.revision.name}:{self.name_of(path)}")
+        return read_history(
+            path,
+            f"{self.revision.name}:{self.name_of(path)}",
+            lambda commit, file: self.revision.file_at(commit, self.name_of(file)),
+        )
 
     def _write(self, file: str, blob: Blob, content: bytes) -> None:
         path = self.root / self.name_of(self.root / file)

@@ -3,34 +3,22 @@
 import logging
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
-from typing import Any
 
-from gate import targets
-from gate.inputs.config import load_target
-from gate.inputs.fingerprints import fingerprint, sources_of
+from gate.inputs.fingerprints import fingerprint
 from gate.inputs.options import plain_name
 from gate.model.errors import GateError
 from gate.model.revision import MAX_ANCESTORS, first_parents
 from gate.model.snapshots import Snapshot
 from gate.model.target import Target
 from gate.pipeline.checkout import CommitCheckout, check_out
-from gate.pipeline.dependencies import runnable
+from gate.pipeline.commit_target import Control, control_in
 from gate.pipeline.load import Setup
-from gate.pipeline.moved_config import find_config
-from gate.pipeline.project import Project
 
 log = logging.getLogger(__name__)
 _COMMIT = re.compile("[0-9a-f]{7,64}")
-
-
-@dataclass(frozen=True)
-class Control:
-    target: Target
-    checkout: CommitCheckout
 
 
 def find_control(setup: Setup, baseline: Snapshot) -> Control:
@@ -53,20 +41,6 @@ def find_control(setup: Setup, baseline: Snapshot) -> Control:
                 return control
             log.debug("%s has another target than the baseline's", checkout.revision.name)
     raise GateError("the base", obstacle)
-
-
-def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, Any]) -> Control:
-    if (config := find_config(checkout, project)) is None:
-        raise GateError(checkout.revision.name, "it has no such config")
-    target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch)
-    if target.exists_once:
-        raise GateError(checkout.revision.name, "it is a service that exists only once")
-    if target.self_contained:
-        return Control(target, checkout)
-    workspace = project.workspace.root.resolve()
-    if any(path.resolve().is_relative_to(workspace) for path in sources_of(target)):
-        raise GateError(checkout.revision.name, "it names the workspace's files by their full path")
-    return Control(target, runnable(checkout))
 
 
 def _changes_target(key: str) -> bool:

@@ -14,7 +14,7 @@ from gate.model.errors import GateError, Halt
 from gate.model.explanation import Explanation
 from gate.model.snapshots import Run, tally
 from gate.model.target import Target
-from gate.pipeline.control import control_in
+from gate.pipeline.commit_target import control_in
 from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
 from gate.runner.pool import Pool

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from gate.history.store import branch_file, joined, read_history
+from gate.history.store import branch_file, joined
 from gate.inputs.config import load_history_path, load_policy
 from gate.inputs.files import shown
 from gate.model.errors import GateError
@@ -21,7 +21,7 @@ from gate.pipeline.checkout import CommitCheckout, check_out, refuse_elsewhere
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
-from gate.pipeline.repository import Repository
+from gate.pipeline.repository import Repository, workspace_history
 from gate.verdict.lineage import Lineage, as_of, in_order, plain_leaves, trace_lineage
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,10 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
     if options.mode == "run":
         project.check_scorecard()
         return make(policy=project.config.policy)
-    branch, own = repository.history_branch(), read_history(project.history, shown(project.history))
+    branch, own = (
+        repository.history_branch(),
+        workspace_history(project.history, project.workspace, repository),
+    )
     if base := repository.base():
         project.check_names(own)
         if setup := _from_base(make, project, repository, base, branch, own):
@@ -121,7 +124,7 @@ def _from_base(
     log.debug("The policy and %s come from %s", counted(len(history), "recorded run"), base.name)
     anchor = _anchor(history, lambda: start.revision)
     proposed, acceptance_notes = proposed_acceptances(
-        own, history, trace_lineage(history, project.fingerprint, anchor), project.fingerprint
+        own, history, trace_lineage(history, project.fingerprint, anchor), project, start
     )
     return make(
         policy=policy,

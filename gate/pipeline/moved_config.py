@@ -1,10 +1,10 @@
 """Finds a project's config in another commit, also if it has been moved or renamed since."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from gate.history.store import read_history
 from gate.inputs.config import load_history_path, read_settings
-from gate.inputs.files import shown
 from gate.inputs.options import plain_name
 from gate.model.errors import GateError
 from gate.pipeline.checkout import CommitCheckout
@@ -18,7 +18,9 @@ def find_config(checkout: CommitCheckout, project: Project) -> Path | None:
     checkout.fetch(file := checkout.path_of(project.file))
     if file.is_file():
         return file
-    own_runs = {run.id for run in read_history(project.history, shown(project.history)) if run.id}
+    own_runs = set[str]()
+    with suppress(GateError):
+        own_runs.update(run.id for run in read_history(project.history, "") if run.id)
     for name, is_gone in _candidates(checkout, project):
         checkout.fetch(file := checkout.root / name)
         try:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gate.history.store import lost_suites
 from gate.model.errors import GateError
 from gate.model.result import Note
 from gate.model.snapshots import Run, Snapshot, snapshot_of
@@ -37,7 +38,9 @@ def record(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Recording:
     if any(each.id == snapshot.id for each in setup.history):
         return Recording(snapshot, True, Note("It was recorded already."))
     try:
-        where = setup.repository.save(setup.project, snapshot)
+        where = setup.repository.save(
+            setup.project, snapshot, lost_suites(setup.project.history, setup.history)
+        )
     except GateError as error:
         text = f"The history was not saved: {quote(error.cause, 400)}. {error.remedy}."
         return Recording(snapshot, note=Note(text, True), error=error)

@@ -1,7 +1,7 @@
 """Where a run gets its base from and leaves its record: git here, or GitHub in the action."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +10,14 @@ from typing import Protocol
 
 from gate.git import git, git_line
 from gate.history.revisions import GitRevision
-from gate.history.store import add_to_history
+from gate.history.store import add_to_history, read_history
 from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.model.revision import Revision
 from gate.model.snapshots import Snapshot
+from gate.model.suite import Suite
 from gate.model.text import quote
+from gate.pipeline.checkout import Checkout
 from gate.pipeline.project import Project
 
 
@@ -43,7 +45,7 @@ class Repository(Protocol):
 
     def history_branch(self) -> Revision | None: ...
 
-    def save(self, project: Project, snapshot: Snapshot) -> str:
+    def save(self, project: Project, snapshot: Snapshot, lost: Sequence[Suite]) -> str:
         """Adds a run to the history and says where. Raises GateError if it could not."""
 
 
@@ -87,12 +89,20 @@ class LocalRepository:
     def _revision(self, ref: str | None) -> Revision | None:
         return GitRevision(self.folder, ref, Path(mkdtemp(dir=self.scratch))) if ref else None
 
-    def save(self, project: Project, snapshot: Snapshot) -> str:
+    def save(self, project: Project, snapshot: Snapshot, lost: Sequence[Suite]) -> str:
         try:
-            return quote(shown(add_to_history(project.history, snapshot)))
+            return quote(shown(add_to_history(project.history, snapshot, lost)))
         except OSError as error:
             remedy = "Mend that, then run the same command with `--resume`"
             raise GateError(shown(project.history), error.strerror or str(error), remedy) from None
+
+
+def workspace_history(path: Path, workspace: Checkout, repository: Repository) -> list[Snapshot]:
+    def recover(commit: str, file: Path) -> bytes | None:
+        head = repository.head()
+        return head.file_at(commit, workspace.name_of(file)) if head else None
+
+    return read_history(path, shown(path), recover)
 
 
 @contextmanager

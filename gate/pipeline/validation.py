@@ -3,14 +3,13 @@
 import asyncio
 from dataclasses import dataclass
 
-from gate.history.store import read_history
-from gate.inputs.files import shown
 from gate.inputs.prompts import Script
 from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.suite import ids_by_category
 from gate.model.text import listing
 from gate.pipeline.project import Project
+from gate.pipeline.repository import local_repository, workspace_history
 from gate.pipeline.self_test import SelfTest, faulty_replies
 from gate.pipeline.session import open_session
 from gate.runner.progress import Silent
@@ -40,7 +39,8 @@ class Validation:
 
 
 def validate_project(project: Project) -> Validation:
-    history = read_history(project.history, shown(project.history))
+    with local_repository(project.file) as repository:
+        history = workspace_history(project.history, project.workspace, repository)
     project.check_names(history)
     scripts = project.scripts(project.cases)
     policy, groups = project.config.policy, ids_by_category(project.suite)

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from gate.history.store import read_history
 from tests.workbench import git, numbered
 
 
@@ -192,3 +193,17 @@ def test_a_history_that_is_not_checked_out_is_an_error(bench):
     assert "is committed, but not checked out" in bench.refusal("check")
     (bench.folder / "history").symlink_to("../absent")
     assert "is a link to nothing" in bench.refusal("check")
+
+
+def test_reverting_a_record_whose_list_of_cases_others_share_loses_nothing(team):
+    team.branch("grow")
+    team.bench.write("cases/a.jsonl", numbered(5, "a"))
+    team.accept()
+    commit = team.bench.commit()
+    team.merge()
+    team.branch("revert")
+    team.git("revert", "--no-edit", commit)
+    assert [team.bench.gate("validate").code, team.check().code] == [0, 0]
+    team.merge()
+    team.branch("later")
+    assert len(read_history(team.bench.folder / "history", "")) == (0 if team.inputs else 3)

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.cli import console
-from gate.history.store import branch_file, joined, read_history
+from gate.history.store import branch_file, joined
 from gate.inputs.config import load_history_path, parse_override
 from gate.inputs.files import shown
 from gate.model.counts import Counts
@@ -15,7 +15,7 @@ from gate.model.suite import SuiteEntry
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import check_out, workspace_of
 from gate.pipeline.options import DEFAULT_CONFIG
-from gate.pipeline.repository import local_repository
+from gate.pipeline.repository import local_repository, workspace_history
 from gate.reports.charts import render_badge, render_trend
 from gate.reports.data import ReportData
 from gate.reports.failures import Trials
@@ -88,10 +88,11 @@ def _history(arguments: Namespace) -> list[Snapshot]:
     if arguments.config == DEFAULT_CONFIG and not config.exists():
         return []  # a downloaded run needs no project
     path = load_history_path(config, dict(map(parse_override, arguments.set)))
-    runs = read_history(path, shown(path))
+    workspace = workspace_of(config, {})
     with local_repository(config, history_branch=arguments.history_branch) as repository:
+        runs = workspace_history(path, workspace, repository)
         if revision := repository.history_branch():
-            branch = check_out(revision, workspace_of(config, {}), repository.scratch)
+            branch = check_out(revision, workspace, repository.scratch)
             return joined(runs, branch.history(branch.path_of(branch_file(path))))
     return runs
 
