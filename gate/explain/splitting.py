@@ -1,6 +1,7 @@
 """Splits the change from one target to another into edits, any of which can be applied alone."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from itertools import product
@@ -23,7 +24,7 @@ _ALIKE = 0.6
 _WITH_MODEL = ("model", "base_url", "api_key_env")
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     old: str
     new: str
     # Its edit's position, or None for text that stayed.
@@ -31,19 +32,20 @@ class _Piece(NamedTuple):
 
 
 class SplitChange:
-    """An agent's own code and files cannot be mixed, so they are always today's."""
+    """Options that name code are today's, unless the code is mixed too: `with_code`."""
 
-    def __init__(self, old: Target, new: Target) -> None:
+    def __init__(self, old: Target, new: Target, with_code: bool = False) -> None:
         self._old, self._new = old, new
         self.edits: list[Edit] = []
-        self._pieces: dict[str, list[_Piece]] = {}
+        self._pieces: dict[str, list[Piece]] = {}
         # For an edit that is no prompt's: its option, and its key if the option is a mapping.
         self._settings: dict[int, tuple[str, str | None]] = {}
         for name, value in structs.asdict(new).items():
             before = getattr(old, name)
+            is_fixed = name in new.operational or name == "watch" or new.exists_once
             if isinstance(value, Prompt) or isinstance(before, Prompt):
                 self._split_prompt(name, before, value)
-            elif name in new.operational or _names_files([before, value]):
+            elif is_fixed or (_names_files([before, value]) and not with_code):
                 continue
             elif isinstance(value, dict) and isinstance(before, dict):
                 for key in before | value:
@@ -62,8 +64,7 @@ class SplitChange:
                 continue
             before = getattr(self._old, name)
             if key is None:
-                names = _WITH_MODEL if name == "model" else (name,)
-                options |= {n: getattr(self._old, n) for n in names if hasattr(self._old, n)}
+                options |= {n: getattr(self._old, n) for n, *_ in self.paths_of(position)}
             elif key in before:
                 options[name] = options.get(name, getattr(self._new, name)) | {key: before[key]}
             else:
@@ -71,10 +72,20 @@ class SplitChange:
                 options[name] = {k: v for k, v in mapping.items() if k != key}
         return structs.replace(self._new, **options)
 
+    def paths_of(self, edit: int) -> list[tuple[str, ...]]:
+        """The options that an edit changes, each with its key if it is a mapping."""
+        if edit not in self._settings:
+            return [(self.edits[edit].key,)] if edit < len(self.edits) else []
+        name, key = self._settings[edit]
+        if key is not None:
+            return [(name, key)]
+        names = _WITH_MODEL if name == "model" else (name,)
+        return [(each,) for each in names if hasattr(self._old, each)]
+
     def _add_setting(self, name: str, key: str | None, old: Any, new: Any) -> None:
         if old != new:
             self._settings[len(self.edits)] = name, key
-            old, new = ("" if value is None else as_text(value) for value in (old, new))
+            old, new = ("" if value is None else _as_written(value) for value in (old, new))
             self.edits.append(Edit(f"{name}.{key}" if key else name, old, new))
 
     def _split_prompt(self, name: str, old: Prompt | None, new: Prompt | None) -> None:
@@ -84,7 +95,7 @@ class SplitChange:
         # Half of a template's `if` or `for` is no template, so its tags change together.
         has_blocks = any("{%" in before + after for before, after in pairs if before != after)
         file, line = str(new.file) if new and new.file else "", 1
-        pieces: list[_Piece] = []
+        pieces: list[Piece] = []
         tags = None
         for before, after in pairs:
             is_tag = has_blocks and bool(re.search("{[{%]|[%}]}", before + after))
@@ -99,7 +110,7 @@ class SplitChange:
                 gap = text[: len(text) - len(text.lstrip())].count("\n")
                 self.edits.append(Edit(name, before.strip(), after.strip(), file, line + gap))
                 tags = position if is_tag else tags
-            pieces.append(_Piece(before, after, position))
+            pieces.append(Piece(before, after, position))
             line += after.count("\n")
         self._pieces[name] = pieces
 
@@ -107,11 +118,11 @@ class SplitChange:
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
     before, after = ([sentence.strip() for sentence in side] for side in (old, new))
     for _, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes():
-        yield from _paired(old[a:b], new[c:d])
+        yield from paired(old[a:b], new[c:d])
 
 
-def _paired(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Each sentence with its rewording. A passage that has none is one edit."""
+def paired(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Each sentence or line with its rewording. A passage that has none is one edit."""
     if len(old) == len(new):
         yield from zip(old, new, strict=True)
     elif not (old and new):
@@ -127,9 +138,23 @@ def _paired(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
         if likeness < _ALIKE:
             yield "".join(old), "".join(new)
             return
-        yield from _paired(old[:i], new[:j])
+        yield from paired(old[:i], new[:j])
         yield old[i], new[j]
-        yield from _paired(old[i + 1 :], new[j + 1 :])
+        yield from paired(old[i + 1 :], new[j + 1 :])
+
+
+def _as_written(value: Any) -> str:
+    def plain(item: Any) -> Any:
+        if isinstance(item, Command):
+            return shlex.join(item.words)
+        if isinstance(item, Struct):
+            fields = structs.asdict(item).items()
+            return {name: plain(each) for name, each in fields if each not in (None, (), "")}
+        if isinstance(item, tuple):
+            return list(map(plain, item))
+        return str(item) if isinstance(item, EntryPoint | Path) else item
+
+    return as_text(plain(value))
 
 
 def _names_files(value: Any) -> bool:

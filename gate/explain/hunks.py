@@ -1,0 +1,188 @@
+"""Splits the change of source files into edits, and ties together those that need each other."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from difflib import SequenceMatcher
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from gate.explain.files import File, Files, lines_of
+from gate.explain.names import joined, names_in, renamed, renames_in
+from gate.explain.splitting import Piece, paired
+from gate.model.explanation import Edit
+from gate.model.revision import LINK
+from gate.model.text import counted
+
+# A longer file is one edit, since the time to compare lines grows with the square of their number.
+MAX_SPLIT_LINES = 10_000
+MAX_SPLIT_BYTES = 2**20
+_KEY = "file"
+_CLOSERS = (")", "]", "}", "else", "elif", "except", "finally")
+
+
+class SplitFiles:
+    """Its edits are numbered from `first`, so that they can follow those of the target."""
+
+    def __init__(self, old: Files, new: Files, first: int = 0) -> None:
+        self._old, self._new, self._first = old, new, first
+        self.edits: list[Edit] = []
+        self._pieces: dict[str, list[Piece]] = {}
+        # The edit of each file that changes all at once.
+        self._whole: dict[str, int] = {}
+        for name, after in new.items():
+            before = old[name]
+            if before and after and _can_split(before, after):
+                self._split(name, before.text, after.text)
+            else:
+                self._whole[name] = self._add(_whole_edit(name, before, after))
+        self._old_names, self._new_names = _names_by_file(old), _names_by_file(new)
+        self._renames = self._find_renames()
+
+    @property
+    def groups(self) -> list[frozenset[int]]:
+        """Adjacent edits go together, as do those that share a name which comes or goes."""
+        alone = [[edit] for edit in self._whole.values()]
+        adjacent = [
+            [piece.edit for piece in run if piece.edit is not None]
+            for pieces in self._pieces.values()
+            for _, run in groupby(pieces, lambda piece: piece.edit is None)
+        ]
+        return joined([*alone, *adjacent, *self._sharing_a_name()])
+
+    def with_edits(self, applied: Collection[int]) -> Files:
+        """The old files with these edits."""
+        files = {
+            name: (self._new if edit in applied else self._old)[name]
+            for name, edit in self._whole.items()
+        }
+        made = [pair for pair, edits in self._renames.items() if all(e in applied for e in edits)]
+        for name, pieces in self._pieces.items():
+            texts = (
+                piece.new
+                if piece.edit is None or piece.edit in applied
+                else self._undone(name, piece, made)
+                for piece in pieces
+            )
+            file = self._new[name]
+            assert file
+            files[name] = file.with_text("".join(texts))
+        return files
+
+    def _undone(self, file: str, piece: Piece, renames: list[tuple[str, str]]) -> str:
+        """An old line must use the new names to run among the lines that were renamed."""
+        text = piece.old
+        for old, new in renames:
+            if old not in self._new_names[file] or new in names_in(piece.new, file):
+                text = renamed(text, old, new)
+        return text
+
+    def _add(self, edit: Edit) -> int:
+        self.edits.append(edit)
+        return self._first + len(self.edits) - 1
+
+    def _split(self, name: str, old: str, new: str) -> None:
+        pieces, line = [], 1
+        for before, after in _aligned(lines_of(old), lines_of(new)):
+            position = None
+            if before != after:
+                gap = after[: len(after) - len(after.lstrip())].count("\n") if after.strip() else 0
+                at = min(line + gap, max(1, new.count("\n") + (not new.endswith("\n"))))
+                position = self._add(Edit(_KEY, _shown(before), _shown(after), name, at))
+            pieces.append(Piece(before, after, position))
+            line += after.count("\n")
+        self._pieces[name] = pieces
+
+    def _changed(self) -> Iterator[tuple[str, str, str, int]]:
+        for name, pieces in self._pieces.items():
+            yield from ((name, old, new, edit) for old, new, edit in pieces if edit is not None)
+
+    def _find_renames(self) -> dict[tuple[str, str], list[int]]:
+        """Each old and new name, with the edits that do nothing but rename."""
+        renames = defaultdict(list)
+        for file, before, after, edit in self._changed():
+            for old, new in renames_in(before, after).items():
+                if new in self._new_names[file] and new not in self._old_names[file]:
+                    renames[old, new].append(edit)
+        return renames
+
+    def _sharing_a_name(self) -> Iterator[list[int]]:
+        old, new = self._old_names, self._new_names
+        everywhere = set().union(*old.values()) ^ set().union(*new.values())
+        in_file = {file: old[file] ^ new[file] for file in new}
+        users = defaultdict(list)
+        for file, before, after, edit in self._changed():
+            for name in (names_in(before, file) | names_in(after, file)) & in_file[file]:
+                users["" if name in everywhere else file, name].append(edit)
+        # A file that comes or goes is needed by the lines that name it.
+        for file, edit in self._whole.items():
+            if not (self._old[file] and self._new[file]):
+                path = PurePosixPath(file)
+                stem = path.parent.name if path.stem in ("__init__", "index") else path.stem
+                for scope in ("", *self._pieces):
+                    if (scope, stem) in users:
+                        users[scope, stem].append(edit)
+        yield from users.values()
+
+
+def _is_text(file: File) -> bool:
+    return not (file.is_binary or file.mode == LINK or len(file.content) > MAX_SPLIT_BYTES)
+
+
+def _can_split(old: File, new: File) -> bool:
+    return old.content != new.content and all(
+        _is_text(file) and file.content.count(b"\n") <= MAX_SPLIT_LINES for file in (old, new)
+    )
+
+
+def _names_by_file(files: Mapping[str, File | None]) -> dict[str, set[str]]:
+    return {
+        name: names_in(file.text, name) if file and _is_text(file) else set()
+        for name, file in files.items()
+    }
+
+
+def _whole_edit(name: str, old: File | None, new: File | None) -> Edit:
+    def described(file: File | None) -> str:
+        if file is None:
+            return ""
+        if old and new and old.content == new.content:
+            return f"(mode {file.mode})"
+        if file.mode == LINK:
+            return f"(a link to {_shown(file.text)})"
+        return f"(the whole file, {counted(len(file.content), 'byte')})"
+
+    return Edit(_KEY, described(old), described(new), name)
+
+
+def _shown(text: str) -> str:
+    readable = text.encode(errors="surrogateescape").decode(errors="replace")
+    return readable.removeprefix("\ufeff").lstrip("\r\n").rstrip()
+
+
+def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    for kind, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        if kind == "equal":
+            yield "".join(old[a:b]), "".join(new[c:d])
+            continue
+        for sides, run in groupby(paired(old[a:b], new[c:d]), lambda pair: tuple(map(bool, pair))):
+            if all(sides):
+                yield from run
+            else:
+                statements = _statements([before or after for before, after in run])
+                yield from ((each, "") if sides[0] else ("", each) for each in statements)
+
+
+def _statements(lines: list[str]) -> list[str]:
+    """Each line with those indented under it, since half of a new block is no program."""
+    statements: list[str] = []
+    margin = None
+    for line in lines:
+        code = line.lstrip()
+        indent = len(line) - len(code)
+        if code and margin is not None and indent <= margin and not code.startswith(_CLOSERS):
+            statements.append("")
+            margin = None
+        if code and margin is None:
+            margin = indent
+        statements[-1:] = ["".join([*statements[-1:], line])]
+    return statements
