@@ -29,7 +29,7 @@ def find_control(setup: Setup, baseline: Snapshot) -> Control:
     for checkout in _checkouts(setup, baseline):
         # An override applies to the base too, unless it is itself what changed.
         own = setup.project.overrides
-        kept = {key: each for key, each in own.items() if not _changes_target(key)}
+        kept = {key: each for key, each in own.items() if not changes_target(key)}
         for overrides in [own, kept][: 1 + (kept != own)]:
             try:
                 control = control_in(checkout, setup.project, overrides)
@@ -43,7 +43,7 @@ def find_control(setup: Setup, baseline: Snapshot) -> Control:
     raise GateError("the base", obstacle)
 
 
-def _changes_target(key: str) -> bool:
+def changes_target(key: str) -> bool:
     top, _, option = map(plain_name, key.partition("."))
     return top == "target" and option.partition(".")[0] not in Target.operational
 

@@ -20,6 +20,11 @@ _SHARED = ("node_modules", ".env")
 def runnable(checkout: CommitCheckout) -> CommitCheckout:
     """The checkout with all its files, and an environment that points at them."""
     checkout.fetch(checkout.root)
+    return with_installed(checkout)
+
+
+def with_installed(checkout: CommitCheckout) -> CommitCheckout:
+    """The same for a checkout whose files are in place."""
     workspace, root = checkout.workspace.root.resolve(), checkout.root
     environments = _link_installed(workspace, root)
     site_packages = [path for each in environments for path in each.glob("lib/*/site-packages")]

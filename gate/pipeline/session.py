@@ -62,10 +62,12 @@ class Session:
         self.judge: Caller | None = None
         self.sandbox: Launcher | None = None
 
-    async def open(self, target: Target, checkout: Checkout | None = None) -> Caller:
-        """In the workspace, unless another checkout is given."""
+    async def open(
+        self, target: Target, checkout: Checkout | None = None, stack: AsyncExitStack | None = None
+    ) -> Caller:
+        """In the workspace and until the session ends, unless a checkout or a stack is given."""
         project = self._project
-        connection = await self._stack.enter_async_context(
+        connection = await (stack or self._stack).enter_async_context(
             target.connect((checkout or project.workspace).env)
         )
         scope = project.identity(target)
@@ -148,13 +150,17 @@ class Session:
         checkout: Checkout,
         ids: Collection[str],
         answered_before: Collection[str] = (),
+        stack: AsyncExitStack | None = None,
     ) -> Pool:
         """For another target than the project's own. Its trials are not logged."""
         cases = [case for case in self.cases if case.id in ids]
         scripts = scripts_for(cases, target)
         preflight(target, cases, scripts, checkout.env)
         return self.pool(
-            await self.open(target, checkout), cases, scripts, answered_before=answered_before
+            await self.open(target, checkout, stack),
+            cases,
+            scripts,
+            answered_before=answered_before,
         )
 
     async def supervised(self, work: Awaitable[None]) -> str:
