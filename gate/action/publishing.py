@@ -90,7 +90,8 @@ def _annotate(finished: FinishedRun) -> None:
     edits = [(edit, cause) for cause in causes for edit in cause.edits if edit.file][:3]
     for edit, cause in edits:
         title = "This edit caused the drop"
-        workflow.annotate("error", evidence_for(cause), file=edit.file, line=edit.line, title=title)
+        line = edit.line or 1
+        workflow.annotate("error", evidence_for(cause), file=edit.file, line=line, title=title)
     groups = failures(result, finished.trials)
     failed = [*groups.get("newly failing", ()), *groups.get("failing", ())]
     blocking = [

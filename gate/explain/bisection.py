@@ -2,10 +2,14 @@
 
 The search only proposes. A set is named once fresh trials of it alone fail an exact test against
 fresh trials of the base, so the search's many looks add no wrong answers.
+
+Edits that need each other are bisected as a group. A harmful group is then narrowed down to the
+edits whose undoing is enough.
 """
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, islice, product
 from math import ceil, log
 
 from msgspec import structs
@@ -17,32 +21,69 @@ from gate.model.text import counted
 from gate.verdict.statistics import drop, p_value_of_drop
 
 Subset = frozenset[int]
-# Runs this many new trials of each case on the base with these edits.
+# Runs this many new trials of each case on the base with these edits, or raises Unrunnable.
 Sample = Callable[[Subset, Sequence[str], int], Awaitable[Mapping[str, Counts]]]
 
 MAX_CASES = 8
 ALPHA = 0.01
+# Past this p-value, more trials are not worth their cost.
+HOPELESS = 0.4
 # A case whose rate fell by this much leads the search alone, since others may have other causes.
 CLEAR_DROP = 0.8
 _ATTEMPTS, _PROBE_TRIALS, _MAX_LOOKS, _PROOF_LOOKS = 3, 3, 12, 3
-_ODDS, _HOPELESS = 30, 0.4
+_ODDS, _MAX_NARROWING = 30, 40
 _BASE: Subset = frozenset()
+
+
+class Unrunnable(Exception):
+    """A mixture cannot be loaded, or crashes as today's target does not. It shows no harm."""
+
+
+def most_telling(worse: Mapping[str, Pair]) -> list[str]:
+    # Among lesser drops, a failure says most where the case never used to fail.
+    falls = {case: drop([pair]) for case, pair in worse.items()}
+    return sorted(
+        worse, key=lambda i: (falls[i] < CLEAR_DROP, not worse[i].before.clean, -falls[i], i)
+    )
+
+
+def check_budget(trials: int, max_trials: int) -> None:
+    if trials > max_trials:
+        raise Halt(f"the budget of {counted(max_trials, 'call')} is used up")
 
 
 class Bisection:
     def __init__(
-        self, edits: Sequence[Edit], worse: Mapping[str, Pair], sample: Sample, max_trials: int
+        self,
+        edits: Sequence[Edit],
+        worse: Mapping[str, Pair],
+        sample: Sample,
+        max_trials: int,
+        groups: Sequence[Subset] = (),
+        spent: int = 0,
     ) -> None:
+        """With no `groups` each edit stands alone. `spent` trials are gone from the budget."""
         self._edits, self._sample, self._max_trials = edits, sample, max_trials
-        # Among lesser drops, a failure says most where the case never used to fail.
-        falls = {case: drop([pair]) for case, pair in worse.items()}
-        telling = sorted(
-            worse, key=lambda i: (falls[i] < CLEAR_DROP, not worse[i].before.clean, -falls[i], i)
-        )[:MAX_CASES]
-        self._known = {case: worse[case] for case in telling}
+        self._groups = list(groups) or [frozenset([edit]) for edit in range(len(edits))]
+        self._known = {case: worse[case] for case in most_telling(worse)[:MAX_CASES]}
         self._seen: dict[Subset, dict[str, Counts]] = defaultdict(lambda: defaultdict(Counts))
-        self._trials = 0
+        self._unrunnable: dict[Subset, str] = {}
+        self._trials = spent
         self._causes: list[Cause] = []
+        # For each cause, the sets of edits of which undoing any one ends its harm.
+        self._cures: list[list[Subset]] = []
+
+    @property
+    def base_obstacle(self) -> str:
+        reason = self._unrunnable.get(_BASE)
+        return "" if reason is None else f"the base cannot be run ({reason})"
+
+    def reverts(self) -> list[Subset]:
+        """The edits to undo, the least first. The last takes in all that is tied to a cause."""
+        least = sorted(map(_union, islice(product(*self._cures), 4)), key=len)
+        blamed = _union(cure for cures in self._cures for cure in cures)
+        tied = _union(group for group in self._groups if group & blamed)
+        return list(dict.fromkeys([*least, blamed, tied]))
 
     async def explain(self) -> Explanation:
         try:
@@ -54,26 +95,25 @@ class Bisection:
 
     async def _find_causes(self) -> str:
         today = await self._run(_BASE, list(self._known), _PROBE_TRIALS)
+        if self.base_obstacle:
+            return self.base_obstacle
         failing = [case for case in self._known if Pair(today[case], self._known[case].now).worse]
         if not failing or self._evidence(today, list(self._known)) > log(_ODDS):
-            return "the base's prompt and settings fail these cases today as well"
+            return "with every edit undone, trials fail these cases today as well"
         for case in failing:
             self._known[case] = Pair(
                 self._known[case].before.plus(today[case]), self._known[case].now
             )
-        remaining = list(range(len(self._edits)))
+        remaining, harmed = self._groups, failing
         while failing and remaining:
             clear = drop([self._known[failing[0]]]) >= CLEAR_DROP
             steady = [case for case in failing if self._known[case].before.clean]
             leads = failing[:1] if clear else steady or failing
             if not (found := await self._find_one(remaining, leads)):
                 return "no edit does enough harm to stand out from the noise"
-            remaining = [edit for edit in remaining if edit not in found]
-            rest = (
-                await self._run(frozenset(remaining), failing, _PROBE_TRIALS)
-                if remaining
-                else today
-            )
+            remaining = [group - found for group in remaining if group - found]
+            others = _union(remaining)
+            rest = await self._run(others, failing, _PROBE_TRIALS) if others else today
             restored = tuple(case for case in failing if self._evidence(rest, [case]) < 0)
             self._causes[-1] = structs.replace(self._causes[-1], restored=restored)
             # A flaky case can fail three times by chance, which is no sign of a second cause.
@@ -82,54 +122,104 @@ class Bisection:
                 for case in failing
                 if case not in restored and drop([self._known[case]]) >= CLEAR_DROP
             ]
-            if failing and not await self._harms(frozenset(remaining), failing[:1], _ODDS**2):
+            if failing and not await self._harms(others, failing[:1], _ODDS**2):
                 break
+        if not all(cause.restored for cause in self._causes[:-1]):
+            await self._clear_innocents(harmed)
         return ""
 
-    async def _find_one(self, edits: list[int], leads: list[str]) -> Subset:
+    async def _clear_innocents(self, harmed: list[str]) -> None:
+        """Each half of a harmless change may do harm without the other. Such a cause is dropped
+        if the cases pass with only the other causes undone."""
+        restored = [i for i in harmed if any(i in cause.restored for cause in self._causes)]
+        positions = range(len(self._causes))
+        fewer = (each for size in positions[1:] for each in combinations(positions, size))
+        for kept in islice(fewer, _MAX_NARROWING) if restored else ():
+            rest = _union(self._groups) - _union(c for at in kept for c in self._cures[at])
+            for case in restored:
+                if await self._harms(rest, [case], _ODDS**2) or rest in self._unrunnable:
+                    break
+            else:
+                self._cures = [self._cures[at] for at in kept]
+                *earlier, last = (self._causes[at] for at in kept)
+                own = tuple(i for i in restored if not any(i in e.restored for e in earlier))
+                self._causes = [*earlier, structs.replace(last, restored=own)]
+                return
+
+    async def _find_one(self, groups: list[Subset], leads: list[str]) -> Subset:
         for attempt in range(1, _ATTEMPTS + 1):
-            found = await self._smallest(edits, leads, _ODDS**attempt)
-            if cause := await self._proven(found, leads):
+            odds = _ODDS**attempt
+            found = await self._smallest(groups, leads, odds)
+            harmful = _union(found)
+            # A group that the others cannot run without is needed, but not to blame.
+            blamed = [group for group in found if harmful - group not in self._unrunnable]
+            cures = [await self._narrowed(harmful, g, leads, odds) for g in blamed or [harmful]]
+            if cause := await self._proven(harmful, cures, leads):
                 self._causes.append(cause)
-                return found
+                self._cures.append(cures)
+                return _union(cures)
         return _BASE
 
-    async def _smallest(self, edits: list[int], leads: list[str], odds: float) -> Subset:
-        """The shortest harmful run of edits ends in one that is needed. Keep it, and look before
+    async def _smallest(self, groups: list[Subset], leads: list[str], odds: float) -> list[Subset]:
+        """The shortest harmful run of groups ends in one that is needed. Keep it, and look before
         it for any other that it needs."""
-        found = _BASE
-        while edits:
-            low, high = 0, len(edits)
+        found: list[Subset] = []
+        while groups:
+            low, high = 0, len(groups)
             while high - low > 1:
                 middle = (low + high) // 2
-                if await self._harms(found.union(edits[:middle]), leads, odds):
+                if await self._harms(_union(found + groups[:middle]), leads, odds):
                     high = middle
                 else:
                     low = middle
-            found, edits = found | {edits[low]}, edits[:low]
-            if await self._harms(found, leads, odds):
+            found, groups = [groups[low], *found], groups[:low]
+            if await self._harms(_union(found), leads, odds):
                 break
-        for edit in sorted(found):
-            if len(found) > 1 and await self._harms(found - {edit}, leads, odds**2):
-                found -= {edit}
+        for group in list(found):
+            if len(found) > 1 and await self._harms(_union(found) - group, leads, odds**2):
+                found.remove(group)
         return found
 
-    async def _proven(self, found: Subset, leads: list[str]) -> Cause | None:
-        """Each edit must be shown to be needed: without it, the rest do better."""
+    async def _narrowed(
+        self, harmful: Subset, group: Subset, leads: list[str], odds: float
+    ) -> Subset:
+        """A part of the group whose undoing is enough. Only passing trials can show that."""
+        cure, tried = group, set[Subset]()
+        while part := next((each for each in _parts(cure) if each not in tried), None):
+            # A wide answer that is proven is worth more than a narrow one that is not.
+            if len(tried) == _MAX_NARROWING or 2 * self._trials > self._max_trials:
+                break
+            tried.add(part)
+            rest = harmful - part
+            harms = await self._harms(rest, leads, odds) or await self._harms(rest, leads, odds**2)
+            if not harms and rest not in self._unrunnable:
+                cure = part
+        return cure
+
+    async def _proven(self, harmful: Subset, cures: list[Subset], leads: list[str]) -> Cause | None:
+        """Each cure must be shown to be needed: without it, the rest do better."""
         fall = drop([self._known[case] for case in leads])
         trials = min(20, ceil(6 / fall**2 / len(leads)), ceil(36 / len(leads)))
-        subsets = [found, *(found - {edit} for edit in sorted(found))]
+        subsets = [harmful, *(harmful - cure for cure in cures)]
         fresh = [dict.fromkeys(leads, Counts()) for _ in subsets]
         for _ in range(_PROOF_LOOKS):
             for subset, counts in zip(subsets, fresh, strict=True):
                 more = await self._run(subset, leads, trials)
+                if subset in self._unrunnable:
+                    return None
                 counts.update({case: counts[case].plus(more[case]) for case in leads})
             harmed, *spared = fresh
             p_value = max(p_value_of_drop(Pair(s[i], harmed[i]) for i in leads) for s in spared)
             if p_value <= ALPHA / _PROOF_LOOKS:
-                edits = tuple(self._edits[edit] for edit in sorted(found))
-                return Cause(edits, added_up(harmed.values()), added_up(spared[0].values()))
-            if p_value > _HOPELESS:
+                named = sorted(_union(cures))
+                return Cause(
+                    tuple(self._edits[edit] for edit in named),
+                    added_up(harmed.values()),
+                    added_up(spared[0].values()),
+                    tied=len(cures) == 1 < len(named),
+                    beside=len(harmful) - len(named),
+                )
+            if p_value > HOPELESS:
                 break
         return None
 
@@ -139,7 +229,7 @@ class Bisection:
             if abs(self._evidence(self._seen[subset], leads)) >= log(odds):
                 break
             await self._run(subset, leads, 1 if leads[3:] else 2)
-        return self._evidence(self._seen[subset], leads) > 0
+        return subset not in self._unrunnable and self._evidence(self._seen[subset], leads) > 0
 
     def _evidence(self, seen: Mapping[str, Counts], cases: list[str]) -> float:
         """The log of how much likelier these counts are at today's rates than at the base's."""
@@ -150,12 +240,31 @@ class Bisection:
         return passes * log(now / before) + (trials - passes) * log((1 - now) / (1 - before))
 
     async def _run(self, subset: Subset, cases: list[str], trials: int) -> Mapping[str, Counts]:
-        if self._trials + trials * len(cases) > self._max_trials:
-            raise Halt(f"the budget of {counted(self._max_trials, 'call')} is used up")
+        nothing = dict.fromkeys(cases, Counts())
+        if subset in self._unrunnable:
+            return nothing
+        check_budget(self._trials + trials * len(cases), self._max_trials)
         self._trials += trials * len(cases)
-        fresh = await self._sample(subset, cases, trials)
+        try:
+            fresh = await self._sample(subset, cases, trials)
+        except Unrunnable as error:
+            self._unrunnable[subset] = str(error)
+            return nothing
         if not added_up(fresh.values()).trials:
             raise Halt("a mixture of old and new met errors only")
         for case, counts in fresh.items():
             self._seen[subset][case] = self._seen[subset][case].plus(counts)
         return fresh
+
+
+def _union(subsets: Iterable[Subset]) -> Subset:
+    return _BASE.union(*subsets)
+
+
+def _parts(group: Subset) -> Iterator[Subset]:
+    """Its halves, its quarters and so on down to each edit, and then all but each edit."""
+    edits, size = sorted(group), len(group)
+    while size > 1:
+        size = ceil(size / 2)
+        yield from (frozenset(edits[at : at + size]) for at in range(0, len(edits), size))
+    yield from (group - {edit} for edit in edits if len(edits) > 2)

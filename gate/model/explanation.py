@@ -5,12 +5,13 @@ from gate.model.records import Record
 
 
 class Edit(Record):
-    """One part of a change: a sentence of a prompt, the model or a parameter."""
+    """One part of a change: a sentence of a prompt, a setting, or lines of a source file."""
 
     key: str
     old: str = ""
     new: str = ""
-    # Where the new text stands, or where the old one stood, in today's prompt file.
+    # Where the new text stands, or where the old one stood, in today's file.
+    # The edit of a whole file has no line.
     file: str = ""
     line: int = 0
 
@@ -24,6 +25,23 @@ class Cause(Record):
     without: Counts
     # The cases that pass again once this and the earlier causes are undone.
     restored: tuple[str, ...] = ()
+    # Whether the edits cannot be undone apart, as opposed to harming only together.
+    tied: bool = False
+    # How many other edits were in the trials on both sides, because these are tied to them.
+    beside: int = 0
+
+
+class Fix(Record):
+    """A patch that was written, and its proof."""
+
+    file: str
+    command: str
+    # For reading: it may be clipped.
+    diff: str
+    # The cases that were tried, their fresh trials with the patch, and their trials in the check.
+    cases: int
+    with_patch: Counts
+    today: Counts
 
 
 class Explanation(Record):
@@ -34,3 +52,6 @@ class Explanation(Record):
     causes: tuple[Cause, ...] = ()
     # Why there is no cause, or why there may be another.
     doubt: str = ""
+    fix: Fix | None = None
+    # Why there is no patch, though there is a cause.
+    no_fix: str = ""

@@ -1,23 +1,26 @@
 """After the verdict, if asked: reruns what broke with some of the edits, to find the cause."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, aclosing, suppress
+from functools import partial
 
 from msgspec import structs
 
 from gate.explain.bisection import Bisection, Subset
-from gate.explain.splitting import SplitChange
+from gate.explain.files import NoPatch
 from gate.inputs.files import shown
 from gate.model.counts import Counts, Pair
 from gate.model.errors import GateError, Halt
-from gate.model.explanation import Explanation
-from gate.model.snapshots import Run, tally
+from gate.model.explanation import Edit, Explanation
+from gate.model.snapshots import Run
 from gate.model.target import Target
-from gate.pipeline.commit_target import control_in
+from gate.pipeline.change import Change, base_target, moved, options_change, whole_change
+from gate.pipeline.checkout import Checkout
+from gate.pipeline.fix import write_fix
 from gate.pipeline.load import Setup
+from gate.pipeline.mixtures import Mixtures
+from gate.pipeline.reverts import prompt_files
 from gate.pipeline.session import Session
-from gate.runner.pool import Pool
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
 
@@ -31,65 +34,99 @@ async def explain(
         or run.halted
     ):
         return None
-    before, doubted = (
-        plan.baseline.counts,
-        verdict.having("regression") or verdict.having("suspect"),
-    )
-    pairs = {
-        case_id: Pair(before[case_id], run.counts[case_id])
-        for case_id, entry in plan.suite.items()
-        if entry.category in doubted
-        and case_id in before
-        and not plan.policy.is_quarantined(case_id)
+    doubted = verdict.having("regression") or verdict.having("suspect")
+    worse = {
+        case: pair
+        for case, pair in verdict.pairs.items()
+        if pair.worse
+        and case in plan.suite
+        and plan.suite[case].category in doubted
+        and not plan.policy.is_quarantined(case)
     }
-    if not (worse := {case_id: pair for case_id, pair in pairs.items() if pair.worse}):
+    if not worse:
         return None
-    found = [Explanation(doubt="the search was cut short")]
-
-    async def search() -> None:
-        found.append(await _find_edits(setup, session, worse))
-
-    await session.supervised(search())
-    return found[-1]
-
-
-async def _find_edits(setup: Setup, session: Session, worse: Mapping[str, Pair]) -> Explanation:
-    project = setup.project
-    old, new = _base_target(setup), project.config.target
-    if old is None or type(old) is not type(new):
+    old = base_target(setup.base, setup.project, plan.baseline.latest.fingerprint)
+    if old is None or type(old) is not type(setup.project.config.target):
         return Explanation(doubt="the base has no target of the same type")
-    change, pools = SplitChange(old, new), dict[Subset, Pool]()
-    if not change.edits:
-        return Explanation(doubt="no prompt or setting differs from the base's")
-
-    async def sample(subset: Subset, cases: Sequence[str], trials: int) -> dict[str, Counts]:
-        try:
-            if subset not in pools:
-                pools[subset] = await session.pool_for(
-                    change.with_edits(subset), project.workspace, worse, worse
-                )
-            pool, done = pools[subset], pools[subset].counts()
-            wanted = {case: done[case].attempts + trials for case in cases}
-            purpose = f"Trying {len(subset)} of {len(change.edits)} edits"
-            await pool.fill(wanted, purpose, fresh=True)
-        except GateError as error:
-            raise Halt(f"a mixture of old and new cannot be run ({error.cause})") from None
-        return {case: tally(pool.trials[case][-trials:]) for case in cases}
-
-    clean = project.redactor.text
-    edits = [
-        structs.replace(e, old=clean(e.old), new=clean(e.new), file=e.file and shown(Path(e.file)))
-        for e in change.edits
-    ]
-    found = await Bisection(edits, worse, sample, setup.options.explain_calls).explain()
-    return structs.replace(found, doubt=clean(found.doubt))
+    async with aclosing(Mixtures(setup, session, {i: run.trials[i] for i in worse})) as mixtures:
+        search = _Search(setup, worse, mixtures)
+        await session.supervised(search.run(old))
+    found, clean = search.found, setup.project.redactor.text
+    return structs.replace(
+        found, trials=mixtures.trials, doubt=clean(found.doubt), no_fix=clean(found.no_fix)
+    )
 
 
-def _base_target(setup: Setup) -> Target | None:
-    with suppress(GateError):
-        return (
-            control_in(setup.base, setup.project, setup.project.overrides).target
-            if setup.base
-            else None
+class _Search:
+    """`found` holds what is known so far, in case a signal or the deadline ends the search."""
+
+    def __init__(self, setup: Setup, worse: Mapping[str, Pair], mixtures: Mixtures) -> None:
+        self._setup, self._worse, self._mixtures = setup, worse, mixtures
+        self.found = Explanation(doubt="the search was cut short")
+
+    async def run(self, old: Target) -> None:
+        base, project = self._setup.base, self._setup.project
+        assert base
+        obstacle = ""
+        if not (old.exists_once or (old.self_contained and project.config.target.self_contained)):
+            try:
+                change = whole_change(base, project, old, self._setup.options.out)
+                if not (obstacle := await self._explain(change)):
+                    return
+            except GateError as error:
+                obstacle = error.cause
+        await self._explain(options_change(base, project, old))
+        if obstacle and not self.found.causes:
+            doubt = f"the agent's files cannot be mixed: {obstacle}"
+            self.found = structs.replace(self.found, doubt=doubt)
+
+    async def _explain(self, change: Change) -> str:
+        """Returns why the base cannot be run, if that is so."""
+        if not change.edits:
+            what = "prompt, setting or file" if change.has_files else "prompt or setting"
+            self.found = Explanation(doubt=f"no {what} differs from the base's")
+            return ""
+        bisection = Bisection(
+            [self._for_report(change, edit) for edit in change.edits],
+            self._worse,
+            partial(self._sample, change),
+            self._setup.options.explain_calls,
+            change.groups,
+            spent=self._mixtures.trials,
         )
-    return None
+        self.found = await bisection.explain()
+        if self.found.causes:
+            await self._fix(change, bisection.reverts())
+        return bisection.base_obstacle
+
+    async def _fix(self, change: Change, reverts: list[Subset]) -> None:
+        found = self.found
+        self.found = structs.replace(found, no_fix="its proof was cut short")
+        try:
+            fix = await write_fix(self._setup, change, reverts, self._worse, self._mixtures)
+            self.found = structs.replace(found, fix=fix)
+        except (NoPatch, Halt, GateError, OSError) as obstacle:
+            self.found = structs.replace(found, no_fix=str(obstacle))
+
+    async def _sample(
+        self, change: Change, subset: Subset, cases: Sequence[str], trials: int
+    ) -> Mapping[str, Counts]:
+        def build(stack: ExitStack) -> tuple[Target, Checkout]:
+            # Watched files only go into the fingerprint, and a mixture may lack some.
+            target = structs.replace(change.options.with_edits(subset), watch=())
+            if not change.has_files:
+                return target, self._setup.project.workspace
+            files = change.files.with_edits(subset)
+            # An agent may also read its prompt's file by itself.
+            with suppress(NoPatch):
+                files |= prompt_files(change, subset)
+            checkout = self._mixtures.check_out(files, stack)
+            return moved(target, change.root, checkout.root), checkout
+
+        purpose = f"Trying {len(subset)} of {len(change.edits)} edits"
+        return await self._mixtures.sample((change, subset), build, cases, trials, purpose)
+
+    def _for_report(self, change: Change, edit: Edit) -> Edit:
+        clean = self._setup.project.redactor.text
+        file = edit.file and shown(change.root / edit.file).encode(errors="replace").decode()
+        return structs.replace(edit, old=clean(edit.old), new=clean(edit.new), file=file)

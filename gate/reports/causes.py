@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gate.model.explanation import Cause, Edit, Explanation
+from gate.model.explanation import Cause, Edit, Explanation, Fix
 from gate.model.records import Place
 from gate.model.text import clip, counted, listing, printable, quote
 
@@ -11,18 +11,22 @@ MAX_EDIT_CHARS = 600
 
 
 def render_causes(
-    found: Explanation, as_prose: Callable[[str], str], as_diff: Callable[[str], str]
+    found: Explanation,
+    as_prose: Callable[[str], str],
+    as_diff: Callable[[str], str],
+    with_patch: bool = False,
 ) -> str:
-    blocks = (as_diff(text) if is_diff else as_prose(text) for text, is_diff in cause_blocks(found))
-    return "\n\n".join(blocks)
+    blocks = cause_blocks(found, with_patch)
+    return "\n\n".join(as_diff(text) if is_diff else as_prose(text) for text, is_diff in blocks)
 
 
-def cause_blocks(found: Explanation) -> list[tuple[str, bool]]:
-    """Each text, and whether it is a diff."""
+def cause_blocks(found: Explanation, with_patch: bool = False) -> list[tuple[str, bool]]:
+    """Each text, and whether it is set as code. `with_patch` is for readers without the file."""
     blocks = []
     for position, cause in enumerate(found.causes[:MAX_EDITS_SHOWN]):
         shown = cause.edits[:MAX_EDITS_SHOWN]
-        what = f"{len(cause.edits)} edits that harm only together" if shown[1:] else "one edit"
+        how = "can only be undone together" if cause.tied else "harm only together"
+        what = f"{len(cause.edits)} edits that {how}" if shown[1:] else "one edit"
         places = listing(list(dict.fromkeys(map(_place, shown))))
         opening = "Another cause" if position else "The cause"
         blocks += [
@@ -33,6 +37,10 @@ def cause_blocks(found: Explanation) -> list[tuple[str, bool]]:
     if found.doubt:
         opening = "There may be another cause" if found.causes else "The cause cannot be told"
         blocks.append((f"{opening}: {quote(found.doubt, 400)}.", False))
+    if found.fix:
+        blocks += _fix_blocks(found.fix, with_patch)
+    elif found.no_fix:
+        blocks.append((f"No patch was written: {quote(found.no_fix, 400)}.", False))
     if found.trials:
         effort = f"{counted(found.trials, 'trial')} of {counted(found.cases, 'case')}"
         blocks.append((f"The search took {effort} that got worse.", False))
@@ -41,11 +49,28 @@ def cause_blocks(found: Explanation) -> list[tuple[str, bool]]:
 
 def evidence_for(cause: Cause) -> str:
     spared, harmed = (f"{c.passes} of {c.trials}" for c in (cause.without, cause.with_edits))
-    if len(cause.edits) > 1:
+    if cause.tied:
+        text = f"With these edits {harmed} fresh trials pass, and without them {spared}."
+    elif len(cause.edits) > 1:
         text = f"With all of them {harmed} fresh trials pass, and with one left out {spared}."
     else:
-        text = f"With this edit alone {harmed} fresh trials pass, and without it {spared}."
+        edit = "this edit" if cause.beside else "this edit alone"
+        text = f"With {edit} {harmed} fresh trials pass, and without it {spared}."
+    if cause.beside:
+        text += f" Both sides had {counted(cause.beside, 'related edit')}."
     return text + (f" Undoing it restores {listing(cause.restored)}." if cause.restored else "")
+
+
+def _fix_blocks(fix: Fix, with_patch: bool) -> list[tuple[str, bool]]:
+    patched, today = (f"{c.passes} of {c.trials}" for c in (fix.with_patch, fix.today))
+    proof = (
+        f"With the patch {quote(fix.file, 400)}, {patched} fresh trials of "
+        f"{counted(fix.cases, 'case')} pass, against {today} without it."
+    )
+    if with_patch:
+        command = quote(fix.command, 400)
+        return [(f"{proof} Apply it with {command}.", False), (printable(fix.diff), True)]
+    return [(f"{proof} To apply it:", False), (printable(fix.command), True)]
 
 
 def _place(edit: Edit) -> str:
@@ -53,7 +78,7 @@ def _place(edit: Edit) -> str:
 
 
 def _diff(edit: Edit) -> str:
-    label = "" if edit.line else f"{edit.key}: "
+    label = "" if edit.line or edit.file else f"{edit.key}: "
     lines = [
         f"{sign} {label}{line}"
         for sign, text in (("-", edit.old), ("+", edit.new))

@@ -34,7 +34,8 @@ def render_markdown(result: Result, trials: Trials) -> str:
     if result.categories:
         opening += [_rates(result), *say.explanations(result)]
         if result.explanation:
-            opening.append(render_causes(result.explanation, str, partial(fenced, language="diff")))
+            as_diff = partial(fenced, language="diff")
+            opening.append(render_causes(result.explanation, str, as_diff, with_patch=True))
         opening.append(render_scores(result, table, quote))
         closing = [_measurements(result), _reproduce(result), f"<sub>{say.footer(result)}</sub>"]
     if notes := say.all_notes(result):

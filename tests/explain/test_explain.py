@@ -101,7 +101,7 @@ def test_says_when_it_cannot_tell(edited, server, answer, flags, doubt):
     assert ran.result["explanation"]["trials"] <= int([*flags, 0, 400][1] or 400)
 
 
-def test_an_agents_prompt_is_mixed_and_its_code_is_todays(bench):
+def test_an_agents_prompt_is_mixed(bench):
     bench.write("agent.py", "def run(said):\n    return 'no' if 'Greet' in str(said) else 'ok'")
     bench.write("system.md", BEFORE)
     bench.setup(

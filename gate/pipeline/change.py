@@ -1,0 +1,111 @@
+"""All the edits between the base and the workspace: of the target's options, and of its files."""
+
+import dataclasses
+import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct, structs
+
+from gate import targets
+from gate.explain.bisection import Subset
+from gate.explain.files import Files
+from gate.explain.hunks import SplitFiles
+from gate.explain.splitting import SplitChange
+from gate.inputs.config import load_target
+from gate.inputs.fingerprints import fingerprint
+from gate.model.errors import GateError
+from gate.model.options import Command, EntryPoint, Prompt
+from gate.model.target import Target
+from gate.pipeline.changed_files import changed_files
+from gate.pipeline.checkout import CommitCheckout
+from gate.pipeline.commit_target import control_in
+from gate.pipeline.control import changes_target
+from gate.pipeline.moved_config import find_config
+from gate.pipeline.project import Project
+
+T = TypeVar("T")
+MAX_EDITS = 2000
+
+
+class Change:
+    """With `files`, as the base and the workspace have them, an agent's code is mixed too."""
+
+    def __init__(
+        self, old: Target, new: Target, root: Path, files: tuple[Files, Files] | None = None
+    ) -> None:
+        self.root, self.new, self.has_files = root, new, files is not None
+        self.options = SplitChange(old, new, self.has_files)
+        self.files = SplitFiles(*(files or ({}, {})), first=len(self.options.edits))
+        self.edits = [*self.options.edits, *self.files.edits]
+
+    @property
+    def groups(self) -> list[Subset]:
+        return [*(frozenset([edit]) for edit in range(len(self.options.edits))), *self.files.groups]
+
+    def all_but(self, edits: Collection[int]) -> Subset:
+        return frozenset(range(len(self.edits))).difference(edits)
+
+
+def options_change(base: CommitCheckout, project: Project, old: Target) -> Change:
+    root = project.workspace.root.resolve()
+    return Change(moved(old, base.root, root), moved(project.config.target, root, root), root)
+
+
+def whole_change(base: CommitCheckout, project: Project, old: Target, out: Path) -> Change:
+    """Raises GateError, whose cause says why the files cannot be mixed."""
+    control_in(base, project, project.overrides)
+    root = project.workspace.root.resolve()
+    old, new = moved(old, base.root, root), moved(project.config.target, root, root)
+    # A prompt's file is split into sentences instead.
+    prompts = [each.file for each in (new.system_prompt, new.prompt) if each and each.file]
+    try:
+        files = changed_files(base, [*project.own_files, out, *prompts])
+    except OSError as error:
+        raise GateError("the change", f"a file cannot be read: {error}") from None
+    change = Change(old, new, root, files)
+    if len(change.edits) > MAX_EDITS:
+        raise GateError("the change", f"there are more than {MAX_EDITS:,} edits")
+    return change
+
+
+def base_target(base: CommitCheckout, project: Project, measured: str) -> Target | None:
+    """An override applies to the base too, unless the base was `measured` without it."""
+    own = project.overrides
+    kept = {key: value for key, value in own.items() if not changes_target(key)}
+
+    def load(overrides: Mapping[str, Any]) -> Target | None:
+        config = find_config(base, project)
+        return load_target(config, overrides, targets.CATALOGUE, base.fetch) if config else None
+
+    with suppress(GateError):
+        if kept != own and (plain := load(kept)):
+            if not (plain.self_contained or plain.exists_once):
+                base.fetch(base.root)
+            if fingerprint(plain) == measured:
+                return plain
+    with suppress(GateError):
+        return load(own)
+    return None
+
+
+def moved(value: T, source: Path, destination: Path) -> T:
+    """Options, with their paths in one checkout turned into absolute ones in another."""
+
+    def move(item: Any) -> Any:
+        if isinstance(item, Path):
+            path = Path(os.path.realpath(item))
+            is_inside = path.is_relative_to(source)
+            return destination / path.relative_to(source) if is_inside else path
+        if isinstance(item, Struct):
+            return structs.replace(item, **{k: move(v) for k, v in structs.asdict(item).items()})
+        if isinstance(item, EntryPoint | Command):
+            return dataclasses.replace(item, folder=move(item.folder))
+        if isinstance(item, Prompt):
+            return Prompt(item.text, move(item.file))
+        return tuple(map(move, item)) if type(item) is tuple else item
+
+    result: T = move(value)
+    return result

@@ -1,0 +1,93 @@
+"""The workspace's files as they are with some edits undone: code, prompts and the config."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import yaml
+
+from gate.explain.files import File, Files, NoPatch, rewritten
+from gate.explain.splicing import ConfigText
+from gate.inputs.files import read_text, shown
+from gate.inputs.options import plain_name
+from gate.model.text import quote
+from gate.pipeline.change import Change
+from gate.pipeline.changed_files import read_file
+from gate.pipeline.checkout import CommitCheckout
+from gate.pipeline.moved_config import find_config
+from gate.pipeline.project import Project
+
+
+def reverted(
+    change: Change, undone: Collection[int], project: Project, base: CommitCheckout
+) -> Files:
+    """Only the files that then differ. Raises NoPatch."""
+    paths = [path for edit in sorted(undone) for path in change.options.paths_of(edit)]
+    _refuse_overridden(paths, project)
+    files = change.files.with_edits(change.all_but(undone))
+    files |= prompt_files(change, change.all_but(undone))
+    try:
+        files |= _config(change, undone, paths, project, base)
+    except yaml.YAMLError:
+        raise NoPatch("the config cannot be rewritten in place") from None
+    files = {name: file for name, file in files.items() if file != read_file(change.root / name)}
+    if not files:
+        raise NoPatch("the edit stands in a file that the config names, and that is not split")
+    return files
+
+
+def prompt_files(change: Change, applied: Collection[int]) -> Files:
+    """Today's prompt files, where they differ with only these edits."""
+    mixed, files = change.options.with_edits(applied), Files()
+    for own, wanted in (
+        (change.new.system_prompt, mixed.system_prompt),
+        (change.new.prompt, mixed.prompt),
+    ):
+        if own and own.file and wanted and wanted.text != own.text:
+            read = read_text(own.file)
+            files |= _with_text(change, own.file, read, wanted.text + read[len(own.text) :])
+    return files
+
+
+def _config(
+    change: Change,
+    undone: Collection[int],
+    paths: list[tuple[str, ...]],
+    project: Project,
+    base: CommitCheckout,
+) -> Files:
+    if not (paths and (base_config := find_config(base, project))):
+        return {}
+    mixed, read = change.options.with_edits(change.all_but(undone)), read_text(project.file)
+    config, old = ConfigText(read, plain_name), ConfigText(read_text(base_config), plain_name)
+    for path in dict.fromkeys(paths):
+        place = ("target", *path)
+        if path[0] not in ("system_prompt", "prompt"):
+            if getattr(mixed, path[0]) != getattr(change.new, path[0]):
+                config.restore(place, old)
+        elif (wanted := getattr(mixed, path[0])) is None:
+            config.remove(place)
+        elif not ((own := getattr(change.new, path[0])) and own.file):
+            config.write(place, wanted.text)
+    if config.text == read:
+        return {}
+    if config.outside("target") != ConfigText(read, plain_name).outside("target"):
+        raise NoPatch("the config shares the setting with another key, through an anchor")
+    return _with_text(change, project.file.resolve(), read, config.text)
+
+
+def _with_text(change: Change, path: Path, read: str, wanted: str) -> Files:
+    if not path.is_relative_to(change.root):
+        raise NoPatch(f"{quote(shown(path))} lies outside the repository")
+    file = rewritten(read_file(path) or File(b""), read, wanted)
+    return {str(path.relative_to(change.root)): file}
+
+
+def _refuse_overridden(paths: list[tuple[str, ...]], project: Project) -> None:
+    for key in project.overrides:
+        steps = [plain_name(step) for step in key.split(".")]
+        for path in paths:
+            # An address or key that is set for the base as well is no part of the edit.
+            if path[0] in project.config.target.operational:
+                continue
+            if all(a == plain_name(b) for a, b in zip(steps, ("target", *path), strict=False)):
+                raise NoPatch(f"the edit comes from {quote(f'--set {key}')}, and not from a file")
