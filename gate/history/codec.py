@@ -101,9 +101,9 @@ def intact_suite(suite: Suite, name: str, place: str) -> StoredSuite:
 
 
 def to_snapshot(
-    stored: StoredRun, find_suite: Callable[[str], StoredSuite], place: str
+    stored: StoredRun, find_suite: Callable[[str], StoredSuite | None], place: str
 ) -> Snapshot:
-    suite, sizes = find_suite(stored.suite) if stored.suite else (None, None)
+    suite, sizes = (find_suite(stored.suite) if stored.suite else None) or (None, None)
     if sizes is not None and sizes != {name: each.total for name, each in stored.results.items()}:
         raise GateError(place, "its results do not fit its list of cases", RESTORE)
     fields = {name: getattr(stored, name) for name in Snapshot.__struct_fields__}

@@ -13,6 +13,7 @@ import msgspec
 
 from gate.history.codec import (
     RESTORE,
+    StoredRun,
     StoredSuite,
     decode,
     decode_run,
@@ -29,8 +30,9 @@ from gate.model.text import digest
 from gate.verdict.trends import WINDOW
 
 SUITES = "suites"
+_RESTORE_FOLDER = "Commit the whole history folder, or restore it from git"
 # Gives a file as a commit has it. Reverting a record also deletes its list of cases, which later
-# records may share, and then their own commits still have it.
+# records may share, and then an earlier commit still has it.
 Recover = Callable[[str, Path], bytes | None]
 
 
@@ -70,15 +72,16 @@ def _content(file: Path) -> bytes:
 def _read_folder(folder: Path, place: str, recover: Recover | None) -> list[Snapshot]:
     suites: dict[str, StoredSuite] = {}
 
-    def find_suite(commit: str, name: str) -> StoredSuite:
+    def find_suite(run: StoredRun, name: str) -> StoredSuite | None:
         if name not in suites:
             where, file = f"{place}/{SUITES}/{name}.json", suite_file(folder, name)
             content = _content(file) if name.isalnum() and file.exists() else None
-            if content is None and recover and name.isalnum() and commit.isalnum():
-                content = recover(commit, file)
+            if content is None and recover and name.isalnum() and (run.commit or "0").isalnum():
+                content = recover(run.commit, file)
+            if content is None and recover and run.generation:
+                return None  # see `require_cases`
             if content is None:
-                remedy = "Commit the whole history folder, or restore it from git"
-                raise GateError(where, "is missing", remedy)
+                raise GateError(where, "is missing", _RESTORE_FOLDER)
             suites[name] = intact_suite(decode(content, Suite, where), name, where)
         return suites[name]
 
@@ -90,8 +93,15 @@ def _read_folder(folder: Path, place: str, recover: Recover | None) -> list[Snap
                 runs += _read_single(content, where)
             else:
                 stored = decode_run(content, where)
-                runs.append(to_snapshot(stored, partial(find_suite, stored.commit), where))
+                runs.append(to_snapshot(stored, partial(find_suite, stored), where))
     return sorted(runs, key=lambda run: run.timestamp)
+
+
+def require_cases(baseline: Snapshot, place: str) -> None:
+    """An older run whose list of cases is lost still shows in trends, but a baseline cannot."""
+    if baseline.generation and baseline.suite is None:
+        cause = f"the list of cases of run {baseline.id} is missing"
+        raise GateError(f"{place}/{SUITES}", cause, _RESTORE_FOLDER)
 
 
 def suite_file(history: Path, name: str) -> Path:

@@ -1,7 +1,7 @@
 """A commit, whether git or GitHub's API reads it."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
 EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
@@ -52,3 +52,9 @@ def ancestors_up_to(revision: Revision, ends: Collection[str]) -> list[str]:
         if commit not in ends:
             found += [parent for parent in revision.parents_of(commit) if parent not in found]
     return found
+
+
+def lost_file(revision: Revision, commit: str, path: str) -> bytes | None:
+    """From that commit, or else from one of the last few before the revision."""
+    commits = chain(filter(None, [commit]), islice(first_parents(revision), 1, 10))
+    return next(filter(None, (revision.file_at(each, path) for each in commits)), None)

@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 from gate.history.store import read_history
 from gate.inputs.files import shown
 from gate.model.errors import GateError
-from gate.model.revision import EXECUTABLE, LINK, SUBMODULE, Blob, Revision
+from gate.model.revision import EXECUTABLE, LINK, SUBMODULE, Blob, Revision, lost_file
 from gate.model.snapshots import Snapshot
 
 
@@ -72,7 +72,7 @@ class CommitCheckout(Checkout):
         return read_history(
             path,
             f"{self.revision.name}:{self.name_of(path)}",
-            lambda commit, file: self.revision.file_at(commit, self.name_of(file)),
+            lambda commit, file: lost_file(self.revision, commit, self.name_of(file)),
         )
 
     def _write(self, file: str, blob: Blob, content: bytes) -> None:

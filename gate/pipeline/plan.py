@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
+from gate.history.store import require_cases
+from gate.inputs.files import shown
 from gate.inputs.fingerprints import case_digest
 from gate.inputs.suite import select
 from gate.model.cases import Case
@@ -27,6 +29,8 @@ def make_plan(setup: Setup) -> Plan:
     options, project, policy = setup.options, setup.project, setup.policy
     cases = _chosen_cases(options, project)
     suite = suite_of(cases)
+    if setup.lineage:
+        require_cases(setup.lineage.line[-1], shown(project.history))
     baseline = build_baseline(setup.lineage, project.suite, policy) if setup.lineage else None
     _log_choice(baseline, setup.history)
     accepting = options.accept is not None

@@ -13,7 +13,7 @@ from gate.history.revisions import GitRevision
 from gate.history.store import add_to_history, read_history
 from gate.inputs.files import shown
 from gate.model.errors import GateError
-from gate.model.revision import Revision
+from gate.model.revision import Revision, lost_file
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
 from gate.model.text import quote
@@ -100,7 +100,7 @@ class LocalRepository:
 def workspace_history(path: Path, workspace: Checkout, repository: Repository) -> list[Snapshot]:
     def recover(commit: str, file: Path) -> bytes | None:
         head = repository.head()
-        return head.file_at(commit, workspace.name_of(file)) if head else None
+        return lost_file(head, commit, workspace.name_of(file)) if head else None
 
     return read_history(path, shown(path), recover)
 

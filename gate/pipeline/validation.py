@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import dataclass
 
+from gate.history.store import require_cases
+from gate.inputs.files import shown
 from gate.inputs.prompts import Script
 from gate.model.cases import Case
 from gate.model.errors import GateError
@@ -45,6 +47,8 @@ def validate_project(project: Project) -> Validation:
     scripts = project.scripts(project.cases)
     policy, groups = project.config.policy, ids_by_category(project.suite)
     lineage = trace_lineage(history, project.fingerprint)
+    if lineage:
+        require_cases(lineage.line[-1], shown(project.history))
     baseline = build_baseline(lineage, project.suite, policy) if lineage else None
     before = baseline.counts if baseline else {}
     alpha = alpha_for(len(groups), policy)
