@@ -28,7 +28,7 @@ inputs:
   history-branch:
     description: A data-only branch to keep the history on, for when the default branch is protected.
   fail-on:
-    description: Further verdicts that fail the job, from `no_baseline`, `suspect` and `skipped`.
+    description: What else fails the job, from `no_baseline`, `suspect`, `skipped` and `broken`.
   explain:
     description: "`true` looks for the edit that caused a pull request's regression, with up to 400 more calls."
     default: "false"

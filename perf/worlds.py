@@ -91,24 +91,25 @@ def gate(
         baseline=baseline,
         mode="record" if recording else "check",
         judges_change=base is not None,
+        same_target=baseline is not None and baseline.latest.fingerprint == fingerprint,
     )
     counts, control = dict.fromkeys(suite, Counts()), {}
-    state = "ran" if base else "absent"
+    # No respelling of a simulated prompt is known, so there are no probes.
+    facts = {"control": control, "control_state": "ran" if base else "absent", "probes": []}
     batch = first_batch(plan)
     while batch:
         _draw(counts, batch.change, sample)
         _draw(control, batch.control if base else {}, base)
-        batch = next_batch(plan, Evidence(counts=counts, control=control, control_state=state))
+        batch = next_batch(plan, Evidence(counts=counts, **facts))
     summaries = summarise_categories(suite, counts)
-    verdict = decide(
-        plan, Evidence(counts=counts, summaries=summaries, control=control, control_state=state)
-    )
+    verdict = decide(plan, Evidence(counts=counts, summaries=summaries, **facts))
     snapshot = snapshot_of(
         Stamp(len(history), fingerprint=fingerprint),
         suite,
         counts,
         summaries,
         verdict=verdict.outcome,
+        excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
         improved=any(category.improved for category in verdict.categories.values()),
     )
     return verdict, snapshot, added_up([*counts.values(), *control.values()]).trials / len(suite)

@@ -10,8 +10,8 @@ from gate.model.options import Options, Positive
 from gate.model.scorecards import Scorecard
 
 Trials = Annotated[int, Meta(ge=1, le=1000)]
-# The verdicts that warn, unless they are told to fail.
-Warned = Literal["no_baseline", "suspect", "skipped"]
+# What only warns, unless it is told to fail: three verdicts, and any case that broke outright.
+Warned = Literal["no_baseline", "suspect", "skipped", "broken"]
 
 
 class Limits(Options):
@@ -37,6 +37,7 @@ class Policy(Limits, kw_only=True):
     max_error_rate: Fraction = Fraction(1, 20)
     fail_on: tuple[Warned, ...] = ()
     drift_blocks: bool = True
+    allow_churn: bool = True
     allow_truncated: bool = False
     scorecard: Scorecard | None = None
 

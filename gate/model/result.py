@@ -18,7 +18,18 @@ CaseChange = Literal["broken", "fixed", "flaky", "quarantined"]
 Outcome = Literal["regression", "inconclusive", "suspect", "pass", "no_baseline", "skipped"]
 # A run's outcome is the first of these that any category has.
 PRECEDENCE: tuple[Outcome, ...] = ("regression", "inconclusive", "suspect", "pass", "no_baseline")
-Kind = Literal["drop", "creep", "floor", "critical", "limit", "vanished", "errors", "repairs"]
+Kind = Literal[
+    "drop",
+    "creep",
+    "floor",
+    "critical",
+    "limit",
+    "vanished",
+    "errors",
+    "repairs",
+    "suite",
+    "broken",
+]
 
 
 class Finding(Record):
@@ -56,6 +67,8 @@ class CategoryResult(Summary, kw_only=True):
     drifted: bool = False
     # The base's pass rate on the compared cases, where it was run to settle a drop.
     base_pass_rate: float | None = None
+    # Why a drop past the threshold was put down to the wording, in a sentence.
+    excuse: str = ""
     # The pass rates of the last runs, which end with this one.
     trend: tuple[float | None, ...] = ()
 
@@ -77,6 +90,8 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     base_reply: str | None = None
     # For an edited case, where its baseline figures are from.
     compared_with: StandIn | None = None
+    # Another wording or spelling of the prompt has flipped it before.
+    fragile: bool = False
 
     @property
     def worse(self) -> bool:

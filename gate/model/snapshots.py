@@ -68,6 +68,8 @@ class Run(Record, kw_only=True):
     # Whether the base was run and, if it could not be, why not.
     control_state: ControlState
     control_obstacle: str
+    # The counts of each respelling of the base's prompt, where they were tried.
+    probes: list[dict[str, Counts]] | None
     # Why it ended before its plan did, if it did.
     halted: str
 
@@ -97,6 +99,11 @@ class Snapshot(Stamp, kw_only=True):
     waived: tuple[str, ...] = ()
     # The categories whose best earlier level no longer counts.
     resets: tuple[str, ...] = ()
+    # The categories in which a drop was put down to the wording.
+    excused: tuple[str, ...] = ()
+    # The cases that the base's prompt was probed on, and those that each probe flipped.
+    probed: tuple[str, ...] = ()
+    probes: tuple[tuple[str, ...], ...] = ()
     # None for a run that holds pass rates only.
     suite: Suite | None = None
     # The cases that did not pass their category's `clean_trials` times of as many.

@@ -6,6 +6,7 @@ from gate.github.api import GitHubError
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import ControlState
 from gate.model.trials import Trial
+from gate.pipeline.commit_target import Control
 from gate.pipeline.control import find_control
 from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
@@ -22,6 +23,7 @@ class BaseRunner:
         self._setup, self._plan, self._session, self._change = setup, plan, session, change
         self._pool: Pool | None = None
         self._same = False
+        self.control: Control | None = None
         self._failure: GateError | Halt | None = None
 
     async def pool(self) -> Pool | None:
@@ -36,7 +38,7 @@ class BaseRunner:
     async def _open(self) -> None:
         project, baseline = self._setup.project, self._plan.baseline
         assert baseline
-        control = find_control(self._setup, baseline.latest)
+        self.control = control = find_control(self._setup, baseline.latest)
         target, own = control.target, project.config.target
         self._same = own.self_contained and project.identity(target) == project.identity(own)
         if not self._same:

@@ -13,6 +13,7 @@ from gate.pipeline import run_folder
 from gate.pipeline.base_runner import BaseRunner
 from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
+from gate.pipeline.probe_runner import ProbeRunner
 from gate.pipeline.project import Project
 from gate.pipeline.self_test import SelfTest
 from gate.pipeline.session import Session
@@ -28,7 +29,8 @@ async def execute(setup: Setup, plan: Plan, session: Session) -> Run:
     stamp = _stamp(setup.project)
     pool = await _open_pool(setup, plan, session)
     base = BaseRunner(setup, plan, session, pool)
-    halted = await session.supervised(_follow(plan, pool, base))
+    probes = ProbeRunner(setup.project, plan, session)
+    halted = await session.supervised(_follow(plan, pool, base, probes))
     counts, trials = pool.counts(), pool.trials
     return Run(
         stamp=stamp,
@@ -38,6 +40,7 @@ async def execute(setup: Setup, plan: Plan, session: Session) -> Run:
         summaries=summarise_categories(plan.suite, counts, trials, plan.policy.scorecard),
         control_state=base.state,
         control_obstacle=base.obstacle,
+        probes=probes.counts,
         halted=halted,
     )
 
@@ -49,11 +52,12 @@ def evidence_of(plan: Plan, run: Run) -> Evidence:
         run.control,
         run.control_state,
         summaries=run.summaries,
+        probes=run.probes,
         halted=bool(run.halted),
     )
 
 
-async def _follow(plan: Plan, pool: Pool, base: BaseRunner) -> None:
+async def _follow(plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner) -> None:
     async def run(batch: Batch, purpose: str, fresh: bool) -> None:
         control = await base.pool() if batch.control else None
         await pool.fill(batch.change, purpose, fresh, (control, batch.control) if control else None)
@@ -61,9 +65,14 @@ async def _follow(plan: Plan, pool: Pool, base: BaseRunner) -> None:
     try:
         await run(first_batch(plan), "Running", fresh=False)
         while plan.gating:
-            evidence = count_trials(plan, pool.trials, base.trials, base.state)
+            evidence = count_trials(
+                plan, pool.trials, base.trials, base.state, probes=probes.counts
+            )
             if not (batch := next_batch(plan, evidence)):
                 break
+            if batch.probes and base.control:
+                await probes.run(base.control, batch.probes)
+                continue
             doubted = {plan.suite[case].category for case in batch.change | batch.control}
             log.debug(
                 "Rerunning %s of %s, up to %s, and %s on the base",

@@ -75,6 +75,9 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         acceptances=lineage.acceptances,
         waived=tuple(sorted(_waived(plan, verdict))) if reason else (),
         resets=tuple(sorted(_resets(plan, verdict))),
+        excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
+        probed=tuple(sorted({i for each in verdict.probes for i in each.measured})),
+        probes=tuple(tuple(sorted(each.flipped)) for each in verdict.probes),
     )
 
 

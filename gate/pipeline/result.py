@@ -109,6 +109,7 @@ def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> 
         "; ".join(dict.fromkeys(claims)),
         _typical_reply(base_trials) if base_trials else None,
         verdict.edited.get(case.id),
+        case.id in verdict.fragile,
     )
 
 

@@ -29,6 +29,7 @@ class Failure(Record):
         now = f"{case.passes} of {case.trials}" + (
             f", {case.errors} more with errors" if case.errors else ""
         )
+        now += " (fragile)" * case.fragile
         if not case.trials:
             return "errors only"
         return (

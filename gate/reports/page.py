@@ -65,7 +65,8 @@ def _cases(data: ReportData) -> dict[str, Any]:
                 if case and case.change == "broken"
                 else course_of(series),
                 "runs": "".join(map(_mark, series)),
-                "tally": f"{series[-1].passes} of {series[-1].trials}",
+                "tally": f"{series[-1].passes} of {series[-1].trials}"
+                + ", fragile" * bool(case and case.fragile),
                 "expected": texts[case.expected if case else ""],
                 "trials": [_trial(trial, texts) for trial in data.trials.get(case_id, ())],
             }

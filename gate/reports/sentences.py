@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from gate.model.result import CaseResult, CategoryResult, Note, Result
 from gate.model.snapshots import Stamp
-from gate.model.text import counted, hundredths, listing, percent, quote
+from gate.model.text import counted, hundredths, listing, percent, points, quote
 
 MAX_EXPLAINED = 8
 DASH = "–"
@@ -46,7 +46,7 @@ def _verdict(result: Result) -> str:
     if result.accepted:
         return f"Accepted as the new baseline: {quote(result.accepted, 200)}"
     if result.verdict == "pass":
-        return f"No regression: {score}"
+        return f"No regression: {score}{_traded(result)}"
     if result.verdict == "no_baseline":
         opening = "First baseline" if result.recorded else "No baseline to compare with"
         return score if result.mode == "run" else f"{opening}: {score}"
@@ -56,14 +56,38 @@ def _verdict(result: Result) -> str:
     category = result.categories[first]
     label = "Model drift" if category.drifted else result.verdict.capitalize()
     more = f", and {counted(len(others), 'more category', 'more categories')}" if others else ""
-    return f"{label}: {quote(first)} {category.findings[0].text}{more}"
+    if category.findings[0].kind == "suite":
+        return f"{label}: {category.findings[0].text.removeprefix('is part of ')}"
+    traded = _traded(result) if result.ok and not category.drifted else ""
+    return f"{label}: {quote(first)} {category.findings[0].text}{more}{traded}"
+
+
+def _traded(result: Result) -> str:
+    changes = Counter(case.change for case in result.cases)
+    if not changes["broken"]:
+        return ""
+    fixed = {0: "none was", 1: "1 was"}.get(changes["fixed"], f"{changes['fixed']:,} were")
+    return f"; {counted(changes['broken'], 'case')} broke and {fixed} fixed"
 
 
 def explanations(result: Result) -> list[str]:
     """A short paragraph for each category that has findings."""
     noted = [(name, each) for name, each in result.categories.items() if each.findings]
     noted.sort(key=lambda item: (item[1].status != result.verdict, item[1].change or 0))
-    return [_explain(name, category, result) for name, category in noted[:MAX_EXPLAINED]]
+    excused = [
+        f"{quote(name)} dropped {points(-(each.change or 0))}, which is not counted. {each.excuse}"
+        for name, each in result.categories.items()
+        if each.excuse
+    ]
+    explained = [_explain(name, category, result) for name, category in noted[:MAX_EXPLAINED]]
+    trade = [
+        f"{kind.capitalize()}: {listing(ids, 12)}."
+        for kind in ("broken", "fixed")
+        if result.ok
+        and _traded(result)
+        and (ids := [c.id for c in result.cases if c.change == kind])
+    ]
+    return [*explained, *excused[:MAX_EXPLAINED], *filter(None, [" ".join(trade)])]
 
 
 def _explain(name: str, category: CategoryResult, result: Result) -> str:
@@ -171,6 +195,7 @@ def case_changes(result: Result) -> list[str]:
         kind: [c.id for c in result.cases if c.change == kind]
         for kind in ("broken", "fixed", "flaky")
     }
+    groups["fragile, so flipped by other wordings too"] = [c.id for c in result.cases if c.fragile]
     return [f"{kind.capitalize()}: {listing(ids, 12)}" for kind, ids in groups.items() if ids]
 
 

@@ -1,6 +1,6 @@
 """From a history to what today's cases are compared with: the current level and the best one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from itertools import groupby
 from math import log, sqrt
@@ -11,12 +11,12 @@ from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.suite import Suite, SuiteEdits, ids_by_category
+from gate.verdict.levels import levels_of, pool_runs
 from gate.verdict.lineage import Lineage
 from gate.verdict.statistics import drop, observed_noise
 from gate.verdict.suite_edits import former_ids, predecessors, suite_edits
+from gate.verdict.wordings import EarlierWordings
 
-# Enough for the baseline's own noise to matter little, few enough to follow a changing target.
-POOLED_TRIALS = 20
 _MAX_POOLED_CASES = 10_000
 
 
@@ -45,6 +45,7 @@ class Baseline(Record, kw_only=True):
     vanished: tuple[str, ...] = ()
     # By category, the critical cases that the suite no longer has under their ids.
     lost_critical: dict[str, list[str]] = {}
+    earlier: EarlierWordings = EarlierWordings([], {})
     # The cases whose counts are those of a pending acceptance.
     waived: frozenset[str] = frozenset()
 
@@ -68,7 +69,7 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         results = latest.results.items()
         rates = {name: rate for name, each in results if (rate := _exact_rate(each)) is not None}
         return Baseline(lineage=lineage, counts=waived, rates=rates, vanished=vanished)
-    current, *earlier = _levels(lineage.line if policy.confirm else [latest])
+    current, *earlier = levels_of(lineage.line if policy.confirm else [latest])
     former = former_ids(latest.suite, suite)
     edited = predecessors(latest.suite, suite, former)
     before = (
@@ -105,6 +106,7 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         edits=suite_edits(latest.suite, suite),
         vanished=vanished,
         lost_critical=ids_by_category(lost),
+        earlier=EarlierWordings([current, *earlier], suite),
         waived=frozenset(waived),
     )
 
@@ -144,27 +146,6 @@ def _since_reset(
     return earlier[:last]
 
 
-def _levels(runs: list[Snapshot]) -> list[list[Snapshot]]:
-    """Stretches of runs of one unchanged target, whose trials can be added up. Newest first."""
-    levels: list[list[Snapshot]] = []
-    trials = 0
-    for run in reversed(runs):
-        if run.suite is None:
-            continue
-        newer = levels[-1][-1] if levels else None
-        same = newer and newer.fingerprint == run.fingerprint and not _starts_level(newer)
-        if not same or trials >= POOLED_TRIALS:
-            levels.append([])
-            trials = 0
-        levels[-1].append(run)
-        trials += max(1, min(each.clean_trials for each in run.results.values()))
-    return levels
-
-
-def _starts_level(run: Snapshot) -> bool:
-    return run.improved or bool(run.accepted or run.resets)
-
-
 def _peak(earlier: list[list[Snapshot]], suite: Suite, counts: dict[str, Counts]) -> Peak | None:
     """Of one category, whose compared cases are in `suite`."""
     peak, best_lead = None, Fraction(0)
@@ -190,33 +171,6 @@ def _contenders(levels: list[list[Snapshot]], suite: Suite) -> list[list[Snapsho
 
     versions = groupby(levels, key=lambda level: id(level[0].suite))
     return [max(alike, key=rate) for _, alike in versions]
-
-
-def pool_runs(runs: Sequence[Snapshot], suite: Suite) -> dict[str, Counts]:
-    """The runs' passes and trials added up, for those of today's cases that they measured."""
-    pooled: dict[str, Counts] = {}
-    for _, group in groupby(runs, key=lambda run: id(run.suite)):
-        alike = list(group)
-        if (then := alike[0].suite) is None:
-            continue
-        # Most cases are listed in none of the runs, and share their category's counts.
-        lists = [run.cases for run in alike]
-        listed = set[str]().union(*lists)
-        clean = {
-            name: [run.results[name].clean_trials for run in alike] for name in alike[0].results
-        }
-        usual = {name: Counts(sum(trials), sum(trials)) for name, trials in clean.items()}
-        for case_id, former in former_ids(then, suite).items():
-            counts = usual[category := then[former].category]
-            if former in listed:
-                own = [
-                    each.get(former) or (n, n)
-                    for each, n in zip(lists, clean[category], strict=True)
-                ]
-                counts = Counts(sum(each[0] for each in own), sum(each[1] for each in own))
-            if counts.trials:
-                pooled[case_id] = counts.plus(pooled[case_id]) if case_id in pooled else counts
-    return pooled
 
 
 def _exact_rate(summary: Summary) -> Fraction | None:

@@ -1,6 +1,6 @@
 """Each category's counts set beside its baseline: what both the reruns and the verdict go by."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from math import comb
 from statistics import median_low
@@ -13,7 +13,7 @@ from gate.model.suite import ids_by_category
 from gate.verdict.baseline import Peak
 from gate.verdict.evidence import Evidence
 from gate.verdict.plan import Plan
-from gate.verdict.statistics import drop, p_value_of_drop
+from gate.verdict.statistics import drop, drop_without_flips, p_value_of_drop
 
 # However many categories share the alpha, 5 of 5 turning into 0 of 10 (1 in 3,003) is proof.
 STRICTEST_ALPHA = 0.0004
@@ -27,21 +27,24 @@ class CategoryEvidence(Record, kw_only=True):
     # Every case that gates, which leaves quarantined ones out.
     counts: dict[str, Counts]
     # Those of them that have moved to another category, and are compared in both.
-    moved_out: Collection[str]
-    critical: list[str]
+    moved_out: Collection[str] = ()
+    critical: Sequence[str] = ()
     # The cases that are measured on both sides.
     pairs: dict[str, Pair]
     # Those of them that were edited, and what stands in for their baseline.
     edited: dict[str, StandIn]
     # Whether it has edited cases that need no comparing, since only the suite changed.
-    only_edited: bool
+    only_edited: bool = False
     # The base's counts of the others, where it was run.
     control: dict[str, Counts]
     # How many trials needed no repair to end as they did, in the baseline and now.
-    unrepaired: Pair | None
+    unrepaired: Pair | None = None
     # The baseline's pass rate, where it has no cases.
-    bare_rate: Fraction | None
-    peak: Peak | None
+    bare_rate: Fraction | None = None
+    peak: Peak | None = None
+    # Why its drop is put down to the wording, and whether its distance from the peak is.
+    excuse: str = ""
+    creep_is_churn: bool = False
 
     @property
     def threshold(self) -> Fraction:
@@ -104,7 +107,16 @@ class CategoryEvidence(Record, kw_only=True):
     @property
     def creep(self) -> Fraction:
         """The drop from the best earlier level, less what luck may have added to that level."""
-        return drop(self.peak_pairs) - self.peak.luck if self.peak else Fraction(0)
+        if self.peak is None:
+            return Fraction(0)
+        fall = drop(self.peak_pairs)
+        return (
+            min(fall, drop_without_flips(self.peak_pairs)) if self.creep_is_churn else fall
+        ) - self.peak.luck
+
+    @property
+    def unexcused_drop(self) -> Fraction:
+        return drop_without_flips(self.pairs_with_base) if self.excuse else self.drop or Fraction(0)
 
     @property
     def rate(self) -> Fraction | None:

@@ -10,15 +10,23 @@ from gate.model.records import Record
 from gate.model.result import PRECEDENCE, CaseChange, CategoryResult, Finding, Outcome, StandIn
 from gate.model.snapshots import ControlState
 from gate.model.text import counted
-from gate.verdict.categories import CategoryEvidence, by_category
+from gate.verdict.categories import CategoryEvidence
+from gate.verdict.churn import known_wordings, weigh
 from gate.verdict.drift import blame
 from gate.verdict.evidence import Evidence
-from gate.verdict.findings import broken_limits, falls, gaps, hidden_by_repairs, losses
+from gate.verdict.findings import (
+    broken_cases,
+    broken_limits,
+    falls,
+    gaps,
+    hidden_by_repairs,
+    losses,
+)
 from gate.verdict.plan import Plan
-from gate.verdict.statistics import margin_of_change, p_value_of_drop
-
-# The evidence at which one case is called broken or fixed. It words the report; it never gates.
-CASE_ALPHA = 0.01
+from gate.verdict.probes import probe_wordings
+from gate.verdict.statistics import broke, margin_of_change
+from gate.verdict.whole_suite import suite_drop, whole_suite
+from gate.verdict.wordings import Wording
 
 
 class Verdict(Record, kw_only=True):
@@ -32,6 +40,9 @@ class Verdict(Record, kw_only=True):
     # What became of the base as a control, and the cases whose crashes were not counted.
     control_state: ControlState
     forgiven: Collection[str]
+    # The respellings of this run that count, and the cases that any wording has flipped.
+    probes: list[Wording]
+    fragile: Collection[str]
     # Whether enough was measured in every category, and whether the run goes into the history.
     complete: bool
     recordable: bool
@@ -49,11 +60,12 @@ class _Judgement(NamedTuple):
 
 
 def decide(plan: Plan, evidence: Evidence) -> Verdict:
-    gathered, pessimistic = by_category(plan, evidence), evidence.errors_as_failures
-    at_worst = gathered if pessimistic is evidence else by_category(plan, pessimistic)
+    gathered, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
+    at_worst = gathered if pessimistic is evidence else weigh(plan, pessimistic)
     judged = {
         name: _judge(plan, name, own, at_worst[name], evidence) for name, own in gathered.items()
     }
+    judged = _with_whole_suite(plan, evidence, gathered, judged)
     results = {
         name: _result(plan, name, own, judged[name], evidence) for name, own in gathered.items()
     }
@@ -76,6 +88,8 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
         control_state=evidence.control_state,
         forgiven=list(evidence.forgiven),
         changes=_changes(plan, evidence, pairs),
+        probes=probe_wordings(plan, evidence),
+        fragile={i for each in known_wordings(plan, evidence)() for i in each.flipped},
         complete=complete,
         recordable=plan.mode == "record"
         and complete
@@ -102,11 +116,16 @@ def _judge(
     lost, unmeasured = list(losses(plan, name, own)), list(gaps(own))
     if unmeasured or evidence.halted:
         return _Judgement("regression" if lost else "inconclusive", lost + unmeasured)
-    rates = _judge_rates(plan, own, evidence.control_state)
-    others = [*lost, *broken_limits(own.limits, evidence.summaries[name]), *hidden_by_repairs(own)]
+    rates = _judge_rates(plan, own, list(falls(own)), evidence.control_state)
+    others = [
+        *lost,
+        *broken_limits(own.limits, evidence.summaries[name]),
+        *broken_cases(plan, own, evidence.control_state),
+        *hidden_by_repairs(own),
+    ]
     status = worst([rates.status, *(each.outcome for each in others)])
     if at_worst is not own:
-        feared = _judge_rates(plan, at_worst, evidence.control_state)
+        feared = _judge_rates(plan, at_worst, list(falls(at_worst)), evidence.control_state)
         if feared.findings and worst([status, feared.status]) != status:
             status = "suspect" if feared.status == "suspect" else "inconclusive"
             errors = counted(added_up(own.counts.values()).errors, "trial")
@@ -122,8 +141,32 @@ def _judge(
     return _Judgement(status, findings, rates.drifted and not is_own_fault, rates.excused)
 
 
-def _judge_rates(plan: Plan, own: CategoryEvidence, control: ControlState) -> _Judgement:
-    findings = list(falls(own))
+def _with_whole_suite(
+    plan: Plan,
+    evidence: Evidence,
+    gathered: dict[str, CategoryEvidence],
+    judged: dict[str, _Judgement],
+) -> dict[str, _Judgement]:
+    """A drop of the whole suite is laid to each category that is past its own threshold."""
+    if evidence.halted or any(each.status == "regression" for each in judged.values()):
+        return judged
+    whole = whole_suite(plan, evidence, gathered)
+    if not (whole and (finding := suite_drop(whole))):
+        return judged
+    shared = _judge_rates(plan, whole, [finding], evidence.control_state)
+    return judged | {
+        name: shared._replace(
+            status=worst([shared.status, judged[name].status]),
+            findings=shared.findings + judged[name].findings,
+        )
+        for name, own in gathered.items()
+        if own.pairs and (own.drop or 0) > own.threshold
+    }
+
+
+def _judge_rates(
+    plan: Plan, own: CategoryEvidence, findings: list[Finding], control: ControlState
+) -> _Judgement:
     usual: Outcome = "no_baseline" if own.drop is None and not own.only_edited else "pass"
     status = worst([usual, *(each.outcome for each in findings)])
     if not findings:
@@ -159,6 +202,7 @@ def _result(
         untested=plan.policy.confirm and fall is not None and not own.can_test and not own.edited,
         improved=own.rose,
         drifted=judged.drifted,
+        excuse="" if any(each.kind == "suite" for each in judged.findings) else own.excuse,
         base_pass_rate=None if base is None else float(base),
         trend=(*earlier, summary.pass_rate) if has_trend else (),
     )
@@ -187,16 +231,10 @@ def _changes(plan: Plan, evidence: Evidence, pairs: dict[str, Pair]) -> dict[str
         pair = pairs.get(case_id)
         if plan.is_quarantined(case_id):
             changes[case_id] = "quarantined"
-        elif pair and _broke(pair):
+        elif pair and broke(pair):
             changes[case_id] = "broken"
-        elif pair and _broke(pair.swapped):
+        elif pair and broke(pair.swapped):
             changes[case_id] = "fixed"
         elif (pair.before.plus(pair.now) if pair else evidence.counts[case_id]).mixed:
             changes[case_id] = "flaky"
     return changes
-
-
-def _broke(pair: Pair) -> bool:
-    if not pair.worse:
-        return False
-    return (pair.before.clean and not pair.now.passes) or p_value_of_drop([pair]) <= CASE_ALPHA

@@ -1,6 +1,6 @@
 """What a run measured, reduced to the counts that the verdict reads."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -25,6 +25,8 @@ class Evidence(Record, kw_only=True):
     repaired: Mapping[str, int] = {}
     # By case, the crashes that were left out of its counts.
     forgiven: Mapping[str, int] = {}
+    # The counts of each respelling of the base's prompt. None until they are first asked for.
+    probes: Sequence[Mapping[str, Counts]] | None = None
     halted: bool = False
 
     @property

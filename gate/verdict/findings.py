@@ -6,7 +6,7 @@ from fractions import Fraction
 from gate.model.counts import added_up, pass_rate
 from gate.model.policy import Limits
 from gate.model.result import Finding
-from gate.model.snapshots import Summary
+from gate.model.snapshots import ControlState, Summary
 from gate.model.text import counted, listing, percent, points
 from gate.verdict.categories import CategoryEvidence
 from gate.verdict.plan import Plan
@@ -41,7 +41,7 @@ def falls(evidence: CategoryEvidence) -> Iterator[Finding]:
 
 def _drop(evidence: CategoryEvidence) -> Finding | None:
     before, fall = evidence.baseline_rate, evidence.drop
-    if before is None or fall is None or fall <= evidence.threshold:
+    if before is None or fall is None or fall <= evidence.threshold or evidence.excuse:
         return None
     proven = (evidence.p_value or 0) <= evidence.alpha
     text = f"dropped {points(fall)}, from {percent(before)} to {percent(before - fall)}"
@@ -75,6 +75,23 @@ def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
             yield Finding("limit", "inconclusive", f"has a limit on its {name}, which is unknown")
         elif most is not None and measured is not None and measured > most:
             yield Finding("limit", "regression", f"has a {name} of {measured:.4g}, over {most:g}")
+
+
+def broken_cases(
+    plan: Plan, evidence: CategoryEvidence, control: ControlState
+) -> Iterator[Finding]:
+    """Under `fail_on: [broken]`. One that the base fails too has drifted."""
+    if not plan.fails_on("broken") or (plan.forgives_drift and control == "same"):
+        return
+    pairs = evidence.pairs_with_base if plan.forgives_drift else evidence.pairs.values()
+    if ids := [
+        i
+        for i, pair in zip(evidence.pairs, pairs, strict=True)
+        if pair.before.clean and not pair.now.passes
+    ]:
+        verb = "fail" if ids[1:] else "fails"
+        text = f"has {counted(len(ids), 'case')} that always passed and now always {verb}"
+        yield Finding("broken", "regression", f"{text}: {listing(sorted(ids))}")
 
 
 def hidden_by_repairs(evidence: CategoryEvidence) -> Iterator[Finding]:

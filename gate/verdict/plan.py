@@ -55,7 +55,7 @@ class Plan(Record, kw_only=True):
         former = self.baseline.former_ids.get(case_id, case_id) if self.baseline else case_id
         return self.policy.is_quarantined(case_id) and self.policy.is_quarantined(former)
 
-    def fails_on(self, outcome: Outcome) -> bool:
+    def fails_on(self, outcome: Outcome | Literal["broken"]) -> bool:
         """Whether a verdict that would only warn was told to fail the build."""
         if not self.gating or (outcome, self.mode) == ("no_baseline", "record"):
             return False

@@ -4,16 +4,20 @@ Reruns stop early only to pass. A drop is tested only after every case has had i
 of trials, so looking at the counts on the way adds no false alarms.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from gate.model.counts import Counts
-from gate.verdict.categories import CategoryEvidence, by_category
+from gate.verdict.categories import CategoryEvidence
+from gate.verdict.churn import weigh
 from gate.verdict.evidence import Evidence, witnesses
-from gate.verdict.findings import hidden_by_repairs
+from gate.verdict.findings import falls, hidden_by_repairs
 from gate.verdict.plan import Plan
+from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
+from gate.verdict.probing import probe_trials
 from gate.verdict.statistics import cases_lost, drop
+from gate.verdict.whole_suite import whole_suite
 
 # A drop this much over the threshold will not melt, so the remaining trials go in one batch.
 HOPELESS_EXCESS = Fraction(3, 20)
@@ -31,9 +35,11 @@ class Batch(NamedTuple):
 
     change: dict[str, int]
     control: dict[str, int]
+    # One for each respelling of the base's prompt.
+    probes: Sequence[dict[str, int]] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.change or self.control)
+        return bool(self.change or self.control or any(self.probes))
 
 
 def first_batch(plan: Plan) -> Batch:
@@ -49,30 +55,74 @@ def first_batch(plan: Plan) -> Batch:
 def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     if not (plan.gating and plan.policy.confirm):
         return Batch({}, {})
-    gathered, pessimistic = by_category(plan, evidence), evidence.errors_as_failures
-    at_worst = gathered if pessimistic is evidence else by_category(plan, pessimistic)
+    gathered, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
+    at_worst = gathered if pessimistic is evidence else weigh(plan, pessimistic)
     measurable = [at_worst[name] for name, each in gathered.items() if not each.too_many_errors]
     wanted: dict[str, int] = {}
     for each in measurable:
         wanted |= _confirming(each) or _confirming_repairs(each)
-    if (
-        plan.mode == "record"
-        and not wanted
-        and (evidence.forgiven or any(each.rose for each in gathered.values()))
+    wanted |= {
+        i: n for i, n in _confirming_flips(plan, gathered.values()).items() if n > wanted.get(i, 0)
+    }
+    if batch := _batch(plan, evidence, wanted, measurable):
+        return batch
+    if any(probes := probe_trials(plan, evidence, gathered)):
+        return Batch({}, {}, probes)
+    proven = any(fall.outcome == "regression" for each in measurable for fall in falls(each))
+    whole = None if proven else whole_suite(plan, evidence, gathered)
+    if whole and (batch := _batch(plan, evidence, _confirming_suite(whole), [whole])):
+        return batch
+    if plan.mode == "record" and (
+        evidence.forgiven or any(each.rose for each in gathered.values())
     ):
         # This run starts a level of its own, with no older trials to lean on.
-        wanted = dict.fromkeys(plan.suite, plan.policy.baseline_trials)
+        return _batch(
+            plan, evidence, dict.fromkeys(plan.suite, plan.policy.baseline_trials), measurable
+        )
+    return Batch({}, {})
+
+
+def _batch(
+    plan: Plan, evidence: Evidence, wanted: Mapping[str, int], doubted: Iterable[CategoryEvidence]
+) -> Batch:
     change = {i: number for i, number in wanted.items() if number > evidence.counts[i].attempts}
     if evidence.control_state not in ("unneeded", "ran"):
         return Batch(change, {})
     control = {
         case_id: number
-        for each in measurable
-        for case_id in _to_control(each, change)
+        for each in doubted
+        for case_id in _to_control(each, change, plan.fails_on("broken"))
         if (number := change.get(case_id, each.counts[case_id].attempts))
         > evidence.control.get(case_id, Counts()).attempts
     }
     return Batch(change, _with_witnesses(plan, evidence.counts, evidence.control, control))
+
+
+def _confirming_flips(plan: Plan, gathered: Iterable[CategoryEvidence]) -> dict[str, int]:
+    """Once a case has broken, the report names it and the cases that were fixed in exchange."""
+    flips = {
+        i: pair
+        for own in gathered
+        if not own.too_many_errors
+        for i, pair in own.pairs.items()
+        if is_outright(pair)
+    }
+    if not any(pair.worse for pair in flips.values()):
+        return {}
+    usual = confirming_trials(plan.policy)
+    blocking = plan.policy.confirm_trials if plan.fails_on("broken") else usual
+    return {
+        i: next_for_flip(pair.now, blocking if pair.worse else usual) for i, pair in flips.items()
+    }
+
+
+def _confirming_suite(whole: CategoryEvidence) -> dict[str, int]:
+    fewest, most = min(each.attempts for each in whole.counts.values()), whole.policy.confirm_trials
+    if (whole.drop or 0) <= _melted(whole.threshold, fewest):
+        return {}
+    return dict.fromkeys(
+        whole.counts, min(most, fewest + 1 if fewest < CONTROL_AFTER_TRIALS else most)
+    )
 
 
 def _with_witnesses(
@@ -87,14 +137,23 @@ def _with_witnesses(
     return {i: 1 for i in steady[:WITNESSES] if not done.get(i, Counts()).attempts} | control
 
 
-def _to_control(evidence: CategoryEvidence, change: Mapping[str, int]) -> list[str]:
-    """The cases on which the base keeps step with the change."""
+def _to_control(evidence: CategoryEvidence, change: Mapping[str, int], strict: bool) -> list[str]:
+    """Where the base keeps step with the change. With `strict`, any broken case blocks."""
     pairs, edited = evidence.pairs, evidence.edited
     rerun = [change[i] for i in pairs if i in change]
     if rerun and max(rerun) <= CONTROL_AFTER_TRIALS:
         return list(edited)
-    if not (max(evidence.drop or 0, evidence.creep) > evidence.threshold or evidence.under_floor):
-        return list(edited)
+    if not (
+        max(evidence.unexcused_drop, evidence.creep) > evidence.threshold or evidence.under_floor
+    ):
+        return [
+            *edited,
+            *(
+                i
+                for i, pair in pairs.items()
+                if strict and pair.before.clean and not pair.now.passes
+            ),
+        ]
     # Picking the steady cases that happened to fail would flatter the base, so it gets them all.
     if any(pair.before.clean and pair.now.mixed for pair in pairs.values()):
         return list(pairs)
@@ -121,7 +180,7 @@ def _confirming(evidence: CategoryEvidence) -> dict[str, int]:
     fewest_trials = min(each.attempts for each in counts.values())
     if fewest_trials >= most:
         return {}
-    fall = max(evidence.drop or Fraction(0), evidence.creep)
+    fall = max(evidence.unexcused_drop, evidence.creep)
     if fewest_trials > 1 and fall > threshold + HOPELESS_EXCESS:
         return dict.fromkeys(counts, most)
     whole = dict.fromkeys(counts, fewest_trials + 1)

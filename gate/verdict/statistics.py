@@ -11,6 +11,8 @@ Z_95 = 1.96
 # Past this many varying cases the normal curve is as good as the convolution, and linear.
 EXACT_CASES = 1000
 _NEGLIGIBLE = 1e-18
+# The evidence at which one case is called broken or fixed.
+CASE_ALPHA = 0.01
 
 
 def cases_lost(pairs: Collection[Pair]) -> Fraction:
@@ -43,6 +45,13 @@ def p_value_of_drop(pairs: Iterable[Pair]) -> float:
         kept = [index for index, chance in enumerate(spread) if chance > _NEGLIGIBLE]
         lowest, chances = lowest + least + kept[0], spread[kept[0] : kept[-1] + 1]
     return min(1.0, sum(chances[: max(0, observed - lowest + 1)]))
+
+
+def broke(pair: Pair) -> bool:
+    """It went from always passing to never, or provably passes less often."""
+    if not pair.worse:
+        return False
+    return (pair.before.clean and not pair.now.passes) or p_value_of_drop([pair]) <= CASE_ALPHA
 
 
 def _hypergeometric(pair: Pair) -> tuple[int, list[float]]:
@@ -117,3 +126,15 @@ def cohens_kappa(ratings: Collection[tuple[bool, bool]]) -> float | None:
     by_chance = first * second + (1 - first) * (1 - second)
     agreed = Fraction(sum(a == b for a, b in ratings), size)
     return None if by_chance == 1 else float((agreed - by_chance) / (1 - by_chance))
+
+
+def is_lost(pair: Pair) -> bool:
+    """It lost at least half of its trials, which is what a flip looks like through noise."""
+    (passed, of, _), (passes, trials, _) = pair
+    return 2 * (passed * trials - passes * of) >= of * trials
+
+
+def drop_without_flips(pairs: Collection[Pair]) -> Fraction:
+    """What is left of a drop if the cases that flipped, either way, had stayed as they were."""
+    kept = [pair for pair in pairs if not (is_lost(pair) or is_lost(pair.swapped))]
+    return cases_lost(kept) / len(pairs)

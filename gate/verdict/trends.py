@@ -10,9 +10,8 @@ from gate.model.result import Note
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, ids_by_category
 from gate.model.text import counted, listing, percent, quote
-from gate.verdict.baseline import pool_runs
-from gate.verdict.decide import CASE_ALPHA
-from gate.verdict.statistics import margin_of_rate, p_value_of_drop
+from gate.verdict.levels import pool_runs
+from gate.verdict.statistics import CASE_ALPHA, margin_of_rate, p_value_of_drop
 from gate.verdict.suite_edits import former_ids
 
 # The runs that a warning looks back over, and the fewest that it needs.

@@ -18,8 +18,9 @@ from gate.model.trials import Round, Trial
 from gate.verdict import comparison, evidence, power, statistics, trends
 from gate.verdict import decide as verdicts
 from gate.verdict import suite_edits as edits
-from gate.verdict.baseline import build_baseline, pool_runs
+from gate.verdict.baseline import build_baseline
 from gate.verdict.categories import alpha_for
+from gate.verdict.levels import pool_runs
 from gate.verdict.lineage import trace_lineage
 from gate.verdict.plan import Plan, opening_trials
 from gate.verdict.reruns import next_batch

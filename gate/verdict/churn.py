@@ -1,0 +1,136 @@
+"""Excuses a drop that any rewording could have caused, and says on what evidence."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import log
+
+from msgspec import structs
+
+from gate.model.counts import Pair
+from gate.model.text import counted
+from gate.verdict.categories import CategoryEvidence, by_category
+from gate.verdict.evidence import Evidence
+from gate.verdict.odds import Move, log_odds_of_harm
+from gate.verdict.plan import Plan
+from gate.verdict.probes import confirming_trials, probe_wordings
+from gate.verdict.statistics import broke, drop_without_flips, is_lost
+from gate.verdict.wordings import Wording
+
+# The odds of harm at which a drop blocks, for each category that could have raised the alarm.
+ODDS_A_CATEGORY = 3.1
+# The whole suite and the best earlier level are second looks at the same cases, so they ask more.
+_SUITE_ODDS, _CREEP_FACTOR = 100, 8
+
+
+def weigh(plan: Plan, evidence: Evidence) -> dict[str, CategoryEvidence]:
+    """Each category's evidence, with what churn excuses in it."""
+    gathered = by_category(plan, evidence)
+    if not (plan.baseline and plan.policy.allow_churn and plan.policy.confirm):
+        return gathered
+    excuses = excuses_for(plan, evidence, gathered, known_wordings(plan, evidence))
+    return {
+        name: structs.replace(
+            own,
+            excuse=excuses.get(name, ""),
+            creep_is_churn=_creep_is_churn(plan, evidence, own, len(gathered), name in excuses),
+        )
+        for name, own in gathered.items()
+    }
+
+
+def known_wordings(plan: Plan, evidence: Evidence) -> Callable[[], list[Wording]]:
+    return lambda: [
+        *(plan.baseline.earlier.against_baseline if plan.baseline else ()),
+        *probe_wordings(plan, evidence),
+    ]
+
+
+def may_be_churn(plan: Plan, evidence: Evidence, own: CategoryEvidence) -> bool:
+    """A drop past the threshold that lies in flipped cases, of a target that was edited."""
+    edited = not plan.same_target and evidence.control_state != "same"
+    if not (edited and plan.policy.allow_churn and 0 < own.threshold < (own.drop or 0)):
+        return False
+    pairs = own.pairs_with_base
+    lost = sum(map(is_lost, pairs))
+    return 0 < lost <= max(2, len(pairs) / 2) and drop_without_flips(pairs) <= own.threshold
+
+
+def excuses_for(
+    plan: Plan,
+    evidence: Evidence,
+    gathered: Mapping[str, CategoryEvidence],
+    wordings: Callable[[], list[Wording]],
+) -> dict[str, str]:
+    doubted = [name for name, own in gathered.items() if may_be_churn(plan, evidence, own)]
+    if not doubted:
+        return {}
+    groups, known = {name: _moves(own) for name, own in gathered.items()}, wordings()
+    fixed = _fixed(gathered.values())
+    if not (fixed or any(each.flipped for each in known)):
+        return {}
+    odds, cutoff = log_odds_of_harm(groups, known), log(ODDS_A_CATEGORY * len(gathered))
+    return {name: _sentence(groups[name], fixed, known) for name in doubted if odds[name] < cutoff}
+
+
+def excuses_suite(plan: Plan, evidence: Evidence, whole: CategoryEvidence) -> bool:
+    if not may_be_churn(plan, evidence, whole):
+        return False
+    known = known_wordings(plan, evidence)()
+    if not (_fixed([whole]) or any(each.flipped for each in known)):
+        return False
+    return log_odds_of_harm({"": _moves(whole)}, known)[""] < log(_SUITE_ODDS)
+
+
+def _creep_is_churn(
+    plan: Plan, evidence: Evidence, own: CategoryEvidence, categories: int, is_excused: bool
+) -> bool:
+    """Rewordings go back and forth, so the best level is no further off than any other. Drops that
+    were excused one by one and never came back do add up."""
+    if not (plan.baseline and own.peak and 0 < own.threshold < own.creep):
+        return False
+    earlier, probes = plan.baseline.earlier, probe_wordings(plan, evidence)
+    known = [*earlier.against_baseline, *probes]
+    if not (is_excused or earlier.excused_any or any(each.flipped for each in known)):
+        return False
+    if not any(map(broke, own.pairs_with_base)):
+        return True  # this change added nothing to it
+    then = own.peak.counts
+    moves = {i: _move(Pair(then[i], pair.now)) for i, pair in own.pairs.items() if i in then}
+    odds = log_odds_of_harm({"": moves}, [*earlier.for_creep, *probes])[""]
+    return odds < log(ODDS_A_CATEGORY * categories * own.peak.rivals * _CREEP_FACTOR)
+
+
+def _move(pair: Pair) -> Move:
+    passed = 2 * pair.before.passes >= pair.before.trials
+    return Move(passed, is_lost(pair if passed else pair.swapped))
+
+
+def _moves(own: CategoryEvidence) -> dict[str, Move]:
+    """One trial of a flaky case often differs from its rate, which is no flip."""
+    return {
+        i: _move(pair) if pair.now.trials > 1 else Move(_move(pair).passed_before, False)
+        for i, pair in zip(own.pairs, own.pairs_with_base, strict=True)
+    }
+
+
+def _fixed(gathered: Iterable[CategoryEvidence]) -> int:
+    return sum(
+        pair.now.trials >= confirming_trials(own.policy) and broke(pair.swapped)
+        for own in gathered
+        for pair in own.pairs_with_base
+    )
+
+
+def _sentence(moves: Mapping[str, Move], fixed: int, known: Sequence[Wording]) -> str:
+    lost = [i for i, move in moves.items() if move.passed_before and move.flipped]
+    reasons = [f"this change also fixed {counted(fixed, 'case')}"] if fixed else []
+    for is_probe, noun in ((False, "earlier wording"), (True, "respelling")):
+        if any(flips := [len(each.flipped) for each in known if each.is_probe == is_probe]):
+            span = f"{min(flips)} to " * (min(flips) < max(flips)) + counted(max(flips), "case")
+            reasons.append(
+                f"{counted(len(flips), noun)} of the prompt flipped {span}"
+                + " each" * (len(flips) > 1)
+            )
+    if fragile := sum(any(i in each.flipped for each in known) for i in lost):
+        reasons.append(f"{fragile} of the {len(lost)} that broke here had flipped before")
+    *others, last = reasons
+    return f"Any rewording can do that: {', '.join(others) + ', and ' if others else ''}{last}."

@@ -1,0 +1,71 @@
+"""Probes: the base's prompt, respelt with the same meaning, to see which cases that alone flips."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from gate.model.counts import Counts, Pair
+from gate.model.policy import Policy
+from gate.verdict.evidence import Evidence
+from gate.verdict.plan import Plan
+from gate.verdict.wordings import Wording
+
+# A probe that flips more than this share of its cases did change the meaning.
+_SINKS = Fraction(1, 4)
+# The cases from other categories are cut off at this many in all.
+MAX_PROBED = 200
+
+
+def confirming_trials(policy: Policy) -> int:
+    """How often a case must flip before that counts as more than sampling."""
+    return min(5, policy.confirm_trials)
+
+
+def is_outright(pair: Pair) -> bool:
+    """Always passed and never does now, or the other way round."""
+    before, now = pair
+    return bool(now.trials) and (
+        (before.clean and not now.passes)
+        or (now.clean and bool(before.trials) and not before.passes)
+    )
+
+
+def probe_pairs(plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]) -> dict[str, Pair]:
+    """A probe's counts beside those of the base as it is spelt."""
+    before = plan.baseline.counts if plan.baseline else {}
+    base = {i: each for i, each in evidence.control.items() if each.trials}
+    return {
+        i: Pair(then, now) for i, now in counts.items() if (then := base.get(i) or before.get(i))
+    }
+
+
+def probe_wordings(plan: Plan, evidence: Evidence) -> list[Wording]:
+    """Of the probes that went past the broken cases, met few errors and did not sink the suite."""
+    wordings = []
+    for counts in evidence.probes or ():
+        pairs = {
+            i: pair for i, pair in probe_pairs(plan, evidence, counts).items() if pair.now.trials
+        }
+        confirmed = confirming_trials(plan.policy)
+        flipped = frozenset(
+            i for i, pair in pairs.items() if is_outright(pair) and pair.now.trials >= confirmed
+        )
+        answered = len(pairs) >= (1 - plan.policy.max_error_rate) * len(counts)
+        if (
+            pairs
+            and answered
+            and len(counts) >= probed_size(plan)
+            and len(flipped) <= max(1, int(_SINKS * len(pairs)))
+        ):
+            wordings.append(Wording(flipped, frozenset(pairs), is_probe=True))
+    return wordings
+
+
+def probed_size(plan: Plan) -> int:
+    baseline = plan.baseline
+    compared = baseline.counts.keys() | baseline.before_edit.keys() if baseline else set()
+    return min(MAX_PROBED, sum(i in compared and not plan.is_quarantined(i) for i in plan.suite))
+
+
+def next_for_flip(counts: Counts, most: int) -> int:
+    """One more trial shows most flips to be chance, so the rest wait for it."""
+    return min(2, most) if counts.attempts < 2 else most

@@ -1,0 +1,103 @@
+"""Which trials of the probes are worth their calls: only those that could change the verdict."""
+
+from collections.abc import Mapping
+
+from gate.model.counts import Counts
+from gate.verdict.categories import CategoryEvidence
+from gate.verdict.churn import excuses_for, may_be_churn
+from gate.verdict.drift import blame
+from gate.verdict.evidence import Evidence
+from gate.verdict.findings import broken_cases, falls, gaps, losses
+from gate.verdict.plan import Plan
+from gate.verdict.probes import (
+    MAX_PROBED,
+    confirming_trials,
+    is_outright,
+    next_for_flip,
+    probe_pairs,
+)
+from gate.verdict.statistics import is_lost
+from gate.verdict.wordings import Wording
+
+PROBES = 4
+# A respelling can be hoped to flip one case in this many.
+_HOPED_ONE_IN = 10
+
+
+def probe_trials(
+    plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
+) -> list[dict[str, int]]:
+    """For each probe, the trials that its cases should have in all. The broken cases come first,
+    and the rest of the suite only if the drop may yet be excused."""
+    if not plan.baseline or evidence.control_state != "ran" or plan.baseline.earlier.were_probed:
+        return []
+    done = [{}] * PROBES if evidence.probes is None else evidence.probes
+    if any(unconfirmed := [_unconfirmed(plan, evidence, counts) for counts in done]):
+        return unconfirmed
+    if not (blocked := _blocked_by_drops(plan, evidence, gathered)):
+        return []
+    lost = [i for name in blocked for i, pair in gathered[name].pairs.items() if is_lost(pair)]
+    wanted = lost
+    if all(i in counts for counts in done for i in lost):
+        if (
+            not blocked
+            <= excuses_for(
+                plan, evidence, gathered, lambda: _at_best(plan, evidence, gathered)
+            ).keys()
+        ):
+            return []
+        nearest = sorted(gathered, key=lambda name: name not in blocked)
+        compared = plan.baseline.counts.keys() | plan.baseline.before_edit.keys()
+        cases = (i for name in nearest for i in gathered[name].counts if i in compared)
+        wanted = list(dict.fromkeys([*lost, *cases]))[: max(MAX_PROBED, len(lost))]
+    return [{i: 1 for i in wanted if i not in counts} for counts in done]
+
+
+def _blocked_by_drops(
+    plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
+) -> set[str]:
+    """Nothing if the run fails for another reason too, whatever a probe shows."""
+    blocked = set()
+    for name, own in gathered.items():
+        findings = [
+            *losses(plan, name, own),
+            *gaps(own),
+            *broken_cases(plan, own, evidence.control_state),
+        ]
+        kinds = {each.kind for each in falls(own) if each.outcome == "regression"}
+        if kinds and blame(own) != "change" and plan.forgives_drift:
+            continue
+        if findings or kinds - {"drop"} or (kinds and not may_be_churn(plan, evidence, own)):
+            return set()
+        if kinds:
+            blocked.add(name)
+    return blocked
+
+
+def _unconfirmed(plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]) -> dict[str, int]:
+    return {
+        i: number
+        for i, pair in probe_pairs(plan, evidence, counts).items()
+        if is_outright(pair)
+        and (number := next_for_flip(pair.now, confirming_trials(plan.policy))) > pair.now.attempts
+    }
+
+
+def _at_best(
+    plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
+) -> list[Wording]:
+    """The wordings, if the cases that have not been probed yet all turn out kindly."""
+    pairs = {i: pair for own in gathered.values() for i, pair in own.pairs.items()}
+    hoped = []
+    for counts in evidence.probes or ():
+        seen = {i for i, pair in probe_pairs(plan, evidence, counts).items() if is_outright(pair)}
+        others = [i for i in pairs if i not in counts]
+        moved = [i for i in others if is_outright(pairs[i])]
+        hoped.append(
+            Wording(
+                frozenset([*seen, *moved, *others[_HOPED_ONE_IN // 2 :: _HOPED_ONE_IN]]),
+                pairs,
+                True,
+            )
+        )
+    return [*(plan.baseline.earlier.against_baseline if plan.baseline else ()), *hoped]

@@ -1,0 +1,95 @@
+"""Puts each edit of examples/local-model/edits.yaml through a real check, on a live model.
+
+Usage: python -m perf.live_edits URL [--remember FILE]
+
+URL is a server of the model on this machine, such as the one that examples/local-model/run.sh
+starts. `--remember` asks it each distinct request once, which at temperature 0 saves hours.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import requests
+import yaml
+from tabulate import tabulate
+
+from tests.model_server import ModelServer, Raw
+from tests.workbench import ROOT, git
+
+SUPPORT = ROOT / "benchmarks/support"
+TARGET = {
+    "type": "openai",
+    "model": "SmolLM2-360M-Instruct",
+    "api_key_env": "none",
+    "system_prompt": "system.md",
+    "params": {"temperature": 0, "max_tokens": 60},
+}
+
+
+def gate(folder: Path, *arguments: str) -> dict:
+    subprocess.run([sys.executable, "-m", "gate", *arguments], cwd=folder, capture_output=True)
+    return json.loads((folder / ".gate/last/result.json").read_text())
+
+
+def try_edits(folder: Path, url: str, variants: dict[str, list[str]]) -> list[dict]:
+    prompt, suite = (SUPPORT / "prompts/system.md").read_text(), str(SUPPORT / "cases.yaml")
+    config = {"suite": suite, "concurrency": 1, "target": TARGET | {"base_url": url}}
+    (folder / "gate.yml").write_text(json.dumps(config))
+    (folder / "system.md").write_text(prompt)
+    print(f"The baseline passes {gate(folder, 'record')['pass_rate']:.1%}.")
+    for command in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "-m", "Base"]):
+        git(folder, "-c", "user.name=gate", "-c", "user.email=gate@example.com", *command)
+    rows = []
+    for kind, edits in yaml.safe_load(
+        (ROOT / "examples/local-model/edits.yaml").read_text()
+    ).items():
+        for name, (old, new) in edits.items():
+            assert prompt.count(old) == 1, name
+            (folder / "system.md").write_text(prompt.replace(old, new))
+            results = {
+                v: gate(folder, "check", "--base", "main", *flags) for v, flags in variants.items()
+            }
+            result = results["Verdict"]
+            changes = [case.get("change") for case in result["cases"]]
+            rows.append(
+                {"Kind": kind, "Edit": name}
+                | {"Broke": changes.count("broken"), "Fixed": changes.count("fixed")}
+                | {
+                    "Worst change": f"{100 * min(c['change'] for c in result['categories'].values()):.0f}"
+                }
+                | {variant: each["verdict"] for variant, each in results.items()}
+                | {"Calls": result["calls"]}
+            )
+            print(*rows[-1].values(), file=sys.stderr, flush=True)
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("url")
+    parser.add_argument("--remember", type=Path, metavar="FILE", help="where the replies are kept")
+    arguments = parser.parse_args()
+    kept = arguments.remember
+    replies = json.loads(kept.read_text()) if kept and kept.exists() else {}
+
+    def relay(seen):
+        if (key := json.dumps(seen.body)) not in replies:
+            answer = requests.post(f"{arguments.url}/chat/completions", json=seen.body)
+            answer.raise_for_status()
+            replies[key] = answer.json()
+            kept.write_text(json.dumps(replies))
+        return Raw(200, replies[key])
+
+    variants = {"Verdict": [], "With `allow_churn: false`": ["--set", "allow_churn=false"]}
+    with tempfile.TemporaryDirectory() as folder, ModelServer() as server:
+        server.answer = relay
+        rows = try_edits(Path(folder), server.url if kept else arguments.url, variants)
+    print(tabulate(rows, "keys", "github"))
+
+
+if __name__ == "__main__":
+    main()
