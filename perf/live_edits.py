@@ -55,12 +55,11 @@ def try_edits(folder: Path, url: str, variants: dict[str, list[str]]) -> list[di
             }
             result = results["Verdict"]
             changes = [case.get("change") for case in result["cases"]]
+            worst = min(each["change"] for each in result["categories"].values())
             rows.append(
                 {"Kind": kind, "Edit": name}
                 | {"Broke": changes.count("broken"), "Fixed": changes.count("fixed")}
-                | {
-                    "Worst change": f"{100 * min(c['change'] for c in result['categories'].values()):.0f}"
-                }
+                | {"Worst change": round(100 * worst)}
                 | {variant: each["verdict"] for variant, each in results.items()}
                 | {"Calls": result["calls"]}
             )

@@ -95,7 +95,7 @@ class Snapshot(Stamp, kw_only=True):
     generation: int = 0
     # The accepted runs that it knew, which therefore have had their effect.
     acceptances: tuple[str, ...] = ()
-    # Of an accepted run: the cases that had got worse, and the critical ones that were removed.
+    # Of an accepted run: the cases that had got worse, and critical ones that were edited or lost.
     waived: tuple[str, ...] = ()
     # The categories whose best earlier level no longer counts.
     resets: tuple[str, ...] = ()

@@ -89,7 +89,7 @@ def _waived(plan: Plan, verdict: Verdict) -> set[str]:
     worse = {
         i for i, pair in verdict.pairs.items() if pair.worse and plan.suite[i].category in fallen
     }
-    return worse.union(*lost)
+    return worse.union(plan.edited_critical, *lost)
 
 
 def _resets(plan: Plan, verdict: Verdict) -> set[str]:

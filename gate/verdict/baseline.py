@@ -64,7 +64,7 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
     resets = {name for run in lineage.pending for name in resets_of(run, latest)}
     dropped = {name for name in resets if any(name not in run.results for run in lineage.pending)}
     vanished = tuple(sorted(latest.results.keys() - groups.keys() - dropped))
-    waived = _waived_counts(lineage.pending, suite)
+    waived = _waived_counts(lineage.pending, suite, policy)
     if latest.suite is None:
         results = latest.results.items()
         rates = {name: rate for name, each in results if (rate := _exact_rate(each)) is not None}
@@ -76,8 +76,12 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         pool_runs(current, {old: latest.suite[old] for old in edited.values()}) if edited else {}
     )
     # What only another line has measured is still guarded.
-    counts = {i: each for i, each in pool_runs(lineage.others, suite).items() if i not in edited}
-    counts |= pool_runs(lineage.pending, suite) | pool_runs(current, suite) | waived
+    beside = pool_runs(lineage.others, suite) | pool_runs(lineage.pending, suite)
+    counts = (
+        {i: each for i, each in beside.items() if i not in edited}
+        | pool_runs(current, suite)
+        | waived
+    )
     peaks = {
         name: peak
         for name, ids in groups.items()
@@ -120,18 +124,15 @@ def _waives(accepted: Snapshot, case_id: str) -> bool:
     return not accepted.parents or case_id in accepted.waived
 
 
-def _waived_counts(pending: list[Snapshot], suite: Suite) -> dict[str, Counts]:
+def _waived_counts(pending: list[Snapshot], suite: Suite, policy: Policy) -> dict[str, Counts]:
     """A case that was let go stays so if it is edited, as by a new judge on the base."""
     counts: dict[str, Counts] = {}
     for run in pending:
-        former = {i: i for i in run.waived if i in suite and i in (run.suite or ())} | former_ids(
-            run.suite or {}, suite
-        )
-        counts |= {
-            i: each
-            for i, old in former.items()
-            if _waives(run, old) and (each := run.counts(old)).trials
-        }
+        then = run.suite or {}
+        by_id = {i: i for i in run.waived if i in suite and i in then and not policy.is_critical(i)}
+        for case_id, old in (by_id | former_ids(then, suite)).items():
+            if _waives(run, old) and run.counts(old).trials:
+                counts[case_id] = run.counts(old)
     return counts
 
 

@@ -16,7 +16,7 @@ from gate.verdict.wordings import Wording
 # Before any wording is known: a rewrite breaks this share of a suite, and fixes as many.
 _USUAL_BREAKS = 0.045
 # How many wordings that guess is worth, and how many the suite's rate is worth for one case.
-_GUESS_WEIGHT, _SUITE_WEIGHT = 0.5, 2.5
+_GUESS_WEIGHT, _SUITE_WEIGHT = 0.5, 2.7
 _MOST_HARMED = 0.2
 # An intended gain fixes this share of a category's failing cases, and is no sign of churn.
 _GAINED = 0.5

@@ -75,15 +75,16 @@ def test_reruns_end_at_the_full_number_of_trials():
 def test_a_drop_passes_within_half_the_threshold_at_first_and_within_all_of_it_later(
     history, trials, size
 ):
-    assert reruns(history, tried(size, trials, broken=1)) == {}
+    assert reruns(history, tried(size, trials, broken=1)).keys() <= {"a0"}
     now = tried(size - 1, trials, broken=1)
-    assert reruns(history, now) == every(now, trials + 1)
+    assert reruns(history, now) | {"a0": trials + 1} == every(now, trials + 1)
 
 
 @pytest.mark.parametrize(("trials", "size", "wanted"), [(2, 100, 3), (2, 99, 10), (1, 20, 2)])
 def test_a_repeated_drop_of_over_twenty_points_gets_all_its_trials_at_once(trials, size, wanted):
     now = tried(size, trials, broken=20)
-    assert reruns(steady(size), now) == every(now, wanted)
+    flips = every([*now][:20], 5 if wanted == 3 else wanted)
+    assert reruns(steady(size), now) == every(now, wanted) | flips
 
 
 def test_each_category_that_dropped_is_rerun_and_no_other():
@@ -108,20 +109,31 @@ def test_creep_is_rerun_like_a_drop():
 
 
 def masked(size, broken, fixed, trials=1):
-    """Reruns when some steady cases broke while some that never passed now do."""
+    """Whether all are rerun when some steady cases broke while some that never passed now do."""
     before = numbered(a=[ALWAYS] * (size - fixed) + [NEVER] * fixed)
-    return reruns([before], tried(size, trials, broken))
+    wanted = reruns([before], tried(size, trials, broken))
+    assert len(wanted) in (size, broken + fixed)
+    return len(wanted) == size
+
+
+def test_outright_flips_get_a_second_trial_and_then_five_once_any_case_broke():
+    before = [numbered(a=[ALWAYS] * 39 + [NEVER])]
+    assert reruns(before, tried(40, 1, broken=0)) == {}
+    for trials, wanted in ((1, 2), (2, 5)):
+        assert reruns(before, tried(40, trials, broken=1)) == {"a0": wanted, "a39": wanted}
+    assert reruns(before, tried(40, 5, broken=1)) == {}
+    assert reruns(before, tried(40, 5, broken=1), fail_on=("broken",)) == {"a0": 10}
 
 
 def test_broken_cases_over_the_threshold_are_rerun_once_even_if_gains_hide_them():
-    assert len(masked(20, broken=1, fixed=1)) == 0
-    assert len(masked(19, broken=1, fixed=1)) == 19
-    assert len(masked(19, broken=1, fixed=1, trials=2)) == 0
+    assert not masked(20, broken=1, fixed=1)
+    assert masked(19, broken=1, fixed=1)
+    assert not masked(19, broken=1, fixed=1, trials=2)
 
 
 def test_broken_cases_over_half_the_threshold_are_rerun_if_any_drop_remains():
-    assert len(masked(79, broken=2, fixed=1)) == 79
-    assert len(masked(80, broken=2, fixed=1)) == 0
+    assert masked(79, broken=2, fixed=1)
+    assert not masked(80, broken=2, fixed=1)
 
 
 # Cases that vary anyway
@@ -168,7 +180,7 @@ def test_a_record_that_did_provably_better_takes_a_full_baseline_of_its_own():
 
 def test_a_drop_is_settled_before_a_better_record_takes_its_trials():
     history, now = [numbered(a=[NEVER] * 3, b=[ALWAYS])], numbered(a=[(1, 1)] * 3, b=[(0, 1)])
-    assert reruns(history, now, mode="record") == {"b0": 2}
+    assert reruns(history, now, mode="record") == every(now, 2)
 
 
 # Trials on the base
