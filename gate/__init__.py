@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from gate.model.release import VERSION
 
 if TYPE_CHECKING:
-    from gate.api import check, run, validate
+    from gate.api import check, record, run, validate
     from gate.model.check import Check, Exchange
     from gate.model.errors import GateError
     from gate.model.result import Result
     from gate.model.trials import CheckResult
-    from gate.pipeline.record import record
     from gate.pipeline.validation import Validation
 
 __version__ = VERSION

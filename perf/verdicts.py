@@ -1,6 +1,6 @@
 """How often the verdict is right, in seeded simulations. It prints the tables of docs/verdict.md.
 
-Usage: python -m perf.verdicts [--worlds 2000] [--reruns FILE]
+Usage: python -m perf.verdicts [--worlds 2000] [--reruns FILE] [--five-runs FILE]
 """
 
 import argparse
@@ -23,6 +23,7 @@ from perf.worlds import (
     Sample,
     break_cases,
     gate,
+    harm_all,
     make_rates,
     make_suite,
     sampler,
@@ -91,6 +92,34 @@ def provider_shift(worlds: int) -> dict[str, float]:
             verdict = gate(suite, today, history, "change", AS_INIT, base=base)[0]
             totals[name] += (verdict.outcome == "regression") / worlds
     return totals
+
+
+def many_small_categories(worlds: int) -> dict[str, float]:
+    """30 categories of 4 cases: how often no change, and 10 points lost over all, is blocked."""
+    suite, totals = make_suite(4, categories=30), Counter()
+    for seed in range(worlds):
+        rng = random.Random(seed)
+        rates = make_rates(suite, rng)
+        base = sampler(rates, rng)
+        history = [gate(suite, base, [], "base", recording=True)[1]]
+        changes = {"no change": rates}
+        changes |= {name: harm_all(rates, 0.1, rng, name == "thin") for name in ("thin", "broken")}
+        for name, changed in changes.items():
+            verdict = gate(suite, sampler(changed, rng), history, "change", AS_INIT, base=base)[0]
+            totals[name] += (verdict.outcome == "regression") / worlds
+    return totals
+
+
+def five_runs(rows: list[dict], worlds: int) -> float:
+    """False alarms on 4 x 25 questions of a hosted model, each drawn from its five real runs."""
+    suite, blocked = make_suite(25), 0
+    for seed in range(worlds):
+        rng = random.Random(seed)
+        drawn = zip(suite, rng.sample(rows, len(suite)), strict=True)
+        sample = sampler({i: sum(row["passed"]) / len(row["passed"]) for i, row in drawn}, rng)
+        history = [gate(suite, sample, [], "base", recording=True)[1]]
+        blocked += gate(suite, sample, history, "change", base=sample)[0].outcome == "regression"
+    return blocked / worlds
 
 
 def interval_coverage(worlds: int) -> float:
@@ -174,6 +203,7 @@ def main() -> None:
     parser.add_argument(
         "--reruns", type=Path, help="gzipped JSON Lines of {task_id, passed: [0 or 1, ...]}"
     )
+    parser.add_argument("--five-runs", type=Path, help="the same, with a few runs of each question")
     arguments = parser.parse_args()
     worlds, rows = arguments.worlds, []
     rules = {"Plain": {"alpha": 1}, "McNemar": {"alpha": 0.05 / 4}, "gate": {}}
@@ -190,11 +220,17 @@ def main() -> None:
     print(f"\nIntervals hold the true change: {interval_coverage(worlds):.1%}")
     for name, share in provider_shift(worlds).items():
         print(f"Blocked when the provider shifts by 2 points, {name}: {share:.1%}")
+    for name, share in many_small_categories(worlds // 2).items():
+        print(f"Blocked with 30 categories of 4, {name}: {share:.1%}")
     creep = creep_caught_at(worlds // 4)
     print(
         f"Creep is blocked at: median {creep[len(creep) // 2]} points, "
         f"9 in 10 by {creep[len(creep) * 9 // 10]}"
     )
+    if arguments.five_runs:
+        with gzip.open(arguments.five_runs) as lines:
+            share = five_runs([json.loads(line) for line in lines], worlds)
+        print(f"False alarms on a hosted model's five runs: {share:.2%}")
     if arguments.reruns:
         with gzip.open(arguments.reruns) as lines:
             for name, share in real_noise(

@@ -60,6 +60,12 @@ def spread_thin(rates: Rates, suite: Suite, size: float, rng: random.Random) -> 
     return rates | {i: rates[i] * kept for i in ids}
 
 
+def harm_all(rates: Rates, size: float, rng: random.Random, thin: bool) -> Rates:
+    """The whole suite loses `size`: a little of every case, or a few cases outright."""
+    one = {case_id: SuiteEntry(HARMED, "") for case_id in rates}
+    return (spread_thin if thin else break_cases)(rates, one, size, rng)
+
+
 def shift_provider(rates: Rates, size: float, rng: random.Random) -> Rates:
     """Another day, on which cases break at random all over the suite: `size` in all, on average."""
     chance = size * len(rates) / sum(rates.values())
@@ -99,6 +105,7 @@ def gate(
     batch = first_batch(plan)
     while batch:
         _draw(counts, batch.change, sample)
+        facts.setdefault("first_trials", dict(counts))
         _draw(control, batch.control if base else {}, base)
         batch = next_batch(plan, Evidence(counts=counts, **facts))
     summaries = summarise_categories(suite, counts)

@@ -7,7 +7,7 @@ _VERBATIM = re.compile(
     r"(\{%-?\s*raw.*?endraw\s*-?%\}|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|```.*?```)", re.DOTALL
 )
 # The end of a sentence, but not the number of a list's item.
-_STOP = r"(?<=[^\d\s][.!?]|\d\d[.!?]) (?=[^\sa-z])"
+_STOP = r"(?:(?<=[^\d\s][.!?])|(?<=\d\d[.!?])) (?=[^\sa-z])"
 _INSIDE = [
     (_STOP, "\n"),
     (r"\n\n+", "\n\n---\n\n"),

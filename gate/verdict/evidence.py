@@ -1,7 +1,7 @@
 """What a run measured, reduced to the counts that the verdict reads."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from msgspec import structs
@@ -17,6 +17,8 @@ class Evidence(Record, kw_only=True):
     """All that was measured."""
 
     counts: Mapping[str, Counts]
+    # The first trial of each case that has had more.
+    first_trials: Mapping[str, Counts] = {}
     summaries: Mapping[str, Summary] = {}
     # The base's own target, run now on today's cases.
     control: Mapping[str, Counts] = {}
@@ -52,6 +54,7 @@ def count_trials(
     unfit = control_state == "ran" and plan.runs_code and not _works(plan, counts, base_counts)
     return Evidence(
         counts=counts,
+        first_trials={i: tally(islice(own, 1)) for i, own in counted.items() if len(own) > 1},
         control={} if unfit else base_counts,
         control_state="absent" if unfit else control_state,
         repaired={

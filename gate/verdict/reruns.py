@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from gate.model.counts import Counts
+from gate.model.counts import Counts, Pair
 from gate.verdict.categories import CategoryEvidence
 from gate.verdict.churn import weigh
 from gate.verdict.evidence import Evidence, witnesses
@@ -70,7 +70,9 @@ def next_batch(plan: Plan, evidence: Evidence) -> Batch:
         return Batch({}, {}, probes)
     proven = any(fall.outcome == "regression" for each in measurable for fall in falls(each))
     whole = None if proven else whole_suite(plan, evidence, gathered)
-    if whole and (batch := _batch(plan, evidence, _confirming_suite(whole), [whole])):
+    if whole and (
+        batch := _batch(plan, evidence, _confirming_suite(whole, evidence.first_trials), [whole])
+    ):
         return batch
     if plan.mode == "record" and (
         evidence.forgiven or any(each.rose for each in gathered.values())
@@ -116,13 +118,18 @@ def _confirming_flips(plan: Plan, gathered: Iterable[CategoryEvidence]) -> dict[
     }
 
 
-def _confirming_suite(whole: CategoryEvidence) -> dict[str, int]:
+def _confirming_suite(
+    whole: CategoryEvidence, first_trials: Mapping[str, Counts]
+) -> dict[str, int]:
+    """Reruns stop where a category looks well, which hides most of a thin drop. So until every case
+    has had several trials, it is the first trial of each that says whether to go on."""
     fewest, most = min(each.attempts for each in whole.counts.values()), whole.policy.confirm_trials
-    if (whole.drop or 0) <= _melted(whole.threshold, fewest):
-        return {}
-    return dict.fromkeys(
-        whole.counts, min(most, fewest + 1 if fewest < CONTROL_AFTER_TRIALS else most)
-    )
+    several = confirming_trials(whole.policy)
+    if fewest >= several:
+        return dict.fromkeys(whole.counts, most) if (whole.drop or 0) > whole.threshold else {}
+    firsts = [Pair(pair.before, first_trials.get(i, pair.now)) for i, pair in whole.pairs.items()]
+    fall = max(whole.drop or 0, drop([pair for pair in firsts if pair.now.trials]))
+    return dict.fromkeys(whole.counts, several) if fall > _melted(whole.threshold, 1) else {}
 
 
 def _with_witnesses(

@@ -2,7 +2,7 @@
 
 The target fails each case that its prompt names, so the truth can be read off any commit. A ruined
 target must never be green, and a harmless change never red. `GATE_TEAM_LIVES=100` plays 100 lives
-of 100 steps each.
+of 100 steps each. Every broken case is harm here, so the team allows no churn.
 """
 
 import os
@@ -22,6 +22,7 @@ CONFIG = """\
 suite: cases
 concurrency: 2
 drift_blocks: false
+allow_churn: false
 
 threshold: 0.05
 

@@ -4,6 +4,8 @@ A case's result is `(passes, trials)` or `(passes, trials, errors)`. The first l
 its category. `rules` are fields of the policy, and `options` those of the policy or the plan.
 """
 
+import math
+
 from msgspec import structs
 
 from gate.model import counts as counting
@@ -22,8 +24,10 @@ from gate.verdict.baseline import build_baseline
 from gate.verdict.categories import alpha_for
 from gate.verdict.levels import pool_runs
 from gate.verdict.lineage import trace_lineage
+from gate.verdict.odds import Move, log_odds_of_harm
 from gate.verdict.plan import Plan, opening_trials
 from gate.verdict.reruns import next_batch
+from gate.verdict.wordings import Wording
 
 __all__ = ["Counts", "counting", "statistics"]
 
@@ -124,7 +128,17 @@ def plan(history, suite, judges_change=True, **options):
     )
 
 
-def _scene(history, now, base=None, halted=False, state=None, repaired=None, **options):
+def _scene(
+    history,
+    now,
+    base=None,
+    halted=False,
+    state=None,
+    repaired=None,
+    probes=None,
+    first_trials=None,
+    **options,
+):
     now = _as_run(now, "new")
     found = evidence.Evidence(
         counts={case: now.counts(case) for case in now.suite},
@@ -132,6 +146,8 @@ def _scene(history, now, base=None, halted=False, state=None, repaired=None, **o
         control=counts_of(base or {}),
         control_state=state or ("ran" if base else "unneeded"),
         repaired=repaired or {},
+        probes=None if probes is None else list(map(counts_of, probes)),
+        first_trials=counts_of(first_trials or {}),
         halted=halted,
     )
     return plan(history, now.suite, **options), found
@@ -148,6 +164,19 @@ def reruns(history, now, **options):
 
 def reruns_of_base(history, now, **options):
     return next_batch(*_scene(history, now, **options)).control
+
+
+def probe_trials(history, now, **options):
+    return list(next_batch(*_scene(history, now, **options)).probes)
+
+
+def odds_of_harm(moves, *wordings):
+    """A move is `(passed before, flipped)`, and a wording names the cases that it flipped."""
+    groups = {}
+    for case, move in moves.items():
+        groups.setdefault(case[0], {})[case] = Move(*move)
+    known = [Wording(frozenset(each.split()), moves) for each in wordings]
+    return {name: math.exp(each) for name, each in log_odds_of_harm(groups, known).items()}
 
 
 def opening(ids, least=1, recording=False, pooled=None, **rules):

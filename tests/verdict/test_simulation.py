@@ -1,6 +1,6 @@
 """Small, seeded versions of the simulations in perf/, with room for their own sampling error."""
 
-from perf import verdicts
+from perf import verdicts, wordings
 from tests.workbench import public_rows
 
 
@@ -23,3 +23,21 @@ def test_the_base_keeps_a_shifting_provider_from_blocking_a_harmless_change():
     blocked = verdicts.provider_shift(100)
     assert blocked["with no base"] >= 0.15
     assert blocked["with the base"] <= 0.02
+
+
+def test_a_drop_spread_over_many_small_categories_is_caught():
+    blocked = verdicts.many_small_categories(15)
+    assert blocked["no change"] == 0
+    assert min(blocked["thin"], blocked["broken"]) >= 0.8
+
+
+def test_a_hosted_models_own_noise_raises_few_false_alarms():
+    assert verdicts.five_runs(public_rows("completions/gpt4o_x5_passed.jsonl.gz"), 200) <= 0.02
+
+
+def test_real_rewrites_pass_and_harm_among_them_is_caught():
+    prompts = wordings.answers_of(public_rows("wordings/relevance.jsonl.gz"), "gpt-4o", tuning=True)
+    assert wordings.simulate(prompts, 40, allow_churn=False)["Blocked"] >= 0.25
+    shares = wordings.simulate(prompts, 100, earlier=4)
+    assert shares["Blocked"] <= 0.06
+    assert min(shares["Rewrite and harm"], shares["Harm alone"]) >= 0.85
