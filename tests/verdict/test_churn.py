@@ -298,10 +298,15 @@ def test_a_drop_of_the_whole_suite_can_be_drift():
 
 def test_first_trials_decide_whether_the_whole_suite_is_rerun():
     history, now = thin(1, 1, a0=(8, 10), a1=(9, 10))
-    assert reruns(history, now, first_trials={"a0": (0, 1)}) == {}
-    wanted = reruns(history, now, first_trials={"a0": (0, 1), "a1": (0, 1)})
+    assert reruns(history, now, state="absent", first_trials={"a0": (0, 1)}) == {}
+    wanted = reruns(history, now, state="absent", first_trials={"a0": (0, 1), "a1": (0, 1)})
     assert wanted == dict.fromkeys(SMALL[2:], 5)
-    assert reruns(*thin(5, 5, a0=(8, 10), a1=(9, 10))) == {}
+
+
+def test_after_five_trials_the_whole_suite_goes_on_only_if_it_is_past_its_threshold():
+    for fallen, wanted in ((20, set()), (22, set(SMALL[22:]))):
+        history, now = thin(5, 5, **dict.fromkeys(SMALL[:fallen], (9, 10)))
+        assert reruns(history, now, state="absent") == dict.fromkeys(wanted, 10)
 
 
 def test_harm_in_every_category_is_not_taken_for_churn():
