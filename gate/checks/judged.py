@@ -10,6 +10,7 @@ from msgspec import Meta
 from gate.checks.judging import consult, reason_in, sole_object, task_of
 from gate.checks.strings import require_text
 from gate.model.check import AskJudge, Check, Exchange
+from gate.model.scored import OneToFive
 from gate.model.text import listing, quote
 from gate.model.trials import CheckResult
 
@@ -85,7 +86,7 @@ class Judge(_Judged):
         return f"meets the rubric {quote(self.expected, 300)}"
 
 
-class Criteria(_Judged):
+class Criteria(_Judged, OneToFive):
     """The judge scores the reply from 1 to 5 on each criterion in `expected`, and the mean is at
     least `min_mean`."""
 

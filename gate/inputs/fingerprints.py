@@ -18,6 +18,7 @@ from gate.inputs.options import fields_of
 from gate.model.cases import Turn
 from gate.model.check import Check, Not
 from gate.model.options import Command, EntryPoint, Folder, Options, Prompt, Rows, Source
+from gate.model.scored import Function, Scored
 from gate.model.target import Target
 from gate.model.text import as_text, digest
 
@@ -34,6 +35,8 @@ def essence(value: Any) -> Any:
     if isinstance(value, Not):
         return [True, essence(value.check)[1]]
     if isinstance(value, Options):
+        if isinstance(value, Scored | Function):
+            return _scoring_essence(value)
         ignored = value.operational if isinstance(value, Target) else ()
         known = fields_of(type(value))
         chosen = {
@@ -62,6 +65,15 @@ def essence(value: Any) -> Any:
     if isinstance(value, Path):
         return [_content(file) for file in _committable(value)]
     return str(value) if isinstance(value, Fraction) else value
+
+
+def _scoring_essence(check: Scored | Function) -> Any:
+    if isinstance(check, Function):
+        module = getattr(check.function, "__module__", "")
+        return [check.negated, [essence(check.entry), _module_content(module)]]
+    # The name of a metric changes no result.
+    least = check.scoring.min
+    return essence(check.check) if least is None else [essence(check.check), str(least)]
 
 
 def files_of(value: Any) -> Iterator[Path]:
@@ -107,8 +119,12 @@ def _identity(plugin: Check | Target) -> list[Any]:
     kind = type(plugin)
     if kind.__module__.startswith("gate."):
         return [kind.digest_name, getattr(kind, "revision", 1)]
-    source = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    return [kind.__name__, _content(Path(source)) if source else ""]
+    return [kind.__name__, _module_content(kind.__module__)]
+
+
+def _module_content(name: str) -> str:
+    source = getattr(sys.modules.get(name), "__file__", None)
+    return _content(Path(source)) if source else ""
 
 
 def _content(file: Path) -> str:

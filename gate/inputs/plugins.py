@@ -32,6 +32,10 @@ def built_in(name: str, catalogue: Catalogue) -> Any:
 
 
 def find_plugin(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> type[T]:
+    return as_plugin(find_object(name, base, catalogue, spot), name, base, spot)
+
+
+def find_object(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> Any:
     noun = base.__name__.lower()
     if ":" not in name:
         if plain_name(name) not in catalogue:
@@ -44,6 +48,11 @@ def find_plugin(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> t
         except Exception as error:
             cause = f"cannot load {quote(name)}: {type(error).__name__}: {error}"
             raise spot.error(cause, "Its path is relative to the config file") from None
+    return found
+
+
+def as_plugin(found: Any, name: str, base: type[T], spot: Spot) -> type[T]:
+    noun = base.__name__.lower()
     if not (isinstance(found, type) and issubclass(found, base)):
         raise spot.error(f"{quote(name)} is not a {noun}", f"Subclass `gate.{base.__name__}`")
     return found

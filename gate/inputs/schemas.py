@@ -18,6 +18,7 @@ from gate.inputs.suite import CaseSpec, Raw
 from gate.model.check import Check
 from gate.model.options import Command, Document, Options, Rows
 from gate.model.scorecards import PRESETS, Scorecard
+from gate.model.scored import Scoring
 from gate.model.target import Target
 
 Schema = dict[str, Any]
@@ -53,7 +54,7 @@ def config_schema(targets: Catalogue) -> Schema:
 def suite_schema(checks: Catalogue) -> Schema:
     walker, prefixes = _Walker(), ["", "not-"]
     name = {"anyOf": [{"enum": [p + name for p in prefixes for name in checks]}, _OWN_TYPE]}
-    walker.definitions["check"] = {"anyOf": [name, walker.plugins(checks, prefixes)]}
+    walker.definitions["check"] = {"anyOf": [name, walker.plugins(checks, prefixes, Scoring)]}
     walker.definitions["case"] = case = walker.options(CaseSpec)
     del case["properties"]["columns"]
     case["properties"] |= {"match": name, "vars": {"type": "object"}}
@@ -75,12 +76,16 @@ class _Walker:
         head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": title}
         return head | body | {"definitions": self.definitions}
 
-    def plugins(self, catalogue: Catalogue, prefixes: Iterable[str]) -> Schema:
+    def plugins(
+        self, catalogue: Catalogue, prefixes: Iterable[str], shared: type[Options] = Options
+    ) -> Schema:
         """By `if` and `then`, so that an editor offers only the options of the chosen type."""
         names, rules = [], []
         for name in catalogue:
             options, own = self.options(built_in(name, catalogue)), [p + name for p in prefixes]
             options["properties"]["type"] = {}
+            for key, schema in self.options(shared)["properties"].items():
+                options["properties"].setdefault(key, schema)
             rules.append(
                 {
                     "if": {"properties": {"type": {"enum": own}}, "required": ["type"]},

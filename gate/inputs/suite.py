@@ -10,7 +10,8 @@ from gate.inputs.documents import ROW_FORMATS, read_rows
 from gate.inputs.files import expand, shown
 from gate.inputs.fingerprints import case_digest, inputs_digest
 from gate.inputs.options import Spot, as_mapping, convert, fields_of, plain_name, unpacked
-from gate.inputs.plugins import Catalogue, find_plugin, split_type
+from gate.inputs.plugins import Catalogue, as_plugin, find_object, split_type
+from gate.inputs.scoring import read_function, split_scoring
 from gate.inputs.shapes import Columns, is_case_column, shape_case
 from gate.inputs.tables import SHEET_MARK
 from gate.inputs.values import Fields, check_rows, is_blank, lossless, resolve
@@ -20,6 +21,7 @@ from gate.model.errors import GateError
 from gate.model.messages import MessageDict, Role
 from gate.model.options import Options, Repairs, Source
 from gate.model.records import Place
+from gate.model.scored import Scored, Scoring, metrics_of
 from gate.model.text import quote, suggestion
 
 MAX_NAME_CHARS = 200
@@ -129,6 +131,7 @@ class SuiteReader:
             reference=reference,
             faulty=faulty,
             repairs=repairs,
+            metrics=metrics_of(check for turn in turns for check in turn.checks),
         )
 
     def _turns(self, spec: CaseSpec, spot: Spot, has_variables: bool) -> tuple[Turn, ...]:
@@ -165,11 +168,18 @@ class SuiteReader:
         negated = name.lower().startswith(("not-", "not ")) or (
             name.lower().startswith("not_") and ":" not in name
         )
-        kind = find_plugin(name[4:] if negated else name, Check, self.catalogue, spot)
-        if "expected" in options and "expected" not in fields_of(kind):
+        plain = name[4:] if negated else name
+        found = find_object(plain, Check, self.catalogue, spot)
+        is_function = callable(found) and not isinstance(found, type)
+        kind = None if is_function else as_plugin(found, plain, Check, spot)
+        if "expected" in options and not (kind and "expected" in fields_of(kind)):
             raise spot.error(f"the check {quote(name)} takes no `expected`", "Remove it")
-        check = convert(options, kind, spot)
-        return Not(check=check) if negated else check
+        if kind is None:
+            function = read_function(plain, found, negated, spot)
+            return _scored(function, convert(options, Scoring, spot), spot)
+        scoring, own = split_scoring(options, fields_of(kind), spot)
+        check = convert(own, kind, spot)
+        return _scored(Not(check=check) if negated else check, scoring, spot)
 
 
 def select(cases: list[Case], categories: Collection[str], ids: Collection[str]) -> list[Case]:
@@ -182,6 +192,14 @@ def select(cases: list[Case], categories: Collection[str], ids: Collection[str])
             if name not in known:
                 raise GateError(flag, f"the suite has no {quote(name)}", suggestion(name, known))
     return [c for c in cases if c.category in categories or c.id in ids] or cases
+
+
+def _scored(check: Check, scoring: Scoring | None, spot: Spot) -> Check:
+    if scoring is None or scoring == Scoring():
+        return check
+    if len(scoring.metric) > MAX_NAME_CHARS:
+        raise spot.error(f"a metric is longer than {MAX_NAME_CHARS} characters", "Shorten it")
+    return Scored(check=check, scoring=scoring)
 
 
 def _known_replies(spec: CaseSpec, last: Turn, spot: Spot) -> tuple[str | None, tuple[str, ...]]:

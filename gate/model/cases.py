@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from gate.model.check import Check
 from gate.model.messages import MessageDict
+from gate.model.metrics import Positions
 from gate.model.records import Place, Record
 
 ToolFault = Literal["timeout", "out_of_memory", "error", "ok"]
@@ -27,6 +28,7 @@ class Case(Record):
     faulty: tuple[str, ...] = ()
     # How often a turn's visible failure is fed back for another try.
     repairs: int = 0
+    metrics: dict[str, Positions] = {}
 
     @property
     def checks(self) -> list[Check]:

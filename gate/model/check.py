@@ -22,6 +22,8 @@ class Exchange(Record):
     reply: Reply
     judge: AskJudge | None = None
     sandbox: Sandbox | None = None
+    # Checks with a `metric` add their scores here, however deep inside another they are.
+    scores: list[tuple[str, float]] = []
 
     @property
     def text(self) -> str:

@@ -40,6 +40,8 @@ class Round(Record):
     checks: tuple[CheckResult, ...] = ()
     # Whether it answers feedback on the round before.
     repair: bool = False
+    # The metric and the score of each check that has one.
+    scores: tuple[tuple[str, float], ...] = ()
 
     @property
     def parts(self) -> dict[str, Part]:

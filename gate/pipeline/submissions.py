@@ -15,6 +15,7 @@ from gate.coding.syntax import Unusable
 from gate.inputs.files import expand, read_text, shown
 from gate.model.cases import Case
 from gate.model.errors import GateError
+from gate.model.scored import unscored
 from gate.model.text import digest, suggestion
 from gate.pipeline.project import Project
 
@@ -26,7 +27,7 @@ def code_tasks(project: Project) -> Tasks:
     tasks = {
         case.id: (case, check)
         for case in project.cases
-        for check in case.checks
+        for check in map(unscored, case.checks)
         if isinstance(check, Code) and len(case.turns) == 1
     }
     if not tasks:

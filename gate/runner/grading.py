@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from gate.model.check import Check, Exchange, Not, result_of
+from gate.model.check import Check, Exchange, result_of
 from gate.model.errors import GateError, Halt, Outage
 from gate.model.sandbox import BrokenTest
+from gate.model.scored import metrics_of, name_of
 from gate.model.trials import WORST_FIRST, CheckResult
 
 CUT_OFF = CheckResult(
@@ -19,9 +20,10 @@ async def grade(
         own = (check for check in checks if check.sees_cut_off)
         return tuple([await _evaluate(check, exchange) for check in own]) or (CUT_OFF,)
     results: list[CheckResult] = []
-    # A judge costs money, so it comes last, and only while the reply can still pass.
+    # A judge costs money, so it comes last, and only while the reply can still pass. A mean
+    # needs the scores of failing replies too.
     for check in sorted(checks, key=lambda check: check.needs_judge):
-        if not (check.needs_judge and overall(results).status == "fail"):
+        if not (check.needs_judge and overall(results).status == "fail") or metrics_of([check]):
             results.append(await _evaluate(check, exchange))
     return tuple(results)
 
@@ -45,5 +47,5 @@ async def _evaluate(check: Check, exchange: Exchange) -> CheckResult:
     except Outage as outage:
         return CheckResult("error", str(outage))
     except Exception as error:  # a user's own check can raise anything
-        name = type(check.check if isinstance(check, Not) else check).__name__
+        name = name_of(check)
         return CheckResult("error", f"the check {name} raised {type(error).__name__}: {error}")

@@ -12,6 +12,7 @@ from gate.model.errors import Crash, Outage
 from gate.model.messages import Message, MessageDict, as_dicts
 from gate.model.replies import Reply, Request
 from gate.model.sandbox import Sandbox
+from gate.model.text import digest
 from gate.model.trials import CheckResult, Round, Trial
 from gate.runner.caller import Caller
 from gate.runner.grading import grade, overall
@@ -33,7 +34,9 @@ class TrialRunner:
     sandbox: Sandbox | None = None
 
     def key(self, case: Case) -> str:
-        return f"{self.fingerprint}:{case.digest}"
+        # A trial that was saved before a check got its `metric` has no score for it.
+        scored = f"+{digest(case.metrics)}" if case.metrics else ""
+        return f"{self.fingerprint}{scored}:{case.digest}"
 
     async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
         return await _Conversation(self, case, number, fresh).run()
@@ -88,16 +91,17 @@ class _Conversation:
         asked = as_dicts(self._messages)
         reply, finished = await self._tool_loop.run(self._messages, len(self._rounds))
         checks: tuple[CheckResult, ...]
+        scores: list[tuple[str, float]] = []
         if finished:
             judge = self._ask_judge if runner.judge else None
-            exchange = Exchange(asked, reply, judge, runner.sandbox)
+            exchange = Exchange(asked, reply, judge, runner.sandbox, scores)
             checks = await grade(self._case.turns[turn].checks, exchange, runner.allow_truncated)
         else:
             steps = runner.caller.connection.max_steps
             checks = (CheckResult("fail", f"was still calling tools after {steps} steps"),)
         self._messages.append(Message.of("assistant", reply.text))
         reply = structs.replace(reply, cached=True) if self._judged_from_cache else reply
-        self._rounds[-1] = Round(added, reply, checks, repair)
+        self._rounds[-1] = Round(added, reply, checks, repair, tuple(scores))
         return checks
 
     async def _ask_judge(
