@@ -21,6 +21,7 @@ from gate.inputs.plugins import built_in
 from gate.inputs.schemas import summary_of
 from gate.model.check import Check
 from gate.model.options import Document, EntryPoint, Options, Prompt, Rows, Source
+from gate.model.scored import Scoring
 from gate.model.target import Target
 
 FILE = Path(__file__).with_suffix(".md")
@@ -143,6 +144,7 @@ class Writer:
         yield self.options(Target)
         yield from self.plugins(targets.CATALOGUE, fields_of(Target))
         yield f"## Checks\n\n`literal`: {summary_of(Lenient)}"
+        yield from (summary_of(Scoring), self.options(Scoring))
         yield from self.plugins(checks.CATALOGUE)
         yield "## Nested mappings"
         for kind in self.mappings:

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, structs
 
 from gate.model.counts import Counts
 from gate.model.errors import GateError
+from gate.model.metrics import StoredScores
 from gate.model.release import HISTORY_SCHEMA
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
@@ -29,6 +30,7 @@ class StoredRun(Snapshot, kw_only=True):
     # The digest of the suite, which is stored once for all the runs that share it.
     suite: str = ""  # type: ignore[assignment]
     cases: msgspec.Raw = msgspec.Raw(b"{}")  # type: ignore[assignment]
+    scores: msgspec.Raw = msgspec.Raw(b"")  # type: ignore[assignment]
     # In a single file, the suite itself.
     roster: Suite | None = None
 
@@ -54,6 +56,8 @@ def decode_run(content: bytes | msgspec.Raw, place: str) -> StoredRun:
         if summary.pass_rate is not None and not 0 <= summary.pass_rate <= 1:
             cause = f"the pass rate of {quote(name)} is {summary.pass_rate:g}"
             raise GateError(place, cause, "Write it as a share from 0 to 1")
+    if any(each.cases for each in stored.metrics.values()) and not stored.scores:
+        raise GateError(place, "has metrics but no scores", RESTORE)
     if not stored.results:
         raise GateError(place, "has no results", RESTORE)
     return stored
@@ -89,6 +93,32 @@ class _Listed(Mapping[str, Counts]):
         return same_bytes or super().__eq__(other)
 
 
+class _Scores(Mapping[str, Mapping[str, StoredScores]]):
+    """A run's scores, which are decoded on first use too."""
+
+    def __init__(self, content: msgspec.Raw, place: str) -> None:
+        self._content, self._place = content, place
+
+    @cached_property
+    def _scores(self) -> dict[str, dict[str, StoredScores]]:
+        kind = dict[str, dict[str, StoredScores]]
+        scores: dict[str, dict[str, StoredScores]] = decode(self._content, kind, self._place)
+        return scores
+
+    def __getitem__(self, metric: str) -> Mapping[str, StoredScores]:
+        return self._scores[metric]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._scores)
+
+    def __len__(self) -> int:
+        return len(self._scores)
+
+    def __eq__(self, other: object) -> bool:
+        same_bytes = isinstance(other, _Scores) and self._content == other._content
+        return same_bytes or super().__eq__(other)
+
+
 class StoredSuite(NamedTuple):
     suite: Suite
     sizes: Counter[str]
@@ -111,12 +141,14 @@ def to_snapshot(
         "version": str(stored.version),
         "suite": suite,
         "cases": _Listed(stored.cases, place),
+        "scores": _Scores(stored.scores, place) if stored.scores else {},
     }
     return Snapshot(**fields | read)
 
 
 def to_stored(snapshot: Snapshot) -> dict[str, Any]:
-    fields: dict[str, Any] = msgspec.to_builtins(structs.replace(snapshot, suite=None, cases={}))
+    plain = structs.replace(snapshot, suite=None, cases={}, scores=dict(snapshot.scores))
+    fields: dict[str, Any] = msgspec.to_builtins(plain)
     cases = {"cases": dict(sorted(snapshot.cases.items()))} if snapshot.cases else {}
     # `version` and `timestamp` are written even when empty, for scripts that rely on them.
     head = {"schema": HISTORY_SCHEMA, "version": "", "timestamp": 0.0}

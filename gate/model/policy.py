@@ -25,9 +25,21 @@ class Limits(Options):
     min_score: Annotated[float, Meta(gt=0, le=100)] | None = None
 
 
+class MetricLimits(Options):
+    """What the mean of one metric must keep to."""
+
+    max_drop: Fraction | None = None
+    floor: Fraction | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_drop is None and self.floor is None:
+            raise ValueError("has no limit. Give `max_drop`, `floor` or both")
+
+
 class Policy(Limits, kw_only=True):
     threshold: Fraction = Fraction(1, 20)
     categories: dict[str, Limits] = {}
+    metrics: dict[str, MetricLimits] = {}
     critical: tuple[str, ...] = ()
     quarantine: tuple[str, ...] = ()
     confirm: bool = True

@@ -73,6 +73,46 @@ class CategoryResult(Summary, kw_only=True):
     trend: tuple[float | None, ...] = ()
 
 
+class ScoreChange(Struct, frozen=True):
+    id: str
+    before: float
+    now: float
+
+
+class MetricResult(Struct, frozen=True, kw_only=True):
+    """A metric's figures, and the verdict on them."""
+
+    status: Outcome
+    findings: tuple[Finding, ...] = ()
+    # Whether the policy names it. If not, its status plays no part in the verdict.
+    gated: bool = False
+    max_drop: float | None = None
+    floor: float | None = None
+    # With half the width of its 95% interval.
+    mean: float | None = None
+    mean_margin: float | None = None
+    total: int = 0
+    errors: int = 0
+    # The cases that have a baseline, and the edited ones of them that are held to their old mean.
+    compared: int = 0
+    held: int = 0
+    # The unedited cases in which more checks have it than before.
+    widened: tuple[str, ...] = ()
+    baseline_mean: float | None = None
+    compared_mean: float | None = None
+    change: float | None = None
+    # Half the width of the change's 95% interval.
+    margin: float | None = None
+    p_value: float | None = None
+    improved: bool = False
+    # The base's own target does as badly today, and whether that kept a fall from blocking.
+    drifted: bool = False
+    excused: bool = False
+    base_mean: float | None = None
+    # The cases whose score fell, the furthest first.
+    fallen: tuple[ScoreChange, ...] = ()
+
+
 class CaseResult(Struct, frozen=True, omit_defaults=True):
     id: str
     category: str
@@ -123,6 +163,7 @@ class Result(Struct, frozen=True, kw_only=True):
     cached_trials: int = 0
     cost_usd: float | None = None
     categories: dict[str, CategoryResult] = {}
+    metrics: dict[str, MetricResult] = {}
     stamp: Stamp = Stamp()
     baseline: Stamp | None = None
     edits: SuiteEdits = SuiteEdits()
@@ -149,3 +190,6 @@ class Result(Struct, frozen=True, kw_only=True):
 
     def having(self, status: Outcome) -> list[str]:
         return [name for name, each in self.categories.items() if each.status == status]
+
+    def metrics_having(self, status: Outcome) -> list[str]:
+        return [name for name, each in self.metrics.items() if each.gated and each.status == status]

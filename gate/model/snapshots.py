@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import structs
 
 from gate.model.counts import Counts, pass_rate, percentile, rate_sum
+from gate.model.metrics import MetricSummary, StoredScores
 from gate.model.records import Record
 from gate.model.replies import total
 from gate.model.scorecards import Score, Scorecard, score
@@ -108,6 +109,9 @@ class Snapshot(Stamp, kw_only=True):
     suite: Suite | None = None
     # The cases that did not pass their category's `clean_trials` times of as many.
     cases: Mapping[str, Counts] = {}
+    metrics: dict[str, MetricSummary] = {}
+    # By metric, and then by case.
+    scores: Mapping[str, Mapping[str, StoredScores]] = {}
 
     @property
     def stamp(self) -> Stamp:

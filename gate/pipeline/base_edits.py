@@ -11,6 +11,7 @@ from gate.inputs.config import target_settings
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.options import fields_of
 from gate.model.errors import GateError
+from gate.model.metrics import figure
 from gate.model.policy import Policy
 from gate.model.result import Note
 from gate.model.revision import Revision
@@ -124,6 +125,10 @@ def _acceptance(accepted: Snapshot, baseline: Snapshot | None) -> Note:
         if covered and old.pass_rate is not None and (new is None or new < old.pass_rate):
             now = "gone" if new is None else percent(new)
             drops.append(f"{quote(name, 60)} {percent(old.pass_rate)} → {now}")
+    for name, then in baseline.metrics.items() if baseline else ():
+        if (metric := accepted.metrics.get(name)) and metric.reset and then.mean is not None:
+            now = "gone" if metric.mean is None else figure(metric.mean)
+            drops.append(f"{quote(name, 60)} {figure(then.mean)} → {now}")
     figures = f" ({', '.join(drops[:10])})" if drops else ""
     reason = quote(accepted.accepted, 500)
     return Note(f"This change accepts a new baseline{figures}. Its reason: {reason}", True)

@@ -49,6 +49,7 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
     make = partial(Setup, options=options, project=project, repository=repository)
     if options.mode == "run":
         project.check_scorecard()
+        project.check_metrics()
         return make(policy=project.config.policy)
     branch, own = (
         repository.history_branch(),

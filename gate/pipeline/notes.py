@@ -38,8 +38,11 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
     held = "old_rate" in verdict.edited.values()
     fell = any(
         each.kind in ("drop", "creep", "floor", "errors")
-        for c in verdict.categories.values()
-        for each in c.findings
+        for findings in (
+            *(category.findings for category in verdict.categories.values()),
+            *(metric.findings for metric in verdict.metrics.values()),
+        )
+        for each in findings
     )
     if verdict.control_state in ("absent", "down") and (held or fell):
         why = run.control_obstacle or "it fails even the cases that the change passes"

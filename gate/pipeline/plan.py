@@ -19,6 +19,7 @@ from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.verdict.baseline import Baseline, build_baseline, resets_of
+from gate.verdict.metrics.baseline import plan_metrics
 from gate.verdict.plan import Plan, opening_trials
 from gate.verdict.trends import WINDOW
 
@@ -36,8 +37,13 @@ def make_plan(setup: Setup) -> Plan:
     accepting = options.accept is not None
     pooled = baseline.pooled_with(project.fingerprint) if baseline and not accepting else {}
     opening = opening_trials(suite, options.trials, options.mode == "record", policy, pooled)
+    metrics_from = partial(
+        plan_metrics, project.metrics, project.suite, policy, project.fingerprint
+    )
     if options.mode == "run" or options.shard:
-        return Plan(suite=suite, policy=policy, opening=opening, mode="run")
+        return Plan(
+            suite=suite, policy=policy, opening=opening, metrics=metrics_from(None), mode="run"
+        )
     same_fingerprint = baseline is not None and baseline.latest.fingerprint == project.fingerprint
     repairs = _former_repairs(cases, baseline, policy) if baseline else {}
     return Plan(
@@ -45,6 +51,7 @@ def make_plan(setup: Setup) -> Plan:
         policy=policy,
         opening=opening,
         baseline=baseline,
+        metrics=metrics_from(setup.lineage),
         mode=options.mode,
         scope="cases" if options.cases else "categories" if options.categories else "suite",
         accepting=accepting,

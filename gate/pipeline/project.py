@@ -18,6 +18,7 @@ from gate.inputs.suite import SuiteReader
 from gate.inputs.tables import SHEET_MARK
 from gate.model.cases import Case
 from gate.model.errors import GateError
+from gate.model.metrics import Positions
 from gate.model.replies import Request
 from gate.model.scorecards import PASSED, PRESETS, REPAIR
 from gate.model.secrets import Redactor, secrets_in
@@ -52,6 +53,15 @@ class Project:
     @cached_property
     def suite(self) -> Suite:
         return suite_of(self.cases)
+
+    @cached_property
+    def metrics(self) -> dict[str, dict[str, Positions]]:
+        """For each metric, the cases that have it."""
+        found: dict[str, dict[str, Positions]] = {}
+        for case in self.cases:
+            for name, positions in case.metrics.items():
+                found.setdefault(name, {})[case.id] = positions
+        return found
 
     @cached_property
     def fingerprint(self) -> str:
@@ -113,11 +123,19 @@ class Project:
                 cause = f"`categories`: the suite has no category {quote(name)}"
                 raise GateError(shown(self.file), cause, suggestion(name, categories))
         self.check_scorecard()
+        self.check_metrics()
         for key in ("critical", "quarantine"):
             for pattern in getattr(self.config, key):
                 if not any(i == pattern or fnmatchcase(i, pattern) for ids in suites for i in ids):
                     cause = f"`{key}`: no case's id fits {quote(pattern)}"
                     raise GateError(shown(self.file), cause, suggestion(pattern, self.suite))
+
+    def check_metrics(self) -> None:
+        for name in self.config.metrics:
+            if name not in self.metrics:
+                cause = f"`metrics`: no check has the metric {quote(name)}"
+                remedy = suggestion(name, self.metrics) if self.metrics else "Give a check `metric`"
+                raise GateError(shown(self.file), cause, remedy)
 
     def check_scorecard(self) -> None:
         card = self.config.scorecard

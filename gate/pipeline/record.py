@@ -9,8 +9,10 @@ from gate.model.snapshots import Run, Snapshot, snapshot_of
 from gate.model.text import digest, quote
 from gate.pipeline.load import Setup
 from gate.verdict.baseline import resets_of
-from gate.verdict.decide import Verdict, worst
+from gate.verdict.decide import Verdict
 from gate.verdict.lineage import Lineage
+from gate.verdict.metrics.record import metric_summaries, stored_scores
+from gate.verdict.metrics.scoring import score_trials
 from gate.verdict.plan import Plan
 
 
@@ -54,13 +56,14 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
     # From the trials, so that resuming a run that was recorded cannot count them twice.
     trials = sorted(trial.id for each in run.trials.values() for trial in each)
     run_id = digest([trials, reason])[:8]
+    scores = score_trials(plan.metrics, run.trials, {})
     return snapshot_of(
         run.stamp,
         plan.suite,
         run.counts,
         run.summaries,
         id=run_id,
-        verdict=worst(category.status for category in categories),
+        verdict=verdict.measured,
         accepted=setup.project.redactor.text(reason or "").strip(),
         era=run_id
         if reason
@@ -78,6 +81,8 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
         probed=tuple(sorted({i for each in verdict.probes for i in each.measured})),
         probes=tuple(tuple(sorted(each.flipped)) for each in verdict.probes),
+        metrics=metric_summaries(plan, scores, verdict.metrics),
+        scores=stored_scores(plan, scores),
     )
 
 

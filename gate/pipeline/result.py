@@ -51,6 +51,7 @@ def build_result(
         **structs.asdict(usage),
         cached_trials=cached,
         categories=verdict.categories,
+        metrics=verdict.metrics,
         stamp=run.stamp,
         baseline=baseline.latest.stamp if baseline else None,
         edits=baseline.edits if baseline else SuiteEdits(),
@@ -128,6 +129,7 @@ def _reproduce(setup: Setup, verdict: Verdict) -> str:
     options, project = setup.options, setup.project
     failing = [name for name, each in verdict.categories.items() if each.findings]
     lost = any(f.kind == "vanished" for each in verdict.categories.values() for f in each.findings)
-    narrow = len(failing) <= 5 and not (lost or options.cases)
+    suite_wide = any(each.findings for each in verdict.metrics.values())
+    narrow = len(failing) <= 5 and not (lost or suite_wide or options.cases)
     command = options.command(project.file, project.overrides, failing if narrow else ())
     return project.redactor.text(command)

@@ -7,7 +7,15 @@ from msgspec import structs
 
 from gate.model.counts import Pair, added_up, pass_rate
 from gate.model.records import Record
-from gate.model.result import PRECEDENCE, CaseChange, CategoryResult, Finding, Outcome, StandIn
+from gate.model.result import (
+    PRECEDENCE,
+    CaseChange,
+    CategoryResult,
+    Finding,
+    MetricResult,
+    Outcome,
+    StandIn,
+)
 from gate.model.snapshots import ControlState
 from gate.model.text import counted
 from gate.verdict.categories import CategoryEvidence
@@ -22,6 +30,7 @@ from gate.verdict.findings import (
     hidden_by_repairs,
     losses,
 )
+from gate.verdict.metrics.decide import decide_metrics
 from gate.verdict.plan import Plan
 from gate.verdict.probes import probe_wordings
 from gate.verdict.statistics import broke, margin_of_change
@@ -46,9 +55,15 @@ class Verdict(Record, kw_only=True):
     # Whether enough was measured in every category, and whether the run goes into the history.
     complete: bool
     recordable: bool
+    metrics: dict[str, MetricResult] = {}
 
     def having(self, status: Outcome) -> list[str]:
         return [name for name, each in self.categories.items() if each.status == status]
+
+    @property
+    def measured(self) -> Outcome:
+        """The outcome, had nothing been accepted."""
+        return worst(each.status for each in _gated(self.categories, self.metrics))
 
 
 class _Judgement(NamedTuple):
@@ -70,19 +85,21 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
         name: _result(plan, name, own, judged[name], evidence) for name, own in gathered.items()
     }
     categories = dict(sorted((results | _vanished(plan)).items()))
-    findings = (finding for each in categories.values() for finding in each.findings)
+    metrics = decide_metrics(plan, evidence)
+    gated = _gated(categories, metrics)
+    findings = (finding for each in gated for finding in each.findings)
     complete = not evidence.halted and all(each.outcome != "inconclusive" for each in findings)
-    outcome = _outcome(
-        plan, worst(c.status for c in categories.values()), evidence.halted, complete
-    )
+    outcome = _outcome(plan, worst(each.status for each in gated), evidence.halted, complete)
     failed = outcome == "regression" or plan.fails_on(outcome)
     # Drift that was excused must not become the baseline, or no schedule or deploy would see it.
-    sound = plan.accepting or not (failed or any(each.excused for each in judged.values()))
+    excused = any(j.excused for j in judged.values()) or any(m.excused for m in metrics.values())
+    sound = plan.accepting or not (failed or excused)
     pairs = {i: pair for own in gathered.values() for i, pair in own.pairs.items()}
     return Verdict(
         outcome=outcome,
         exit_code=3 if outcome == "inconclusive" else int(failed),
         categories=categories,
+        metrics=metrics,
         pairs=pairs,
         edited={i: source for own in gathered.values() for i, source in own.edited.items()},
         control_state=evidence.control_state,
@@ -99,6 +116,12 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return min(outcomes, key=PRECEDENCE.index)
+
+
+def _gated(
+    categories: dict[str, CategoryResult], metrics: dict[str, MetricResult]
+) -> list[CategoryResult | MetricResult]:
+    return [*categories.values(), *(each for each in metrics.values() if each.gated)]
 
 
 def _outcome(plan: Plan, measured: Outcome, halted: bool, complete: bool) -> Outcome:

@@ -10,6 +10,7 @@ from gate.model.counts import Counts, added_up
 from gate.model.records import Record
 from gate.model.snapshots import ControlState, Summary, tally
 from gate.model.trials import Trial
+from gate.verdict.metrics.scoring import ScoreTable, score_trials
 from gate.verdict.plan import Plan
 
 
@@ -30,6 +31,8 @@ class Evidence(Record, kw_only=True):
     # The counts of each respelling of the base's prompt. None until they are first asked for.
     probes: Sequence[Mapping[str, Counts]] | None = None
     halted: bool = False
+    scores: ScoreTable = {}
+    control_scores: ScoreTable = {}
 
     @property
     def errors_as_failures(self) -> "Evidence":
@@ -63,6 +66,8 @@ def count_trials(
             if (repaired := sum(t.repairable and t.status == "pass" and t.repairs > 0 for t in own))
         },
         forgiven={i: n for i, own in counted.items() if (n := len(trials[i]) - len(own))},
+        scores=score_trials(plan.metrics, trials, plan.allowed_repairs),
+        control_scores={} if unfit else score_trials(plan.metrics, control, plan.allowed_repairs),
         **facts,
     )
 

@@ -10,6 +10,7 @@ from gate.model.result import Mode, Outcome
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
 from gate.verdict.baseline import Baseline
+from gate.verdict.metrics.baseline import MetricPlan
 
 
 class Plan(Record, kw_only=True):
@@ -18,6 +19,7 @@ class Plan(Record, kw_only=True):
     # The trials of each case that are needed whatever the results.
     opening: dict[str, int]
     baseline: Baseline | None = None
+    metrics: dict[str, MetricPlan] = {}
     # A `run`, or a shard, is only reported: it has no baseline, limits or reruns.
     mode: Mode = "check"
     # A part of the suite says nothing about the rest, nor some cases about their category's rate.

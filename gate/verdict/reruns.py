@@ -13,6 +13,7 @@ from gate.verdict.categories import CategoryEvidence
 from gate.verdict.churn import weigh
 from gate.verdict.evidence import Evidence, witnesses
 from gate.verdict.findings import falls, hidden_by_repairs
+from gate.verdict.metrics.reruns import metric_controls, with_metric_trials
 from gate.verdict.plan import Plan
 from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
 from gate.verdict.probing import probe_trials
@@ -64,7 +65,7 @@ def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     wanted |= {
         i: n for i, n in _confirming_flips(plan, gathered.values()).items() if n > wanted.get(i, 0)
     }
-    if batch := _batch(plan, evidence, wanted, measurable):
+    if batch := _batch(plan, evidence, with_metric_trials(plan, evidence, wanted), measurable):
         return batch
     if any(probes := probe_trials(plan, evidence, gathered)):
         return Batch({}, {}, probes)
@@ -97,6 +98,7 @@ def _batch(
         if (number := change.get(case_id, each.counts[case_id].attempts))
         > evidence.control.get(case_id, Counts()).attempts
     }
+    control |= metric_controls(plan, evidence, change, CONTROL_AFTER_TRIALS)
     return Batch(change, _with_witnesses(plan, evidence.counts, evidence.control, control))
 
 

@@ -35,6 +35,7 @@ class Timeline(Record):
     categories: dict[str, list[Point]]
     # For today's cases. A run that had the case in another form, or not at all, has no trials.
     cases: dict[str, list[Counts]]
+    metrics: dict[str, list[Point]] = {}
 
 
 def timeline_of(runs: Sequence[Snapshot]) -> Timeline:
@@ -58,7 +59,17 @@ def timeline_of(runs: Sequence[Snapshot]) -> Timeline:
             points.append(Point(rate, margin_of_rate(counts, known) if ids else None))
         categories[name] = points
     changes = ["", *(_change(before, after) for before, after in pairwise(runs))][: len(runs)]
-    return Timeline(list(runs), changes, categories, cases)
+    return Timeline(list(runs), changes, categories, cases, _metric_points(runs))
+
+
+def _metric_points(runs: Sequence[Snapshot]) -> dict[str, list[Point]]:
+    return {
+        name: [
+            Point(each.mean, each.margin) if (each := run.metrics.get(name)) else Point(None)
+            for run in runs
+        ]
+        for name in dict.fromkeys(name for run in reversed(runs) for name in run.metrics)
+    }
 
 
 def _change(before: Snapshot, after: Snapshot) -> str:

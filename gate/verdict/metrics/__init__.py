@@ -1,0 +1,1 @@
+"""The verdict on graded scores. Its files mirror those for pass rates."""
