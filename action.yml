@@ -48,7 +48,7 @@ outputs:
   pass-rate:
     description: The pass rate over all cases, from 0 to 1.
   regressions:
-    description: The categories that regressed, as a JSON list.
+    description: The categories and metrics that regressed, as a JSON list.
   result:
     description: The path of `result.json`.
   report:

@@ -25,12 +25,11 @@ def publish(
     finished: FinishedRun, inputs: Inputs, event: Event, github: GitHub, env: Mapping[str, str]
 ) -> None:
     result = finished.result
+    regressed = dict.fromkeys([*result.having("regression"), *result.metrics_having("regression")])
     outputs = {
         "verdict": result.verdict,
         "pass-rate": "" if result.pass_rate is None else f"{result.pass_rate:.4f}",
-        "regressions": json.dumps(
-            result.having("regression") if result.verdict == "regression" else []
-        ),
+        "regressions": json.dumps(list(regressed) if result.verdict == "regression" else []),
         "result": shown(Path(inputs.out, run_folder.RESULT)),
         "report": shown(Path(inputs.out, run_folder.REPORT)),
     }

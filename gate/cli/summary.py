@@ -19,5 +19,8 @@ def print_summary(finished: FinishedRun, out: Path) -> None:
     for name in result.having("regression") if not result.accepted else ():
         for finding in result.categories[name].findings:
             console.say(f"regression: {quote(name)} {finding.text}", error=True)
+    for name in result.metrics_having("regression") if not result.accepted else ():
+        for finding in result.metrics[name].findings:
+            console.say(f"regression: the metric {quote(name)} {finding.text}", error=True)
     warned = result.verdict != "pass" and result.mode != "run" and not result.recorded
     console.say(headline(result), exit_code=result.exit_code or (3 if warned else 0))

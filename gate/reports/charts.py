@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from math import floor
 
+from gate.model.metrics import figure
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.text import clip, percent
 from gate.reports import sentences as say
@@ -34,12 +35,20 @@ class Chart:
 
 def rate_charts(timeline: Timeline) -> list[Chart]:
     shown = list(timeline.categories.items())[:MAX_CHARTS]
+    return [_chart(timeline, name, points, _scale(shown), percent) for name, points in shown]
+
+
+def metric_charts(timeline: Timeline) -> list[Chart]:
+    shown = list(timeline.metrics.items())[:MAX_CHARTS]
+    return [_chart(timeline, name, points, _scale(shown), figure, figure) for name, points in shown]
+
+
+def _scale(shown: Sequence[tuple[str, list[Point]]]) -> tuple[float, float]:
     lowest = min(
         (p.rate - (p.margin or 0) for _, ps in shown for p in ps if p.rate is not None), default=0
     )
     # One scale for all, so that equal slopes are equal drops.
-    low = min(0.8, max(0, floor(lowest * 5) / 5))
-    return [_chart(timeline, name, points, (low, 1), percent) for name, points in shown]
+    return min(0.8, max(0, floor(lowest * 5) / 5)), 1
 
 
 def usage_charts(timeline: Timeline) -> list[Chart]:
@@ -68,6 +77,7 @@ def _chart(
     points: Sequence[Point],
     scale: tuple[float, float],
     spelled: Callable[[float], str],
+    spelled_margin: Callable[[float], str] = lambda margin: f"{margin * 100:.0f}",
 ) -> Chart:
     (low, high), runs = scale, timeline.runs
 
@@ -88,9 +98,9 @@ def _chart(
         bands.append(" ".join(f"{x(at)},{y(value)}" for at, value in outline))
         for at, value, margin in stretch:
             stamp, latest = runs[at].stamp, spelled(value)
-            figure = latest + (f" ± {margin * 100:.0f}" if margin else "")
-            label = f"{figure} · {say.day(stamp.timestamp)} {stamp.version} {stamp.target}"
-            fell = bool(margin) and value + margin < (points[at - 1].rate or 0)
+            reading = latest + (f" ± {spelled_margin(margin)}" if margin else "")
+            label = f"{reading} · {say.day(stamp.timestamp)} {stamp.version} {stamp.target}"
+            fell = points[at].margin is not None and value + margin < (points[at - 1].rate or 0)
             dots.append((x(at), y(value), clip(label, 200), fell and not runs[at].is_baseline))
     return Chart(
         clip(title, 30),
@@ -105,7 +115,7 @@ def _chart(
 
 
 def render_trend(data: ReportData) -> bytes:
-    charts = rate_charts(data.timeline)
+    charts = rate_charts(data.timeline) + metric_charts(data.timeline)
     return render("trend.svg", charts=charts, width=WIDTH, height=HEIGHT).encode()
 
 

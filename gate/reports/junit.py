@@ -3,7 +3,7 @@
 from statistics import fmean
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gate.model.result import CaseResult, Result
+from gate.model.result import CaseResult, MetricResult, Result
 from gate.model.text import clip, printable
 from gate.model.trials import Trial
 from gate.reports.failures import Failure, Trials
@@ -22,11 +22,22 @@ def render_junit(result: Result, trials: Trials) -> bytes:
                 SubElement(properties, "property", name=key, value=str(value))
     for case in result.cases:
         _add_case(suites[case.category], case, trials.get(case.id, []))
-    for each in (root, *suites.values()):
+    if gated := {name: each for name, each in result.metrics.items() if each.gated}:
+        _add_metrics(SubElement(root, "testsuite", name="metrics"), gated)
+    for each in (root, *root):
         tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
         each.attrib |= {name: str(len(each.findall(f".//{tag}"))) for name, tag in tags.items()}
     indent(root)
     return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add_metrics(suite: Element, metrics: dict[str, MetricResult]) -> None:
+    """Every case may pass while a mean falls, so each gated metric is a test of its own."""
+    for name, metric in metrics.items():
+        test = SubElement(suite, "testcase", classname="metrics", name=printable(name))
+        if tag := {"regression": "failure", "inconclusive": "error"}.get(metric.status):
+            message = " and ".join(finding.text for finding in metric.findings)
+            SubElement(test, tag, message=printable(message or "was not measured"))
 
 
 def _add_case(suite: Element, case: CaseResult, trials: list[Trial]) -> None:

@@ -5,11 +5,12 @@ from functools import partial
 
 from tabulate import tabulate
 
-from gate.model.result import PRECEDENCE, CategoryResult, Result
+from gate.model.result import PRECEDENCE, CategoryResult, MetricResult, Result
 from gate.model.text import clip, counted, fenced, printable, quote
 from gate.reports import sentences as say
 from gate.reports.causes import render_causes
 from gate.reports.failures import Failure, Trials, failures
+from gate.reports.metrics import metric_explanations, metric_grids
 from gate.reports.scores import render_scores
 
 # GitHub refuses comments over 65,536 characters. Counting bytes is safe however it counts them.
@@ -32,7 +33,7 @@ def render_markdown(result: Result, trials: Trials) -> str:
     opening = [f"### {icon} {say.headline(result)}"]
     closing = []
     if result.categories:
-        opening += [_rates(result), *say.explanations(result)]
+        opening += [_rates(result), *say.explanations(result), *_metrics(result)]
         if result.explanation:
             as_diff = partial(fenced, language="diff")
             opening.append(render_causes(result.explanation, str, as_diff, with_patch=True))
@@ -104,6 +105,15 @@ def _rates(result: Result) -> str:
         if hidden
         else ""
     )
+
+
+def _metrics(result: Result) -> list[str]:
+    def label(name: str, metric: MetricResult) -> str:
+        has_icon = metric.gated and (result.baseline or metric.findings)
+        return f"{ICONS[metric.status]} {quote(name, 60)}" if has_icon else quote(name, 60)
+
+    tables = [table(*grid) for grid in metric_grids(result, label, partial(quote, limit=60))]
+    return [*tables[:1], *metric_explanations(result), *tables[1:]]
 
 
 def _fold(summary: str, blocks: list[str]) -> str:

@@ -8,13 +8,15 @@ import msgspec
 from markupsafe import Markup
 
 from gate.model.counts import Counts
+from gate.model.metrics import figure
 from gate.model.result import CaseResult
 from gate.model.text import as_text, clip, printable
 from gate.model.trials import Round, Trial
 from gate.reports import sentences as say
 from gate.reports.causes import cause_blocks
-from gate.reports.charts import HEIGHT, WIDTH, rate_charts, usage_charts
+from gate.reports.charts import HEIGHT, WIDTH, metric_charts, rate_charts, usage_charts
 from gate.reports.data import ReportData
+from gate.reports.metrics import metric_explanations, metric_grids, with_status
 from gate.reports.templating import TEMPLATES, render
 from gate.verdict.trends import Course, course_of
 
@@ -41,6 +43,9 @@ def render_page(data: ReportData) -> bytes:
         notes=sorted(data.notes, key=lambda note: not note.warning),
         causes=cause_blocks(result.explanation) if result and result.explanation else [],
         rates=rate_charts(timeline),
+        metric_grids=metric_grids(result, with_status, str) if result else [],
+        metric_explanations=metric_explanations(result) if result else [],
+        metrics=metric_charts(timeline),
         usage=usage_charts(timeline),
         width=WIDTH,
         height=HEIGHT,
@@ -102,4 +107,5 @@ def _lines(round_: Round) -> list[tuple[str, str]]:
             outcome = "" if call.result is None else f"\n→ {call.result}"
             lines.append(("tool call", f"{call.name}({as_text(call.arguments)}){outcome}"))
         lines.append(("reply", reply.text or "(empty)"))
+    lines += [("score", f"{name}: {figure(score)}") for name, score in round_.scores]
     return lines + [(check.status, check.reason) for check in round_.checks if check.reason]

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from gate.model.result import CaseResult, CategoryResult, Note, Result
 from gate.model.snapshots import Stamp
 from gate.model.text import counted, hundredths, listing, percent, points, quote
+from gate.reports import metrics
 
 MAX_EXPLAINED = 8
 DASH = "–"
@@ -39,6 +40,7 @@ def _not_compared(result: Result) -> str:
 def _verdict(result: Result) -> str:
     rate = "nothing" if result.pass_rate is None else percent(result.pass_rate)
     score = f"{rate} of {counted(len(result.cases), 'case')} pass"
+    score += metrics.metric_means(result)
     if result.verdict == "skipped":
         return f"Skipped: {result.halted}"
     if result.halted:
@@ -50,16 +52,20 @@ def _verdict(result: Result) -> str:
     if result.verdict == "no_baseline":
         opening = "First baseline" if result.recorded else "No baseline to compare with"
         return score if result.mode == "run" else f"{opening}: {score}"
+    if not result.having(result.verdict):
+        return metrics.metric_headline(result)
     first, *others = sorted(
         result.having(result.verdict), key=lambda name: result.categories[name].change or 0
     )
     category = result.categories[first]
-    label = "Model drift" if category.drifted else result.verdict.capitalize()
+    drifted = category.drifted and metrics.all_drifted(result)
+    label = "Model drift" if drifted else result.verdict.capitalize()
     more = f", and {counted(len(others), 'more category', 'more categories')}" if others else ""
+    also = f"; {finding}" if (finding := metrics.metric_finding(result)) else ""
     if category.findings[0].kind == "suite":
-        return f"{label}: {category.findings[0].text.removeprefix('is part of ')}"
+        return f"{label}: {category.findings[0].text.removeprefix('is part of ')}{also}"
     traded = _traded(result) if result.ok and not category.drifted else ""
-    return f"{label}: {quote(first)} {category.findings[0].text}{more}{traded}"
+    return f"{label}: {quote(first)} {category.findings[0].text}{more}{also}{traded}"
 
 
 def _traded(result: Result) -> str:
@@ -149,7 +155,7 @@ def _chance(category: CategoryResult) -> str:
 
 def all_notes(result: Result) -> list[Note]:
     """The run's own notes, and what became of the suite. Warnings come first."""
-    edits, notes = result.edits, list(result.notes)
+    edits, notes = result.edits, [*result.notes, *metrics.metric_notes(result)]
     failing = {case.id for case in result.cases if case.passes < case.trials}
     compared = {case.id for case in result.cases if case.baseline_trials}
     edited = [i for i in edits.edited if i not in compared]

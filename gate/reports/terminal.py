@@ -11,6 +11,7 @@ from gate.reports import sentences as say
 from gate.reports.causes import render_causes
 from gate.reports.failures import Trials, failures
 from gate.reports.markdown import labelled
+from gate.reports.metrics import metric_explanations, metric_grids, with_status
 from gate.reports.scores import render_scores
 
 MAX_CASES_A_KIND = 3
@@ -44,6 +45,8 @@ def render_terminal(result: Result, trials: Trials) -> str:
             _categories(result),
             render_scores(result, table, str),
             *map(wrapped, say.explanations(result)),
+            *(table(*grid) for grid in metric_grids(result, with_status, str)),
+            *map(wrapped, metric_explanations(result)),
         ]
     if result.explanation:
         blocks.append(render_causes(result.explanation, wrapped, str))

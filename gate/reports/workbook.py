@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from openpyxl import Workbook
 from openpyxl.chart import BarChart, LineChart, Reference
 from openpyxl.worksheet.worksheet import Worksheet
 
@@ -16,6 +17,7 @@ from gate.reports.sheets import add_sheet, as_xlsx, new_workbook
 from gate.verdict.trends import course_of
 
 _SHARE = "0.0%"
+_SCORE = "0.000"
 
 
 def render_workbook(data: ReportData) -> bytes:
@@ -42,6 +44,8 @@ def render_workbook(data: ReportData) -> bytes:
     ]
     trend = add_sheet(book, "Trend", columns, rows)
     _add_chart(trend, LineChart(), "Pass rate by run", len(rows), range(2, 2 + len(names)))
+    if timeline.metrics:
+        _add_metrics(book, data)
     headline = [say.headline(data.result)] if data.result else []
     lines = [*headline, *(note.text for note in data.notes)]
     add_sheet(book, "Notes", [("Notes", 120, "")], ([line] for line in lines))
@@ -96,12 +100,58 @@ def _cases(data: ReportData) -> list[list[Any]]:
     return rows
 
 
-def _add_chart(sheet: Worksheet, chart: Any, title: str, rows: int, columns: range) -> None:
+_METRICS = [
+    ("Metric", 24, ""),
+    ("Baseline", 10, _SCORE),
+    ("Mean", 10, _SCORE),
+    ("Change", 10, "+0.000;-0.000;0.000"),
+    ("Status", 13, ""),
+    ("Cases", 8, "0"),
+    ("Max drop", 10, _SCORE),
+    ("Floor", 10, _SCORE),
+]
+
+
+def _add_metrics(book: Workbook, data: ReportData) -> None:
+    add_sheet(book, "Metrics", _METRICS, _metrics(data))
+    timeline = data.timeline
+    names = list(timeline.metrics)[:MAX_CHARTS]
+    columns = [("Date (UTC)", 17, "yyyy-mm-dd hh:mm"), *((name, 14, _SCORE) for name in names)]
+    rows = [
+        [
+            datetime.fromtimestamp(run.timestamp, UTC).replace(tzinfo=None),
+            *(timeline.metrics[name][at].rate for name in names),
+        ]
+        for at, run in enumerate(timeline.runs)
+    ]
+    trend = add_sheet(book, "Metric trend", columns, rows)
+    _add_chart(trend, LineChart(), "Mean by run", len(rows), range(2, 2 + len(names)), "0.00")
+
+
+def _metrics(data: ReportData) -> list[list[Any]]:
+    if data.result is None:
+        stored = data.latest.metrics.items()
+        return [
+            [name, None, each.mean, None, None, each.cases, None, None] for name, each in stored
+        ]
+    return [
+        [
+            *(name, each.baseline_mean, each.mean, each.change),
+            each.status if each.gated else "not gated",
+            *(each.total, each.max_drop, each.floor),
+        ]
+        for name, each in data.result.metrics.items()
+    ]
+
+
+def _add_chart(
+    sheet: Worksheet, chart: Any, title: str, rows: int, columns: range, form: str = "0%"
+) -> None:
     chart.add_data(Reference(sheet, columns[0], 1, columns[-1], rows + 1), titles_from_data=True)
     chart.set_categories(Reference(sheet, 1, 2, 1, rows + 1))
     chart.title, chart.width, chart.height = title, 24, 10
     chart.title.overlay = chart.x_axis.delete = chart.y_axis.delete = False
-    chart.y_axis.scaling.min, chart.y_axis.scaling.max, chart.y_axis.number_format = 0, 1, "0%"
+    chart.y_axis.scaling.min, chart.y_axis.scaling.max, chart.y_axis.number_format = 0, 1, form
     for series in chart.series:
         series.smooth = False
     sheet.add_chart(chart, f"A{rows + 3}")

@@ -9,6 +9,7 @@ from gate.inputs.config import load_history_path, parse_override
 from gate.inputs.files import shown
 from gate.model.counts import Counts
 from gate.model.errors import GateError
+from gate.model.metrics import MetricSummary
 from gate.model.result import Result
 from gate.model.snapshots import Snapshot, snapshot_of, summarise_categories
 from gate.model.suite import SuiteEntry
@@ -102,4 +103,10 @@ def _snapshot(result: Result, trials: Trials) -> Snapshot:
     suite = {case.id: SuiteEntry(case.category, digests.get(case.id, "")) for case in result.cases}
     counts = {case.id: Counts(case.passes, case.trials, case.errors) for case in result.cases}
     summaries = summarise_categories(suite, counts, trials)
-    return snapshot_of(result.stamp, suite, counts, summaries, verdict=result.verdict)
+    metrics = {
+        name: MetricSummary(each.mean, each.total, margin=each.mean_margin)
+        for name, each in result.metrics.items()
+    }
+    return snapshot_of(
+        result.stamp, suite, counts, summaries, verdict=result.verdict, metrics=metrics
+    )

@@ -1,0 +1,157 @@
+"""What the reports say about metrics. Foreign text is always quoted."""
+
+from collections.abc import Callable, Iterator
+
+from gate.model.metrics import figure
+from gate.model.result import PRECEDENCE, MetricResult, Note, Result
+from gate.model.text import counted, listing, quote
+
+MAX_ROWS = 12
+MAX_IN_HEADLINE = 3
+MAX_FALLEN = 5
+_DASH = "–"
+# Its headers, its rows, and how many of its columns are aligned left.
+Grid = tuple[list[str], list[list[str]], int]
+
+
+def shown(result: Result) -> list[tuple[str, MetricResult]]:
+    """The most pressing first."""
+    return sorted(
+        result.metrics.items(),
+        key=lambda item: (not item[1].gated, PRECEDENCE.index(item[1].status), item[1].change or 0),
+    )[:MAX_ROWS]
+
+
+def metric_means(result: Result) -> str:
+    """For the end of a headline that has nothing to complain of."""
+    means = [
+        f"{quote(name, 60)} {now(each)}" + " with no baseline" * _lacks_baseline(each, result)
+        for name, each in shown(result)[:MAX_IN_HEADLINE]
+        if each.mean is not None
+    ]
+    return f"; {', '.join(means)}" if means else ""
+
+
+def metric_finding(result: Result) -> str:
+    """Of the metrics that have the run's own verdict, if any do."""
+    if not (names := result.metrics_having(result.verdict)):
+        return ""
+    first = min(names, key=lambda name: result.metrics[name].change or 0)
+    more = f", and {counted(len(names) - 1, 'more metric')}" if len(names) > 1 else ""
+    return f"the metric {quote(first)} {result.metrics[first].findings[0].text}{more}"
+
+
+def metric_headline(result: Result) -> str:
+    """For a verdict that no category has."""
+    finding = metric_finding(result)
+    label = "Model drift" if finding and all_drifted(result) else result.verdict.capitalize()
+    return f"{label}: {finding or 'too little was measured'}"
+
+
+def all_drifted(result: Result) -> bool:
+    return all(result.metrics[name].drifted for name in result.metrics_having(result.verdict))
+
+
+def metric_explanations(result: Result) -> list[str]:
+    return [" ".join(_explain(name, each)) for name, each in shown(result) if each.findings]
+
+
+def _explain(name: str, metric: MetricResult) -> Iterator[str]:
+    kinds = {finding.kind for finding in metric.findings}
+    yield f"The metric {quote(name)} {' and '.join(each.text for each in metric.findings)}."
+    if "errors" in kinds and metric.errors:
+        yield "An error says nothing about the change, so it is never taken for a pass."
+    if "drop" in kinds:
+        yield f"The score fell in {len(metric.fallen):,} of {counted(metric.compared, 'case')}."
+    if (p_value := metric.p_value) is not None:
+        proven = any(f.kind == "drop" and f.outcome == "regression" for f in metric.findings)
+        odds = "less than once in 10,000" if p_value < 1e-4 else f"about once in {1 / p_value:,.0f}"
+        doubt = "" if proven else ", too often to call it proven"
+        yield f"Chance alone does this {odds} runs{doubt}."
+    if metric.drifted:
+        yield "The base scores as low: the model drifted, and this change is not the cause."
+    elif metric.base_mean is not None and kinds & {"drop", "creep", "floor"}:
+        yield f"Run beside it just now, the base scores {figure(metric.base_mean)}."
+
+
+def metric_notes(result: Result) -> Iterator[Note]:
+    if new := [name for name, each in shown(result) if _lacks_baseline(each, result)]:
+        text = f"There is no baseline for the metric {listing(new)}, so no drop can show there."
+        yield Note(f"{text} `gate record` on the default branch sets one.", True)
+    for name, each in shown(result):
+        if each.gated and each.widened:
+            text = (
+                f"More checks than before have the metric {quote(name)} in {listing(each.widened)}"
+            )
+            yield Note(f"{text}, so there it counts as edited.", True)
+        if each.gated and each.held:
+            text = (
+                f"On {quote(name)}, the base gave no scores for {counted(each.held, 'edited case')}"
+            )
+            yield Note(f"{text}, so the mean from before the edit stands in.", True)
+
+
+def _lacks_baseline(metric: MetricResult, result: Result) -> bool:
+    return metric.gated and metric.status == "no_baseline" and result.baseline is not None
+
+
+def metric_grids(
+    result: Result, label: Callable[[str, MetricResult], str], as_name: Callable[[str], str]
+) -> list[Grid]:
+    """The metrics, and the cases whose score fell most where a metric has a finding."""
+    if not (metrics := shown(result)):
+        return []
+    columns = {
+        "Metric": [label(name, each) for name, each in metrics],
+        "Cases": [_size(each) for _, each in metrics],
+        "Baseline": [_figure(each.baseline_mean) for _, each in metrics],
+        "Now" if result.baseline else "Mean": [now(each) for _, each in metrics],
+        "Change": [_change(each.change, each.margin) for _, each in metrics],
+        "Limits": [_limits(each) for _, each in metrics],
+    }
+    if not result.baseline:
+        del columns["Baseline"], columns["Change"]
+    if result.mode == "run":
+        del columns["Limits"]
+    grids = [(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], 1)]
+    fallen = [
+        [as_name(c.id), as_name(name), figure(c.before), figure(c.now), _change(c.now - c.before)]
+        for name, each in metrics
+        if each.findings
+        for c in each.fallen[:MAX_FALLEN]
+    ]
+    headers = ["Fell most", "Metric", "Baseline", "Now", "Change"]
+    return [*grids, (headers, fallen, 2)] if fallen else grids
+
+
+def with_status(name: str, metric: MetricResult) -> str:
+    """A metric's label, where there are no icons."""
+    return f"{name} ({metric.status})" if metric.findings else name
+
+
+def now(metric: MetricResult) -> str:
+    """On the compared cases where there are any, so that the row adds up."""
+    return _figure(metric.mean if metric.compared_mean is None else metric.compared_mean)
+
+
+def _figure(score: float | None) -> str:
+    return _DASH if score is None else figure(score)
+
+
+def _size(metric: MetricResult) -> str:
+    is_part = 0 < metric.compared < metric.total
+    return f"{metric.compared:,} of {metric.total:,}" if is_part else f"{metric.total:,}"
+
+
+def _change(difference: float | None, margin: float | None = None) -> str:
+    if difference is None:
+        return _DASH
+    number = figure(abs(difference))
+    sign = "" if number == figure(0) else "+" if difference > 0 else "-"
+    return sign + number + ("" if margin is None else f" ± {figure(margin)}")
+
+
+def _limits(metric: MetricResult) -> str:
+    limits = {"max drop": metric.max_drop, "floor": metric.floor}
+    named = [f"{name} {figure(limit)}" for name, limit in limits.items() if limit is not None]
+    return ", ".join(named) or "not gated"
