@@ -1,6 +1,8 @@
 """Small, seeded versions of the simulations in perf/, with room for their own sampling error."""
 
-from perf import verdicts, wordings
+import pytest
+
+from perf import metrics, verdicts, wordings
 from tests.workbench import public_rows
 
 
@@ -10,6 +12,14 @@ def test_false_alarms_are_rare_and_real_drops_are_caught():
     assert shares["15, broken"] >= 0.95
     assert shares["15, thin"] >= 0.85
     assert shares["Calls"] <= 1.4
+
+
+@pytest.mark.parametrize("noise", ["none", "0.1"])
+def test_a_score_that_falls_by_twice_its_max_drop_is_caught_with_few_false_alarms(noise):
+    harmless = metrics.simulate(25, metrics.NOISES[noise], "Reworded", worlds=200)
+    assert harmless["regression"] <= 0.01
+    assert harmless["calls"] <= 2.5
+    assert metrics.simulate(25, metrics.NOISES[noise], "All lower", worlds=50)["regression"] >= 0.9
 
 
 def test_real_noise_raises_few_false_alarms():
