@@ -98,7 +98,8 @@ def texts(history, now, **options):
 
 def reruns(history, now, **options):
     """The numbers of trials that are wanted of the change, and of the base."""
-    return tuple(set(side.values()) for side in next_batch(*scene(history, now, **options)))
+    batch = next_batch(*scene(history, now, **options))
+    return set(batch.change.values()), set(batch.control.values())
 
 
 def pairs(*sides):
@@ -350,6 +351,13 @@ def test_two_acceptances_both_hold_for_their_own_cases():
     result = judged(OLD, steady(0.5, 0.5, 0.9, 0.9), proposed=both, base=flat(0.9))
     assert (result.status, result.baseline_mean) == ("pass", approx(0.7))
     assert status(OLD, steady(0.4, 0.4, 0.8, 0.8), proposed=both) == "regression"
+
+
+def test_an_edited_case_that_an_acceptance_does_not_waive_still_meets_the_base():
+    suite = scenes.suite_of(["a0"], a0="edited")
+    other = run(steady(0.5), "new", accepted="why", parents=("p",), suite=suite)
+    options = {"edited": ["a0"], "proposed": [other], "base": steady(0.9)}
+    assert status([run(steady(0.9))], steady(0.5), **options) == "regression"
 
 
 def test_reruns_stop_early_only_to_pass():

@@ -86,8 +86,9 @@ def _plan(
     origins = former | predecessors(then, own, former)
     waived = _waived(name, pending, own, cases)
     # What only another line has measured is still guarded.
-    before = {i: s for i, s in _pool(name, lineage.others, own, cases).items() if i not in origins}
-    before |= _pool(name, pending, own, cases) | _pool(name, current, own, cases) | waived
+    beside = _pool(name, lineage.others, own, cases) | _pool(name, pending, own, cases)
+    before = {i: each for i, each in beside.items() if i not in origins}
+    before |= _pool(name, current, own, cases) | waived
     edited = {i: old for i, old in origins.items() if i not in before}
     as_it_was = {old: stored[old].checks for old in edited.values()}
     old_scores = _pool(name, current, {old: then[old] for old in as_it_was}, as_it_was)
@@ -96,6 +97,7 @@ def _plan(
     lost = _lost(name, unclaimed, {i: suite[i] for i in suite if i not in cases}, resetting)
     # Unedited cases whose metric is on other checks now. Moving it to an easier one is a loss.
     shifted = {i for i in edited.keys() & former.keys() if as_it_was[former[i]] != cases[i]}
+    shifted -= _pool(name, resetting, own, cases).keys()
     widened = {i for i in shifted if set(as_it_was[former[i]]) < set(cases[i])}
     return MetricPlan(
         cases=cases,
