@@ -1,7 +1,7 @@
 """How often the verdict on a metric is right, in seeded simulations of the product's own rerun
 and verdict code. It prints the table of docs/metrics.md.
 
-Usage: python -m perf.metrics [--worlds 1000]
+Usage: python -m perf.metrics [--worlds 500]
 """
 
 import argparse
@@ -201,7 +201,7 @@ def _row(cases: int, noise: str, worlds: int, policy: Policy) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--worlds", type=int, default=1000)
+    parser.add_argument("--worlds", type=int, default=500)
     worlds = parser.parse_args().worlds
     rows = [_row(cases, noise, worlds, AS_INIT) for cases in (25, 100) for noise in NOISES]
     rows.append(_row(25, "0.1", worlds, NO_CHURN))
