@@ -29,6 +29,13 @@ class Request(Record):
         return digest([scope, structs.replace(self, messages=as_dicts(self.messages))])
 
 
+class Passage(Record):
+    """A text that an application retrieved, to answer from."""
+
+    text: str
+    id: str = ""
+
+
 class Reply(Record):
     """What a target answered. Usage that it did not report is None, never 0."""
 
@@ -48,6 +55,8 @@ class Reply(Record):
     cached: bool = False
     # What must be sent back with the results of its tool calls.
     provider_items: tuple[ProviderItem, ...] = ()
+    # What it retrieved, which is no part of the reply. None if it did not say.
+    context: tuple[Passage, ...] | None = None
 
     @property
     def cut_off(self) -> bool:

@@ -8,16 +8,16 @@ import msgspec
 from markupsafe import Markup
 
 from gate.model.counts import Counts
-from gate.model.metrics import figure
 from gate.model.result import CaseResult
-from gate.model.text import as_text, clip, printable
-from gate.model.trials import Round, Trial
+from gate.model.text import clip, printable
+from gate.model.trials import Trial
 from gate.reports import sentences as say
 from gate.reports.causes import cause_blocks
 from gate.reports.charts import HEIGHT, WIDTH, metric_charts, rate_charts, usage_charts
 from gate.reports.data import ReportData
 from gate.reports.metrics import metric_explanations, metric_grids, with_status
 from gate.reports.templating import TEMPLATES, render
+from gate.reports.transcript import transcript
 from gate.verdict.trends import Course, course_of
 
 MAX_TEXT_CHARS = 50_000
@@ -90,22 +90,4 @@ def _mark(counts: Counts) -> str:
 
 
 def _trial(trial: Trial, texts: _Texts) -> list[Any]:
-    lines = [line for each in trial.rounds for line in _lines(each)]
-    if trial.reason and not (trial.rounds and trial.rounds[-1].checks):
-        lines.append(("error", trial.reason))
-    return [trial.status, [[speaker, texts[text]] for speaker, text in lines]]
-
-
-def _lines(round_: Round) -> list[tuple[str, str]]:
-    lines = [
-        ("repair" if round_.repair else message["role"], as_text(message.get("content") or message))
-        for message in round_.messages
-    ]
-    if reply := round_.reply:
-        lines += [("thinking", reply.thinking)] if reply.thinking else []
-        for call in reply.tool_calls:
-            outcome = "" if call.result is None else f"\n→ {call.result}"
-            lines.append(("tool call", f"{call.name}({as_text(call.arguments)}){outcome}"))
-        lines.append(("reply", reply.text or "(empty)"))
-    lines += [("score", f"{name}: {figure(score)}") for name, score in round_.scores]
-    return lines + [(check.status, check.reason) for check in round_.checks if check.reason]
+    return [trial.status, [[speaker, texts[text]] for speaker, text in transcript(trial)]]

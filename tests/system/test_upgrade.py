@@ -60,7 +60,7 @@ for result in (ran, checked, part, recorded):
     print(result.edits.added, result.stamp.fingerprint, result.suite, result.cost_usd)
     for name, each in result.categories.items():
         print(name, each.status, each.total, each.pass_rate, each.baseline_pass_rate, each.change)
-        print(each.errors, each.compared, each.drifted, each.trend, each.tokens, each.margin)
+        print(each.errors, each.compared, type(each.drifted), each.trend, each.tokens, each.margin)
         print([(finding.kind, finding.outcome, finding.text) for finding in each.findings])
     print([(c.id, c.passes, c.trials, c.change, c.worse, c.expected) for c in result.cases])
 try:

@@ -298,7 +298,7 @@ def test_a_drop_of_the_whole_suite_can_be_drift():
 
 def test_first_trials_decide_whether_the_whole_suite_is_rerun():
     history, now = thin(1, 1, a0=(8, 10), a1=(9, 10))
-    assert reruns(history, now, state="absent", first_trials={"a0": (0, 1)}) == {}
+    assert reruns(history, now, state="absent", first_trials={"a0": (0, 1), "a1": (1, 1)}) == {}
     wanted = reruns(history, now, state="absent", first_trials={"a0": (0, 1), "a1": (0, 1)})
     assert wanted == dict.fromkeys(SMALL[2:], 5)
 
