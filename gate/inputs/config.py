@@ -19,13 +19,14 @@ from gate.model.options import Repairs
 from gate.model.policy import Policy
 from gate.model.records import Place
 from gate.model.target import Target
-from gate.model.text import quote
+from gate.model.text import printable, quote
 
 DEFAULT_HISTORY = "history"
 _OVERRIDE = Place("--set")
 
 
 class Config(Policy, kw_only=True):
+    name: str = ""
     history: Path | None = None
     suite: tuple[Path, ...]
     columns: Columns = Columns()
@@ -96,10 +97,25 @@ def load_history_path(file: Path, overrides: Mapping[str, Any]) -> Path:
     return file.parent / DEFAULT_HISTORY
 
 
-def target_settings(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The target as it is written, with nothing that it names opened."""
+def load_name(file: Path, overrides: Mapping[str, Any], env: Mapping[str, str]) -> str:
+    """What reports call the product: the config's `name`, or else its folder."""
+    settings, spot = read_settings(file, overrides), Spot(Place(shown(file)), file.parent)
+    for key, value in settings.items():
+        if plain_name(key) == "name" and not is_blank(value):
+            return convert(value, str, spot.inside(settings, key))
+    folder, workspace = file.parent.resolve(), env.get("GITHUB_WORKSPACE")
+    # In the action's container, the repository's own folder is called `workspace`.
+    if workspace and folder == Path(workspace).resolve():
+        return env.get("GITHUB_REPOSITORY", "").rpartition("/")[2] or folder.name
+    return printable(folder.name)
+
+
+def target_settings(
+    file: Path, overrides: Mapping[str, Any], role: str = "target"
+) -> dict[str, Any]:
+    """The target or the judge as it is written, with nothing that it names opened."""
     settings = {plain_name(key): value for key, value in read_settings(file, overrides).items()}
-    given = settings.get("target")
+    given = settings.get(role)
     return (
         {plain_name(key): resolve(v) for key, v in given.items()}
         if isinstance(given, Mapping)

@@ -154,6 +154,8 @@ class Result(Struct, frozen=True, kw_only=True):
     verdict: Outcome
     exit_code: int
     mode: Mode = "check"
+    # The product, as the config names it.
+    name: str = ""
     pass_rate: float | None = None
     first_try_pass_rate: float | None = None
     scorecard: Scorecard | None = None

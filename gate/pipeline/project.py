@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gate import checks, targets
-from gate.inputs.config import DEFAULT_HISTORY, Config, load_config
+from gate.inputs.config import DEFAULT_HISTORY, Config, load_config, load_name
 from gate.inputs.files import shown
 from gate.inputs.fingerprints import files_of, fingerprint
 from gate.inputs.prompts import Script, scripts_for
@@ -41,6 +41,10 @@ class Project:
     workspace: Checkout
     # Secrets that are kept out of `env`, and must be kept out of reports too.
     hidden: Collection[str] = ()
+
+    @cached_property
+    def name(self) -> str:
+        return self.redactor.text(load_name(self.file, self.overrides, self.env))
 
     @property
     def history(self) -> Path:

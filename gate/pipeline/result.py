@@ -44,6 +44,7 @@ def build_result(
         verdict=verdict.outcome,
         exit_code=verdict.exit_code,
         mode=plan.mode,
+        name=setup.project.name,
         pass_rate=None if rate is None else float(rate),
         first_try_pass_rate=first_try_rate(list(run.trials.values())),
         scorecard=card,
