@@ -1,93 +1,102 @@
 """The HTML report: one file, which needs no network and may use none."""
 
 from base64 import b64encode
+from collections import Counter
 from hashlib import sha256
-from typing import Any, get_args
+from typing import NamedTuple
 
 import msgspec
 from markupsafe import Markup
 
-from gate.model.counts import Counts
-from gate.model.result import CaseResult
-from gate.model.text import clip, printable
-from gate.model.trials import Trial
+from gate.model.text import percent, printable
 from gate.reports import sentences as say
 from gate.reports.causes import cause_blocks
-from gate.reports.charts import HEIGHT, WIDTH, metric_charts, rate_charts, usage_charts
-from gate.reports.data import ReportData
-from gate.reports.metrics import metric_explanations, metric_grids, with_status
+from gate.reports.charts import HEIGHT, WIDTH, Chart, metric_charts, rate_charts, usage_charts
+from gate.reports.data import ReportData, verdict_label
+from gate.reports.metrics import metric_explanations
+from gate.reports.page_cases import case_data, labels_of
+from gate.reports.page_tables import category_rows, metric_tables, run_rows, run_series
+from gate.reports.standings import COURSES, standings
 from gate.reports.templating import TEMPLATES, render
-from gate.reports.transcript import transcript
-from gate.verdict.trends import Course, course_of
-
-MAX_TEXT_CHARS = 50_000
-_COURSES = get_args(Course)
 
 
-class _Texts(dict[str, int]):
-    """Numbers each text once, since a system prompt is the same in thousands of trials."""
+class _Heading(NamedTuple):
+    verdict: str
+    headline: str
+    facts: str
 
-    def __missing__(self, text: str) -> int:
-        self[text] = len(self)
-        return self[text]
+
+class _ChartGroup(NamedTuple):
+    heading: str
+    # What the list of runs calls these series, if it has them.
+    kind: str
+    charts: list[Chart]
+    left_out: int = 0
 
 
 def render_page(data: ReportData) -> bytes:
-    result, timeline = data.result, data.timeline
+    result, cases = data.result, standings(data)
+    labels = Counter(label for each in cases for label in labels_of(each))
+    groups = _chart_groups(data) if len(data.runs) > 1 else []
     script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
+    listed = case_data(cases) | {"runs": _run_names(data), "series": run_series(data)}
     return render(
         "page.html",
+        product=(result and result.name) or data.name or "gate",
+        heading=_heading(data),
         result=result,
-        latest=data.latest,
-        runs=len(timeline.runs),
-        notes=sorted(data.notes, key=lambda note: not note.warning),
-        causes=cause_blocks(result.explanation) if result and result.explanation else [],
-        rates=rate_charts(timeline),
-        metric_grids=metric_grids(result, with_status, str) if result else [],
+        subject=data.up_to_subject[-1] if data.runs else None,
+        staleness=data.staleness,
+        error_causes=data.error_causes(),
+        labels=[(n, labels[n]) for n in (*COURSES, "declining", "fragile") if labels[n]],
+        categories=category_rows(data),
+        with_cases={each.case.category for each in cases},
+        explanations=say.explanations(result) if result else [],
+        metric_tables=metric_tables(result) if result else [],
         metric_explanations=metric_explanations(result) if result else [],
-        metrics=metric_charts(timeline),
-        usage=usage_charts(timeline),
+        causes=cause_blocks(result.explanation) if result and result.explanation else [],
+        notes=[note for note in data.notes if note.text != data.staleness],
+        groups=groups,
+        has_outage=any(chart.outages for group in groups for chart in group.charts),
+        drawn=len(data.drawn),
+        runs=run_rows(data),
         width=WIDTH,
         height=HEIGHT,
         say=say,
         # In a script element, only `<` can end the data or open a comment.
-        data=Markup(msgspec.json.encode(_cases(data)).decode().replace("<", "\\u003c")),
+        data=Markup(msgspec.json.encode(listed).decode().replace("<", "\\u003c")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     ).encode()
 
 
-def _cases(data: ReportData) -> dict[str, Any]:
-    timeline, texts, rows = data.timeline, _Texts(), []
-    saved: dict[str, CaseResult] = {c.id: c for c in data.result.cases} if data.result else {}
-    for case_id, listed in (data.latest.suite or {}).items():
-        series, case = timeline.cases[case_id], saved.get(case_id)
-        rows.append(
-            {
-                "id": printable(case_id),
-                "category": printable(listed.category),
-                "course": "newly failing"
-                if case and case.change == "broken"
-                else course_of(series),
-                "runs": "".join(map(_mark, series)),
-                "tally": f"{series[-1].passes} of {series[-1].trials}"
-                + ", fragile" * bool(case and case.fragile),
-                "expected": texts[case.expected if case else ""],
-                "trials": [_trial(trial, texts) for trial in data.trials.get(case_id, ())],
-            }
+def _heading(data: ReportData) -> _Heading:
+    if result := data.result:
+        facts = [f"Run {say.stamp_label(result.stamp)}", say.footer(result)] if result.cases else []
+        facts += ["only a part of the suite"] * any(run.partial for run in data.runs)
+        return _Heading(result.verdict, say.headline(result), " · ".join(facts))
+    run = data.runs[-1]
+    rate = run.overall.spelled(lambda share: f"{percent(share)} of the cases pass")
+    headline = f"The newest run: {verdict_label(run)}; {rate}"
+    return _Heading(run.verdict, headline, f"Run {say.stamp_label(run.snapshot.stamp)}")
+
+
+def _chart_groups(data: ReportData) -> list[_ChartGroup]:
+    rates, means = rate_charts(data), metric_charts(data)
+    groups = [
+        _ChartGroup("Pass rate", "category", rates, len(data.rates) - len(rates)),
+        _ChartGroup("Metrics", "metric", means, len(data.means) - len(means)),
+        _ChartGroup("Latency and cost", "", usage_charts(data)),
+    ]
+    return [group for group in groups if group.charts]
+
+
+def _run_names(data: ReportData) -> list[tuple[str, bool]]:
+    """For the marks of a case: each run's name, and whether it is a saved run that is outdated."""
+    return [
+        (
+            f"{say.day(run.snapshot.timestamp)} {printable(run.snapshot.version)}",
+            run.saved and bool(data.newer),
         )
-    rows.sort(key=lambda row: _COURSES.index(row["course"]))
-    return {
-        "cases": rows,
-        "texts": [printable(clip(text, MAX_TEXT_CHARS)) for text in texts],
-        "runs": [f"{say.day(r.timestamp)} {printable(r.version)}" for r in timeline.runs],
-    }
-
-
-def _mark(counts: Counts) -> str:
-    """Not run, failed, mixed or passed."""
-    return "n" if not counts.trials else "m" if counts.mixed else "p" if counts.passes else "f"
-
-
-def _trial(trial: Trial, texts: _Texts) -> list[Any]:
-    return [trial.status, [[speaker, texts[text]] for speaker, text in transcript(trial)]]
+        for run in data.drawn
+    ]

@@ -1,5 +1,6 @@
 """The Excel report: a summary, the cases and the trend, with charts of Excel's own."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,13 +9,15 @@ from openpyxl.chart import BarChart, LineChart, Reference
 from openpyxl.worksheet.worksheet import Worksheet
 
 from gate.model.messages import last_user_text
+from gate.model.result import PRECEDENCE
 from gate.model.trials import WORST_FIRST
 from gate.reports import sentences as say
 from gate.reports.charts import MAX_CHARTS
-from gate.reports.data import ReportData
+from gate.reports.data import ReportData, Series, verdict_label
 from gate.reports.failures import spoken
+from gate.reports.runs import Reading, gap_in
 from gate.reports.sheets import add_sheet, as_xlsx, new_workbook
-from gate.verdict.trends import course_of
+from gate.reports.standings import standings
 
 _SHARE = "0.0%"
 _SCORE = "0.000"
@@ -27,27 +30,12 @@ def render_workbook(data: ReportData) -> bytes:
     _add_chart(summary, BarChart(), "Pass rate by category", len(rows), range(2, 4))
     cases = add_sheet(book, "Cases", _CASES, _cases(data))
     cases.auto_filter.ref = cases.dimensions
-    timeline = data.timeline
-    names = list(timeline.categories)[:MAX_CHARTS]
-    columns = [
-        ("Date (UTC)", 17, "yyyy-mm-dd hh:mm"),
-        *((name, 12, _SHARE) for name in names),
-        *((name, 16, "") for name in ("Version", "Target", "Changed", "Verdict")),
-    ]
-    rows = [
-        [
-            datetime.fromtimestamp(run.timestamp, UTC).replace(tzinfo=None),
-            *(timeline.categories[name][at].rate for name in names),
-            *(run.version, run.target, timeline.changes[at], run.verdict),
-        ]
-        for at, run in enumerate(timeline.runs)
-    ]
-    trend = add_sheet(book, "Trend", columns, rows)
-    _add_chart(trend, LineChart(), "Pass rate by run", len(rows), range(2, 2 + len(names)))
-    if timeline.metrics:
-        _add_metrics(book, data)
+    _add_trend(book, data, "Trend", "Pass rate by run", data.rates, _SHARE)
+    if data.means:
+        add_sheet(book, "Metrics", _METRICS, _metrics(data))
+        _add_trend(book, data, "Metric trend", "Mean by run", data.means, _SCORE)
     headline = [say.headline(data.result)] if data.result else []
-    lines = [*headline, *(note.text for note in data.notes)]
+    lines = [*headline, *data.error_causes(), *(note.text for note in data.notes)]
     add_sheet(book, "Notes", [("Notes", 120, "")], ([line] for line in lines))
     return as_xlsx(book)
 
@@ -64,19 +52,24 @@ _SUMMARY = [
     ("p95 latency (s)", 10, "0.00"),
     ("Tokens", 11, "#,##0"),
     ("Cost (USD)", 10, "0.0000"),
+    ("No result", 45, ""),
 ]
 
 
 def _summary(data: ReportData) -> list[list[Any]]:
-    judged, rows = data.result.categories if data.result else {}, []
-    for name, each in (judged or data.latest.results).items():
-        own = judged.get(name)
-        before, change, status = (
-            (own.baseline_pass_rate, own.change, own.status) if own else [None] * 3
-        )
+    """A gap is an empty cell with the reason beside it, since a chart draws any text as 0."""
+    result, rows = data.result, []
+    judged = result.categories if result else {}
+    for name, each in (judged if result else data.runs[-1].snapshot.results).items():
+        before, rate, change, status, gap = None, each.pass_rate, None, None, ""
+        if result:
+            own = judged[name]
+            before, change, status = own.baseline_pass_rate, own.change, own.status
+            if gap := gap_in(own, result):
+                rate, change, gap = None, None, " ".join(data.error_causes(name)) or gap
         usage = (each.avg_latency, each.p95_latency, each.tokens, each.cost_usd)
-        rows.append([name, before, each.pass_rate, change, status, each.total, each.errors, *usage])
-    return rows
+        rows.append([name, before, rate, change, status, each.total, each.errors, *usage, gap])
+    return sorted(rows, key=lambda row: PRECEDENCE.index(row[4] or "pass"))
 
 
 _CASES = [
@@ -85,19 +78,51 @@ _CASES = [
     ("Course", 14, ""),
     *((name, 8, "0") for name in ("Passes", "Trials", "Errors")),
     *((name, 45, "") for name in ("Input", "Reply", "Reason")),
+    *((name, 11, "") for name in ("Fragile", "Declining")),
 ]
 
 
 def _cases(data: ReportData) -> list[list[Any]]:
     rows = []
-    for case_id, listed in (data.latest.suite or {}).items():
-        series, texts = data.timeline.cases[case_id], ["", "", ""]
-        if trials := data.trials.get(case_id):
-            worst = min(trials, key=lambda trial: WORST_FIRST.index(trial.status))
-            reply = spoken(worst.replies[-1]) if worst.replies else ""
-            texts = [last_user_text(worst.rounds[0].messages), reply, worst.reason]
-        rows.append([case_id, listed.category, course_of(series), *series[-1], *texts])
+    for each in standings(data):
+        case, texts = each.case, ["", "", ""]
+        if each.trials:
+            worst = min(each.trials, key=lambda trial: WORST_FIRST.index(trial.status))
+            asked = last_user_text(worst.rounds[0].messages) if worst.rounds else ""
+            texts = [asked, spoken(worst.replies[-1]) if worst.replies else "", worst.reason]
+        counts = (case.passes, case.trials, case.errors)
+        flags = ("fragile" * case.fragile, "declining" * each.declining)
+        rows.append([case.id, case.category, each.course, *counts, *texts, *flags])
     return rows
+
+
+def _add_trend(
+    book: Workbook, data: ReportData, name: str, title: str, series: Series, form: str
+) -> None:
+    columns = [
+        ("Date (UTC)", 17, "yyyy-mm-dd hh:mm"),
+        *((each, 14, form) for each in series),
+        *((each, 16, "") for each in ("Version", "Target", "Changed", "Verdict")),
+        *((each, 30, "") for each in ("Accepted drop", "No result")),
+    ]
+    rows = []
+    for at, (run, change) in enumerate(zip(data.drawn, data.timeline.changes, strict=True)):
+        stored, readings = run.snapshot, {each: own[at] for each, own in series.items()}
+        rows.append(
+            [
+                datetime.fromtimestamp(stored.timestamp, UTC).replace(tzinfo=None),
+                *(reading.value for reading in readings.values()),
+                *(stored.version, stored.target, change, verdict_label(run), stored.accepted),
+                _gaps(readings),
+            ]
+        )
+    sheet, drawn = add_sheet(book, name, columns, rows), min(len(series), MAX_CHARTS)
+    axis = "0%" if form == _SHARE else "0.00"
+    _add_chart(sheet, LineChart(), title, len(rows), range(2, 2 + drawn), axis)
+
+
+def _gaps(readings: Mapping[str, Reading]) -> str:
+    return "; ".join(f"{name}: {each.gap}" for name, each in readings.items() if each.gap)
 
 
 _METRICS = [
@@ -112,41 +137,28 @@ _METRICS = [
 ]
 
 
-def _add_metrics(book: Workbook, data: ReportData) -> None:
-    add_sheet(book, "Metrics", _METRICS, _metrics(data))
-    timeline = data.timeline
-    names = list(timeline.metrics)[:MAX_CHARTS]
-    columns = [("Date (UTC)", 17, "yyyy-mm-dd hh:mm"), *((name, 14, _SCORE) for name in names)]
-    rows = [
-        [
-            datetime.fromtimestamp(run.timestamp, UTC).replace(tzinfo=None),
-            *(timeline.metrics[name][at].rate for name in names),
-        ]
-        for at, run in enumerate(timeline.runs)
-    ]
-    trend = add_sheet(book, "Metric trend", columns, rows)
-    _add_chart(trend, LineChart(), "Mean by run", len(rows), range(2, 2 + len(names)), "0.00")
-
-
 def _metrics(data: ReportData) -> list[list[Any]]:
-    if data.result is None:
-        stored = data.latest.metrics.items()
+    if (result := data.result) is None:
+        stored = data.runs[-1].snapshot.metrics.items()
         return [
             [name, None, each.mean, None, None, each.cases, None, None] for name, each in stored
         ]
     return [
         [
-            *(name, each.baseline_mean, each.mean, each.change),
+            *(name, each.baseline_mean),
+            *((gap, None) if (gap := gap_in(each, result)) else (each.mean, each.change)),
             each.status if each.gated else "not gated",
             *(each.total, each.max_drop, each.floor),
         ]
-        for name, each in data.result.metrics.items()
+        for name, each in result.metrics.items()
     ]
 
 
 def _add_chart(
     sheet: Worksheet, chart: Any, title: str, rows: int, columns: range, form: str = "0%"
 ) -> None:
+    if not (rows and columns):
+        return
     chart.add_data(Reference(sheet, columns[0], 1, columns[-1], rows + 1), titles_from_data=True)
     chart.set_categories(Reference(sheet, 1, 2, 1, rows + 1))
     chart.title, chart.width, chart.height = title, 24, 10
@@ -154,4 +166,6 @@ def _add_chart(
     chart.y_axis.scaling.min, chart.y_axis.scaling.max, chart.y_axis.number_format = 0, 1, form
     for series in chart.series:
         series.smooth = False
+        if isinstance(chart, LineChart):  # a run between two gaps has no line to show it
+            series.marker.symbol, series.marker.size = "circle", 4
     sheet.add_chart(chart, f"A{rows + 3}")

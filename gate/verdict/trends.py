@@ -6,7 +6,7 @@ from typing import Literal
 
 from gate.model.counts import Counts, Pair, added_up, pass_rate
 from gate.model.records import Record
-from gate.model.result import Note
+from gate.model.result import CaseChange, Note
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, ids_by_category
 from gate.model.text import counted, listing, percent, quote
@@ -18,7 +18,18 @@ from gate.verdict.suite_edits import former_ids
 WINDOW, MIN_RUNS = 12, 5
 DECLINE_ALPHA = 0.002
 
-Course = Literal["newly failing", "declining", "flaky", "never passing", "steady", "unmeasured"]
+# The most pressing first.
+Course = Literal[
+    "newly failing",
+    "error",
+    "flaky",
+    "failing",
+    "never passing",
+    "fixed",
+    "quarantined",
+    "passing",
+    "not run",
+]
 
 
 class Point(Record):
@@ -35,11 +46,11 @@ class Timeline(Record):
     categories: dict[str, list[Point]]
     # For today's cases. A run that had the case in another form, or not at all, has no trials.
     cases: dict[str, list[Counts]]
-    metrics: dict[str, list[Point]] = {}
 
 
-def timeline_of(runs: Sequence[Snapshot]) -> Timeline:
-    suite = (runs[-1].suite or {}) if runs else {}
+def timeline_of(runs: Sequence[Snapshot], suite: Suite | None = None) -> Timeline:
+    """Today's cases are those of the last run, unless `suite` gives them."""
+    suite = suite or (runs[-1].suite if runs else None) or {}
     formers = [former_ids(run.suite or {}, suite) for run in runs]
     cases = {
         case: [
@@ -58,18 +69,11 @@ def timeline_of(runs: Sequence[Snapshot]) -> Timeline:
             rate = run.results[name].pass_rate if name in run.results else None
             points.append(Point(rate, margin_of_rate(counts, known) if ids else None))
         categories[name] = points
-    changes = ["", *(_change(before, after) for before, after in pairwise(runs))][: len(runs)]
-    return Timeline(list(runs), changes, categories, cases, _metric_points(runs))
+    return Timeline(list(runs), target_changes(runs), categories, cases)
 
 
-def _metric_points(runs: Sequence[Snapshot]) -> dict[str, list[Point]]:
-    return {
-        name: [
-            Point(each.mean, each.margin) if (each := run.metrics.get(name)) else Point(None)
-            for run in runs
-        ]
-        for name in dict.fromkeys(name for run in reversed(runs) for name in run.metrics)
-    }
+def target_changes(runs: Sequence[Snapshot]) -> list[str]:
+    return ["", *(_change(before, after) for before, after in pairwise(runs))][: len(runs)]
 
 
 def _change(before: Snapshot, after: Snapshot) -> str:
@@ -79,19 +83,30 @@ def _change(before: Snapshot, after: Snapshot) -> str:
     return "prompt" if old.target == new.target else "model"
 
 
-def course_of(series: Sequence[Counts]) -> Course:
-    """How a case did in its last runs."""
-    runs = [counts for counts in series if counts.trials][-WINDOW:]
-    if not (whole := added_up(runs)).mixed:
-        return "steady" if whole.passes else "never passing" if whole.trials else "unmeasured"
-    last_pass = max(position for position, counts in enumerate(runs) if counts.passes)
-    before, since = added_up(runs[: last_pass + 1]), added_up(runs[last_pass + 1 :])
-    if since.trials and (before.clean or p_value_of_drop([Pair(before, since)]) <= CASE_ALPHA):
-        return "newly failing"
+def course_of(series: Sequence[Counts], change: CaseChange | None = None) -> Course:
+    """Where a case stands in the last run of `series`. What the verdict found, its `change`, comes
+    first, so that no report has a second opinion on what is newly failing or flaky."""
+    if change:
+        return "newly failing" if change == "broken" else change
+    now = series[-1] if series else Counts()
+    if now.errors or not now.trials:
+        return "error" if now.errors else "not run"
+    if now.passes:
+        return "passing" if now.clean else "flaky"
+    *earlier, _ = _last_measured(series)
+    return "never passing" if earlier and not added_up(earlier).passes else "failing"
+
+
+def is_declining(series: Sequence[Counts]) -> bool:
+    """Whether the later half of a case's last runs is provably worse than the earlier."""
+    runs = _last_measured(series)
     half = len(runs) // 2
-    if half and p_value_of_drop([Pair(added_up(runs[:half]), added_up(runs[half:]))]) <= CASE_ALPHA:
-        return "declining"
-    return "steady" if half >= 2 and added_up(runs[half:]).clean else "flaky"
+    pair = Pair(added_up(runs[:half]), added_up(runs[half:]))
+    return pair.worse and p_value_of_drop([pair]) <= CASE_ALPHA
+
+
+def _last_measured(series: Sequence[Counts]) -> list[Counts]:
+    return [counts for counts in series if counts.trials][-WINDOW:]
 
 
 def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:

@@ -11,7 +11,7 @@ from junitparser import JUnitXml
 from gate.model.counts import Counts
 from gate.model.snapshots import Stamp, snapshot_of
 from gate.pipeline.project import load_project
-from gate.verdict.trends import advice_for, course_of
+from gate.verdict.trends import advice_for
 from perf.worlds import make_rates, make_suite, write_history
 from tests.model_server import error
 from tests.workbench import failing, numbered
@@ -25,23 +25,6 @@ def with_history(bench, rates_by_run, cases=None, trials=5):
     project = load_project(Path("gate.yml"), {})
     runs = [("m", dict.fromkeys(project.suite, 1) | rates) for rates in rates_by_run]
     write_history(project, runs, trials)
-
-
-@pytest.mark.parametrize(
-    ("passes", "course"),
-    [
-        ("55555", "steady"),
-        ("00000", "never passing"),
-        ("55550", "newly failing"),
-        ("54550", "newly failing"),
-        ("35243", "flaky"),
-        ("55552121", "declining"),
-        ("00055555", "steady"),
-        ("", "unmeasured"),
-    ],
-)
-def test_the_course_of_a_case(passes, course):
-    assert course_of([Counts(int(digit), 5) for digit in passes]) == course
 
 
 def test_warns_of_a_decline_a_perfect_category_and_a_hopeless_case(bench, server):

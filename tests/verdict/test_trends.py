@@ -4,7 +4,20 @@ from math import sqrt
 
 import pytest
 
-from tests.verdict.scenes import Counts, advice, bare_run, course, numbered, run, suite_of, timeline
+from gate.model.result import CaseResult
+from gate.verdict.hindsight import last_cases
+from gate.verdict.trends import course_of, is_declining
+from tests.verdict.scenes import (
+    Counts,
+    advice,
+    bare_run,
+    course,
+    numbered,
+    policy,
+    run,
+    suite_of,
+    timeline,
+)
 
 P, F, UNTRIED = (1, 1), (0, 1), (0, 0)
 
@@ -62,35 +75,82 @@ def test_a_timeline_marks_where_the_prompt_or_the_model_is_known_to_have_changed
 @pytest.mark.parametrize(
     ("series", "expected"),
     [
-        ([], "unmeasured"),
-        ([(0, 0, 2)], "unmeasured"),
-        ([P, UNTRIED], "steady"),
-        ([F, F], "never passing"),
+        ([], "not run"),
+        ([P, UNTRIED], "not run"),
+        ([P, (0, 0, 2)], "error"),
+        ([P, (1, 1, 1)], "error"),
+        ([F, P], "passing"),
         ([(1, 2)], "flaky"),
-        ([(10, 10), (0, 5), (1, 1)], "declining"),
-        ([(9, 10), (9, 10), (0, 4)], "newly failing"),
-        ([P, F], "newly failing"),
-        ([P, P, P, F, UNTRIED], "newly failing"),
-        ([P, F, P, F], "flaky"),
-        ([(4, 5), (0, 10)], "newly failing"),  # a chance of 0.004
-        ([(3, 5), (0, 10)], "flaky"),  # 0.022
-        ([(1, 2), (0, 198)], "newly failing"),  # exactly 0.01
-        ([(5, 5), (2, 10)], "declining"),  # 0.007
-        ([(5, 5), (3, 10)], "flaky"),  # 0.019
-        ([P, (1, 199)], "declining"),  # exactly 0.01
-        ([(5, 5), (5, 5), (2, 5), (1, 5)], "declining"),
-        ([F, P, P], "flaky"),
-        ([F, F, P, P], "steady"),
-        ([P, P, F, P], "flaky"),
+        ([F], "failing"),
+        ([P, F], "failing"),
+        ([F, F], "never passing"),
     ],
 )
-def test_the_course_of_a_case_is_named_by_its_last_runs(series, expected):
+def test_a_case_that_is_no_news_is_named_by_its_last_run(series, expected):
     assert course(series) == expected
 
 
+@pytest.mark.parametrize("change", ["broken", "fixed", "flaky", "quarantined"])
+def test_what_the_verdict_found_of_a_case_comes_first(change):
+    found = course_of([Counts(5, 5), Counts(0, 9, 1)], change)
+    assert found == change.replace("broken", "newly failing")
+
+
 def test_a_course_looks_back_over_twelve_runs_that_measured_the_case():
-    assert course([P] + [F, UNTRIED] * 11) == "newly failing"
+    assert course([P] + [UNTRIED, F] * 11) == "failing"
     assert course([P] + [F] * 12) == "never passing"
+
+
+@pytest.mark.parametrize(
+    ("series", "expected"),
+    [
+        ([], False),
+        ([(0, 200)], False),
+        ([(5, 5), (2, 10)], True),  # a chance of 0.007
+        ([(5, 5), (3, 10)], False),  # 0.019
+        ([P, (1, 199)], True),  # exactly 0.01
+        ([(5, 5), (5, 5), (2, 5), (1, 5)], True),
+        ([(5, 5), UNTRIED, UNTRIED, UNTRIED, (0, 5)], True),
+        ([(0, 5), (5, 5)], False),
+    ],
+)
+def test_a_case_declines_if_the_later_half_of_its_runs_is_provably_worse(series, expected):
+    assert is_declining([Counts(*each) for each in series]) == expected
+
+
+# The cases of a recorded run
+
+
+def changes(history, **rules):
+    return {case.id: case.change for case in last_cases(history, policy(**rules)) if case.change}
+
+
+def test_a_recorded_runs_cases_are_compared_with_its_baseline_and_not_with_the_run_before():
+    good, bad = numbered(a=[(5, 5), (0, 5), (3, 5)]), numbered(a=[(0, 5), (5, 5), (2, 5)])
+    history = [run(good), *[run(bad, verdict="regression")] * 2]
+    assert changes(history) == {"a0": "broken", "a1": "fixed", "a2": "flaky"}
+    assert changes(history, quarantine=("a0",))["a0"] == "quarantined"
+    assert changes([run(good), run(bad, "new"), run(bad, "new")]) == {"a2": "flaky"}
+
+
+def test_a_recorded_case_has_both_its_counts_and_is_fragile_if_a_probe_flipped_it():
+    history = [run(numbered(a=[(4, 5)])), run(numbered(a=[(1, 3, 2), P]), probes=(("a1",),))]
+    assert last_cases(history, policy()) == [
+        CaseResult("a0", "a", 3, 1, 2, baseline_trials=5, baseline_passes=4, change="flaky"),
+        CaseResult("a1", "a", 1, 1, 0, fragile=True),
+    ]
+
+
+def test_a_run_that_was_recorded_beside_another_is_not_compared_with_it():
+    child = {"parents": ("root",), "generation": 2}
+    root = run(numbered(a=[(0, 5)]), id="root", generation=1)
+    mended = run(numbered(a=[(5, 5)]), "one", id="one", **child)
+    assert changes([root, mended, run(numbered(a=[(0, 5)]), "two", id="two", **child)]) == {}
+
+
+def test_a_first_run_or_one_with_no_cases_has_nothing_to_be_compared_with():
+    assert changes([run(numbered(a=[F]))]) == {}
+    assert last_cases([run(numbered(a=[P])), bare_run(a=0.5)], policy()) == []
 
 
 # Advice

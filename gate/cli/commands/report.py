@@ -1,25 +1,21 @@
 """`gate report`: renders the saved run and the history, with no model call."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 
 from gate.cli import console
 from gate.history.store import branch_file, joined
-from gate.inputs.config import load_history_path, parse_override
+from gate.inputs.config import load_history_path, load_name, load_policy, parse_override
 from gate.inputs.files import shown
-from gate.model.counts import Counts
 from gate.model.errors import GateError
-from gate.model.metrics import MetricSummary
-from gate.model.result import Result
-from gate.model.snapshots import Snapshot, snapshot_of, summarise_categories
-from gate.model.suite import SuiteEntry
+from gate.model.snapshots import Snapshot
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import check_out, workspace_of
 from gate.pipeline.options import DEFAULT_CONFIG
 from gate.pipeline.repository import local_repository, workspace_history
 from gate.reports.charts import render_badge, render_trend
 from gate.reports.data import ReportData
-from gate.reports.failures import Trials
 from gate.reports.junit import render_junit
 from gate.reports.markdown import render_markdown
 from gate.reports.page import render_page
@@ -70,43 +66,26 @@ def _render(form: str, data: ReportData, out: Path) -> bytes:
 
 
 def _report_data(arguments: Namespace, out: Path) -> ReportData:
-    runs = in_order(_history(arguments))
+    config, overrides = Path(arguments.config), dict(map(parse_override, arguments.set))
+    # A downloaded run needs no project.
+    has_config = arguments.config != DEFAULT_CONFIG or config.exists()
+    path = load_history_path(config, overrides) if has_config else None
+    history = in_order(_history(config, path, arguments.history_branch)) if path else []
     result = run_folder.read_result(out) if (out / run_folder.RESULT).exists() else None
-    if not (result and result.cases):
-        if not runs:
-            cause = "holds no saved run, and the history is empty"
-            raise GateError(shown(out), cause, "Run `gate record` first, or name a run with --out")
-        return ReportData(None, {}, runs)
-    trials = run_folder.trials_by_case(out)
-    # Runs that were recorded after the saved one are no part of its story.
-    earlier = [run for run in runs if run.timestamp < result.stamp.timestamp]
-    own = next((run for run in runs if run.stamp == result.stamp), None)
-    return ReportData(result, trials, [*earlier, own or _snapshot(result, trials)])
+    if not (result or history):
+        cause = "holds no saved run, and the history is empty"
+        raise GateError(shown(out), cause, "Run `gate record` first, or name a run with --out")
+    name = load_name(config, overrides, os.environ) if has_config else ""
+    if result and (result.cases or not history):
+        return ReportData(result, run_folder.trials_by_case(out), history, name)
+    return ReportData(result, {}, history, name, load_policy(config, overrides))
 
 
-def _history(arguments: Namespace) -> list[Snapshot]:
-    config = Path(arguments.config)
-    if arguments.config == DEFAULT_CONFIG and not config.exists():
-        return []  # a downloaded run needs no project
-    path = load_history_path(config, dict(map(parse_override, arguments.set)))
+def _history(config: Path, path: Path, history_branch: str | None) -> list[Snapshot]:
     workspace = workspace_of(config, {})
-    with local_repository(config, history_branch=arguments.history_branch) as repository:
+    with local_repository(config, history_branch=history_branch) as repository:
         runs = workspace_history(path, workspace, repository)
         if revision := repository.history_branch():
             branch = check_out(revision, workspace, repository.scratch)
             return joined(runs, branch.history(branch.path_of(branch_file(path))))
     return runs
-
-
-def _snapshot(result: Result, trials: Trials) -> Snapshot:
-    digests = {case: own[0].case_digest for case, own in trials.items()}
-    suite = {case.id: SuiteEntry(case.category, digests.get(case.id, "")) for case in result.cases}
-    counts = {case.id: Counts(case.passes, case.trials, case.errors) for case in result.cases}
-    summaries = summarise_categories(suite, counts, trials)
-    metrics = {
-        name: MetricSummary(each.mean, each.total, margin=each.mean_margin)
-        for name, each in result.metrics.items()
-    }
-    return snapshot_of(
-        result.stamp, suite, counts, summaries, verdict=result.verdict, metrics=metrics
-    )
