@@ -83,13 +83,14 @@ def usage_charts(data: ReportData) -> list[Chart]:
             run.overall if run.overall.gap else Reading(mean_of(run.snapshot, measure), "unknown")
             for run in data.drawn
         ]
-        if highest := max((each.value or 0 for each in readings), default=0):
+        values = [each.value for each in readings if each.value is not None]
+        if len(values) > 1 and (highest := max(values)):
             charts.append(_chart(data, title, readings, (0, 1.2 * highest), spelled, spelled))
     return charts
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if 0 < seconds < 0.1 else say.seconds(seconds)
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else say.seconds(seconds)
 
 
 def _chart(
@@ -155,9 +156,9 @@ def _marks(data: ReportData, x: Callable[[float], float]) -> list[tuple[float, s
     found = [
         (x(max(0, at - 0.5)), "A", "A drop was accepted")
         if run.snapshot.accepted
-        else (x(at - 0.5), change[0].upper(), f"The {change} changed")
-        for at, (run, change) in enumerate(zip(data.drawn, data.timeline.changes, strict=True))
-        if change or run.snapshot.accepted
+        else (x(at - 0.5), run.change[0].upper(), f"The {run.change} changed")
+        for at, run in enumerate(data.drawn)
+        if run.change or run.snapshot.accepted
     ]
     marks: list[tuple[float, str, str]] = []
     for place, letter, label in sorted(found, key=lambda mark: "AMP".index(mark[1])):

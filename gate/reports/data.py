@@ -116,6 +116,9 @@ class ReportData:
     def advice(self) -> list[Note]:
         measured = [run.snapshot for run in self.runs if run.overall.value is not None]
         notes = advice_for(measured, measured[-1].suite or {}) if measured else []
+        if self.runs and self.runs[-1].overall.value is None:
+            # The run that was left out could belie "in each of the last runs".
+            notes = [note for note in notes if note.warning]
         if self.staleness:
             notes.insert(0, Note(self.staleness, True))
         if len(self.runs) < 2:

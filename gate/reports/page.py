@@ -77,7 +77,7 @@ def _heading(data: ReportData) -> _Heading:
         return _Heading(result.verdict, say.headline(result), " · ".join(facts))
     run = data.runs[-1]
     rate = run.overall.spelled(lambda share: f"{percent(share)} of the cases pass")
-    headline = f"The newest run: {verdict_label(run)}; {rate}"
+    headline = f"The newest recorded run: {verdict_label(run)}; {rate}"
     return _Heading(run.verdict, headline, f"Run {say.stamp_label(run.snapshot.stamp)}")
 
 
@@ -95,7 +95,7 @@ def _run_names(data: ReportData) -> list[tuple[str, bool]]:
     """For the marks of a case: each run's name, and whether it is a saved run that is outdated."""
     return [
         (
-            f"{say.day(run.snapshot.timestamp)} {printable(run.snapshot.version)}",
+            f"{say.day(run.snapshot.timestamp)} {printable(run.snapshot.version)}".strip(),
             run.saved and bool(data.newer),
         )
         for run in data.drawn

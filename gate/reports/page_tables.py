@@ -14,7 +14,6 @@ from gate.reports import sentences as say
 from gate.reports.data import ReportData, verdict_label
 from gate.reports.metrics import Grid, metric_grids, with_status
 from gate.reports.runs import Reading, ShownRun, gap_in
-from gate.verdict.trends import target_changes
 
 _SAYS_NOTHING = (say.DASH, "no baseline", "unknown", "0")
 
@@ -42,8 +41,12 @@ def category_rows(data: ReportData) -> list[CategoryRow]:
         run = data.runs[-1]
         rows = [_recorded(n, each, run.categories[n]) for n, each in run.snapshot.results.items()]
     telling = {h for row in rows for h, cell in row.cells.items() if cell not in _SAYS_NOTHING}
+    # Figures that newer runs have overtaken are not those of now.
+    headers = {"Now": "Saved run"} if data.newer else {}
     return [
-        row._replace(cells={h: cell for h, cell in row.cells.items() if h in telling})
+        row._replace(
+            cells={headers.get(h, h): cell for h, cell in row.cells.items() if h in telling}
+        )
         for row in sorted(rows, key=lambda row: PRECEDENCE.index(row.status or "pass"))
     ]
 
@@ -90,28 +93,27 @@ def metric_tables(result: Result) -> list[Grid]:
 
 def run_rows(data: ReportData) -> list[RunRow]:
     """Newest first."""
-    changes = target_changes([run.snapshot for run in data.runs])
     return [
         RunRow(
             run,
             f"{datetime.fromtimestamp(run.snapshot.timestamp, UTC):%Y-%m-%d %H:%M}",
             run.overall.spelled(percent),
             verdict_label(run),
-            _remarks(run, change),
+            _remarks(run),
         )
-        for run, change in zip(data.runs, changes, strict=True)
-    ][::-1]
+        for run in reversed(data.runs)
+    ]
 
 
-def _remarks(run: ShownRun, change: str) -> str:
+def _remarks(run: ShownRun) -> str:
     stored = run.snapshot
     remarks = {
         "the saved run": run.saved,
         "not recorded": not run.recorded,
         f"only {counted(len(stored.suite or ()), 'case')}": run.partial,
         "scheduled": stored.scheduled,
-        "new model": change == "model",
-        "new prompt or setting": change == "prompt",
+        "new model": run.change == "model",
+        "new prompt or setting": run.change == "prompt",
         "uncommitted changes": stored.uncommitted,
     }
     return ", ".join(remark for remark, holds in remarks.items() if holds)

@@ -1,7 +1,7 @@
 """The runs that a report shows: the history with the saved run in its place, and what each read."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.model.counts import Counts, pass_rate
 from gate.model.result import CategoryResult, MetricResult, Outcome, Result
@@ -9,6 +9,7 @@ from gate.model.snapshots import Snapshot, Summary, snapshot_of
 from gate.model.suite import Suite, SuiteEntry
 from gate.model.text import digest
 from gate.reports.failures import Trials
+from gate.verdict.trends import target_changes
 
 # Why there is no figure.
 ERROR, STOPPED, IN_PART, NOT_RUN = "error", "stopped", "in part", "not run"
@@ -35,6 +36,8 @@ class ShownRun:
     overall: Reading
     categories: Mapping[str, Reading]
     metrics: Mapping[str, Reading]
+    # What differs from the recorded run before it.
+    change: str = ""
     # It is the run in `--out`, it is in the history, and it ran only a part of the suite.
     saved: bool = False
     recorded: bool = True
@@ -45,18 +48,25 @@ def shown_runs(
     history: Sequence[Snapshot], result: Result | None, trials: Trials
 ) -> list[ShownRun]:
     """Oldest first."""
-    runs = [_recorded(snapshot) for snapshot in history]
+    runs = list(map(_recorded, history, target_changes(history)))
     if not (result and result.cases):
         return runs
     for at, snapshot in enumerate(history):
         if snapshot.stamp == result.stamp:
-            return [*runs[:at], _saved(result, snapshot, partial=False), *runs[at + 1 :]]
-    before = (at for at, each in enumerate(history, 1) if each.timestamp <= result.stamp.timestamp)
+            saved = replace(_saved(result, snapshot, partial=False), change=runs[at].change)
+            return [*runs[:at], saved, *runs[at + 1 :]]
+    # Whatever the clocks say, it came after its own baseline.
+    before = (
+        at
+        for at, each in enumerate(history, 1)
+        if each.timestamp <= result.stamp.timestamp or each.stamp == result.baseline
+    )
     at = max(before, default=0)
     former = next((each.suite for each in reversed(history[:at]) if each.suite), {})
     snapshot = _snapshot(result, trials, former)
-    partial = _is_partial(result, trials, snapshot, former)
-    return [*runs[:at], _saved(result, snapshot, partial), *runs[at:]]
+    saved = _saved(result, snapshot, _is_partial(result, trials, snapshot, former))
+    change = target_changes([*history[:at][-1:], snapshot])[-1]
+    return [*runs[:at], replace(saved, change=change), *runs[at:]]
 
 
 def mean_of(run: Snapshot, measure: Callable[[Summary], float | None]) -> float | None:
@@ -77,7 +87,7 @@ def gap_in(each: CategoryResult | MetricResult, result: Result) -> str:
     return STOPPED if result.halted else ""
 
 
-def _recorded(run: Snapshot) -> ShownRun:
+def _recorded(run: Snapshot, change: str) -> ShownRun:
     categories = {
         name: _reading(each.pass_rate, ERROR if each.errors and each.pass_rate is None else "")
         for name, each in run.results.items()
@@ -89,7 +99,7 @@ def _recorded(run: Snapshot) -> ShownRun:
         exact = pass_rate(map(run.counts, run.suite))
         rate = None if exact is None else float(exact)
     verdict = "pass" if run.accepted else run.verdict
-    return ShownRun(run, verdict, _overall(rate, categories), categories, metrics)
+    return ShownRun(run, verdict, _overall(rate, categories), categories, metrics, change)
 
 
 def _saved(result: Result, snapshot: Snapshot, partial: bool) -> ShownRun:
@@ -113,7 +123,14 @@ def _saved(result: Result, snapshot: Snapshot, partial: bool) -> ShownRun:
     }
     overall = Reading(gap=IN_PART) if partial else _overall(result.pass_rate, categories)
     return ShownRun(
-        snapshot, result.verdict, overall, categories, metrics, True, result.recorded, partial
+        snapshot,
+        result.verdict,
+        overall,
+        categories,
+        metrics,
+        saved=True,
+        recorded=result.recorded,
+        partial=partial,
     )
 
 

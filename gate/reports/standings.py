@@ -32,13 +32,15 @@ def standings(data: ReportData) -> list[Standing]:
     saved = data.result.cases if data.result else ()
     cases = {case.id: case for case in saved or last_cases(runs, data.policy)}
     until = timeline_of(runs[-MAX_RUNS:], data.suite) if data.newer else data.timeline
+    # What fell before an accepted drop is no worry any more.
+    accepted = max((at for at, run in enumerate(until.runs) if run.accepted), default=0)
     found = []
     for case_id, entry in data.suite.items():
         case = cases.get(case_id) or CaseResult(case_id, entry.category, 0, 0, 0)
         series = [*until.cases[case_id][:-1], Counts(case.passes, case.trials, case.errors)]
         course = course_of(series, case.change)
-        # What broke today is said already, and what passes again is no worry.
-        declining = course in ("flaky", "failing") and is_declining(series)
+        # What broke today is said already, and what passes again has stopped declining.
+        declining = course in ("flaky", "failing") and is_declining(series[accepted:])
         trials = data.trials.get(case_id, ()) if case_id in cases else ()
         found.append(Standing(case, course, declining, data.timeline.cases[case_id], trials))
     ranks = {name: rank for rank, name in enumerate(data.rates)}

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -24,6 +25,11 @@ def _prose(sentence: str) -> Markup:
     return Markup().join(piece for pair in pairs for piece in pair)
 
 
+def _query(values: dict[str, str]) -> str:
+    """Spelled as the page spells the names that it looks for."""
+    return urlencode({key: printable(value) for key, value in values.items()})
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -34,5 +40,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters["prose"] = _prose
+    environment.filters |= {"prose": _prose, "query": _query}
     return environment

@@ -106,13 +106,13 @@ def _add_trend(
         *((each, 30, "") for each in ("Accepted drop", "No result")),
     ]
     rows = []
-    for at, (run, change) in enumerate(zip(data.drawn, data.timeline.changes, strict=True)):
+    for at, run in enumerate(data.drawn):
         stored, readings = run.snapshot, {each: own[at] for each, own in series.items()}
         rows.append(
             [
                 datetime.fromtimestamp(stored.timestamp, UTC).replace(tzinfo=None),
                 *(reading.value for reading in readings.values()),
-                *(stored.version, stored.target, change, verdict_label(run), stored.accepted),
+                *(stored.version, stored.target, run.change, verdict_label(run), stored.accepted),
                 _gaps(readings),
             ]
         )

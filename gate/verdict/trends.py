@@ -41,8 +41,6 @@ class Timeline(Record):
     """Oldest first. Each list has an item for every run."""
 
     runs: list[Snapshot]
-    # What differs from the run before: "model", "prompt" (or another setting), or nothing.
-    changes: list[str]
     categories: dict[str, list[Point]]
     # For today's cases. A run that had the case in another form, or not at all, has no trials.
     cases: dict[str, list[Counts]]
@@ -69,10 +67,11 @@ def timeline_of(runs: Sequence[Snapshot], suite: Suite | None = None) -> Timelin
             rate = run.results[name].pass_rate if name in run.results else None
             points.append(Point(rate, margin_of_rate(counts, known) if ids else None))
         categories[name] = points
-    return Timeline(list(runs), target_changes(runs), categories, cases)
+    return Timeline(list(runs), categories, cases)
 
 
 def target_changes(runs: Sequence[Snapshot]) -> list[str]:
+    """What differs from the run before: "model", "prompt" (or another setting), or nothing."""
     return ["", *(_change(before, after) for before, after in pairwise(runs))][: len(runs)]
 
 

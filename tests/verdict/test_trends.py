@@ -6,7 +6,7 @@ import pytest
 
 from gate.model.result import CaseResult
 from gate.verdict.hindsight import last_cases
-from gate.verdict.trends import course_of, is_declining
+from gate.verdict.trends import course_of, is_declining, target_changes
 from tests.verdict.scenes import (
     Counts,
     advice,
@@ -27,7 +27,7 @@ P, F, UNTRIED = (1, 1), (0, 1), (0, 0)
 
 def test_an_empty_history_has_an_empty_timeline():
     found = timeline([])
-    assert (found.runs, found.changes, found.categories, found.cases) == ([], [], {}, {})
+    assert (found.runs, found.categories, found.cases, target_changes([])) == ([], {}, {}, [])
 
 
 def test_a_timeline_follows_todays_cases_through_renames_but_not_through_edits():
@@ -66,7 +66,7 @@ def test_a_points_margin_takes_each_cases_variance_from_all_the_runs():
 def test_a_timeline_marks_where_the_prompt_or_the_model_is_known_to_have_changed():
     stamps = [("p", "m"), ("p", "m"), ("q", "m"), ("r", "n"), ("", "n"), ("s", "n")]
     runs = [run(numbered(a=[P]), prompt, model=model) for prompt, model in stamps]
-    assert timeline(runs).changes == ["", "", "prompt", "model", "", ""]
+    assert target_changes(runs) == ["", "", "prompt", "model", "", ""]
 
 
 # The course of one case

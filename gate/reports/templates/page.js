@@ -38,6 +38,12 @@ function line(speaker, text, image) {
   return made;
 }
 
+// What the marks say, for readers who cannot hover over them.
+function runByRun(each) {
+  const lines = [...each.runs].map((mark, at) => `${runs[at][0]}: ${OUTCOMES[mark]}`).reverse();
+  return element("details", "record", element("summary", "", "Run by run"), element("pre", "", lines.join("\n")));
+}
+
 function transcripts(each) {
   const statuses = each.trials.map(([status]) => status);
   const telling = statuses.indexOf(["fail", "error", "pass"].find((status) => statuses.includes(status)));
@@ -53,6 +59,7 @@ function transcripts(each) {
   return element("div", "transcripts",
     ...each.facts.map((fact) => line(...fact)),
     ...trials,
+    runByRun(each),
     element("p", "faint", trials.length ? "" : "No transcript of this case is saved. ", link));
 }
 
@@ -133,8 +140,7 @@ function show() {
 
 // Each choice is one step for Back, and so is a whole search however many keys it took.
 function go(hash, isTyping = false) {
-  if (isTyping && typing) location.replace(hash);
-  else location.assign(hash);
+  history[isTyping && typing ? "replaceState" : "pushState"](null, "", hash || "#");
   typing = isTyping;
   show();
 }
@@ -144,8 +150,7 @@ function change(key, value, isTyping) {
   if (key !== "runs") state.delete("case");
   if (value) state.set(key, value);
   else state.delete(key);
-  // A bare "#" would scroll to the top.
-  go(`#${String(state) || "all"}`, isTyping);
+  go(`#${state}`, isTyping);
 }
 
 function reach(section) {
