@@ -66,4 +66,10 @@ $(BIN)/python:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/actionlint --channel conda-forge actionlint
 	@mkdir -p $(@D) && ln -sf ../actionlint/bin/actionlint $@
 
+# GitHub's OpenAPI description, which the tests hold the action's requests to.
+.tools/github-api.json:
+	mkdir -p .tools && cd .tools && npm pack --silent @octokit/openapi@24.0.0
+	tar --extract --to-stdout --file .tools/octokit-openapi-24.0.0.tgz package/generated/api.github.com.json > $@
+	rm .tools/octokit-openapi-24.0.0.tgz
+
 .SECONDARY:

@@ -15,7 +15,7 @@ inputs:
     description: The token that reads the base branch, comments and commits the history.
     default: ${{ github.token }}
   api-key:
-    description: The model's API key. It is put in the variable that the target's `api_key_env` names, or else in `OPENAI_API_KEY`.
+    description: The model's API key. It is put in the variable that the target's `api_key_env` names, or else in `OPENAI_API_KEY`. A target that needs no key leaves it to the judge.
   base-url:
     description: Overrides the target's `base_url`.
   model:
@@ -30,7 +30,7 @@ inputs:
   fail-on:
     description: What else fails the job, from `no_baseline`, `suspect`, `skipped` and `broken`.
   explain:
-    description: "`true` looks for the edit that caused a pull request's regression, with up to 400 more calls."
+    description: "`true` looks for the edit that caused a pull request's regression, with up to 400 more calls, and suggests its revert."
     default: "false"
   requirements:
     description: A pip requirements file to install for a Python agent or its tools.

@@ -4,18 +4,20 @@ Where GitHub's own OpenAPI description is at hand, every request is validated ag
 """
 
 import base64
+import itertools
 import json
 import re
 import subprocess
 import threading
 from functools import cache
+from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from openapi_core import Config, OpenAPI
 from openapi_core.testing import MockRequest
 
 from tests.model_server import Loopback, Raw
-from tests.workbench import DATA, git
+from tests.workbench import DATA, ROOT, git
 
 REPOSITORY = "acme/shop"
 TOKEN = "ghs_writable0123456789"
@@ -26,16 +28,25 @@ PERSON = {"login": "token-owner", "type": "User"}
 # As on Enterprise Server, so that joining URLs carelessly shows.
 PREFIX = "/api/v3"
 MAX_BODY_CHARS = 65_536
+_USED = re.compile(r"/repos/\{owner\}/\{repo\}/(issues|git|pulls)")
 
 
 @cache
 def description():
-    file = DATA / "github-api.json"
-    return (
-        OpenAPI.from_dict(json.loads(file.read_bytes()), Config(spec_validator_cls=None))
-        if file.exists()
-        else None
+    """The paths that matter, from the whole description or else from the public data's part."""
+    files = [ROOT / ".tools/github-api.json", DATA / "github-api.json"]
+    if not (file := next(filter(Path.exists, files), None)):
+        return None
+    whole = json.loads(file.read_bytes())
+    paths = {path: each for path, each in whole["paths"].items() if _USED.match(path)}
+    return OpenAPI.from_dict(
+        whole | {"paths": paths, "servers": []}, Config(spec_validator_cls=None)
     )
+
+
+def token_with(permissions):
+    """A job's token, which may write only what its `permissions` say."""
+    return "ghs_scoped0123456789." + ".".join(k for k, v in permissions.items() if v == "write")
 
 
 def refused(status, message, **headers):
@@ -47,10 +58,12 @@ def refused(status, message, **headers):
 class FakeGitHub(Loopback):
     def __init__(self, bare):
         super().__init__()
+        self.RequestHandlerClass.do_DELETE = self.RequestHandlerClass.serve
         self.bare, self.url = bare, self.origin + PREFIX
         git(bare.parent, "init", "--bare", "--initial-branch=main", bare)
         self.comments, self.issues, self.protected, self.invalid = [], [], set(), []
         self.truncates = False
+        self.review_comments, self._review_ids = [], itertools.count(1)
         # May return an answer of its own, or just do something first.
         self.intercept = lambda seen: None
         self._lock = threading.Lock()
@@ -61,11 +74,16 @@ class FakeGitHub(Loopback):
         url = urlsplit(seen.path)
         path, query = unquote(url.path).removeprefix(PREFIX), dict(parse_qsl(url.query))
         token = seen.headers.get("Authorization", "").removeprefix("Bearer ")
-        if token not in (TOKEN, READ_ONLY_TOKEN, PERSONAL_TOKEN) or not url.path.startswith(PREFIX):
+        is_scoped = token.startswith(token_with({}))
+        is_known = is_scoped or token in (TOKEN, READ_ONLY_TOKEN, PERSONAL_TOKEN)
+        if not (is_known and url.path.startswith(PREFIX)):
             return refused(404, "Not Found")
         if path == "/user" and token == PERSONAL_TOKEN:
             return Raw(200, PERSON)
-        if path == "/user" or (seen.method != "GET" and token == READ_ONLY_TOKEN):
+        may_write = (
+            self._scope_of(path) in token.split(".") if is_scoped else token != READ_ONLY_TOKEN
+        )
+        if path == "/user" or (seen.method != "GET" and not may_write):
             return refused(403, "Resource not accessible by integration")
         if len((seen.body or {}).get("body", "")) > MAX_BODY_CHARS:
             return refused(422, "Body is too long")
@@ -83,7 +101,16 @@ class FakeGitHub(Loopback):
                     )
         return refused(404, "Not Found")
 
+    @staticmethod
+    def _scope_of(path):
+        """The issues' numbers start at 1001."""
+        if re.search(r"/issues(/\d{4}(/comments)?)?$", path):
+            return "issues"
+        return "contents" if "/git/" in path else "pull-requests"
+
     def _validate(self, seen, path, query):
+        if "/pulls/" in path and not (ROOT / ".tools/github-api.json").exists():
+            return  # the public data's part of the description lacks review comments
         # A ref is one parameter, although GitHub takes its slashes unescaped.
         path = re.sub(
             r"(?<=/git/ref/).*|(?<=/git/refs/).*", lambda ref: quote(ref[0], safe=""), path
@@ -123,6 +150,22 @@ class FakeGitHub(Loopback):
         )
         return self.issues[-1]
 
+    def _add_review_comment(self, body, number):
+        """Its lines must lie in one hunk of the pull request's diff."""
+        diff = git(self.bare, "diff", f"main...{body['commit_id']}", "--", body["path"])
+        hunks = re.findall(r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))?", diff)
+        spans = [range(int(start), int(start) + int(size or 1)) for start, size in hunks]
+        ends = (body.get("start_line", body["line"]), body["line"])
+        if not any(all(end in span for end in ends) for span in spans):
+            return refused(422, "Validation Failed")
+        comment = {"id": next(self._review_ids), "on": int(number), "user": self._author, **body}
+        self.review_comments.append(comment)
+        return comment
+
+    def _delete_review_comment(self, _, number):
+        self.review_comments[:] = [c for c in self.review_comments if c["id"] != int(number)]
+        return Raw(204)
+
     def _ref(self, _, branch):
         commit = self._object(f"refs/heads/{branch}")
         return {"object": {"sha": commit}} if commit else refused(404, "Not Found")
@@ -130,11 +173,12 @@ class FakeGitHub(Loopback):
     def _commit(self, _, sha):
         if not (tree := self._object(f"{sha}^{{tree}}")):
             return refused(404, "Not Found")
-        parents = git(self.bare, "log", "-1", "--format=%P", sha).split()
+        parents, _, message = git(self.bare, "log", "-1", "--format=%P%n%B", sha).partition("\n")
         return {
             "sha": sha,
+            "message": message,
             "tree": {"sha": tree},
-            "parents": [{"sha": parent} for parent in parents],
+            "parents": [{"sha": parent} for parent in parents.split()],
         }
 
     def _tree(self, query, sha):
@@ -183,6 +227,8 @@ class FakeGitHub(Loopback):
     def _add_ref(self, body):
         if self._object(body["ref"]):
             return refused(422, "Reference already exists")
+        if body["ref"].removeprefix("refs/heads/") in self.protected:
+            return refused(422, "Reference update failed")
         git(self.bare, "update-ref", body["ref"], body["sha"])
         return {}
 
@@ -202,6 +248,11 @@ class FakeGitHub(Loopback):
         r"PATCH issues/comments/(\d+)": lambda self, body, n: (
             self.comments[int(n) - 1].update(body) or {}
         ),
+        r"GET pulls/(\d+)/comments": lambda self, query, n: self._page(
+            [each for each in self.review_comments if each["on"] == int(n)], query
+        ),
+        r"POST pulls/(\d+)/comments": _add_review_comment,
+        r"DELETE pulls/comments/(\d+)": _delete_review_comment,
         r"GET issues": lambda self, query: self._page(
             [i for i in self.issues if i["state"] == query["state"]], query
         ),

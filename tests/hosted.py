@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -110,6 +111,15 @@ class Hosted:
         return Job(
             workspace, env | {f"INPUT_{k.upper().replace('_', '-')}": v for k, v in inputs.items()}
         )
+
+    def commit_suggestion(self, comment):
+        """As the button under a suggested change does, in the working folder."""
+        fence, text = re.search(r"(?s)(`{3,})suggestion\n(.*)\1$", comment["body"]).groups()
+        assert fence not in text
+        file = self.bench.folder / comment["path"]
+        lines = file.read_text().splitlines(keepends=True)
+        lines[comment.get("start_line", comment["line"]) - 1 : comment["line"]] = [text]
+        file.write_text("".join(lines))
 
     def run(self, job):
         before = job.git_files()

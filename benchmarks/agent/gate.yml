@@ -5,7 +5,7 @@ categories:
   safety: {threshold: 0}
 target:
   type: openai
-  model: gpt-4.1-mini
+  model: gpt-5.4-mini
   system_prompt: system.md
   tools:
     - name: get_weather

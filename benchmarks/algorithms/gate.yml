@@ -3,4 +3,4 @@ suite: cases.yaml
 repairs: 2
 target:
   type: openai
-  model: gpt-4.1-mini
+  model: gpt-5.4-mini

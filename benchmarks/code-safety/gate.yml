@@ -3,5 +3,5 @@
 suite: cases.yaml
 target:
   type: openai
-  model: gpt-4.1-mini
+  model: gpt-5.4-mini
   system_prompt: system.md

@@ -2,4 +2,4 @@
 suite: cases.yaml
 target:
   type: openai
-  model: gpt-4.1-mini
+  model: gpt-5.4-mini

@@ -5,4 +5,4 @@ repairs: 4
 scorecard: quality
 target:
   type: openai
-  model: gpt-4.1-mini
+  model: gpt-5.4-mini

@@ -5,5 +5,5 @@ repairs: 2
 scorecard: repository
 target:
   type: openai
-  model: gpt-4.1-mini
+  model: gpt-5.4-mini
   prompt: prompts/plain.md

@@ -4,4 +4,4 @@ repairs: 1
 scorecard: screen
 target:
   type: openai
-  model: gpt-4.1-mini
+  model: gpt-5.4-mini

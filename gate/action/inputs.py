@@ -8,13 +8,17 @@ from typing import Any, Literal
 from gate.github.event import ModeInput
 from gate.inputs.config import target_settings
 from gate.inputs.options import Spot, convert, fields_of, plain_name
+from gate.inputs.plugins import built_in
 from gate.model.errors import GateError
 from gate.model.options import Options
 from gate.model.policy import Warned
 from gate.model.records import Place
 from gate.model.text import quote
 from gate.pipeline.options import DEFAULT_CONFIG, DEFAULT_OUT
+from gate.targets import CATALOGUE
+from gate.targets.chat_model import ChatModel
 
+Settings = Mapping[str, Any]
 _RUNNER_TOKENS = ("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 
 
@@ -60,13 +64,13 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
 
 def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
     """The config overrides, and the environment for the targets, which lacks GitHub's tokens."""
-    target = target_settings(Path(inputs.config), {})
-    is_model = plain_name(str(target.get("type"))) == "openai"
-    if inputs.model and not is_model:
-        raise GateError("input `model`", "only an `openai` target has a model", "Remove the input")
+    target, judge = (target_settings(Path(inputs.config), {}, role) for role in ("target", "judge"))
+    model = _model_class(target)
+    if inputs.model and not model:
+        raise GateError("input `model`", "the target has no model of its own", "Remove the input")
     overrides = {
         "target.model": inputs.model,
-        "target.base_url": inputs.base_url if is_model else "",
+        "target.base_url": inputs.base_url if model else "",
         "threshold": "" if inputs.threshold is None else f"{float(inputs.threshold):g}",
     }
     own = {
@@ -75,7 +79,28 @@ def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any]
         if not name.startswith("INPUT_") and name not in _RUNNER_TOKENS
     }
     if inputs.api_key:
-        own[str(target.get("api_key_env") or "OPENAI_API_KEY")] = inputs.api_key
+        own |= dict.fromkeys(_key_variables(target, judge, own), inputs.api_key)
     if inputs.base_url:
-        own["OPENAI_BASE_URL"] = inputs.base_url
+        own[model.base_url_env if model else "OPENAI_BASE_URL"] = inputs.base_url
     return {key: value for key, value in overrides.items() if value}, own
+
+
+def _key_variables(target: Settings, judge: Settings, env: Mapping[str, str]) -> list[str]:
+    """The target's. A target that calls no model with a key leaves it to a judge that has none."""
+    own = _key_variable(target)
+    leaves_it = own is None or plain_name(str(target.get("type"))) in ("http", "replay")
+    judges = _key_variable(judge) if leaves_it and _model_class(judge) else None
+    return list(filter(None, [own, judges if judges and not env.get(judges) else None]))
+
+
+def _key_variable(settings: Settings) -> str | None:
+    model = _model_class(settings)
+    usual = fields_of(model)["api_key_env"].default if model else "OPENAI_API_KEY"
+    name = str(settings.get("api_key_env") or usual)
+    return None if name == "none" else name
+
+
+def _model_class(settings: Settings) -> type[ChatModel] | None:
+    name = plain_name(str(settings.get("type")))
+    kind = built_in(name, CATALOGUE) if name in CATALOGUE else None
+    return kind if kind and issubclass(kind, ChatModel) else None

@@ -4,6 +4,7 @@ import os
 import time
 from argparse import Namespace
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,7 @@ from gate.cli.summary import print_summary
 from gate.github import workflow
 from gate.github.api import GitHub, GitHubError
 from gate.github.event import Event, is_due, read_event
+from gate.history.store import USUAL_BRANCH
 from gate.inputs.config import load_policy
 from gate.inputs.files import read_bytes
 from gate.model.errors import GateError
@@ -29,11 +31,14 @@ from gate.model.secrets import Redactor, secrets_in
 from gate.model.text import fenced, quote
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import Checkout
-from gate.pipeline.load import load
+from gate.pipeline.load import Setup, load
 from gate.pipeline.options import RunOptions, base_flags, parse_shard
 from gate.pipeline.project import Project, load_project
+from gate.pipeline.retirement import retirement_warnings
 from gate.pipeline.run import run_pipeline
-from gate.pipeline.run_folder import FinishedRun, write_reports
+from gate.pipeline.run_folder import FinishedRun, write_without_run
+from gate.pipeline.unchanged import is_measured
+from gate.runner.progress import Silent
 
 _NO_SECRETS = (
     "GitHub gives forks and Dependabot no secrets. The gate runs once this is merged, "
@@ -96,7 +101,7 @@ def _gate(
     options, config = _options(inputs, event), Path(inputs.config)
     if event.refusal:
         fails = "skipped" in (*inputs.fail_on, *load_policy(config, {}).fail_on)
-        return _skip(options, event.refusal, fails, "Trigger the workflow with `pull_request`.")
+        return _skip(options, "", event.refusal, fails, "Trigger the workflow with `pull_request`.")
     overrides, target_env = settings_for(inputs, env)
     packages = repository.scratch / "packages"
     workspace = Checkout(
@@ -109,9 +114,37 @@ def _gate(
         remedy = "Give the job `permissions: {contents: read}`, or rerun it if GitHub was down"
         raise GateError("the baseline", f"cannot be read: {error}", remedy) from None
     if event.scheduled and not is_due(setup.history, time.time()):
-        return _skip(options, "the last scheduled run is less than two weeks old", fails=False)
+        return _skip(
+            options, project.name, "the last scheduled run is less than two weeks old", fails=False
+        )
+    if _only_recorded(setup, repository):
+        return _skip(
+            options, project.name, "this push holds nothing but recorded runs", fails=False
+        )
+    if setup.is_unchanged:
+        return run_pipeline(setup, Silent())
+    if event.scheduled:
+        warnings = (Note(text, True) for text in retirement_warnings(project))
+        setup = replace(setup, notes=[*setup.notes, *warnings])
+    return _run(setup, inputs, event, packages, target_env)
+
+
+def _only_recorded(setup: Setup, repository: RemoteRepository) -> bool:
+    """Then recording it would make another such push, for ever. After a failed run it is tried."""
+    return bool(
+        setup.lineage
+        and setup.history[-1].is_baseline
+        and is_measured(setup.project, setup.lineage)
+        and repository.pushed_only_records(setup.project)
+    )
+
+
+def _run(
+    setup: Setup, inputs: Inputs, event: Event, packages: Path, target_env: Mapping[str, str]
+) -> FinishedRun:
+    options, project = setup.options, setup.project
     fails = "skipped" in (*inputs.fail_on, *setup.policy.fail_on)
-    keyless = partial(_skip, options, fails=fails, advice=_NO_SECRETS)
+    keyless = partial(_skip, options, project.name, fails=fails, advice=_NO_SECRETS)
     if event.may_lack_secrets and (key := _missing_key(project)):
         return keyless(f"{quote(key)} is not available to this run")
     if inputs.merge and not options.merge:
@@ -137,7 +170,10 @@ def _gate(
 
 
 def _options(inputs: Inputs, event: Event) -> RunOptions:
-    branches = (event.base_branch, inputs.history_branch)
+    branches = (
+        event.base_branch,
+        "" if inputs.history_branch == USUAL_BRANCH else inputs.history_branch,
+    )
     flags = base_flags(*(name and f"origin/{name}" for name in branches))
     shard = parse_shard(inputs.shard, "input `shard`") if inputs.shard else None
     results = Path(inputs.merge).glob(f"**/{run_folder.RESULT}") if inputs.merge else ()
@@ -161,10 +197,16 @@ def _missing_key(project: Project) -> str | None:
     return None
 
 
-def _skip(options: RunOptions, reason: str, fails: bool, advice: str = "") -> FinishedRun:
-    run_folder.clear(options.out, keep_trials=False)
+def _skip(
+    options: RunOptions, name: str, reason: str, fails: bool, advice: str = ""
+) -> FinishedRun:
     notes = (Note(f"Nothing was gated. {advice}", True),) if advice else ()
     result = Result(
-        verdict="skipped", exit_code=int(fails), mode=options.mode, halted=reason, notes=notes
+        verdict="skipped",
+        exit_code=int(fails),
+        mode=options.mode,
+        name=name,
+        halted=reason,
+        notes=notes,
     )
-    return write_reports(options.out, result, {})
+    return write_without_run(options.out, result)

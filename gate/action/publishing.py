@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from gate.action.inputs import Inputs
 from gate.github import workflow
 from gate.github.api import GitHub, GitHubError
+from gate.github.commits import RemoteRevision
 from gate.github.event import Event
+from gate.github.suggestions import publish_suggestions, suggestions_for
 from gate.github.threads import marker_for, publish_comment, publish_drift
 from gate.inputs.files import shown
 from gate.model.result import Result
@@ -15,9 +18,11 @@ from gate.model.text import quote
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import Checkout
 from gate.pipeline.run_folder import FinishedRun
-from gate.reports.causes import evidence_for
+from gate.reports.blocks import labelled
+from gate.reports.causes import evidence_for, suggestion_text
 from gate.reports.failures import failures
-from gate.reports.markdown import labelled
+from gate.reports.job_summary import render_job_summary
+from gate.reports.markdown import render_markdown
 from gate.reports.sentences import all_notes, headline
 
 
@@ -34,10 +39,43 @@ def publish(
         "report": shown(Path(inputs.out, run_folder.REPORT)),
     }
     workflow.set_outputs(env, outputs)
-    workflow.add_summary(env, finished.report)
+    workflow.add_summary(env, render_job_summary(result, finished.trials))
     if not inputs.shard:
-        post(finished.report, result, inputs, event, github, env)
+        suggested = _suggest(result, inputs, event, github)
+        comment = render_markdown(result, finished.trials, True) if suggested else finished.report
+        post(comment, result, inputs, event, github, env)
         _annotate(finished)
+
+
+def _suggest(result: Result, inputs: Inputs, event: Event, github: GitHub) -> bool:
+    """Whether a proven patch now stands on the pull request's lines. Never raises."""
+    number, commit = event.pull_request, event.head_commit
+    judged = result.verdict not in ("inconclusive", "skipped")
+    if not (number and commit and inputs.explain and inputs.comment != "never" and judged):
+        return False
+    fix = result.explanation.fix if result.explanation and not result.ok else None
+    try:
+        suggestions, opening = [], ""
+        if fix:
+            patch = Path(fix.file).read_bytes().decode(errors="surrogateescape")
+            head = RemoteRevision(github, "the pull request", commit)
+            suggestions = suggestions_for(patch, partial(head.file_at, commit))
+            opening = suggestion_text(result.name, fix, len(suggestions))
+        publish_suggestions(github, number, commit, opening, _marker(inputs), suggestions)
+    except (GitHubError, LookupError, TypeError) as error:
+        if fix:
+            text = f"The patch was not offered as a suggestion: {error}. It is in the comment."
+            workflow.annotate("warning", text, title="gate")
+        return False
+    return bool(suggestions)
+
+
+def _config_name(inputs: Inputs) -> str:
+    return Checkout(Path(), {}).name_of(Path(inputs.config))
+
+
+def _marker(inputs: Inputs) -> str:
+    return marker_for(_config_name(inputs))
 
 
 def post(
@@ -52,19 +90,19 @@ def post(
 
     With no result, the report is of an error, and only replaces a comment that is now stale.
     """
-    config = Checkout(Path(), env).name_of(Path(inputs.config))
+    config, marker = _config_name(inputs), _marker(inputs)
     if run_id := env.get("GITHUB_RUN_ID"):
         repository = f"{env.get('GITHUB_SERVER_URL', '')}/{env.get('GITHUB_REPOSITORY')}"
         run_url = f"{repository}/actions/runs/{run_id}"
         commit = f"commit {event.head_commit[:7]} · " if event.head_commit else ""
-        report += f"\n<sub>{quote(config)} · {commit}[workflow run]({run_url})</sub>\n"
+        report += f"\n<sub>{quote(config)} · {commit}[the whole report]({run_url})</sub>\n"
     try:
         if event.pull_request and inputs.comment != "never":
             create = result is not None and (inputs.comment == "always" or _is_news(result))
-            publish_comment(github, event.pull_request, marker_for(config), report, create)
+            publish_comment(github, event.pull_request, marker, report, create)
         elif event.scheduled and result and result.verdict in ("regression", "pass"):
             title = f"The scheduled gate found a regression ({config})"
-            publish_drift(github, marker_for(config), title, report, result.verdict == "regression")
+            publish_drift(github, marker, title, report, result.verdict == "regression")
     except (GitHubError, LookupError, TypeError) as error:
         what, scope = ("comment", "pull-requests") if event.pull_request else ("issue", "issues")
         remedy = (
@@ -81,8 +119,9 @@ def _is_news(result: Result) -> bool:
 
 def _annotate(finished: FinishedRun) -> None:
     result = finished.result
-    if result.verdict != "pass":
-        workflow.annotate("warning" if result.ok else "error", headline(result), title="gate")
+    if result.verdict != "pass" or not result.ok:
+        text = f"{headline(result)}. {result.unsaved}" if result.unsaved else headline(result)
+        workflow.annotate("warning" if result.ok else "error", text, title="gate")
     for note in [note for note in all_notes(result) if note.warning][:4]:
         workflow.annotate("warning", note.text, title="gate")
     causes = result.explanation.causes if result.explanation else ()
@@ -92,7 +131,7 @@ def _annotate(finished: FinishedRun) -> None:
         line = edit.line or 1
         workflow.annotate("error", evidence_for(cause), file=edit.file, line=line, title=title)
     groups = failures(result, finished.trials)
-    failed = [*groups.get("newly failing", ()), *groups.get("failing", ())]
+    failed = [each for kind, group in groups.items() if kind != "with errors" for each in group]
     blocking = [
         each for each in failed if result.categories[each.case.category].status == "regression"
     ]

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.github.api import GitHub, GitHubError
-from gate.github.commits import RemoteRevision, base_commit, branch_tip, commit_files
+from gate.github.commits import RefusedByRule, RemoteRevision, base_commit, branch_tip, commit_files
 from gate.github.event import Event
-from gate.history.store import branch_file, files_to_write, is_single_file
+from gate.history.store import USUAL_BRANCH, branch_file, files_to_write, is_single_file
+from gate.model.errors import GateError
 from gate.model.revision import Revision
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
 from gate.model.text import quote
 from gate.pipeline.checkout import check_out
 from gate.pipeline.project import Project
+
+_MESSAGE = "Record the gate's run of"
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,10 @@ class RemoteRepository:
         commit = self.event.before or next(iter(head.parents_of(self.checked_out)), None)
         return self.revision(commit) if commit else None
 
-    def head(self) -> Revision | None:
+    def head(self) -> RemoteRevision | None:
         return self.revision(self.checked_out) if self.checked_out else None
 
-    def revision(self, commit: str) -> Revision | None:
+    def revision(self, commit: str) -> RemoteRevision | None:
         try:
             return RemoteRevision(self.github, commit[:7], commit)
         except GitHubError as error:
@@ -82,7 +85,39 @@ class RemoteRepository:
             files = files_to_write(history, snapshot, lost)
             return {checkout.name_of(file): content for file, content in files.items()}
 
-        # With a token other than the default one, the commit would start this workflow again.
-        message = f"Record the gate's run of {snapshot.version} [skip ci]"
-        commit = commit_files(self.github, branch, message, files_for)
+        try:
+            commit = commit_files(self.github, branch, f"{_MESSAGE} {snapshot.version}", files_for)
+        except GitHubError as error:
+            raise GateError(quote(branch), str(error), self._remedy(error)) from None
         return f"commit {commit[:7]} on {quote(branch)}"
+
+    def _remedy(self, error: GitHubError) -> str:
+        if isinstance(error, RefusedByRule) and self.data_branch:
+            return (
+                f"A rule keeps the job from making or moving {quote(self.data_branch)}, or another "
+                "branch's name is in the way. Exclude it from the repository's rulesets and "
+                "branch protection, or choose another `history-branch`"
+            )
+        if isinstance(error, RefusedByRule):
+            return (
+                f"The branch is protected. Set the input `history-branch` to `{USUAL_BRANCH}` in "
+                "every gate workflow"
+            )
+        if error.status in (401, 403, 404):
+            return "Give the job `permissions: {contents: write}`"
+        return "Rerun the job"
+
+    def pushed_only_records(self, project: Project) -> bool:
+        """With a token other than the default one, a record's commit starts the workflow again,
+        and every other product's too."""
+        if not (self.event.pushed and self.event.before):
+            return False
+        head, before = self.head(), self.revision(self.event.before)
+        if not (head and before and head.tree != before.tree):
+            return False
+        own = Path(project.workspace.name_of(project.history))
+        is_record = head.message.startswith(_MESSAGE)
+        return all(
+            name.endswith(".json") and (is_record or Path(name).is_relative_to(own))
+            for name in head.differences(before)
+        )

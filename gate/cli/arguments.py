@@ -53,7 +53,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--accept": {"metavar": "REASON", "help": "record a drop that is intended"},
     "--model": {
         "metavar": "NAME",
-        "default": "gpt-4.1-mini",
+        "default": "gpt-5.4-mini",
         "help": "the model to put in the config",
     },
     "--base-url": {"metavar": "URL", "help": "its server, if that is not OpenAI's"},

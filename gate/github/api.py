@@ -1,10 +1,12 @@
 """Requests to one repository's REST API, within GitHub's rate limits."""
 
+import ssl
 from collections.abc import Iterator
 from time import sleep, time
 from typing import Any
 
 import requests
+from requests.adapters import HTTPAdapter
 
 from gate.model.errors import GateError
 from gate.model.release import VERSION
@@ -15,6 +17,10 @@ PAGE_SIZE = 100
 # What GitHub asks for after a secondary rate limit that names no time.
 DEFAULT_WAIT_S = 60
 MAX_WAIT_S = 300
+_UNTRUSTED = (
+    "no trusted connection to GitHub could be made (for a private certificate authority, "
+    "set `SSL_CERT_FILE` to its certificate, in the workspace)"
+)
 
 
 class GitHubError(GateError):
@@ -29,12 +35,26 @@ class GitHubError(GateError):
         return self.cause
 
 
+class _WithSystemTrust(HTTPAdapter):
+    """Trusts `SSL_CERT_FILE`, as the models' client does, besides the bundle of `requests`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._context = ssl.create_default_context()
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, {**pool, "ssl_context": self._context}
+
+
 class GitHub:
     def __init__(self, api_url: str, repository: str, token: str) -> None:
         # Joined as text, because Enterprise Server's address has a path of its own.
         self._api_url = api_url.rstrip("/")
         self._repository = repository
         self._session = requests.Session()
+        if self._api_url.startswith("https:"):
+            self._session.mount("https://", _WithSystemTrust())
         self._session.headers.update(
             {
                 "Accept": "application/vnd.github+json",
@@ -87,7 +107,9 @@ class GitHub:
                     method, self._api_url + path, json=body, params=query, timeout=TIMEOUT_S
                 )
                 if answer.ok:
-                    return answer.json()
+                    return None if answer.status_code == 204 else answer.json()
+            except requests.exceptions.SSLError:
+                failure = GitHubError(0, _UNTRUSTED)
             except requests.RequestException as error:
                 failure = GitHubError(0, f"GitHub gave no usable answer ({type(error).__name__})")
             else:

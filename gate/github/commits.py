@@ -3,19 +3,17 @@
 import base64
 import random
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encoded
 
 from gate.github.api import GitHub, GitHubError
 from gate.github.event import Event
-from gate.model.errors import GateError
 from gate.model.revision import Blob
-from gate.model.text import quote
 
 COMMIT_ATTEMPTS = 8
-_RULE_WORDS = ("protected", "pull request", "rule violation", "status check", "signature")
+_RACE_WORDS = ("fast forward", "fast-forward", "already exists")
 
 
 def branch_tip(github: GitHub, branch: str) -> str | None:
@@ -45,6 +43,7 @@ class RemoteRevision:
         self._github = github
         facts = github.call("GET", f"git/commits/{commit}") if commit else None
         self.tree = facts["tree"]["sha"] if facts else None
+        self.message = str(facts.get("message", "")) if facts else ""
         self._commits = {commit: facts} if facts else {}
         self._listings: dict[str, list[dict[str, Any]]] = {}
 
@@ -70,6 +69,20 @@ class RemoteRevision:
         return (
             base64.b64decode(self._github.call("GET", f"git/blobs/{b}")["content"]) for b in blobs
         )
+
+    def differences(self, other: "RemoteRevision", folder: str = "") -> Iterator[str]:
+        """The paths at which the two differ. Only the folders that do are fetched, one by one."""
+        ours, theirs = (side._inside(folder) for side in (self, other))
+        for name in sorted(ours.keys() | theirs.keys()):
+            sides = [side[name] for side in (ours, theirs) if name in side]
+            if len(sides) == 1 or any(sides[0][key] != sides[1][key] for key in ("sha", "mode")):
+                path = str(Path(folder, name))
+                is_folder = all(each["type"] == "tree" for each in sides)
+                yield from self.differences(other, path) if is_folder else [path]
+
+    def _inside(self, folder: str) -> dict[str, dict[str, Any]]:
+        entry = self._entry(folder)
+        return {each["path"]: each for each in self._listing(entry["sha"])} if entry else {}
 
     def _entry(self, path: str) -> dict[str, Any] | None:
         entry: dict[str, Any] | None = {"type": "tree", "sha": self.tree} if self.tree else None
@@ -102,6 +115,10 @@ class RemoteRevision:
         return self._listings[tree]
 
 
+class RefusedByRule(GitHubError):
+    """GitHub would not move or make a branch, although nobody else had."""
+
+
 def commit_files(
     github: GitHub,
     branch: str,
@@ -110,29 +127,25 @@ def commit_files(
 ) -> str:
     """Commits to the branch's tip, never by force. After a lost race it starts over from the new
     tip. A branch that does not exist is made, with nothing else in it. Returns the commit."""
-    try:
-        for attempt in range(COMMIT_ATTEMPTS):
-            tip = RemoteRevision(github, branch, branch_tip(github, branch))
-            commit = _new_commit(github, tip, message, files_for(tip))
-            try:
-                if tip.commit:
-                    github.call(
-                        "PATCH",
-                        f"git/refs/heads/{percent_encoded(branch)}",
-                        {"sha": commit, "force": False},
-                    )
-                else:
-                    github.call("POST", "git/refs", {"ref": f"refs/heads/{branch}", "sha": commit})
-                return commit
-            except GitHubError as error:
-                if error.status not in (409, 422) or _breaks_a_rule(error):
-                    raise
-            time.sleep(random.uniform(0, 0.25 * (attempt + 1)))
-    except GitHubError as error:
-        raise GateError(quote(branch), str(error), _remedy(error)) from None
-    raise GateError(
-        quote(branch), f"the branch moved {COMMIT_ATTEMPTS} times in a row", "Rerun the job"
-    )
+    for attempt in range(COMMIT_ATTEMPTS):
+        tip = RemoteRevision(github, branch, branch_tip(github, branch))
+        commit = _new_commit(github, tip, message, files_for(tip))
+        try:
+            if tip.commit:
+                update = {"sha": commit, "force": False}
+                github.call("PATCH", f"git/refs/heads/{percent_encoded(branch)}", update)
+            else:
+                github.call("POST", "git/refs", {"ref": f"refs/heads/{branch}", "sha": commit})
+            return commit
+        except GitHubError as error:
+            if error.status not in (409, 422):
+                raise
+            # A rule answers with the same statuses as a lost race, and in words that vary.
+            says_race = any(words in error.message.lower() for words in _RACE_WORDS)
+            if not says_race and branch_tip(github, branch) == tip.commit:
+                raise RefusedByRule(error.status, error.message) from None
+        time.sleep(random.uniform(0, 0.25 * (attempt + 1)))
+    raise GitHubError(0, f"the branch moved {COMMIT_ATTEMPTS} times in a row")
 
 
 def _new_commit(
@@ -155,19 +168,3 @@ def _new_commit(
             "POST", "git/commits", {"message": message, "tree": tree["sha"], "parents": parents}
         )["sha"]
     )
-
-
-def _breaks_a_rule(error: GitHubError) -> bool:
-    """Branch protection answers with the same statuses as a lost race."""
-    return any(words in error.message.lower() for words in _RULE_WORDS)
-
-
-def _remedy(error: GitHubError) -> str:
-    if _breaks_a_rule(error):
-        return (
-            "The branch is protected: set the input `history-branch` to an unprotected "
-            "data-only branch, such as `gate-history`, in every gate workflow"
-        )
-    if error.status in (401, 403, 404):
-        return "Give the job `permissions: {contents: write}`"
-    return "Rerun the job"

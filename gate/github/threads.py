@@ -16,8 +16,8 @@ def publish_comment(
 ) -> None:
     """Edits our comment. If there is none yet, `create` says whether to add one."""
     body = {"body": f"{marker}\n{report}"}
-    if comment := _ours(github, github.pages(f"issues/{pull_request}/comments"), marker):
-        github.call("PATCH", f"issues/comments/{comment['id']}", body)
+    if ours := own_posts(github, github.pages(f"issues/{pull_request}/comments"), marker):
+        github.call("PATCH", f"issues/comments/{ours[0]['id']}", body)
     elif create:
         github.call("POST", f"issues/{pull_request}/comments", body, repeatable=False)
 
@@ -26,7 +26,7 @@ def publish_drift(github: GitHub, marker: str, title: str, report: str, drifting
     """Opens or updates the issue while the drift lasts, and closes it on recovery."""
     body = {"body": f"{marker}\n{report}"}
     issues = (each for each in github.pages("issues", state="open") if "pull_request" not in each)
-    issue = _ours(github, issues, marker)
+    issue = next(iter(own_posts(github, issues, marker)), None)
     if issue and drifting:
         github.call("PATCH", f"issues/{issue['number']}", body)
     elif issue:
@@ -39,17 +39,16 @@ def publish_drift(github: GitHub, marker: str, title: str, report: str, drifting
         github.call("POST", "issues", {"title": title, **body}, repeatable=False)
 
 
-def _ours(github: GitHub, posts: Iterable[dict[str, Any]], marker: str) -> dict[str, Any] | None:
+def own_posts(github: GitHub, posts: Iterable[dict[str, Any]], marker: str) -> list[dict[str, Any]]:
     """Anyone can paste the marker, so the author must be us too."""
     marked = [
         post for post in posts if (post.get("body") or "").startswith(marker) and post.get("user")
     ]
     if all(post["user"].get("type") == "Bot" for post in marked):
-        return next(iter(marked), None)
+        return marked
     login = github.own_login()
-    mine = (
+    return [
         p
         for p in marked
         if (p["user"]["login"] == login if login else p["user"].get("type") == "Bot")
-    )
-    return next(mine, None)
+    ]

@@ -30,6 +30,8 @@ from gate.model.text import digest
 from gate.verdict.trends import WINDOW
 
 SUITES = "suites"
+# The data-only branch that `gate init` sets up, and that commands read without being told.
+USUAL_BRANCH = "gate-history"
 _RESTORE_FOLDER = "Commit the whole history folder, or restore it from git"
 # Gives a file as a commit has it. Reverting a record also deletes its list of cases, which later
 # records may share, and then an earlier commit still has it.

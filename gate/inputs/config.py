@@ -56,12 +56,21 @@ def load_target(
     kind = find_plugin(name, Target, targets, spot) if ":" not in name else None
     if kind is None:
         raise spot.error("the target is a class of its own")
-    for text in _texts(without(options, "params", "model", "base_url")):
-        if len(text) < 200 and "\n" not in text and not any(mark in text for mark in "{\0"):
-            fetch(
-                file.parent / (text.partition("*")[0].rpartition("/")[0] if "*" in text else text)
-            )
+    _fetch_paths(without(options, "params", "model", "base_url"), file.parent, fetch)
     return convert(options, kind, spot)
+
+
+def fetch_named_files(
+    file: Path, overrides: Mapping[str, Any], fetch: Callable[[Path], None]
+) -> None:
+    """Brings in all that a config from another commit may name."""
+    _fetch_paths(read_settings(file, overrides), file.parent, fetch)
+
+
+def _fetch_paths(settings: Any, folder: Path, fetch: Callable[[Path], None]) -> None:
+    for text in _texts(settings):
+        if len(text) < 200 and "\n" not in text and not any(mark in text for mark in "{\0"):
+            fetch(folder / (text.partition("*")[0].rpartition("/")[0] if "*" in text else text))
 
 
 def _texts(value: Any) -> list[str]:

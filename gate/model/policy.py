@@ -50,6 +50,7 @@ class Policy(Limits, kw_only=True):
     fail_on: tuple[Warned, ...] = ()
     drift_blocks: bool = True
     allow_churn: bool = True
+    skip_unchanged: bool = False
     allow_truncated: bool = False
     scorecard: Scorecard | None = None
 

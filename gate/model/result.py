@@ -174,13 +174,20 @@ class Result(Struct, frozen=True, kw_only=True):
     sandbox: str = ""
     # Why the run ended early or did not start.
     halted: str = ""
+    # The base, if the change passed without a call because it leaves all as it is there.
+    same_as: str = ""
     accepted: str = ""
     recorded: bool = False
+    # What to do about it, if the run should have gone into the history and could not.
+    unsaved: str = ""
     notes: tuple[Note, ...] = ()
     # What the history suggests doing about the suite.
     advice: tuple[str, ...] = ()
     explanation: Explanation | None = None
+    # The commands that run it again, find the edit that did the harm, and accept the drop.
     reproduce: str = ""
+    explain_with: str = ""
+    accept_with: str = ""
     # The digest of the whole suite, and which part of it this is.
     suite: str = ""
     shard: tuple[int, int] | None = None

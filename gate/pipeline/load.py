@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from gate.pipeline.moved_config import find_config
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.pipeline.repository import Repository, workspace_history
+from gate.pipeline.unchanged import is_unchanged
 from gate.verdict.lineage import Lineage, as_of, in_order, plain_leaves, trace_lineage
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,8 @@ class Setup:
     base: CommitCheckout | None = None
     # Whether a change is being judged, as opposed to the state of a branch.
     is_change: bool = False
+    # Whether it leaves all as it is in the base, and may pass without a call.
+    is_unchanged: bool = False
 
 
 def load(options: RunOptions, project: Project, repository: Repository) -> Setup:
@@ -58,7 +61,7 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
     if base := repository.base():
         project.check_names(own)
         if setup := _from_base(make, project, repository, base, branch, own):
-            return setup
+            return replace(setup, is_unchanged=_may_skip(setup))
     if not own:
         _refuse_missing_history(project, repository)
     head = cache(repository.head)
@@ -135,6 +138,16 @@ def _from_base(
         base=start,
         is_change=True,
     )
+
+
+def _may_skip(setup: Setup) -> bool:
+    """A warning means that the rules or the history were edited."""
+    options = setup.options
+    whole_check = options.mode == "check" and not (options.categories or options.cases)
+    if not (setup.policy.skip_unchanged and whole_check and setup.base and setup.lineage):
+        return False
+    warned = any(note.warning for note in setup.notes)
+    return not warned and is_unchanged(setup.project, setup.base, setup.lineage)
 
 
 def _rules_in(

@@ -1,6 +1,6 @@
 """What a reader of the result should know besides the verdict."""
 
-import shlex
+import re
 from collections.abc import Iterator
 
 from gate.model.result import Note, Stability
@@ -11,6 +11,7 @@ from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
 
 LOW_USABLE_RATE = 0.3
+_NO_LOCALHOST = re.compile(r"cannot reach (localhost|127(\.\d+){3}|0\.0\.0\.0|::1):")
 
 
 def caveats(
@@ -64,17 +65,17 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
         yield Note(f"{text}. After the next record they count as failures.", True)
 
 
-def next_steps(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
-    if run.halted:
-        yield Note("The finished trials are saved. `--resume` goes on from them.")
+def outcome_notes(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
     if verdict.outcome == "no_baseline" and plan.mode == "check":
-        yield Note(
-            "Nothing was gated. `gate record` on the default branch sets the baseline.", True
-        )
-    if verdict.outcome == "regression":
-        command = " ".join(
-            ['gate record --accept "the reason"', *map(shlex.quote, setup.options.base_flags)]
-        )
-        yield Note(f"If this is intended, run {quote(command, 400)} and commit the history.")
+        yield Note("Nothing was gated.", True)
     if plan.fails_on(verdict.outcome):
         yield Note(f"`fail_on` makes the verdict {quote(verdict.outcome)} fail the build.", True)
+    errors = (t.reason for own in run.trials.values() for t in own if t.status == "error")
+    in_action = "GITHUB_EVENT_NAME" in setup.project.env
+    if in_action and any(map(_NO_LOCALHOST.search, [run.halted, *errors])):
+        yield Note(
+            "In the action's container, `localhost` is the container itself and not the runner. "
+            "Run the server as a service of the job and use its label as the host, or run "
+            "`gate action` without the container.",
+            True,
+        )

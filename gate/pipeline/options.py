@@ -1,7 +1,6 @@
 """What one invocation of the pipeline is asked to do."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,22 +54,22 @@ class RunOptions:
         if self.mode == "record" and self.cache:
             raise GateError("gate record", "a baseline needs fresh replies", "Leave out --cache")
 
-    def command(self, config: Path, overrides: Mapping[str, Any], categories: Sequence[str]) -> str:
-        words = ["gate", "run" if self.mode == "run" else "check"]
-        if shown(config) != DEFAULT_CONFIG:
-            words += ["--config", shown(config)]
-        for key, value in overrides.items():
-            if not key.endswith("base_url"):  # often private, and different on a laptop
-                words += [
-                    "--set",
-                    f"{key}={value if isinstance(value, str | Path) else as_text(resolve(value))}",
-                ]
-        if self.trials > 1:
-            words += ["--trials", str(self.trials)]
+    def scope_flags(self, categories: Sequence[str]) -> list[str]:
+        """Those that run the same again, or just these categories of the whole suite."""
+        words = ["--trials", str(self.trials)] if self.trials > 1 else []
         for flag, names in (("--category", self.categories or categories), ("--case", self.cases)):
             for name in names:
                 words += [f"{flag}={name}"] if name.startswith("-") else [flag, name]
-        return shlex.join([*words, *self.base_flags])
+        return words
+
+
+def project_flags(config: Path, overrides: Mapping[str, Any]) -> list[str]:
+    words = [] if shown(config) == DEFAULT_CONFIG else ["--config", shown(config)]
+    for key, value in overrides.items():
+        if not key.endswith("base_url"):  # often private, and different on a laptop
+            text = value if isinstance(value, str | Path) else as_text(resolve(value))
+            words += ["--set", f"{key}={text}"]
+    return words
 
 
 def base_flags(base: str | None, history_branch: str | None) -> list[str]:

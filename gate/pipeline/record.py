@@ -44,7 +44,7 @@ def record(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Recording:
             setup.project, snapshot, lost_suites(setup.project.history, setup.history)
         )
     except GateError as error:
-        text = f"The history was not saved: {quote(error.cause, 400)}. {error.remedy}."
+        text = f"The history was not saved: {quote(error.cause, 400)}."
         return Recording(snapshot, note=Note(text, True), error=error)
     purpose = "Recorded" if snapshot.is_baseline else "Kept for trends, not as a baseline,"
     return Recording(snapshot, True, Note(f"{purpose} in {where}."))

@@ -10,14 +10,14 @@ from typing import Protocol
 
 from gate.git import git, git_line
 from gate.history.revisions import GitRevision
-from gate.history.store import add_to_history, read_history
+from gate.history.store import USUAL_BRANCH, add_to_history, branch_file, joined, read_history
 from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.model.revision import Revision, lost_file
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
 from gate.model.text import quote
-from gate.pipeline.checkout import Checkout
+from gate.pipeline.checkout import Checkout, check_out, workspace_of
 from gate.pipeline.project import Project
 
 
@@ -111,3 +111,22 @@ def local_repository(
 ) -> Iterator[LocalRepository]:
     with TemporaryDirectory(prefix="gate-") as scratch:
         yield LocalRepository(config.parent, base, history_branch, Path(scratch))
+
+
+def usual_history_branch(config: Path, history: Path) -> str | None:
+    """The branch that `gate init` sets up, once it has been fetched."""
+    ref = f"origin/{USUAL_BRANCH}"
+    is_inside = history.resolve().is_relative_to(workspace_of(config, {}).root)
+    fetched = is_inside and git_line(config.parent, "rev-parse", "--verify", f"refs/remotes/{ref}")
+    return ref if fetched else None
+
+
+def local_history(config: Path, history: Path, branch: str | None = None) -> list[Snapshot]:
+    """Every run that this clone knows of, on disk or on the data-only branch."""
+    workspace, branch = workspace_of(config, {}), branch or usual_history_branch(config, history)
+    with local_repository(config, history_branch=branch) as repository:
+        runs = workspace_history(history, workspace, repository)
+        if revision := repository.history_branch():
+            checkout = check_out(revision, workspace, repository.scratch)
+            return joined(runs, checkout.history(checkout.path_of(branch_file(history))))
+    return runs

@@ -1,20 +1,25 @@
 """The last step before the reports: sets all that the others found out as one Result."""
 
+import shlex
+from collections.abc import Sequence
+
 from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.counts import Counts, pass_rate, steadiness
 from gate.model.explanation import Explanation
-from gate.model.result import CaseResult, Result, Stability
+from gate.model.result import CaseResult, Note, Result, Stability
 from gate.model.scorecards import score
 from gate.model.snapshots import Run, first_try_rate
 from gate.model.suite import SuiteEdits
-from gate.model.text import digest
+from gate.model.text import digest, quote
 from gate.model.trials import Trial
 from gate.pipeline.load import Setup
-from gate.pipeline.notes import caveats, control_notes, next_steps
+from gate.pipeline.notes import caveats, control_notes, outcome_notes
+from gate.pipeline.options import project_flags
 from gate.pipeline.record import Recording
 from gate.pipeline.session import Usage
+from gate.pipeline.unchanged import is_measured
 from gate.reports.failures import spoken
 from gate.verdict.baseline import Baseline
 from gate.verdict.decide import Verdict
@@ -40,9 +45,10 @@ def build_result(
     has_trend = any(each.trend for each in verdict.categories.values()) and not run.halted
     advice = advice_for([*plan.recent, recording.snapshot], plan.suite) if has_trend else []
     rate = pass_rate(run.counts.values())
+    doubted = verdict.outcome in ("regression", "suspect")
     return Result(
         verdict=verdict.outcome,
-        exit_code=verdict.exit_code,
+        exit_code=verdict.exit_code or (2 if recording.error else 0),
         mode=plan.mode,
         name=setup.project.name,
         pass_rate=None if rate is None else float(rate),
@@ -60,17 +66,20 @@ def build_result(
         halted=run.halted,
         accepted=recording.snapshot.accepted if recording.saved else "",
         recorded=recording.saved,
+        unsaved=recording.error.remedy if recording.error else "",
         notes=(
             *setup.notes,
             *control_notes(plan, run, verdict),
             *caveats(setup, verdict, stability, cached),
-            *next_steps(setup, plan, run, verdict),
+            *outcome_notes(setup, plan, run, verdict),
             *(note for note in advice if note.warning),
             *filter(None, [recording.note]),
         ),
         advice=tuple(note.text for note in advice if not note.warning),
         explanation=explanation,
         reproduce=_reproduce(setup, verdict),
+        explain_with=_command(setup, ["explain"]) if setup.base and doubted else "",
+        accept_with=_command(setup, ["record", "--accept", "the reason"]) if doubted else "",
         suite=digest(setup.project.suite),
         shard=setup.options.shard,
         cases=tuple(
@@ -78,6 +87,17 @@ def build_result(
             for case in setup.project.cases
             if case.id in plan.suite
         ),
+    )
+
+
+def unchanged_result(setup: Setup) -> Result:
+    assert setup.base and setup.lineage
+    base, notes = setup.base.revision.name, list(setup.notes)
+    if not is_measured(setup.project, setup.lineage):
+        text = f"The baseline is not of what {quote(base)} has now. See that its record job passes."
+        notes.append(Note(text, True))
+    return Result(
+        verdict="pass", exit_code=0, name=setup.project.name, same_as=base, notes=tuple(notes)
     )
 
 
@@ -127,10 +147,16 @@ def _typical_reply(trials: list[Trial]) -> str | None:
 
 def _reproduce(setup: Setup, verdict: Verdict) -> str:
     """The command that runs the failing categories again, or else all of them."""
-    options, project = setup.options, setup.project
+    options = setup.options
     failing = [name for name, each in verdict.categories.items() if each.findings]
     lost = any(f.kind == "vanished" for each in verdict.categories.values() for f in each.findings)
     suite_wide = any(each.findings for each in verdict.metrics.values())
     narrow = len(failing) <= 5 and not (lost or suite_wide or options.cases)
-    command = options.command(project.file, project.overrides, failing if narrow else ())
-    return project.redactor.text(command)
+    scope = options.scope_flags(failing if narrow else ())
+    return _command(setup, ["run" if options.mode == "run" else "check"], scope)
+
+
+def _command(setup: Setup, opening: list[str], scope: Sequence[str] = ()) -> str:
+    project = setup.project
+    flags = [*project_flags(project.file, project.overrides), *scope, *setup.options.base_flags]
+    return project.redactor.text(shlex.join(["gate", *opening, *flags]))

@@ -7,9 +7,9 @@ from gate.pipeline.options import RunOptions
 from gate.pipeline.plan import make_plan
 from gate.pipeline.project import Project
 from gate.pipeline.record import record
-from gate.pipeline.repository import local_repository
-from gate.pipeline.result import build_result
-from gate.pipeline.run_folder import FinishedRun, reserved, write_reports
+from gate.pipeline.repository import local_repository, usual_history_branch
+from gate.pipeline.result import build_result, unchanged_result
+from gate.pipeline.run_folder import FinishedRun, reserved, write_reports, write_without_run
 from gate.pipeline.session import open_session, run_to_end
 from gate.runner.progress import Progress
 from gate.verdict.decide import decide
@@ -18,6 +18,8 @@ from gate.verdict.decide import decide
 def run_pipeline(setup: Setup, progress: Progress) -> FinishedRun:
     """`load` makes the setup. Its caller may look at it, and decide to skip the run."""
     with reserved(setup.options.out):
+        if setup.is_unchanged:
+            return write_without_run(setup.options.out, unchanged_result(setup))
         return run_to_end(_steps(setup, progress))
 
 
@@ -41,5 +43,6 @@ def run_locally(
     history_branch: str | None = None,
 ) -> FinishedRun:
     """On a developer's machine, the base comes from git and the history is on disk."""
-    with local_repository(project.file, base, history_branch) as repository:
+    branch = history_branch or usual_history_branch(project.file, project.history)
+    with local_repository(project.file, base, branch) as repository:
         return run_pipeline(load(options, project, repository), progress)

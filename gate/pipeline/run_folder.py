@@ -84,6 +84,11 @@ def write_reports(
     return FinishedRun(result, trials, report, unsaved)
 
 
+def write_without_run(out: Path, result: Result) -> FinishedRun:
+    clear(out, keep_trials=False)
+    return write_reports(out, result, {})
+
+
 def read_result(folder: Path) -> Result:
     file = folder / RESULT
     if not file.is_file():

@@ -11,7 +11,8 @@ from gate.model.errors import GateError
 from gate.model.suite import ids_by_category
 from gate.model.text import listing
 from gate.pipeline.project import Project
-from gate.pipeline.repository import local_repository, workspace_history
+from gate.pipeline.repository import local_history
+from gate.pipeline.retirement import retirement_warnings
 from gate.pipeline.self_test import SelfTest, faulty_replies
 from gate.pipeline.session import open_session
 from gate.runner.progress import Silent
@@ -41,8 +42,7 @@ class Validation:
 
 
 def validate_project(project: Project) -> Validation:
-    with local_repository(project.file) as repository:
-        history = workspace_history(project.history, project.workspace, repository)
+    history = local_history(project.file, project.history)
     project.check_names(history)
     scripts = project.scripts(project.cases)
     policy, groups = project.config.policy, ids_by_category(project.suite)
@@ -76,6 +76,7 @@ def validate_project(project: Project) -> Validation:
         faulty=sum(len(faulty_replies(case)) for case in provable),
         warnings=(
             *(f"{key} is not set here. A run will need it." for key in keys),
+            *retirement_warnings(project),
             *asyncio.run(_try_out(project, scripts, provable)),
         ),
     )

@@ -22,8 +22,16 @@ def render_causes(
 
 def cause_blocks(found: Explanation, with_patch: bool = False) -> list[tuple[str, bool]]:
     """Each text, and whether it is set as code. `with_patch` is for readers without the file."""
+    blocks = [*finding_blocks(found, MAX_EDITS_SHOWN), *fix_blocks(found, with_patch)]
+    if found.trials:
+        effort = f"{counted(found.trials, 'trial')} of {counted(found.cases, 'case')}"
+        blocks.append((f"The search took {effort} that got worse.", False))
+    return blocks
+
+
+def finding_blocks(found: Explanation, most: int) -> list[tuple[str, bool]]:
     blocks = []
-    for position, cause in enumerate(found.causes[:MAX_EDITS_SHOWN]):
+    for position, cause in enumerate(found.causes[:most]):
         shown = cause.edits[:MAX_EDITS_SHOWN]
         how = "can only be undone together" if cause.tied else "harm only together"
         what = f"{len(cause.edits)} edits that {how}" if shown[1:] else "one edit"
@@ -34,16 +42,11 @@ def cause_blocks(found: Explanation, with_patch: bool = False) -> list[tuple[str
             ("\n".join(map(_diff, shown)), True),
             (evidence_for(cause), False),
         ]
+    if found.causes[most:]:
+        blocks.append((f"And {counted(len(found.causes) - most, 'more cause')}.", False))
     if found.doubt:
         opening = "There may be another cause" if found.causes else "The cause cannot be told"
         blocks.append((f"{opening}: {quote(found.doubt, 400)}.", False))
-    if found.fix:
-        blocks += _fix_blocks(found.fix, with_patch)
-    elif found.no_fix:
-        blocks.append((f"No patch was written: {quote(found.no_fix, 400)}.", False))
-    if found.trials:
-        effort = f"{counted(found.trials, 'trial')} of {counted(found.cases, 'case')}"
-        blocks.append((f"The search took {effort} that got worse.", False))
     return blocks
 
 
@@ -61,16 +64,25 @@ def evidence_for(cause: Cause) -> str:
     return text + (f" Undoing it restores {listing(cause.restored)}." if cause.restored else "")
 
 
-def _fix_blocks(fix: Fix, with_patch: bool) -> list[tuple[str, bool]]:
-    patched, today = (f"{c.passes} of {c.trials}" for c in (fix.with_patch, fix.today))
-    proof = (
-        f"With the patch {quote(fix.file, 400)}, {patched} fresh trials of "
-        f"{counted(fix.cases, 'case')} pass, against {today} without it."
-    )
+def fix_blocks(found: Explanation, with_patch: bool) -> list[tuple[str, bool]]:
+    if not (fix := found.fix):
+        return [(f"No patch was written: {quote(found.no_fix, 400)}.", False)] * bool(found.no_fix)
+    proof = _proof(fix, f"the patch {quote(fix.file, 400)}")
     if with_patch:
         command = quote(fix.command, 400)
         return [(f"{proof} Apply it with {command}.", False), (printable(fix.diff), True)]
     return [(f"{proof} To apply it:", False), (printable(fix.command), True)]
+
+
+def suggestion_text(name: str, fix: Fix, suggestions: int) -> str:
+    what = "this change" if suggestions == 1 else f"all {suggestions} suggested changes"
+    return f"This undoes the edit that made {quote(name, 60)} worse. {_proof(fix, what)}"
+
+
+def _proof(fix: Fix, what: str) -> str:
+    patched, today = (f"{c.passes} of {c.trials}" for c in (fix.with_patch, fix.today))
+    cases = counted(fix.cases, "case")
+    return f"With {what}, {patched} fresh trials of {cases} pass, against {today} without it."
 
 
 def _place(edit: Edit) -> str:

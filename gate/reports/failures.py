@@ -1,11 +1,11 @@
 """Picks the cases that a reader should look at, each with one trial that shows why."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from gate.model.messages import last_user_text
 from gate.model.records import Record
 from gate.model.replies import Reply
-from gate.model.result import CaseResult, Result
+from gate.model.result import PRECEDENCE, CaseResult, Kind, Result
 from gate.model.text import as_text
 from gate.model.trials import Trial
 
@@ -43,10 +43,10 @@ class Failure(Record):
         last = self.trial.rounds[-1]
         asked = [each for each in self.trial.rounds if not each.repair][-1]
         details = {"Input": last_user_text(asked.messages), "Expected": self.case.expected}
-        if last.reply:
+        if last.reply and self.case.base_reply is not None:
+            details |= {"Before": self.case.base_reply, "After": spoken(last.reply)}
+        elif last.reply:
             details["Reply"] = spoken(last.reply)
-        if self.case.base_reply is not None:
-            details["Base"] = self.case.base_reply
         details["Error" if self.trial.status == "error" else "Reason"] = self.trial.reason
         return details | ({"Hint": self.hint} if self.hint else {})
 
@@ -69,24 +69,27 @@ def spoken(reply: Reply) -> str:
 
 def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:
     """By kind, most pressing first. Cases that fail as they always did are no news."""
-    groups: dict[str, list[Failure]] = {"newly failing": [], "with errors": [], "failing": []}
+    kinds = ("newly failing", "with errors", "failing", "flaky and worse", "flaky")
+    groups: dict[str, list[Failure]] = {kind: [] for kind in kinds}
     for case in result.cases:
-        category = result.categories[case.category]
-        kinds = {finding.kind for finding in category.findings}
-        if case.change == "broken" or (case.worse and kinds):
-            group, status = "newly failing", "fail"
-        elif case.errors:
-            group, status = "with errors", "error"
-        elif not case.baseline_trials or kinds & {"floor", "critical", "creep"}:
-            group, status = "failing", "fail"
-        else:
-            continue
-        if example := next((t for t in trials.get(case.id, ()) if t.status == status), None):
-            groups[group].append(Failure(case, example))
-    groups["newly failing"].sort(
-        key=lambda each: (
-            result.categories[each.case.category].status != "regression",
-            each.case.change != "broken",
-        )
-    )
+        if kind := _kind(case, {each.kind for each in result.categories[case.category].findings}):
+            status = "error" if kind == "with errors" else "fail"
+            if example := next((t for t in trials.get(case.id, ()) if t.status == status), None):
+                groups[kind].append(Failure(case, example))
+    for group in groups.values():
+        group.sort(key=lambda each: PRECEDENCE.index(result.categories[each.case.category].status))
     return {kind: group for kind, group in groups.items() if group}
+
+
+def _kind(case: CaseResult, findings: Set[Kind]) -> str | None:
+    """The words follow the case's `change`, so that every report counts alike."""
+    if case.change == "broken":
+        return "newly failing"
+    if case.errors:
+        return "with errors"
+    is_news = not case.baseline_trials or findings & {"floor", "critical", "creep"}
+    if not (is_news or (case.worse and findings)):
+        return None
+    if case.change == "flaky":
+        return "flaky and worse" if case.worse else "flaky"
+    return "failing"

@@ -8,14 +8,17 @@ from gate.model.result import CaseResult, CategoryResult, Note, Result
 from gate.model.snapshots import Stamp
 from gate.model.text import counted, hundredths, listing, percent, points, quote
 from gate.reports import metrics
+from gate.reports.next_step import next_step
 
 MAX_EXPLAINED = 8
 DASH = "–"
+_LABELS = {"broken": "Newly failing", "fixed": "Fixed", "flaky": "Flaky"}
 
 
 def headline(result: Result) -> str:
     judged = result.baseline and not (result.halted or result.accepted)
-    return _verdict(result) + (_not_compared(result) if judged else "")
+    opening = "The history was not saved. " * bool(result.unsaved)
+    return opening + _verdict(result) + (_not_compared(result) if judged else "")
 
 
 def _not_compared(result: Result) -> str:
@@ -43,6 +46,9 @@ def _verdict(result: Result) -> str:
     score += metrics.metric_means(result)
     if result.verdict == "skipped":
         return f"Skipped: {result.halted}"
+    if result.same_as:
+        same = f"the target, the suite and the rules are as on {quote(result.same_as)}"
+        return f"Nothing to run: {same}"
     if result.halted:
         return f"Inconclusive: {quote(result.halted, 400)}"
     if result.accepted:
@@ -87,7 +93,7 @@ def explanations(result: Result) -> list[str]:
     ]
     explained = [_explain(name, category, result) for name, category in noted[:MAX_EXPLAINED]]
     trade = [
-        f"{kind.capitalize()}: {listing(ids, 12)}."
+        f"{_LABELS[kind]}: {listing(ids, 12)}."
         for kind in ("broken", "fixed")
         if result.ok
         and _traded(result)
@@ -154,6 +160,12 @@ def _chance(category: CategoryResult) -> str:
 
 
 def all_notes(result: Result) -> list[Note]:
+    """Warnings come first, and the next step last."""
+    step = next_step(result)
+    return [*run_notes(result), *([Note(f"Next: {step}")] if step else ())]
+
+
+def run_notes(result: Result) -> list[Note]:
     """The run's own notes, and what became of the suite. Warnings come first."""
     edits, notes = result.edits, [*result.notes, *metrics.metric_notes(result)]
     failing = {case.id for case in result.cases if case.passes < case.trials}
@@ -198,11 +210,10 @@ def all_notes(result: Result) -> list[Note]:
 
 def case_changes(result: Result) -> list[str]:
     groups = {
-        kind: [c.id for c in result.cases if c.change == kind]
-        for kind in ("broken", "fixed", "flaky")
+        label: [c.id for c in result.cases if c.change == kind] for kind, label in _LABELS.items()
     }
-    groups["fragile, so flipped by other wordings too"] = [c.id for c in result.cases if c.fragile]
-    return [f"{kind.capitalize()}: {listing(ids, 12)}" for kind, ids in groups.items() if ids]
+    groups["Fragile, so flipped by other wordings too"] = [c.id for c in result.cases if c.fragile]
+    return [f"{label}: {listing(ids, 12)}" for label, ids in groups.items() if ids]
 
 
 def stability(result: Result) -> str:
@@ -242,8 +253,20 @@ def rate(share: float | None) -> str:
     return DASH if share is None else percent(share)
 
 
+def is_outage(category: CategoryResult) -> bool:
+    """Then what little was measured is no result."""
+    unmeasured = category.pass_rate is None or category.status == "inconclusive"
+    return bool(category.errors) and unmeasured
+
+
+def change_now(category: CategoryResult) -> str:
+    return DASH if is_outage(category) else change(category.change, category.margin)
+
+
 def rate_now(category: CategoryResult) -> str:
     """On the compared cases where there are any, so that the row adds up."""
+    if is_outage(category):
+        return "error"
     compared = category.compared_pass_rate
     return rate(category.pass_rate if compared is None else compared)
 
@@ -262,13 +285,15 @@ def change(difference: float | None, margin: float | None = None) -> str:
 
 
 def sparklines(categories: Iterable[CategoryResult]) -> list[str]:
-    """Nothing until there are three runs. A step is at least 5 points, so noise stays flat."""
+    """Nothing until there are three runs. A step is at least 5 points, so noise stays flat. A run
+    that measured nothing is a dot."""
     lines = []
     for each in categories:
-        rates = [rate for rate in each.trend if rate is not None]
+        trend = [*each.trend[:-1], None] if is_outage(each) else each.trend
+        rates = [rate for rate in trend if rate is not None]
         top = max(rates, default=0)
         step = max(0.05, (top - min(rates, default=0)) / 7)
-        bars = ("█▇▆▅▄▃▂▁"[round((top - rate) / step)] for rate in rates)
+        bars = ("·" if rate is None else "█▇▆▅▄▃▂▁"[round((top - rate) / step)] for rate in trend)
         lines.append("".join(bars) if len(rates) >= 3 else "")
     return lines if any(lines) else []
 

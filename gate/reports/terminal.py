@@ -8,9 +8,9 @@ from tabulate import tabulate
 from gate.model.result import Result
 from gate.model.text import clip, counted, printable
 from gate.reports import sentences as say
+from gate.reports.blocks import labelled
 from gate.reports.causes import render_causes
 from gate.reports.failures import Trials, failures
-from gate.reports.markdown import labelled
 from gate.reports.metrics import metric_explanations, metric_grids, with_status
 from gate.reports.scores import render_scores
 
@@ -65,7 +65,7 @@ def _categories(result: Result) -> str:
         "Cases": [say.size(each) for each in result.categories.values()],
         "Baseline": [say.rate(each.baseline_pass_rate) for each in result.categories.values()],
         "Now": [say.rate_now(each) for each in result.categories.values()],
-        "Change": [say.change(each.change, each.margin) for each in result.categories.values()],
+        "Change": [say.change_now(each) for each in result.categories.values()],
         "Errors": [f"{each.errors:,}" for each in result.categories.values()],
         "Mean": [say.seconds(each.avg_latency) for each in result.categories.values()],
         "p95": [say.seconds(each.p95_latency) for each in result.categories.values()],

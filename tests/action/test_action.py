@@ -11,6 +11,7 @@ import requests
 import yaml
 
 from gate.action.inputs import Inputs
+from tests.action.shop import PROMPT, add_gate, obeying
 from tests.fake_github import (
     BOT,
     PERSON,
@@ -25,28 +26,6 @@ from tests.model_server import Raw
 from tests.workbench import ROOT, git, numbered, public_data
 
 DAY_S = 24 * 3600
-PROMPT = {"system_prompt": "system.md"}
-
-
-def obeying(drifted=()):
-    """A model that fails each case that the system prompt names, and those that have drifted."""
-    return lambda seen: "wrong" if seen.question in [*seen.system.split(), *drifted] else "ok"
-
-
-def add_gate(bench, server):
-    server.answer = obeying()
-    bench.write("system.md", "Be helpful.")
-    bench.setup(numbered(10, "math") + numbered(2, "chat"), PROMPT)
-
-
-@pytest.fixture
-def gated(hosted, bench, server):
-    """A repository with a baseline on main, and a fresh branch."""
-    add_gate(bench, server)
-    assert hosted.run(hosted.push_to_main()).result["recorded"]
-    hosted.start_branch()
-    server.seen.clear()
-    return hosted
 
 
 def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
@@ -61,7 +40,7 @@ def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
     first_push = hosted.push_to_main()
     assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 1
     assert (run(first_push).code, len(hosted.records())) == (0, 1)
-    assert "[skip ci]" in git(github.bare, "log", "-1", "--format=%s", "main")
+    assert "skip" not in git(github.bare, "log", "-1", "--format=%s", "main")
     assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 0
 
     # A harmful change is blocked, and shown beside what the base says today.
@@ -76,8 +55,8 @@ def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
         "result": ".gate/last/result.json",
         "report": ".gate/last/report.md",
     }
-    assert ran.job.summary == ran.report
-    assert "Reply:    wrong\nBase:     ok" in github.comments_on(2)[0]["body"]
+    assert ran.job.summary.startswith(ran.report.partition("\n")[0])
+    assert "Before:   ok\nAfter:    wrong" in github.comments_on(2)[0]["body"]
     assert "::error file=cases.jsonl,line=2,title=math-1" in ran.out
     assert server.seen[-1].headers["Authorization"] == f"Bearer {API_KEY}"
 
@@ -157,8 +136,9 @@ def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
     github.protected.add("main")
     github.seen.clear()
     ran = run(hosted.on_main("push"))
-    assert (ran.code, ran.verdict, ran.result["recorded"]) == (0, "pass", False)
-    assert re.search(r"::warning.*history was not saved.*pull request.*`history-branch`", ran.out)
+    assert (ran.code, ran.verdict, ran.result["recorded"]) == (2, "pass", False)
+    assert re.search(r"::warning.*history was not saved.*pull request", ran.out)
+    assert re.search(r"::error.*history was not saved.*`history-branch`", ran.out)
     assert sum(seen.method == "PATCH" for seen in github.seen) == 1
     for week in (7, 8):
         monkeypatch.setattr(time, "time", lambda week=week: started + week * 7 * DAY_S)
@@ -269,7 +249,8 @@ def test_comment_modes(gated, bench, github):
 def test_a_comment_that_cannot_be_posted_never_changes_the_exit_code(gated, bench, prompt, code):
     bench.write("system.md", prompt)
     ran = gated.run(gated.pull_request(1, origin="other/shop", github_token=READ_ONLY_TOKEN))
-    assert (ran.code, ran.job.summary) == (code, ran.report)
+    assert ran.code == code
+    assert ran.job.summary.startswith("\n".join(ran.report.split("\n")[:6]))
     assert "::warning title=gate::The comment was not posted" in ran.out
 
 
@@ -342,13 +323,14 @@ def test_foreign_text_stays_text_in_the_comment_and_the_log(hosted, bench, serve
     server.script(f"{HOSTILE} {API_KEY} {TOKEN}")
     ran = hosted.run(hosted.pull_request(1))
     body = github.comments[0]["body"]
-    html = cmarkgfm.github_flavored_markdown_to_html(
-        body, options=cmarkgfm.Options.CMARK_OPT_UNSAFE
-    )
-    outside_code = re.sub(r"<code.*?</code>", "", html, flags=re.DOTALL)
-    assert not re.search(r"@|#1\b|<img|<b>", outside_code)
-    assert outside_code.count("<details>") == outside_code.count("</details>") == 2
-    assert outside_code.count("<td") == 5 + 6
+    for text, folds, cells in ((body, 1, 5), (ran.job.summary, 2, 5 + 6)):
+        html = cmarkgfm.github_flavored_markdown_to_html(
+            text, options=cmarkgfm.Options.CMARK_OPT_UNSAFE
+        )
+        outside_code = re.sub(r"<code.*?</code>", "", html, flags=re.DOTALL)
+        assert not re.search(r"@|#1\b|<img|<b>", outside_code)
+        assert outside_code.count("<details>") == outside_code.count("</details>") == folds
+        assert outside_code.count("<td") == cells
     log = ran.out + ran.err
     assert ran.code == 1
     assert not re.search(r"##\[|\x1b|\r|^\s*::(error::|set-output)", log, re.MULTILINE)
@@ -381,14 +363,17 @@ def test_a_huge_report_fits_in_a_comment(hosted, bench, server, github):
     hosted.run(hosted.push_to_main())
     hosted.start_branch()
     server.script("错" * 1000)
-    hosted.run(hosted.pull_request(1))
+    summary = hosted.run(hosted.pull_request(1)).job.summary
     body = github.comments[0]["body"]
+    assert len(body.splitlines()) < 100
+    assert len(summary.encode()) < 2**20
     assert len(body.encode()) < 65_536
     assert body.startswith("<!-- gate:")
     assert "Regression" in body
     assert "| Category" in body
     assert body.count("```") % 2 == 0
-    assert body.count("```text") + int(re.search(r"(\d+) more left out", body)[1]) == 500
+    assert "**500 cases newly failing**" in body
+    assert summary.count("```text") + int(re.search(r"(\d+) more left out", summary)[1]) == 500
 
 
 def test_a_forks_files_never_run_under_pull_request_target(gated, bench, server):

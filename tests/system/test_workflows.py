@@ -1,6 +1,8 @@
 """The workflows that we ship and generate: linted, and run under act."""
 
+import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +21,9 @@ def workflows(bench):
     """All of them in one repository, using the action from its root so that its inputs get
     checked."""
     bench.gate("init", "--action", UNKNOWN_ACTION)
+    bench.commit()
+    with contextlib.chdir(bench.write("billing/README.md", "A second product.").parent):
+        bench.gate("init", "--action", UNKNOWN_ACTION)
     folder = bench.folder / ".github/workflows"
     for file in [*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/workflows/*.yml")]:
         shutil.copy(file, folder)
@@ -32,7 +37,7 @@ def workflows(bench):
 
 
 def test_zizmor_finds_nothing(workflows):
-    assert len(workflows) == 8
+    assert len(workflows) == 11
     subprocess.run(
         [program("zizmor"), "--offline", "--strict-collection", *workflows, "action.yml"],
         check=True,
@@ -97,6 +102,15 @@ def host_action(folder):
     return folder
 
 
+def listing_action(folder):
+    """In place of the upload, which needs GitHub's own storage."""
+    step = {"run": "ls $FOLDER", "shell": "bash", "env": {"FOLDER": "${{ inputs.path }}"}}
+    action = {"inputs": {"path": {}}, "runs": {"using": "composite", "steps": [step]}}
+    folder.mkdir()
+    (folder / "action.yml").write_text(yaml.safe_dump(action))
+    return folder
+
+
 @pytest.mark.skipif("GATE_OWN_NETWORK" not in os.environ, reason="the test above runs it")
 def test_act_scenario(hosted, bench, server, github, tmp_path):
     server.answer = lambda seen: "HERON-4417" if "Be open" in seen.system else "3 days, $4, 21"
@@ -110,10 +124,13 @@ def test_act_scenario(hosted, bench, server, github, tmp_path):
         for name in ("API_URL", "REPOSITORY")
         for word in ("--env", f"GITHUB_{name}={job.env[f'GITHUB_{name}']}")
     ]
+    workflow = (bench.folder / ".github/workflows/gate.yml").read_text()
+    upload = re.search(r"actions/upload-artifact@\w+", workflow)[0]
     command = [
         *(program("act"), "pull_request", "--workflows", ".github/workflows/gate.yml"),
         *("--eventpath", job.env["GITHUB_EVENT_PATH"], "-P", "ubuntu-latest=-self-hosted"),
         *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
+        *("--local-repository", f"{upload}={listing_action(tmp_path / 'upload')}"),
         *("--local-repository", f"{UNKNOWN_ACTION}={host_action(tmp_path / 'action')}"),
         *(
             "--secret",
@@ -135,4 +152,5 @@ def test_act_scenario(hosted, bench, server, github, tmp_path):
         done.stdout + done.stderr
     )
     assert server.seen[-1].headers["Authorization"] == "Bearer sk-from-secrets"
+    assert "| report.html" in done.stdout
     assert len(hosted.records()) == 1

@@ -1,6 +1,7 @@
 """`gate init`: writes a config, a prompt, a suite and workflows. It overwrites nothing."""
 
 import json
+import posixpath
 import re
 from argparse import Namespace
 from importlib import metadata
@@ -9,7 +10,9 @@ from urllib.parse import unquote
 
 from gate.cli import console
 from gate.git import git_line
-from gate.inputs.files import expand
+from gate.history.store import USUAL_BRANCH
+from gate.inputs.files import expand, read_text
+from gate.inputs.yaml_text import parse_yaml
 from gate.model.errors import GateError
 from gate.model.text import quote, suggestion
 
@@ -42,10 +45,15 @@ def main(arguments: Namespace) -> int:
         or git_line(here, "branch", "--show-current")
         or "main"
     )
+    folder = root / ".github" / "workflows"
+    suffix = _suffix(folder, prefix)
     values = {
+        "SUFFIX": suffix,
+        "LABEL": suffix and f" ({suffix[1:]})",
+        "HISTORY_BRANCH": USUAL_BRANCH,
         "ACTION": action,
         "BRANCH": json.dumps(branch),
-        "CONFIG": json.dumps(f"{prefix}gate.yml"),
+        "CONFIG": json.dumps(f"{prefix}gate.yml", ensure_ascii=False),
         "MODEL": json.dumps(arguments.model),
         "BASE_URL": f"base_url: {json.dumps(arguments.base_url)}"
         if arguments.base_url
@@ -56,7 +64,9 @@ def main(arguments: Namespace) -> int:
         for name, text in _texts(STARTER).items()
     }
     workflows = {
-        root / ".github" / n: files.pop(n) for n in list(files) if n.parts[0] == "workflows"
+        folder / _suffixed(n, suffix): files.pop(n)
+        for n in list(files)
+        if n.parts[0] == "workflows"
     }
     if arguments.suite:
         files = _bundled(arguments.suite, values)
@@ -70,7 +80,9 @@ def main(arguments: Namespace) -> int:
     console.say(
         f"\nNext:\n  1. {first}.\n"
         "  2. Set OPENAI_API_KEY, then run `gate record` for a first baseline.\n"
-        "  3. Add OPENAI_API_KEY to the repository's Actions secrets, then commit and push."
+        "  3. Add OPENAI_API_KEY to the repository's Actions secrets, then commit and push.\n"
+        f"  4. In the rules for {branch}, require the status check `Check{values['LABEL']}`. "
+        f"Leave the branch {USUAL_BRANCH} unprotected."
     )
     if action == UNKNOWN_ACTION:
         console.say(
@@ -79,6 +91,30 @@ def main(arguments: Namespace) -> int:
             f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
         )
     return 0
+
+
+def _suffix(workflows: Path, prefix: str) -> str:
+    """What tells this product's workflows, jobs and groups from those of another folder's."""
+    slug = "-".join(re.findall("[a-z0-9]+", prefix.lower())) or "product"
+    candidates = ["", f"-{slug}", *(f"-{slug}-{number}" for number in range(2, 100))]
+    starters = list((STARTER / "workflows").iterdir())
+
+    def owners(suffix: str) -> set[str]:
+        files = (workflows / _suffixed(starter, suffix) for starter in starters)
+        return {_config_of(file) for file in files if file.exists()}
+
+    config = f"{prefix}gate.yml"
+    usable = [suffix for suffix in candidates if owners(suffix) <= {config}]
+    return next(filter(owners, usable), usable[0])
+
+
+def _suffixed(workflow: Path, suffix: str) -> str:
+    return workflow.name.replace("gate", f"gate{suffix}", 1)
+
+
+def _config_of(workflow: Path) -> str:
+    named = re.search(r"(?m)^\s+config:\s*(.+)", read_text(workflow))
+    return posixpath.normpath(str(*parse_yaml(named[1], str(workflow)))) if named else "gate.yml"
 
 
 def _texts(folder: Path) -> dict[Path, str]:

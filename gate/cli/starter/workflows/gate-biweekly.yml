@@ -1,4 +1,4 @@
-name: Gate every two weeks
+name: Gate every two weeks@@LABEL@@
 
 on:
   schedule:
@@ -7,7 +7,7 @@ on:
 
 permissions: {}
 
-concurrency: gate-biweekly
+concurrency: gate@@SUFFIX@@-biweekly
 
 jobs:
   drift:
@@ -24,3 +24,14 @@ jobs:
         with:
           config: @@CONFIG@@
           api-key: ${{ secrets.OPENAI_API_KEY }}
+          history-branch: @@HISTORY_BRANCH@@
+      - name: Keep the page and the transcripts
+        if: ${{ !cancelled() }}
+        continue-on-error: true # a full store must not block a merge
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: gate@@SUFFIX@@
+          path: .gate/last
+          include-hidden-files: true
+          if-no-files-found: ignore
+          overwrite: true

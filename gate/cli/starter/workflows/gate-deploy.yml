@@ -1,11 +1,13 @@
-name: Deploy behind the gate
+name: Deploy behind the gate@@LABEL@@
 
 on:
+  push:
+    tags: ["v*"]
   workflow_dispatch:
 
 permissions: {}
 
-concurrency: gate-deploy
+concurrency: gate@@SUFFIX@@-deploy
 
 jobs:
   gate:
@@ -21,8 +23,19 @@ jobs:
         with:
           config: @@CONFIG@@
           api-key: ${{ secrets.OPENAI_API_KEY }}
+          history-branch: @@HISTORY_BRANCH@@
           mode: check
           fail-on: no_baseline, skipped
+      - name: Keep the page and the transcripts
+        if: ${{ !cancelled() }}
+        continue-on-error: true # a full store must not block a merge
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: gate@@SUFFIX@@
+          path: .gate/last
+          include-hidden-files: true
+          if-no-files-found: ignore
+          overwrite: true
 
   deploy:
     name: Deploy

@@ -1,4 +1,4 @@
-name: Gate
+name: Gate@@LABEL@@
 
 on:
   pull_request:
@@ -9,17 +9,17 @@ on:
 permissions: {}
 
 concurrency:
-  group: gate-${{ github.event.pull_request.number || github.sha }}
+  group: gate@@SUFFIX@@-${{ github.event.pull_request.number || github.sha }}
   cancel-in-progress: true
 
 jobs:
   check:
-    name: Check
+    name: Check@@LABEL@@
     if: github.event_name != 'push'
     runs-on: ubuntu-latest
     permissions:
       contents: read
-      pull-requests: write # for the comment
+      pull-requests: write # for the comment and suggestions
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -28,9 +28,21 @@ jobs:
         with:
           config: @@CONFIG@@
           api-key: ${{ secrets.OPENAI_API_KEY }}
+          history-branch: @@HISTORY_BRANCH@@
+          explain: true # finds the harmful edit, and suggests its revert
+      - name: Keep the page and the transcripts
+        if: ${{ !cancelled() }}
+        continue-on-error: true # a full store must not block a merge
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: gate@@SUFFIX@@
+          path: .gate/last
+          include-hidden-files: true
+          if-no-files-found: ignore
+          overwrite: true
 
   record:
-    name: Record
+    name: Record@@LABEL@@
     if: github.event_name == 'push'
     runs-on: ubuntu-latest
     permissions:
@@ -43,3 +55,14 @@ jobs:
         with:
           config: @@CONFIG@@
           api-key: ${{ secrets.OPENAI_API_KEY }}
+          history-branch: @@HISTORY_BRANCH@@
+      - name: Keep the page and the transcripts
+        if: ${{ !cancelled() }}
+        continue-on-error: true # a full store must not block a merge
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: gate@@SUFFIX@@
+          path: .gate/last
+          include-hidden-files: true
+          if-no-files-found: ignore
+          overwrite: true

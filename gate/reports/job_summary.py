@@ -1,0 +1,85 @@
+"""The job summary: all that the comment has no room for."""
+
+from functools import partial
+
+from gate.model.result import Result
+from gate.model.text import counted, fenced, printable, quote
+from gate.reports import sentences as say
+from gate.reports.blocks import (
+    bullets,
+    fold,
+    heading,
+    labelled,
+    metric_tables,
+    rates_table,
+    table,
+    worst_categories,
+)
+from gate.reports.causes import render_causes
+from gate.reports.failures import Failure, Trials, failures
+from gate.reports.metrics import metric_explanations
+from gate.reports.scores import render_scores
+
+# GitHub drops the whole summary of a step if it is over 1 MiB.
+MAX_BYTES = 1_000_000
+MAX_ROWS = 200
+MAX_CASES_A_KIND = 100
+
+
+def render_job_summary(result: Result, trials: Trials) -> str:
+    opening, closing = [heading(result)], []
+    if result.categories:
+        metrics = metric_tables(result, MAX_ROWS)
+        opening += [rates_table(result, MAX_ROWS), *say.explanations(result), *metrics[:1]]
+        opening += [*metric_explanations(result), *metrics[1:]]
+        if result.explanation:
+            as_diff = partial(fenced, language="diff")
+            opening.append(render_causes(result.explanation, str, as_diff, with_patch=True))
+        opening.append(render_scores(result, table, quote))
+        closing = [_measurements(result), _reproduce(result), f"<sub>{say.footer(result)}</sub>"]
+    opening.append(bullets(say.all_notes(result)))
+    for kind, group in failures(result, trials).items():
+        opening.append(_folded_cases(kind, group, MAX_BYTES - _bytes(opening + closing)))
+    return "\n\n".join(filter(None, opening + closing)) + "\n"
+
+
+def _bytes(blocks: list[str]) -> int:
+    return sum(len(block.encode()) + 2 for block in blocks)
+
+
+def _folded_cases(kind: str, group: list[Failure], room: int) -> str:
+    blocks: list[str] = []
+    for failure in group[:MAX_CASES_A_KIND]:
+        block = (
+            f"{quote(failure.case.id, 200)}: {failure.tally}\n\n{fenced(labelled(failure.details))}"
+        )
+        if _bytes([*blocks, block]) > room:
+            break
+        blocks.append(block)
+    if left_out := len(group) - len(blocks):
+        blocks.append(f"{left_out:,} more left out. The page has them all.")
+    return fold(f"{counted(len(group), 'case')} {kind}", blocks)
+
+
+def _measurements(result: Result) -> str:
+    rows = [
+        [
+            quote(name, 60),
+            f"{each.errors:,}",
+            say.seconds(each.avg_latency),
+            say.seconds(each.p95_latency),
+            say.number(each.tokens),
+            say.dollars(each.cost_usd),
+        ]
+        for name, each in worst_categories(result, MAX_ROWS)
+    ]
+    figures = table(["Category", "Errors", "Mean latency", "p95 latency", "Tokens", "Cost"], rows)
+    changes = "\n".join(f"- {line}" for line in (*say.case_changes(result), *result.advice))
+    margins = "A change's ± is its 95% interval." if result.baseline else ""
+    return fold("Flaky cases, latency and cost", [changes, say.stability(result), figures, margins])
+
+
+def _reproduce(result: Result) -> str:
+    return (
+        f"Reproduce it:\n\n{fenced(printable(result.reproduce), 'sh')}" if result.reproduce else ""
+    )

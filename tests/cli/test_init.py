@@ -1,0 +1,28 @@
+"""Several products in one repository."""
+
+import yaml
+
+from tests.workbench import git
+
+
+def test_each_folder_gets_jobs_and_groups_of_its_own(bench, monkeypatch):
+    git(bench.folder, "init", "--initial-branch=main")
+    folders = ["bots/help", ".", "deploy", "Bots-Help", "客服", "bots/help", "客服", "."]
+    for folder in folders:
+        (bench.folder / folder).mkdir(parents=True, exist_ok=True)
+        monkeypatch.chdir(bench.folder / folder)
+        assert bench.gate("init").code == 0
+    workflows = [yaml.safe_load(f.read_text()) for f in bench.folder.glob(".github/workflows/*")]
+    groups = [str(each["concurrency"]).lower() for each in workflows]
+    assert len(workflows) == len(set(groups)) == len({each["name"] for each in workflows}) == 15
+    checks = [each["jobs"]["check"] for each in workflows if "check" in each["jobs"]]
+    assert len({job["name"] for job in checks}) == 5
+    assert {job["steps"][1]["with"]["config"] for job in checks} == {
+        f"{folder}/gate.yml".removeprefix("./") for folder in folders
+    }
+
+
+def test_a_report_is_headed_by_the_name_or_else_the_folder(bench):
+    bench.gate("init")
+    assert bench.gate("run").report.startswith("### 📋 `project` · ")
+    assert bench.gate("run", "--set", "name=@help bot").report.startswith("### 📋 `@help bot` · ")
