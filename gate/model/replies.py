@@ -36,6 +36,15 @@ class Passage(Record):
     id: str = ""
 
 
+class Step(Record):
+    """What a target said and thought on the way to its reply, before or beside tool calls."""
+
+    text: str = ""
+    thinking: str = ""
+    # How many of the reply's `tool_calls` it made. The steps take them in order.
+    calls: int = 0
+
+
 class Reply(Record):
     """What a target answered. Usage that it did not report is None, never 0."""
 
@@ -57,6 +66,8 @@ class Reply(Record):
     provider_items: tuple[ProviderItem, ...] = ()
     # What it retrieved, which is no part of the reply. None if it did not say.
     context: tuple[Passage, ...] | None = None
+    # The steps that led to it. `text` and `thinking` are the last step's, which is not among them.
+    earlier: tuple[Step, ...] = ()
 
     @property
     def cut_off(self) -> bool:

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.messages import Message, ToolCall
-from gate.model.replies import Reply, Request, total
+from gate.model.replies import Reply, Request, Step, total
 from gate.runner.caller import Caller
 
 _FAULT_RESULTS = {
@@ -58,7 +58,7 @@ def _joined(steps: list[Reply]) -> Reply:
     return structs.replace(
         steps[-1],
         tool_calls=tuple(call for step in steps for call in step.tool_calls),
-        thinking="\n\n".join(step.thinking for step in steps if step.thinking),
+        earlier=tuple(Step(step.text, step.thinking, len(step.tool_calls)) for step in steps[:-1]),
         input_tokens=total([step.input_tokens for step in steps]),
         output_tokens=total([step.output_tokens for step in steps]),
         cost_usd=total([step.cost_usd for step in steps]),
