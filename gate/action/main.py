@@ -38,6 +38,8 @@ from gate.pipeline.retirement import retirement_warnings
 from gate.pipeline.run import run_pipeline
 from gate.pipeline.run_folder import FinishedRun, write_without_run
 from gate.pipeline.unchanged import is_measured
+from gate.reports.data import ReportData
+from gate.reports.page import render_page
 from gate.runner.progress import Silent
 
 _NO_SECRETS = (
@@ -126,7 +128,11 @@ def _gate(
     if event.scheduled:
         warnings = (Note(text, True) for text in retirement_warnings(project))
         setup = replace(setup, notes=[*setup.notes, *warnings])
-    return _run(setup, inputs, event, packages, target_env)
+    finished = _run(setup, inputs, event, packages, target_env)
+    if finished.result.cases and not inputs.shard:
+        page = render_page(ReportData(finished.result, finished.trials, setup.history))
+        (options.out / run_folder.PAGE).write_bytes(page)
+    return finished
 
 
 def _only_recorded(setup: Setup, repository: RemoteRepository) -> bool:

@@ -20,6 +20,7 @@ from gate.runner.journal import Journal
 
 RESULT = "result.json"
 REPORT = "report.md"
+PAGE = "report.html"
 PATCH = "fix.patch"
 TRIALS = "trials.jsonl"
 # The replies of a run that is under way. Only an unfinished run leaves it.
@@ -59,7 +60,7 @@ def is_of(out: Path, identity: str) -> bool:
 
 def clear(out: Path, keep_trials: bool) -> None:
     make_folder(out)
-    for name in (RESULT, REPORT, PATCH) + (() if keep_trials else (TRIALS, CALLS, IDENTITY)):
+    for name in (RESULT, REPORT, PAGE, PATCH) + (() if keep_trials else (TRIALS, CALLS, IDENTITY)):
         (out / name).unlink(missing_ok=True)
 
 
