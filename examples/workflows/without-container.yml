@@ -27,3 +27,4 @@ jobs:
         env:
           INPUT_GITHUB_TOKEN: ${{ github.token }}
           INPUT_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          INPUT_HISTORY_BRANCH: gate-history

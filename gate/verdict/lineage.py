@@ -110,7 +110,9 @@ def _line_to(
         line.append(parent)
     if not (oldest := line[-1]).generation:
         earlier = runs[: max(at for at, run in enumerate(runs) if run is oldest)]
-        line += reversed([run for run in earlier if run.era == oldest.era])
+        # With a slow clock, a run of the line can be stored before those that it descends from.
+        later = {name_of(run) for run in line if run.generation}
+        line += reversed([r for r in earlier if r.era == oldest.era and name_of(r) not in later])
     return line[::-1]
 
 

@@ -1,0 +1,167 @@
+"""Which runs make up the baseline. Each run is named by a letter, and times are all the same."""
+
+from msgspec import structs
+
+from gate.verdict.baseline import build_baseline, resets_of
+from gate.verdict.lineage import as_of, in_order, name_of, plain_leaves, trace_lineage
+from tests.verdict.scenes import Counts, policy, run, suite_of
+
+GOOD = {"a0": (5, 5), "a1": (5, 5), "b0": (5, 5)}
+
+
+def child(name, *parents, cases=GOOD, prompt=None, **fields):
+    fields = {
+        "parents": tuple(each.id for each in parents),
+        "generation": 1 + max((each.generation for each in parents), default=0),
+    } | fields
+    return structs.replace(run(cases, prompt or name, id=name, **fields), commit=f"commit {name}")
+
+
+def unlinked(name, prompt=None, **fields):
+    return child(name, prompt=prompt, generation=0, **fields)
+
+
+def names(runs):
+    return "".join(each.id for each in runs)
+
+
+def traced(history, prompt="new", **options):
+    found = trace_lineage(history, prompt, **options)
+    return names(found.line), names(found.pending), names(found.others)
+
+
+A = child("A")
+B = child("B", A)
+C = child("C", B)
+FORK = child("F", A)
+ACCEPTED = child("X", A, accepted="why", era="X")
+
+
+def test_the_line_follows_parents_in_whatever_order_runs_are_stored():
+    found = trace_lineage([C, A, B], "new")
+    assert (names(found.line), found.parents, found.generation) == ("ABC", ("C",), 4)
+    assert names(in_order([C, A, B])) == "ABC"
+
+
+def test_of_forked_lines_the_longer_wins_unless_the_commit_lies_on_the_other():
+    history = [A, B, C, FORK]
+    assert traced(history) == ("ABC", "", "F")
+    assert traced(history, anchor="commit F") == ("AF", "", "C")
+    assert traced(history, anchor="commit A") == traced(history, anchor="other") == ("ABC", "", "F")
+    assert traced([A, FORK, B]) == traced([A, B, FORK]) == ("AF", "", "B")
+
+
+def test_the_next_run_joins_the_lines():
+    assert trace_lineage([A, B, C, FORK], "new").parents == ("C", "F")
+    assert traced([A, B, C, FORK, child("J", C, FORK)]) == ("ABCJ", "", "")
+
+
+def test_a_regression_is_on_no_line_but_counts_as_a_generation():
+    found = trace_lineage([A, child("R", A, verdict="regression")], "new")
+    assert (names(found.line), found.generation) == ("A", 3)
+
+
+def test_a_line_ends_at_a_deleted_parent_and_cannot_go_round():
+    assert traced([B, C]) == ("BC", "", "")
+    assert traced([child("A", parents=("B",), generation=2), B])[0] in ("A", "B")
+
+
+def test_acceptances_at_the_tip_extend_the_line_and_others_are_pending():
+    again, beside = child("Y", ACCEPTED, accepted="more"), child("W", A, accepted="other")
+    assert traced([A, ACCEPTED]) == ("AX", "", "")
+    assert traced([A, ACCEPTED, beside]) == traced([A, beside, ACCEPTED]) == ("AX", "W", "")
+    assert traced([A, ACCEPTED, structs.replace(again, acceptances=("X",))]) == ("AXY", "", "")
+    assert traced([A, B, ACCEPTED]) == ("AB", "X", "")
+
+
+def test_an_acceptance_is_pending_until_a_run_has_seen_it():
+    assert trace_lineage([A, B, ACCEPTED], "new").acceptances == ("X",)
+    seen = child("S", B, acceptances=("X", "gone"))
+    assert traced([A, B, ACCEPTED, seen]) == ("ABS", "", "")
+    assert trace_lineage([A, B, seen], "new").acceptances == ("X", "gone")
+
+
+def test_a_plain_run_after_an_acceptance_ends_the_line():
+    after = child("D", ACCEPTED, acceptances=("X",))
+    assert names(plain_leaves([A, ACCEPTED, after])) == "D"
+    assert names(plain_leaves([ACCEPTED])) == "X"
+
+
+def test_what_a_change_proposes_is_pending_or_the_first_baseline():
+    found = trace_lineage([A], "new", proposed=[ACCEPTED])
+    assert (names(found.pending), found.acceptances, found.generation) == ("X", ("X",), 3)
+    assert traced([], proposed=[ACCEPTED]) == ("X", "", "")
+
+
+def test_runs_that_name_no_parent_keep_their_stored_order_and_linked_ones_follow():
+    first, second = unlinked("U"), unlinked("V")
+    found = trace_lineage([first, second], "new")
+    assert (names(found.line), found.parents, found.generation) == ("UV", ("V",), 1)
+    linked = child("L", second)
+    assert traced([first, second, linked]) == traced([linked, first, second]) == ("UVL", "", "")
+    # An older release goes on recording after a newer one.
+    assert traced([first, second, linked, unlinked("W")]) == ("UVLW", "", "")
+
+
+def test_a_run_that_a_script_wrote_is_named_by_its_version_and_time():
+    pairs = [("a", 1), ("a", 2), ("b", 1)]
+    bare = [structs.replace(run(GOOD, time=time), version=v) for v, time in pairs]
+    assert [len(name) for name in {name_of(each) for each in bare}] == [8, 8, 8]
+
+
+def test_a_branchs_runs_of_later_commits_are_left_out():
+    failed = child("R", A, verdict="regression", generation=2)
+    assert names(as_of([C, B, A], ["commit B"])) == "AB"
+    assert names(as_of([A, B, C], ["commit A", "commit C"])) == "ABC"
+    assert names(as_of([A, B, failed, C], ["commit R", "commit A"])) == "AR"
+    assert names(as_of([C, A], ["other"])) == "CA"
+
+
+def baseline_of(history, suite=None, **rules):
+    return build_baseline(trace_lineage(history, "new"), suite or suite_of(GOOD), policy(**rules))
+
+
+def accepting(cases, **fields):
+    return child("X", A, cases=cases, accepted="why", **fields)
+
+
+def test_a_pending_acceptance_lowers_only_the_cases_that_it_waives():
+    found = baseline_of([A, B, accepting(GOOD | {"a0": (0, 5), "b0": (0, 5)}, waived=("a0",))])
+    assert found.counts == {"a0": Counts(0, 5), "a1": Counts(5, 5), "b0": Counts(5, 5)}
+    assert (found.waived, found.pooled_with("B")) == ({"a0"}, {})
+    assert baseline_of([A, B]).pooled_with("B").keys() == GOOD.keys()
+
+
+def test_a_waived_case_stays_so_when_it_is_edited_unless_it_is_critical():
+    history, edited = [A, B, accepting(GOOD | {"a0": (0, 5)}, waived=("a0",))], {"a0": "edited"}
+    assert baseline_of(history, suite_of(GOOD, **edited)).counts["a0"] == Counts(0, 5)
+    strict = baseline_of(history, suite_of(GOOD, **edited), critical=("a0",))
+    assert ("a0" in strict.counts, strict.before_edit) == (False, {"a0": Counts(5, 5)})
+
+
+def test_a_removed_category_or_critical_case_must_be_in_the_acceptance():
+    rest = {"a0": (5, 5), "a1": (5, 5)}
+    for fields, vanished, lost in (
+        ({}, ("b",), {"b": ["b0"]}),
+        ({"resets": ("b",), "waived": ("b0",)}, (), {}),
+    ):
+        found = baseline_of([A, B, accepting(rest, **fields)], suite_of(rest), critical=("b0",))
+        assert (found.vanished, found.lost_critical) == (vanished, lost)
+    kept = accepting(GOOD, resets=("b",), waived=("b0",))
+    found = baseline_of([A, B, kept], suite_of(rest), critical=("b0",))
+    assert (found.vanished, found.lost_critical) == (("b",), {"b": ["b0"]})
+
+
+def test_what_only_another_line_measured_is_guarded_too():
+    more = GOOD | {"c0": (4, 5), "a0": (0, 5)}
+    found = baseline_of([A, B, C, child("F", A, cases=more)], suite_of(more))
+    assert (found.counts["c0"], found.counts["a0"]) == (Counts(4, 5), Counts(5, 5))
+
+
+def test_a_reset_ends_the_look_back_of_its_own_category_only():
+    low = {"a0": (0, 5), "a1": (5, 5), "b0": (0, 5)}
+    reset = child("X", A, cases=low, accepted="why", resets=("a",))
+    assert baseline_of([A, reset]).peaks.keys() == {"b"}
+    assert baseline_of([A, reset, child("D", reset, cases=low)]).peaks.keys() == {"b"}
+    assert baseline_of([A, child("B", A, cases=low), reset]).peaks.keys() == {"b"}
+    assert (resets_of(reset, A), set(resets_of(unlinked("U"), A))) == (("a",), {"a", "b"})
