@@ -22,4 +22,7 @@ CATALOGUE = {
     "semantic": "gate.checks.judged:Semantic",
     "judge": "gate.checks.judged:Judge",
     "criteria": "gate.checks.judged:Criteria",
+    "as_good": "gate.checks.judged:AsGood",
+    "retrieved": "gate.checks.retrieved:Retrieved",
+    "faithful": "gate.checks.faithful:Faithful",
 }

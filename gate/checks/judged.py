@@ -3,11 +3,19 @@
 import re
 from fractions import Fraction
 from statistics import fmean
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from gate.checks.judging import consult, reason_in, sole_object, task_of
+from gate.checks.judging import (
+    TIE,
+    consult,
+    in_both_orders,
+    pass_or_fail,
+    reason_in,
+    sole_object,
+    task_of,
+)
 from gate.checks.strings import require_text
 from gate.model.check import AskJudge, Check, Exchange
 from gate.model.scored import OneToFive
@@ -65,20 +73,11 @@ class Judge(_Judged):
         require_text(self.expected)
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
-        def read(text: str) -> dict[str, Any] | None:
-            answer = sole_object(text, "pass")
-            return answer if answer and isinstance(answer["pass"], bool) else None
-
         assert exchange.judge
-        answer = await consult(
+        return await pass_or_fail(
             exchange.judge,
             f"REPLY answers TASK. Does it meet this rubric?\nRubric: {self.expected}",
             {"TASK": task_of(exchange.messages), "REPLY": exchange.text},
-            'Answer with JSON only: {"reason": "<one sentence>", "pass": <true or false>}',
-            read,
-        )
-        return CheckResult(
-            "pass" if answer["pass"] else "fail", f"the judge says: {reason_in(answer)}"
         )
 
     @property
@@ -133,23 +132,62 @@ class Criteria(_Judged, OneToFive):
         return f"scores {self.min_mean:g} or more of 5 on {listing(self.expected)}"
 
 
+class AsGood(_Judged):
+    """The judge finds the reply no worse than the answer in `expected`. It is asked in both
+    orders."""
+
+    digest_name = "AsGood"
+
+    expected: str
+
+    def __post_init__(self) -> None:
+        require_text(self.expected)
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        if not exchange.text.strip():
+            return CheckResult("fail", "is empty", 0.0)
+        if exchange.text.strip() == self.expected.strip():
+            return CheckResult("pass", score=TIE)
+        assert exchange.judge
+        # Without FACTS, a judge cannot know whether a shop's 30 days or 45 days are right.
+        duels = await in_both_orders(
+            exchange.judge,
+            "Which of A and B answers TASK better? FACTS is true: an answer that contradicts it, "
+            "or lacks what TASK needs from it, is worse. Sharing its wording is no merit, and nor "
+            "is length. If both serve equally well, it is a tie.",
+            lambda a, b: {
+                "TASK": task_of(exchange.messages),
+                "A": a,
+                "B": b,
+                "FACTS": self.expected,
+            },
+            exchange.text,
+            self.expected,
+        )
+        score = fmean(duel.points for duel in duels)
+        if score < TIE:
+            why = min(duels, key=lambda duel: duel.points).reason
+            return CheckResult("fail", f"the judge prefers the expected answer: {why}", score)
+        by_position = {duel.points for duel in duels} == {0, 1}
+        return CheckResult(
+            "pass", "the judge went by position, which is a tie" * by_position, score
+        )
+
+    @property
+    def claim(self) -> str:
+        return f"is as good as {quote(self.expected, 300)}"
+
+
 async def prefer(judge: AskJudge, task: str, first: str, second: str) -> Preference:
     """Asks in both orders. A judge that goes by position contradicts itself, which is a tie."""
-
-    def read(text: str) -> str | None:
-        winner = str((sole_object(text, "winner") or {}).get("winner")).upper()
-        return winner if winner in ("A", "B", "TIE") else None
-
     if first == second:
         return "tie"
-    winners = [
-        await consult(
-            judge,
-            "Which of A and B answers TASK better? Length is no merit.",
-            {"TASK": task, "A": a, "B": b},
-            'Answer with JSON only: {"reason": "<one sentence>", "winner": <"A", "B" or "tie">}',
-            read,
-        )
-        for a, b in ((first, second), (second, first))
-    ]
-    return "first" if winners == ["A", "B"] else "second" if winners == ["B", "A"] else "tie"
+    duels = await in_both_orders(
+        judge,
+        "Which of A and B answers TASK better? Length is no merit.",
+        lambda a, b: {"TASK": task, "A": a, "B": b},
+        first,
+        second,
+    )
+    points = {duel.points for duel in duels}
+    return "first" if points == {1} else "second" if points == {0} else "tie"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gate.checks.retrieved import reads_context
 from gate.inputs.prompts import Script
 from gate.model.cases import Case
 from gate.model.check import Exchange
@@ -18,6 +19,9 @@ _AT_ONCE = 16
 
 
 def faulty_replies(case: Case) -> list[str]:
+    # A reply may be faulty only for what was retrieved with it, which the case does not keep.
+    if any(map(reads_context, case.turns[-1].checks)):
+        return []
     return [*case.faulty, *(text for check in case.turns[-1].checks for text in check.faulty)]
 
 
@@ -27,9 +31,9 @@ class SelfTest:
     sandbox: Sandbox | None
 
     async def results(self, case: Case, text: str, turn: int = -1) -> tuple[CheckResult, ...]:
-        """What the checks that need no judge make of this reply."""
+        """What the checks that need no judge and no context make of this reply."""
         messages = [message for added in self.scripts[case.id] for message in added]
-        checks = [c for c in case.turns[turn].checks if not c.needs_judge]
+        checks = [c for c in case.turns[turn].checks if not (c.needs_judge or reads_context(c))]
         return await grade(checks, Exchange(messages, Reply(text), None, self.sandbox), False)
 
     async def require(self, cases: list[Case], with_faulty: bool = False) -> None:
@@ -55,7 +59,8 @@ class SelfTest:
         await side_by_side(cases, prove, _AT_ONCE)
 
     async def passes_echo(self, case: Case) -> bool:
-        if case.needs_sandbox:
+        # A case that tests only retrieval is meant to pass any reply.
+        if case.needs_sandbox or all(map(reads_context, case.checks)):
             return False
         for position, turn in enumerate(case.turns):
             text = turn.input if isinstance(turn.input, str) else last_user_text(turn.input)

@@ -8,12 +8,14 @@ from gate.cli import console
 from gate.cli.flags import project_of
 from gate.inputs.options import Spot, convert
 from gate.inputs.prompts import scripts_for
+from gate.inputs.tables import Cell
 from gate.model.cases import Case
 from gate.model.check import AskJudge, Exchange
 from gate.model.errors import GateError
-from gate.model.options import Rows
+from gate.model.messages import ToolCall
+from gate.model.options import Document, Options, Rows
 from gate.model.records import Place
-from gate.model.replies import Reply
+from gate.model.replies import Passage, Reply
 from gate.model.text import as_text, clip, counted, percent, quote, suggestion
 from gate.model.trials import CheckResult
 from gate.pipeline.judging import judge_each, require_judge
@@ -25,6 +27,18 @@ MAX_SHOWN = 10
 _LABELS = dict.fromkeys(["pass", "true", "yes", "1"], True) | dict.fromkeys(
     ["fail", "false", "no", "0"], False
 )
+
+
+class _Passage(Options):
+    text: str
+    id: str = ""
+
+
+class _Sources(Options):
+    """What `faithful` holds a reply against."""
+
+    context: tuple[str | _Passage, ...] | None = None
+    tool_calls: tuple[Document, ...] = ()
 
 
 def main(arguments: Namespace) -> int:
@@ -46,7 +60,7 @@ def main(arguments: Namespace) -> int:
     async def judge_reply(position: int, judge: AskJudge) -> CheckResult:
         case = cases[position]
         exchange = Exchange(
-            [m for added in scripts[case.id] for m in added], Reply(replies[position]), judge
+            [m for added in scripts[case.id] for m in added], replies[position], judge
         )
         return overall(
             await grade((c for c in case.turns[-1].checks if c.needs_judge), exchange, False)
@@ -83,17 +97,38 @@ def main(arguments: Namespace) -> int:
     return 3 if errors > project.config.max_error_rate * len(rows) else 0
 
 
-def _labelled(place: Place, row: dict[str, Any], judged: dict[str, Case]) -> tuple[Case, str, bool]:
+def _labelled(
+    place: Place, row: dict[str, Any], judged: dict[str, Case]
+) -> tuple[Case, Reply, bool]:
     case_id, label = str(row.get("id", "")), str(row.get("label", "")).strip().lower()
     if case_id not in judged:
         remedy = (
             suggestion(case_id, judged)
             if judged
-            else "Give a case a `judge`, `semantic` or `criteria` check"
+            else "Give a case a check that needs a judge, such as `judge` or `faithful`"
         )
         raise GateError(place, f"the suite has no judged case {quote(case_id)}", remedy)
     if label not in _LABELS or "output" not in row:
         raise GateError(
             place, "a row needs an `output`, and a `label` of `pass` or `fail`", "Fill them in"
         )
-    return judged[case_id], as_text(row["output"]), _LABELS[label]
+    return judged[case_id], _reply(place, row), _LABELS[label]
+
+
+def _reply(place: Place, row: dict[str, Any]) -> Reply:
+    # A table spells a list out in JSON.
+    given = {
+        key: Cell(value) if isinstance(value, str) else value
+        for key, value in row.items()
+        if key in _Sources.__struct_fields__
+    }
+    sources = convert(given, _Sources, Spot(place, Path()))
+    passages = (
+        Passage(each) if isinstance(each, str) else Passage(each.text, each.id)
+        for each in sources.context or ()
+    )
+    return Reply(
+        as_text(row["output"]),
+        tuple(map(ToolCall.read, sources.tool_calls)),
+        context=None if sources.context is None else tuple(passages),
+    )

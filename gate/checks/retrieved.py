@@ -1,0 +1,80 @@
+"""The check that an application retrieved the right documents."""
+
+import re
+from collections.abc import Sequence
+
+from gate.checks.strings import plain_forms, require_text
+from gate.checks.weighted import Weighted
+from gate.model.check import Check, Exchange, Not
+from gate.model.replies import Passage
+from gate.model.scored import Scored
+from gate.model.text import listing
+from gate.model.trials import CheckResult
+
+# An error and not a failure, which `not-` would turn into a pass.
+_NO_CONTEXT = CheckResult(
+    "error",
+    "the target did not say what it retrieved. Have it give `context` beside its reply, "
+    "as an empty list where it found nothing",
+)
+_ONE_WORD = re.compile(r"[!-~]+")
+
+
+class Retrieved(Check):
+    """The context has the document `expected`, or each of a list: a passage with that id, or one
+    that holds that text. A single word is looked for in the text only of passages with no id."""
+
+    digest_name = "Retrieved"
+
+    expected: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        require_text(*self.expected)
+
+    def missing(self, context: Sequence[Passage]) -> list[str]:
+        return [name for name in self.expected if not any(_names(name, p) for p in context)]
+
+    def evaluate(self, exchange: Exchange) -> CheckResult:
+        if (context := exchange.reply.context) is None:
+            return _NO_CONTEXT
+        missing = self.missing(context)
+        got = listing(list(dict.fromkeys(each.id or each.text for each in context)), 5)
+        reason = f"retrieved {got or 'nothing'}, not {listing(missing)}"
+        if any(_has(each.text, name) for each in context for name in missing):
+            reason += " (a single word is taken for an id)"
+        return self.holds(not missing, reason, 1 - len(missing) / len(self.expected))
+
+    @property
+    def claim(self) -> str:
+        return f"retrieves {listing(self.expected)}"
+
+
+def reads_context(check: Check) -> bool:
+    """Whether it is `retrieved`, or has one inside."""
+    if isinstance(check, Scored | Not):
+        return reads_context(check.check)
+    if isinstance(check, Weighted):
+        return any(map(reads_context, check.checks))
+    return isinstance(check, Retrieved)
+
+
+def _names(name: str, passage: Passage) -> bool:
+    if name.strip() == passage.id.strip():
+        return True
+    # Else the id `returns` or `7` would be found in any other document that mentions it.
+    is_id = passage.id and _ONE_WORD.fullmatch(name.strip())
+    return not is_id and _has(passage.text, name)
+
+
+def _has(text: str, part: str) -> bool:
+    wanted = _comparable(part)
+    # So that `5 days` is not found in `45 days`. Scripts without spaces have no such edges.
+    before, after = (
+        edge * bool(re.match("[a-z0-9]", end))
+        for edge, end in (("(?<![a-z0-9])", wanted[0]), ("(?![a-z0-9])", wanted[-1]))
+    )
+    return bool(re.search(before + re.escape(wanted) + after, _comparable(text)))
+
+
+def _comparable(text: str) -> str:
+    return " ".join(plain_forms(text).casefold().split())
