@@ -18,6 +18,10 @@ _NO_CONTEXT = CheckResult(
     "as an empty list where it found nothing",
 )
 _ONE_WORD = re.compile(r"[!-~]+")
+# So that `5 days` is not found in `45 days` or `4.5 days`. Chinese words have no such edges.
+_WORD_CHAR = re.compile("[a-z0-9]")
+_WORD_START = r"(?<![a-z0-9])(?!(?<=\d[.,])\d)"
+_WORD_END = r"(?![a-z0-9])(?!(?<=\d)[.,]\d)"
 
 
 class Retrieved(Check):
@@ -68,11 +72,8 @@ def _names(name: str, passage: Passage) -> bool:
 
 def _has(text: str, part: str) -> bool:
     wanted = _comparable(part)
-    # So that `5 days` is not found in `45 days`. Scripts without spaces have no such edges.
-    before, after = (
-        edge * bool(re.match("[a-z0-9]", end))
-        for edge, end in (("(?<![a-z0-9])", wanted[0]), ("(?![a-z0-9])", wanted[-1]))
-    )
+    before = _WORD_START if _WORD_CHAR.match(wanted[0]) else ""
+    after = _WORD_END if _WORD_CHAR.match(wanted[-1]) else ""
     return bool(re.search(before + re.escape(wanted) + after, _comparable(text)))
 
 

@@ -40,7 +40,8 @@ def retrieval_notes(cases: Iterable[Case], run: Run, verdict: Verdict) -> Iterat
         for case in worse
     )
     if seen := {sign: signs[sign] for sign in _CLAUSES if signs[sign]}:
-        yield Note(f"{_headline(seen)}: {_tally(seen, len(worse))}.")
+        # As a warning, since the comment folds other notes away.
+        yield Note(f"{_headline(seen)}: {_tally(seen, len(worse))}.", True)
 
 
 def _got_worse(case: Case, verdict: Verdict) -> bool:

@@ -71,6 +71,9 @@ def by_the_letter(seen):
         ("7", [SHIPPING], 0),
         ("doc-1", [["x", "doc-10"]], 0),
         ("5 days", [RETURNS], 0),
+        ("5 days", [["in 4.5 days"]], 0),
+        ("costs $6", [["costs $6.50"]], 0),
+        ("is $6", [SHIPPING], 1),
         ("within 4", [RETURNS], 0),
         ("returns", [], 0),
         (["returns", "shipping"], [RETURNS], 0.5),
@@ -262,7 +265,7 @@ def test_every_report_says_that_retrieval_got_worse(bench):
         "the right document was no longer found."
     )
     assert ran.verdict == "regression"
-    assert said in ran.report
+    assert said in ran.report.partition("<details>")[0]
     assert said in " ".join(ran.out.split())
     assert bench.gate("report", "--format", "html", "--output", "page.html").code == 0
     assert said in (bench.folder / "page.html").read_text()
