@@ -51,6 +51,7 @@ _LIMITS = {
     "Turns of loops, and calls, in a template": "model.templates:MAX_STEPS",
     "Seconds for one regular expression match": "checks.patterns:MATCH_TIMEOUT_S",
     "Counted repeats in a regular expression": "checks.patterns:MAX_REPEATS",
+    "Characters of context and tool results for `faithful`": "checks.faithful:MAX_SOURCE_CHARS",
     "A reply, in bytes": "targets.replies:MAX_REPLY_BYTES",
     "Levels of nesting in a reply; deeper ones become text": "model.reply_json:MAX_REPLY_DEPTH",
     "Seconds of `Retry-After` that are waited out": "runner.caller:MAX_WAIT_S",

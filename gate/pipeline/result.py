@@ -18,6 +18,7 @@ from gate.pipeline.load import Setup
 from gate.pipeline.notes import caveats, control_notes, outcome_notes
 from gate.pipeline.options import project_flags
 from gate.pipeline.record import Recording
+from gate.pipeline.retrieval import retrieval_notes
 from gate.pipeline.session import Usage
 from gate.pipeline.unchanged import is_measured
 from gate.reports.failures import spoken
@@ -68,6 +69,7 @@ def build_result(
         recorded=recording.saved,
         unsaved=recording.error.remedy if recording.error else "",
         notes=(
+            *retrieval_notes(setup.project.cases, run, verdict),
             *setup.notes,
             *control_notes(plan, run, verdict),
             *caveats(setup, verdict, stability, cached),

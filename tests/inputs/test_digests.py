@@ -34,6 +34,9 @@ CHECKS = {
     "semantic": ({"expected": "Yes.", "above": 0.7}, "cf4135438e97c181"),
     "judge": ({"expected": "It is kind."}, "b663b5dadfdffc53"),
     "criteria": ({"expected": ["clear", "kind"]}, "5c1913c59ff36723"),
+    "as_good": ({"expected": "Yes."}, "fd9867f052ac631b"),
+    "retrieved": ({"expected": "returns.md"}, "7650a434e12c0b8a"),
+    "faithful": ({}, "e45ad7524ca86a1b"),
     "own.py:Polite": ({"word": "please"}, "ee44ce39275275c0"),
 }
 TOOL = {"name": "look", "description": "Looks.", "result": {"found": 1}}
