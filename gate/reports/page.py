@@ -74,7 +74,8 @@ def _heading(data: ReportData) -> _Heading:
     if result := data.result:
         facts = [f"Run {say.stamp_label(result.stamp)}", say.footer(result)] if result.cases else []
         facts += ["only a part of the suite"] * any(run.partial for run in data.runs)
-        return _Heading(result.verdict, say.headline(result), " · ".join(facts))
+        verdict = "not_saved" if result.unsaved else result.verdict
+        return _Heading(verdict, say.headline(result), " · ".join(facts))
     run = data.runs[-1]
     rate = run.overall.spelled(lambda share: f"{percent(share)} of the cases pass")
     headline = f"The newest recorded run: {verdict_label(run)}; {rate}"

@@ -9,6 +9,7 @@ from gate.model.snapshots import Snapshot, Summary, snapshot_of
 from gate.model.suite import Suite, SuiteEntry
 from gate.model.text import digest
 from gate.reports.failures import Trials
+from gate.reports.sentences import is_outage
 from gate.verdict.trends import target_changes
 
 # Why there is no figure.
@@ -26,7 +27,7 @@ class Reading:
     margin: float | None = None
 
     def spelled(self, spell: Callable[[float], str]) -> str:
-        return self.gap or NOT_RUN if self.value is None else spell(self.value)
+        return (self.gap or NOT_RUN) if self.value is None else spell(self.value)
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def gap_in(each: CategoryResult | MetricResult, result: Result) -> str:
     """The few trials that got through an outage are no measurement."""
     unjudged = any((f.kind, f.outcome) == ("errors", "inconclusive") for f in each.findings)
     if isinstance(each, CategoryResult):
-        unjudged |= each.pass_rate is None
+        unjudged |= is_outage(each)
     elif not each.gated:  # it has no findings of its own to go by
         unjudged |= each.mean is None or any(gap_in(c, result) for c in result.categories.values())
     if each.errors and (unjudged or result.halted):

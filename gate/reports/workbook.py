@@ -27,7 +27,10 @@ def render_workbook(data: ReportData) -> bytes:
     book = new_workbook()
     rows = _summary(data)
     summary = add_sheet(book, "Summary", _SUMMARY, rows)
-    _add_chart(summary, BarChart(), "Pass rate by category", len(rows), range(2, 4))
+    _add_chart(summary, bars := BarChart(), "Pass rate by category", len(rows), range(2, 4))
+    # Excel's second colour is red, which would read as a verdict.
+    for series, colour in zip(bars.series, ("AFB8C1", "0969DA"), strict=False):
+        series.graphicalProperties.solidFill = colour
     cases = add_sheet(book, "Cases", _CASES, _cases(data))
     cases.auto_filter.ref = cases.dimensions
     _add_trend(book, data, "Trend", "Pass rate by run", data.rates, _SHARE)

@@ -127,6 +127,15 @@ def test_a_run_that_was_skipped_says_why_above_the_history(bench):
     assert (len(page.runs), len(page.cases), badge(bench)) == (1, 2, "100%")
 
 
+def test_a_pass_that_could_not_be_recorded_is_not_headed_in_green(bench):
+    bench.setup(numbered(2))
+    bench.gate("record")
+    result = bench.gate("record").result | {"recorded": False, "unsaved": "Free some space"}
+    bench.write(".gate/last/result.json", result)
+    page = Page(bench)
+    assert '<header class="not_saved">' in page.markup and "not recorded" in page.runs[0]["Notes"]
+
+
 # Outages
 
 
