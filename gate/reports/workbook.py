@@ -70,6 +70,8 @@ def _summary(data: ReportData) -> list[list[Any]]:
             before, change, status = own.baseline_pass_rate, own.change, own.status
             if gap := gap_in(own, result):
                 rate, change, gap = None, None, " ".join(data.error_causes(name)) or gap
+        else:
+            status = data.runs[-1].categories[name].status
         usage = (each.avg_latency, each.p95_latency, each.tokens, each.cost_usd)
         rows.append([name, before, rate, change, status, each.total, each.errors, *usage, gap])
     return sorted(rows, key=lambda row: PRECEDENCE.index(row[4] or "pass"))

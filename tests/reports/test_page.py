@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from gate.pipeline.repository import USUAL_BRANCH
 from tests.model_server import error
 from tests.reports.test_reports import with_history
 from tests.reports.viewing import Page, badge, picture, sheets, trend, with_pictures
-from tests.workbench import ROOT, failing, numbered
+from tests.workbench import ROOT, failing, git, numbered
 
 TWO = numbered(10, "a") + numbered(10, "b")
 ELSEWHERE = ("--out", "elsewhere")
@@ -42,10 +43,23 @@ def test_runs_that_are_newer_than_the_saved_one_are_shown(bench, server, command
     assert [run["Result"] for run in page.runs] == ["75%"] * 25 + ["100%"]
     assert "100% of 2 cases pass" in page.text and "has 25 newer runs" in page.text
     assert page.categories["a"]["Saved run"] == "100%"
-    assert page.charts["a"] == trend(bench)["a"] == ("50%", ["dot"] * 26)
+    latest, dots = page.charts["a"]
+    assert (latest, len(dots), trend(bench)["a"]) == ("50%", 26, (latest, dots))
     assert (page.cases["a-1"]["labels"], page.cases["a-1"]["runs"]) == (["passing"], "p" + "f" * 25)
     assert (page.cases["b-0"]["labels"], page.cases["b-0"]["runs"]) == (["not run"], "n" + "p" * 25)
     assert (badge(bench), len(sheets(bench)["Trend"])) == ("75%", 26)
+
+
+def test_the_runs_on_the_fetched_history_branch_are_shown_without_a_flag(bench):
+    bench.setup(numbered(2))
+    bench.commit()
+    git(bench.folder, "checkout", "-b", "runs")
+    bench.gate("record", "--set", "history=history.json", *ELSEWHERE)
+    git(bench.folder, "add", "history.json")
+    git(bench.folder, "commit", "-m", "A run")
+    git(bench.folder, "update-ref", f"refs/remotes/origin/{USUAL_BRANCH}", "HEAD")
+    git(bench.folder, "checkout", "main")
+    assert len(Page(bench).runs) == 1
 
 
 def test_a_saved_run_too_old_to_be_drawn_is_still_reported_and_listed(bench, server, monkeypatch):

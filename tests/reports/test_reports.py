@@ -14,6 +14,7 @@ from gate.pipeline.project import load_project
 from gate.verdict.trends import advice_for
 from perf.worlds import make_rates, make_suite, write_history
 from tests.model_server import error
+from tests.reports.viewing import Page
 from tests.workbench import failing, numbered
 
 HOSTILE = '=1+1</script><img src=x onerror="alert(1)"> ]]> \x00\x1b[31m \uffff' + "😀" * 40_000
@@ -34,11 +35,12 @@ def test_warns_of_a_decline_a_perfect_category_and_a_hopeless_case(bench, server
     ran = bench.gate("check")
     assert ran.verdict == "pass"
     assert "⚠️ `a` is in a sustained decline" in ran.report
-    assert "`easy` scored 100% in each of the last 12 runs" in ran.report
+    perfect, hopeless = ran.result["advice"]
+    assert "`easy` scored 100% in each of the last 12 runs" in perfect
     assert (
-        "1 case never passed in the last 12 runs, and so can show no regression: `a-0`"
-        in ran.report
+        "1 case never passed in the last 12 runs, and so can show no regression: `a-0`" in hopeless
     )
+    assert all(text.replace("`", "") in Page(bench).text for text in (perfect, hopeless))
     assert "████████████" in ran.report and "████████████" in ran.out
 
 

@@ -5,15 +5,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.cli import console
-from gate.history.store import branch_file, joined
 from gate.inputs.config import load_history_path, load_name, load_policy, parse_override
 from gate.inputs.files import shown
 from gate.model.errors import GateError
-from gate.model.snapshots import Snapshot
 from gate.pipeline import run_folder
-from gate.pipeline.checkout import check_out, workspace_of
 from gate.pipeline.options import DEFAULT_CONFIG
-from gate.pipeline.repository import local_repository, workspace_history
+from gate.pipeline.repository import local_history
 from gate.reports.charts import render_badge, render_trend
 from gate.reports.data import ReportData
 from gate.reports.junit import render_junit
@@ -70,7 +67,7 @@ def _report_data(arguments: Namespace, out: Path) -> ReportData:
     # A downloaded run needs no project.
     has_config = arguments.config != DEFAULT_CONFIG or config.exists()
     path = load_history_path(config, overrides) if has_config else None
-    history = in_order(_history(config, path, arguments.history_branch)) if path else []
+    history = in_order(local_history(config, path, arguments.history_branch)) if path else []
     result = run_folder.read_result(out) if (out / run_folder.RESULT).exists() else None
     if not (result or history):
         cause = "holds no saved run, and the history is empty"
@@ -79,13 +76,3 @@ def _report_data(arguments: Namespace, out: Path) -> ReportData:
     if result and (result.cases or not history):
         return ReportData(result, run_folder.trials_by_case(out), history, name)
     return ReportData(result, {}, history, name, load_policy(config, overrides))
-
-
-def _history(config: Path, path: Path, history_branch: str | None) -> list[Snapshot]:
-    workspace = workspace_of(config, {})
-    with local_repository(config, history_branch=history_branch) as repository:
-        runs = workspace_history(path, workspace, repository)
-        if revision := repository.history_branch():
-            branch = check_out(revision, workspace, repository.scratch)
-            return joined(runs, branch.history(branch.path_of(branch_file(path))))
-    return runs
