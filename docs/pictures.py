@@ -59,7 +59,7 @@ def main() -> None:
         tab = browser.new_page(viewport={"width": 760, "height": 300}, device_scale_factor=1.5)
         tab.set_content(COMMENT_STYLE + markup)
         tab.locator("body").screenshot(path=DOCS / "comment.png")
-        tab = browser.new_page(viewport={"width": 1200, "height": 1400})
+        tab = browser.new_page(viewport={"width": 1200, "height": 1720})
         tab.goto(page.as_uri())
         tab.screenshot(path=DOCS / "report.png")
 

@@ -19,6 +19,7 @@ from gate.model.trials import Trial
 # `same`: the base's target is today's, so running it would tell nothing. `absent`: there is none
 # that can be run. `down`: an outage or the budget kept it from answering.
 ControlState = Literal["unneeded", "ran", "same", "absent", "down"]
+Alarm = Literal["regression", "suspect"]
 
 
 class Stamp(Record):
@@ -81,6 +82,9 @@ class Snapshot(Stamp, kw_only=True):
     results: dict[str, Summary]
     id: str = ""
     verdict: str = "pass"
+    # The categories, and the gated metrics, that regressed or were suspect.
+    statuses: dict[str, Alarm] = {}
+    metric_statuses: dict[str, Alarm] = {}
     # The reason for which this run's results were accepted as the new level.
     accepted: str = ""
     # The id of the accepted run that this one was measured against, or is.

@@ -1,11 +1,13 @@
 """The step after the verdict: adds the run to the history, if the verdict says that it may."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import get_args
 
 from gate.history.store import lost_suites
 from gate.model.errors import GateError
-from gate.model.result import Note
-from gate.model.snapshots import Run, Snapshot, snapshot_of
+from gate.model.result import CategoryResult, MetricResult, Note
+from gate.model.snapshots import Alarm, Run, Snapshot, snapshot_of
 from gate.model.text import digest, quote
 from gate.pipeline.load import Setup
 from gate.verdict.baseline import resets_of
@@ -64,6 +66,8 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         run.summaries,
         id=run_id,
         verdict=verdict.measured,
+        statuses=_alarms(verdict.categories),
+        metric_statuses=_alarms({name: m for name, m in verdict.metrics.items() if m.gated}),
         accepted=setup.project.redactor.text(reason or "").strip(),
         era=run_id
         if reason
@@ -84,6 +88,10 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         metrics=metric_summaries(plan, scores, verdict.metrics),
         scores=stored_scores(plan, scores),
     )
+
+
+def _alarms(results: Mapping[str, CategoryResult | MetricResult]) -> dict[str, str]:
+    return {name: each.status for name, each in results.items() if each.status in get_args(Alarm)}
 
 
 def _waived(plan: Plan, verdict: Verdict) -> set[str]:

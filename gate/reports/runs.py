@@ -90,10 +90,17 @@ def gap_in(each: CategoryResult | MetricResult, result: Result) -> str:
 
 def _recorded(run: Snapshot, change: str) -> ShownRun:
     categories = {
-        name: _reading(each.pass_rate, ERROR if each.errors and each.pass_rate is None else "")
+        name: _reading(
+            each.pass_rate,
+            ERROR if each.errors and each.pass_rate is None else "",
+            run.statuses.get(name),
+        )
         for name, each in run.results.items()
     }
-    metrics = {name: Reading(each.mean, margin=each.margin) for name, each in run.metrics.items()}
+    metrics = {
+        name: Reading(each.mean, "", run.metric_statuses.get(name), each.margin)
+        for name, each in run.metrics.items()
+    }
     rate = mean_of(run, lambda each: each.pass_rate)
     # A case that met only errors has no weight, as in the run's own result.
     if run.suite and any(each.errors for each in run.results.values()):

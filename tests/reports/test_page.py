@@ -227,6 +227,20 @@ def test_only_a_category_that_regressed_is_red(bench, server):
     assert list(page.categories) == ["b", "a"]
 
 
+def test_the_history_keeps_which_category_and_metric_regressed(bench, server):
+    bench.write("grader.py", "def rate(exchange):\n    return float(exchange.text == 'ok')\n")
+    check = {"type": "grader.py:rate", "metric": "quality"}
+    bench.setup([case | {"checks": [check]} for case in TWO], metrics={"quality": {"floor": 1}})
+    bench.gate("record")
+    server.answer = failing("b-0", "b-1")
+    bench.gate("record", "--accept", "Intended")
+    forget_the_run()
+    marks = [(name, drawn[-1]) for name, (_, drawn) in trend(bench).items()]
+    assert marks == [("b", "regressed"), ("a", "dot"), ("quality", "regressed")]
+    assert Page(bench).categories["b"]["Status"] == "regression"
+    assert sheets(bench)["Summary"][0]["Status"] == "regression"
+
+
 def test_a_category_under_its_floor_is_red_though_it_did_not_fall(bench, server):
     with_history(bench, [{"b-0": 0}], TWO)
     server.answer = failing("b-0")
