@@ -73,7 +73,9 @@ def hundredths(share: Fraction | float) -> str:
 
 
 def percent(share: Fraction | float) -> str:
-    return hundredths(share) + "%"
+    """100% and 0% mean all and none, so nothing else is rounded to them."""
+    is_between = 1e-9 < share < 1 - 1e-9
+    return hundredths(min(max(share, 0.001), 0.999) if is_between else share) + "%"
 
 
 def points(share: Fraction | float) -> str:

@@ -15,7 +15,7 @@ def next_step(result: Result, suggested: bool = False) -> str:
     if result.verdict == "inconclusive":
         return "Run it again once the errors have stopped."
     if result.verdict == "no_baseline" and result.mode == "check":
-        return "Run `gate record` on the default branch, to set the baseline."
+        return "Set the baseline with `gate record`. On GitHub, a merge to the default branch does."
     if not result.accept_with:
         return ""
     accept = f"run {quote(result.accept_with, _MAX_COMMAND_CHARS)} and commit the history"

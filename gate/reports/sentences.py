@@ -123,28 +123,22 @@ def _explain(name: str, category: CategoryResult, result: Result) -> str:
 
 
 def _what_broke(cases: list[CaseResult]) -> str:
-    worse = [case for case in cases if case.worse]
-    patterns = Counter(
-        (c.baseline_passes, c.baseline_trials, c.passes, c.trials)
-        for c in worse
-        if c.change == "broken"
-    )
-    if not patterns:
-        return (
-            f"{counted(len(worse), 'case passes', 'cases pass')} less often than before."
-            if worse
-            else ""
+    worse = sum(case.worse for case in cases)
+    broken = [case for case in cases if case.change == "broken"]
+    if not broken:
+        return f"{counted(worse, 'case passes', 'cases pass')} less often than before." * bool(
+            worse
         )
-    (passed, of, passes, trials), number = max(
-        sorted(patterns.items(), reverse=True), key=lambda item: item[1]
-    )
-    sentence = (
-        f"{counted(number, 'case')} that passed {passed} of {counted(of, 'time')} "
-        f"now {'fails' if number == 1 else 'fail'} {trials - passes} of {trials}"
-    )
-    return sentence + (
-        f", and {len(worse) - number} more got worse." if len(worse) > number else "."
-    )
+    patterns = {(c.baseline_passes, c.baseline_trials, c.passes, c.trials) for c in broken}
+    sentence = f"{counted(len(broken), 'case is', 'cases are')} newly failing"
+    if len(patterns) == 1:
+        [(passed, of, passes, trials)] = patterns
+        sentence = (
+            f"{counted(len(broken), 'case')} that passed {passed} of {counted(of, 'time')} "
+            f"now {'fail' if broken[1:] else 'fails'} {trials - passes} of {trials}"
+        )
+    more = worse - len(broken)
+    return sentence + (f", and {more} more got worse." if more else ".")
 
 
 def _chance(category: CategoryResult) -> str:
