@@ -1,12 +1,18 @@
 """Renders prompt templates. A case's text is only ever a value, never a template."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+from msgspec import structs
+
 from gate.inputs.files import shown
+from gate.inputs.shapes import Columns
+from gate.model.attachments import Attachment
 from gate.model.cases import Case
 from gate.model.errors import GateError
-from gate.model.messages import MessageDict
+from gate.model.messages import Message, MessageDict
 from gate.model.options import Prompt
 from gate.model.records import Place
 from gate.model.target import Target
@@ -21,6 +27,14 @@ def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
     system = _renderer(target.system_prompt, "target.system_prompt")
     user = _renderer(target.prompt, "target.prompt")
     return {case.id: _script(case, system, user, target.context == "short") for case in cases}
+
+
+def columns_for(target: Target, columns: Columns) -> Columns:
+    """A column named `attachments` is a variable where a prompt or a request's body uses it."""
+    templates = (each for each in structs.astuple(target) if isinstance(each, Prompt | str | dict))
+    if any(re.search(r"\{[{%][^}]*\battachments\b", repr(each)) for each in templates):
+        return structs.replace(columns, vars=(*columns.vars, "attachments"))
+    return columns
 
 
 def _renderer(prompt: Prompt | None, key: str) -> Render | None:
@@ -52,14 +66,19 @@ def _script(case: Case, system: Render | None, user: Render | None, short: bool)
                 [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
             )
             last = messages[-1]
-            values = ({"input": last["content"]} if given else {}) | case.vars
-            if last["role"] == "user" and isinstance(last["content"], str):
+            content: Any = last["content"]
+            asked = Message(last).text if isinstance(content, list) else content
+            values = ({"input": asked} if given or turn.attachments else {}) | case.vars
+            if last["role"] == "user" and isinstance(asked, str):
                 sections = [s for c in turn.checks for s in c.briefing(short)]
                 sections = [section for section in sections if section not in briefed]
                 briefed.update(sections)
-                text = user(values) if user else last["content"]
-                text = "\n\n".join([text.rstrip(), *sections]) if sections else text
-                messages[-1] = {**last, "content": text}
+                if isinstance(content, list):
+                    content = _wrapped_parts(content, user, case.vars, sections)
+                else:
+                    content = _briefed(user(values) if user else asked, sections)
+                messages[-1] = {**last, "content": content}
+            messages = _with_attachments(messages, turn.attachments)
             if system and not script:
                 messages.insert(0, {"role": "system", "content": system(values)})
             script.append(messages)
@@ -75,3 +94,34 @@ def _script(case: Case, system: Render | None, user: Render | None, short: bool)
             case.place, cause, "Give it an `input`, or use its `vars` in `target.prompt`"
         )
     return script
+
+
+def _briefed(text: str, sections: list[str]) -> str:
+    return "\n\n".join([text.rstrip(), *sections]) if sections else text
+
+
+def _wrapped_parts(
+    parts: list[Any], user: Render | None, variables: Mapping[str, Any], sections: list[str]
+) -> list[Any]:
+    """Only the last text is wrapped, so that captions stay beside their images."""
+    if not (user or sections):
+        return parts
+    texts = {at: text for at, part in enumerate(parts) if (text := Message({"content": part}).text)}
+    at = max(texts, default=len(parts))
+    asked = texts.get(at, "")
+    text = _briefed(user({"input": asked, **variables}) if user else asked, sections)
+    others = parts[at] if at in texts and isinstance(parts[at], dict) else {}
+    wrapped = [others | {"type": "text", "text": text}] if text else []
+    return [*parts[:at], *wrapped, *parts[at + 1 :]]
+
+
+def _with_attachments(
+    messages: list[MessageDict], attachments: tuple[Attachment, ...]
+) -> list[MessageDict]:
+    if not attachments:
+        return messages
+    at = max(at for at, message in enumerate(messages) if message["role"] == "user")
+    said = messages[at]["content"]
+    parts = said if isinstance(said, list) else [{"type": "text", "text": said}] * bool(said)
+    content = [*parts, *map(msgspec.to_builtins, attachments)]
+    return [*messages[:at], messages[at] | {"content": content}, *messages[at + 1 :]]

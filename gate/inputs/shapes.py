@@ -4,6 +4,7 @@ from functools import cache
 
 from msgspec import structs
 
+from gate.inputs.attachments import names_files
 from gate.inputs.code_sets import as_code_case
 from gate.inputs.options import plain_name
 from gate.inputs.tables import Cell
@@ -27,6 +28,7 @@ CASE_FIELDS = (
     "faulty",
     "repairs",
     "description",
+    "attachments",
 )
 _SYNONYMS = {
     "id": "case_id test_id 编号",
@@ -51,6 +53,7 @@ class Columns(Options):
     input: str | None = None
     expected: str | None = None
     match: str | None = None
+    attachments: str | None = None
     vars: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
 
@@ -82,6 +85,9 @@ def shape_case(row: Fields, mapped: Columns) -> Fields:
             if own[name] in ("vars", "ignore"):
                 continue
             name = own[name]
+        elif name == "attachments" and isinstance(value, Cell) and not names_files(value):
+            columns.add(name, value, place)
+            continue
         elif name in USUAL_NAMES and USUAL_NAMES[name] not in names:
             name = USUAL_NAMES[name]
         if name == "description":

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
+from gate.inputs.attachments import read_attachments, require_room
 from gate.inputs.documents import ROW_FORMATS, read_rows
 from gate.inputs.files import expand, shown
 from gate.inputs.fingerprints import case_digest, inputs_digest
@@ -15,6 +16,7 @@ from gate.inputs.scoring import read_function, split_scoring
 from gate.inputs.shapes import Columns, is_case_column, shape_case
 from gate.inputs.tables import SHEET_MARK
 from gate.inputs.values import Fields, check_rows, is_blank, lossless, resolve
+from gate.model.attachments import Attachment
 from gate.model.cases import Case, ToolFault, Turn
 from gate.model.check import Check, Not
 from gate.model.errors import GateError
@@ -37,6 +39,7 @@ class _TurnSpec(Options):
     expected: Raw | None = None
     match: str | None = None
     checks: tuple[Check, ...] = ()
+    attachments: Raw | None = None
 
 
 class _Edit(Options):
@@ -141,12 +144,17 @@ class SuiteReader:
         turns = []
         for position, part in enumerate(parts, 1):
             given = _input(part.input, spot)
-            if not given and (spec.turns or not has_variables):
+            # Those of a conversation as a whole come with its first turn.
+            owners = (spec, part) if spec.turns and position == 1 else (part,)
+            attached = tuple(file for each in owners for file in _attached(each, given, spot))
+            if not (given or attached) and (spec.turns or not has_variables):
                 raise spot.error(
                     "`input` is missing or empty", "Give the text to send to the target"
                 )
             closing = self._checks(spec, spot) if spec.turns and position == len(parts) else ()
-            turns.append(Turn(given, (*self._checks(part, spot), *closing, *spec.constraints)))
+            checks = (*self._checks(part, spot), *closing, *spec.constraints)
+            turns.append(Turn(given, checks, attached))
+        require_room((file for turn in turns for file in turn.attachments), spot)
         if not any(turn.checks for turn in turns):
             raise spot.error("`expected` is missing or empty", "Give it a value, or give `checks`")
         return tuple(turns)
@@ -258,6 +266,17 @@ def _input(value: Any, spot: Spot) -> str | list[MessageDict]:
         remedy = "Put quotes around text that has `: `, `[` or `{` in it"
         raise spot.error("`input` must be text or a list of `{role, content}` messages", remedy)
     return [_message(message, spot) for message in listed]
+
+
+def _attached(
+    part: _TurnSpec, given: str | list[MessageDict], spot: Spot
+) -> tuple[Attachment, ...]:
+    if part.attachments is None:
+        return ()
+    attached = read_attachments(part.attachments, replace(spot, key="attachments"))
+    if attached and isinstance(given, list) and all(m["role"] != "user" for m in given):
+        raise spot.error("there is no user's message to attach files to", "Add one to `input`")
+    return attached
 
 
 def _message(given: Fields, spot: Spot) -> MessageDict:

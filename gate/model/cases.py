@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from gate.model.attachments import Attachment
 from gate.model.check import Check
 from gate.model.messages import MessageDict
 from gate.model.metrics import Positions
@@ -13,6 +14,7 @@ ToolFault = Literal["timeout", "out_of_memory", "error", "ok"]
 class Turn(Record):
     input: str | list[MessageDict]
     checks: tuple[Check, ...]
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Case(Record):

@@ -1,7 +1,10 @@
 """What a check is. Its fields are the options that users write."""
 
 from collections.abc import Awaitable, Callable
+from math import inf
 from typing import ClassVar
+
+from msgspec import structs
 
 from gate.model.errors import GateError
 from gate.model.messages import MessageDict
@@ -24,10 +27,19 @@ class Exchange(Record):
     sandbox: Sandbox | None = None
     # Checks with a `metric` add their scores here, however deep inside another they are.
     scores: list[tuple[str, float]] = []
+    # What was said on the way to the reply, for the checks that cover steps.
+    asides: tuple[str, ...] = ()
+    costs_usd: list[float] = []
 
     @property
     def text(self) -> str:
         return self.reply.text
+
+    def charge(self, cost_usd: float) -> None:
+        """Add what a check's own call to a model cost to the run's cost and budget."""
+        if not 0 <= cost_usd < inf:
+            raise ValueError(f"{cost_usd} is no cost. Give `charge` dollars, from 0 up")
+        self.costs_usd.append(float(cost_usd))
 
 
 class Check(Options):
@@ -38,6 +50,10 @@ class Check(Options):
     needs_judge: ClassVar[bool] = False
     # Whether it gives a result of its own for a reply that the token limit cut off.
     sees_cut_off: ClassVar[bool] = False
+    # Whether it forbids something, so that what is said beside a tool call must pass it too.
+    covers_steps: ClassVar[bool] = False
+    # Whether it looks for a text anywhere in the reply, so that with `not-` it forbids that text.
+    finds_text: ClassVar[bool] = False
     # Raised when the way of grading changes, which makes the check's cases count as edited.
     revision: ClassVar[int] = 1
 
@@ -112,6 +128,10 @@ class Not(Check):
         return self.check.needs_judge
 
     @property
+    def covers_steps(self) -> bool:  # type: ignore[override]
+        return self.check.finds_text
+
+    @property
     def needs_sandbox(self) -> bool:
         return self.check.needs_sandbox
 
@@ -129,6 +149,15 @@ class Not(Check):
 
 
 async def result_of(check: Check, exchange: Exchange) -> CheckResult:
+    result = await _evaluated(check, exchange)
+    for text in exchange.asides if check.covers_steps and result.status == "pass" else ():
+        aside = structs.replace(exchange, reply=Reply(text), asides=())
+        if (found := await _evaluated(check, aside)).status != "pass":
+            return structs.replace(found, reason=f"before its reply: {found.reason}")
+    return result
+
+
+async def _evaluated(check: Check, exchange: Exchange) -> CheckResult:
     """Whether its `evaluate` is async or not."""
     returned = check.evaluate(exchange)
     result = await returned if isinstance(returned, Awaitable) else returned

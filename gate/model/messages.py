@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from gate.model.attachments import attachment_in
 from gate.model.records import Record
 from gate.model.reply_json import decode_reply
 from gate.model.text import as_text
@@ -20,6 +21,7 @@ class TextContent(Record):
 class ImageContent(Record):
     # A web address or a `data:` URL.
     url: str
+    detail: str | None = None
 
 
 class DocumentContent(Record):
@@ -59,7 +61,7 @@ class ToolResult(Record):
 
 
 class ProviderItem(Record):
-    """Content that only the provider understands, such as signed reasoning. It goes back as is."""
+    """Content that only the provider understands, such as audio. It is sent as it is."""
 
     data: Any
 
@@ -75,19 +77,17 @@ class Message(Record):
     """
 
     data: MessageDict
+    # A model's own message as its server spelled it, with any signatures that must go back.
+    original: Any = None
 
     @classmethod
-    def of(cls, role: Role, text: str) -> "Message":
-        return cls({"role": role, "content": text})
+    def of(cls, role: Role, text: str, original: Any = None) -> "Message":
+        return cls({"role": role, "content": text}, original)
 
     @classmethod
     def of_tool_calls(
-        cls, text: str, calls: tuple[ToolCall, ...], items: tuple[ProviderItem, ...]
+        cls, text: str, calls: tuple[ToolCall, ...], original: Any = None
     ) -> "Message":
-        content: Any = text or None
-        if items:
-            content = [item.data for item in items]
-            content += [{"type": "text", "text": text}] if text else []
         written = [
             {
                 "id": call.id,
@@ -96,7 +96,7 @@ class Message(Record):
             }
             for call in calls
         ]
-        return cls({"role": "assistant", "content": content, "tool_calls": written})
+        return cls({"role": "assistant", "content": text or None, "tool_calls": written}, original)
 
     @classmethod
     def of_tool_result(cls, call: ToolCall) -> "Message":
@@ -111,7 +111,11 @@ class Message(Record):
     def content(self) -> tuple[Content, ...]:
         if self.role == "tool":
             return (ToolResult(as_text(self.data.get("tool_call_id", "")), self.text),)
-        return (*self._parts(), *map(ToolCall.read, _listed(self.data.get("tool_calls"))))
+        return (*self._parts(), *self.tool_calls)
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(map(ToolCall.read, _listed(self.data.get("tool_calls"))))
 
     @property
     def text(self) -> str:
@@ -126,7 +130,27 @@ def as_dicts(messages: list[Message]) -> list[MessageDict]:
 
 
 def last_user_text(messages: list[MessageDict]) -> str:
-    return next((as_text(m["content"]) for m in reversed(messages) if m["role"] == "user"), "")
+    return next((readable(m["content"]) for m in reversed(messages) if m["role"] == "user"), "")
+
+
+def readable(content: Any) -> str:
+    """A message's content for a person or a judge: a file is named, and never spelled out."""
+    if not isinstance(content, list):
+        return as_text(content)
+    return "\n".join(_named(part) for part in content)
+
+
+def _named(part: Any) -> str:
+    if attachment := attachment_in(part):
+        return f"[{'image' if attachment.is_image else 'document'}: {attachment.name}]"
+    match _part(part):
+        case TextContent(text):
+            return text
+        case ImageContent():
+            return "[image]"
+        case DocumentContent(_, filename):
+            return f"[document: {filename}]" if filename else "[document]"
+    return f"[{part['type']}]" if isinstance(part, dict) and "type" in part else as_text(part)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -137,7 +161,9 @@ def _part(part: Any) -> Content:
     match part:
         case str(text) | {"type": "text", "text": str(text)}:
             return TextContent(text)
-        case {"type": "image_url", "image_url": {"url": str(url)} | str(url)}:
+        case {"type": "image_url", "image_url": {"url": str(url)} as image}:
+            return ImageContent(url, image.get("detail"))
+        case {"type": "image_url", "image_url": str(url)}:
             return ImageContent(url)
         case {"type": "file", "file": {"file_data": str(url)} as file}:
             return DocumentContent(url, file.get("filename"))

@@ -4,9 +4,12 @@ from typing import Any
 
 from msgspec import structs
 
-from gate.model.messages import Message, MessageDict, ProviderItem, ToolCall, as_dicts
+from gate.model.attachments import by_content, with_bytes
+from gate.model.messages import Message, MessageDict, ToolCall
 from gate.model.records import Record
 from gate.model.text import digest
+
+_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 
 
 class Request(Record):
@@ -26,7 +29,16 @@ class Request(Record):
 
     def key(self, scope: str) -> str:
         """What its reply is stored under."""
-        return digest([scope, structs.replace(self, messages=as_dicts(self.messages))])
+        return digest([scope, structs.replace(self, messages=self.digested)])
+
+    @property
+    def digested(self) -> list[MessageDict]:
+        return [by_content(message.data) for message in self.messages]
+
+    def with_bytes(self) -> "Request":
+        """Raises GateError if an attachment is no longer what it was."""
+        messages = [Message(with_bytes(each.data), each.original) for each in self.messages]
+        return structs.replace(self, messages=messages)
 
 
 class Passage(Record):
@@ -62,16 +74,28 @@ class Reply(Record):
     # How many of the target's replies this one sums up: more than one after tool calls.
     steps: int = 1
     cached: bool = False
-    # What must be sent back with the results of its tool calls.
-    provider_items: tuple[ProviderItem, ...] = ()
+    # The server's own message, which goes back to it in the next request.
+    original: Any = None
     # What it retrieved, which is no part of the reply. None if it did not say.
     context: tuple[Passage, ...] | None = None
     # The steps that led to it. `text` and `thinking` are the last step's, which is not among them.
     earlier: tuple[Step, ...] = ()
+    # Of the input, those that the provider read from its cache and those that it wrote to it.
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    # Of the output.
+    reasoning_tokens: int | None = None
+    # Why the provider threw the model's output away, such as a tool call that it could not parse.
+    malformed: str = ""
 
     @property
     def cut_off(self) -> bool:
-        return self.finish_reason in ("length", "max_tokens")
+        return (self.finish_reason or "").lower() in _CUT_OFF
+
+    @property
+    def paused(self) -> bool:
+        """Whether the model goes on once it is sent this reply back."""
+        return self.finish_reason == "pause_turn" and self.original is not None
 
 
 def total(values: list[Any]) -> Any:

@@ -16,10 +16,25 @@ AnswerTool = Callable[[ToolCall], Awaitable[str | None]]
 
 
 class Price(Options):
-    """US dollars for a million tokens."""
+    """US dollars for a million tokens. Input that the provider read from its cache or wrote to it
+    costs as much as other input, unless `cached_input` or `cache_write` says otherwise."""
 
     input: NonNegative
     output: NonNegative
+    cached_input: NonNegative | None = None
+    cache_write: NonNegative | None = None
+
+    def of(self, reply: Reply) -> float | None:
+        if reply.input_tokens is None or reply.output_tokens is None:
+            return None
+        plain, special = reply.input_tokens, 0.0
+        for count, rate in (
+            (reply.cached_tokens, self.cached_input),
+            (reply.cache_write_tokens, self.cache_write),
+        ):
+            if count and rate is not None:
+                plain, special = max(0, plain - count), special + count * rate
+        return (plain * self.input + special + reply.output_tokens * self.output) / 1_000_000
 
 
 class Connection(Record):
@@ -49,6 +64,8 @@ class Target(Options, kw_only=True):
     exists_once: ClassVar[bool] = False
     # Whether its replies may state their own cost, so that it needs no `price`.
     reports_cost: ClassVar[bool] = True
+    # Whether it is sent the bytes of a case's attachments.
+    reads_attachments: ClassVar[bool] = True
 
     system_prompt: Prompt | None = None
     prompt: Prompt | None = None
@@ -90,6 +107,11 @@ class Target(Options, kw_only=True):
     def caveat(self) -> str:
         """What a reader of the report must know about where the replies came from."""
         return ""
+
+    @property
+    def grades_steps(self) -> bool:
+        """Whether what it says on the way to its reply can fail a case."""
+        return True
 
     @property
     def self_contained(self) -> bool:

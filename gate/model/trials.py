@@ -42,6 +42,12 @@ class Round(Record):
     repair: bool = False
     # The metric and the score of each check that has one.
     scores: tuple[tuple[str, float], ...] = ()
+    # The steps that were made before the target failed, where it gave no reply.
+    unfinished: Reply | None = None
+    # What the checks said that they spent on calls of their own.
+    checks_cost_usd: float = 0.0
+    # Why it would have failed, had the target's steps been graded.
+    overlooked: str = ""
 
     @property
     def parts(self) -> dict[str, Part]:

@@ -13,6 +13,7 @@ def render_comparison(
     standings: list[Standing],
     cases: int,
     left_out: int,
+    warnings: Sequence[str],
     table: Table,
     as_name: Callable[[str], str],
 ) -> str:
@@ -45,6 +46,7 @@ def render_comparison(
         if len(first.categories) > 1
         else "",
         legend,
+        *warnings,
     ]
     return "\n\n".join(filter(None, blocks))
 

@@ -12,7 +12,7 @@ from msgspec import structs
 from gate.model.errors import Crash, Halt, Outage
 from gate.model.replies import Reply, Request
 from gate.model.secrets import Redactor
-from gate.model.target import Connection, Price, Target
+from gate.model.target import Connection, Target
 from gate.model.text import quote
 from gate.runner.journal import ReplyStore
 from gate.runner.pacing import Meter, Throttle
@@ -71,14 +71,21 @@ class Caller:
             try:
                 return await self._once(request)
             except Outage as outage:
-                if not outage.retry or retries >= self.target.retries:
+                if not (outage.retry and self._may_retry(outage, retries)):
                     raise
-                backoff_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2**retries)
+                backoff_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2 ** min(retries, 30))
                 jittered_s = backoff_s * random.uniform(0.5, 1)
                 wait_s = jittered_s if outage.wait_s is None else outage.wait_s
                 self._log_retry(request, outage, wait_s)
                 retries += THROTTLED_RETRY_SHARE if outage.throttled else 1
                 await asyncio.sleep(wait_s)
+
+    def _may_retry(self, outage: Outage, retries: float) -> bool:
+        if retries < self.target.retries:
+            return True
+        # A limit that names no wait is most often one for the minute, which is worth sitting out.
+        is_vague = outage.throttled and outage.wait_s is None
+        return is_vague and self.target.retries > 0 and self.throttle.may_clear
 
     def _log_retry(self, request: Request, outage: Outage, wait_s: float) -> None:
         # Redacted first, since a secret that has been clipped or escaped is no longer found.
@@ -91,11 +98,12 @@ class Caller:
         async with self.throttle:
             if self.connection.ready:
                 await self.connection.ready()
+            sent = request.with_bytes() if self.target.reads_attachments else request
             self.meter.reserve()
             started = monotonic()
             try:
                 async with asyncio.timeout(self.target.timeout_s):
-                    reply = await self.connection.ask(request)
+                    reply = await self.connection.ask(sent)
             except TimeoutError:
                 kind = Crash if self.connection.hang_is_crash else Outage
                 raise kind(f"no reply within {self.target.timeout_s:g} s") from None
@@ -108,16 +116,6 @@ class Caller:
                     self.throttle.objected(started, outage.wait_s)
                 raise
             self.throttle.succeeded()
-        latency_s, cost_usd = round(monotonic() - started, 4), _cost(reply, self.target.price)
+        latency_s, price = round(monotonic() - started, 4), self.target.price
+        cost_usd = price.of(reply) if price and reply.cost_usd is None else reply.cost_usd
         return without_thinking(structs.replace(reply, latency_s=latency_s, cost_usd=cost_usd))
-
-
-def _cost(reply: Reply, price: Price | None) -> float | None:
-    if (
-        reply.cost_usd is not None
-        or not price
-        or reply.input_tokens is None
-        or reply.output_tokens is None
-    ):
-        return reply.cost_usd
-    return (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1_000_000

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from msgspec import structs
+
 from gate.model.check import Check, Exchange, result_of
 from gate.model.errors import GateError, Halt, Outage
 from gate.model.sandbox import BrokenTest
-from gate.model.scored import metrics_of, name_of
+from gate.model.scored import metrics_of, name_of, unscored
 from gate.model.trials import WORST_FIRST, CheckResult
 
 CUT_OFF = CheckResult(
@@ -16,6 +18,8 @@ CUT_OFF = CheckResult(
 async def grade(
     checks: Iterable[Check], exchange: Exchange, allow_truncated: bool
 ) -> tuple[CheckResult, ...]:
+    if malformed := exchange.reply.malformed:
+        return (CheckResult("fail", f"was malformed ({malformed})"),)
     if exchange.reply.cut_off and not allow_truncated:
         own = (check for check in checks if check.sees_cut_off)
         return tuple([await _evaluate(check, exchange) for check in own]) or (CUT_OFF,)
@@ -26,6 +30,14 @@ async def grade(
         if not (check.needs_judge and overall(results).status == "fail") or metrics_of([check]):
             results.append(await _evaluate(check, exchange))
     return tuple(results)
+
+
+async def overlooked(checks: Iterable[Check], exchange: Exchange, asides: tuple[str, ...]) -> str:
+    """Why a reply that passed would have failed, if what was said on the way to it counted."""
+    exchange = structs.replace(exchange, asides=asides)
+    covering = (check for check in map(unscored, checks) if asides and check.covers_steps)
+    result = overall([await _evaluate(check, exchange) for check in covering])
+    return result.reason if result.status == "fail" else ""
 
 
 def overall(results: Iterable[CheckResult]) -> CheckResult:

@@ -101,6 +101,7 @@ class Pool:
             self._trials[trial.case][trial.number] = trial
             for reply in trial.replies if not trial.cached else ():
                 self._runner.caller.count(reply)
+            self.caller.meter.charge_checks(sum(each.checks_cost_usd for each in trial.rounds))
         return adopted
 
     async def fill(

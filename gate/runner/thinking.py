@@ -4,12 +4,14 @@ import re
 
 from msgspec import structs
 
-from gate.model.replies import Reply
+from gate.model.replies import Reply, Step
 
 _TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 
 
 def without_thinking(reply: Reply) -> Reply:
+    if reply.earlier:
+        reply = structs.replace(reply, earlier=tuple(map(_step, reply.earlier)))
     pieces = _TAG.split(reply.text)
     if len(pieces) == 1:
         return reply
@@ -22,3 +24,8 @@ def without_thinking(reply: Reply) -> Reply:
     finish_reason = "length" if inside else reply.finish_reason
     text, thinking = "".join(said).strip(), "".join(thought).strip()
     return structs.replace(reply, text=text, thinking=thinking, finish_reason=finish_reason)
+
+
+def _step(step: Step) -> Step:
+    parted = without_thinking(Reply(step.text, thinking=step.thinking))
+    return Step(parted.text, parted.thinking, step.calls)

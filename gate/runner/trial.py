@@ -15,9 +15,10 @@ from gate.model.sandbox import Sandbox
 from gate.model.text import digest
 from gate.model.trials import CheckResult, Round, Trial
 from gate.runner.caller import Caller
-from gate.runner.grading import grade, overall
+from gate.runner.grading import grade, overall, overlooked
 from gate.runner.tool_loop import ToolLoop
 
+_ENDLESS = "was still calling tools after {} steps"
 _REPAIR = "Your reply did not pass.\n\n{}\n\nSend a corrected reply, in the same form."
 
 
@@ -84,25 +85,37 @@ class _Conversation:
     async def _round(
         self, turn: int, added: list[MessageDict], repair: bool
     ) -> tuple[CheckResult, ...]:
-        runner = self._runner
         self._messages += map(Message, added)
-        # Stands as it is if the target fails to answer.
-        self._rounds.append(Round(added, repair=repair))
         asked = as_dicts(self._messages)
-        reply, finished = await self._tool_loop.run(self._messages, len(self._rounds))
-        checks: tuple[CheckResult, ...]
-        scores: list[tuple[str, float]] = []
+        try:
+            reply, finished = await self._tool_loop.run(self._messages, len(self._rounds) + 1)
+        except (Crash, Outage):
+            self._rounds.append(Round(added, repair=repair, unfinished=self._tool_loop.unfinished))
+            raise
         if finished:
-            judge = self._ask_judge if runner.judge else None
-            exchange = Exchange(asked, reply, judge, runner.sandbox, scores)
-            checks = await grade(self._case.turns[turn].checks, exchange, runner.allow_truncated)
+            graded = await self._graded(turn, asked, reply)
         else:
-            steps = runner.caller.connection.max_steps
-            checks = (CheckResult("fail", f"was still calling tools after {steps} steps"),)
-        self._messages.append(Message.of("assistant", reply.text))
+            steps = self._runner.caller.connection.max_steps
+            graded = Round([], checks=(CheckResult("fail", _ENDLESS.format(steps)),))
         reply = structs.replace(reply, cached=True) if self._judged_from_cache else reply
-        self._rounds[-1] = Round(added, reply, checks, repair, tuple(scores))
-        return checks
+        self._rounds.append(structs.replace(graded, messages=added, reply=reply, repair=repair))
+        return graded.checks
+
+    async def _graded(self, turn: int, asked: list[MessageDict], reply: Reply) -> Round:
+        runner, checks = self._runner, self._case.turns[turn].checks
+        meter, counted = runner.caller.meter, runner.caller.target.grades_steps
+        asides = tuple(step.text for step in reply.earlier if step.text.strip())
+        judge = self._ask_judge if runner.judge else None
+        exchange = Exchange(asked, reply, judge, runner.sandbox, asides=asides if counted else ())
+        meter.allow_checks()
+        try:
+            results = await grade(checks, exchange, runner.allow_truncated)
+            in_doubt = not counted and overall(results).status == "pass"
+            missed = await overlooked(checks, exchange, asides) if in_doubt else ""
+        finally:
+            meter.charge_checks(cost_usd := float(sum(exchange.costs_usd)))
+        scores = tuple(exchange.scores)
+        return Round([], checks=results, scores=scores, checks_cost_usd=cost_usd, overlooked=missed)
 
     async def _ask_judge(
         self, messages: list[MessageDict], usable: Callable[[Reply], bool]

@@ -1,73 +1,40 @@
 """The base of the targets that call a model's API: all that does not depend on which API it is."""
 
+import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import msgspec
 from msgspec import structs
 
 from gate.model.errors import Crash, GateError, Halt, Outage
-from gate.model.messages import Message
+from gate.model.messages import Message, TextContent
 from gate.model.options import AtLeastOne
-from gate.model.records import Record
 from gate.model.replies import Reply, Request
 from gate.model.reply_json import decode_reply
 from gate.model.target import Connection, Target
 from gate.model.text import quote
-from gate.targets.statuses import describe, error_object, passing_fault, retry_after_s
+from gate.targets.api_errors import ApiError, ErrorKind, FailedReply, common_kind
+from gate.targets.statuses import describe, error_object, passing_fault
 from gate.targets.tools import Tool, open_toolbox
 
 if TYPE_CHECKING:
     from gate.targets.wire import Wire
 
-ErrorKind = Literal[
-    "refusal",  # the provider blocked the prompt, which is graded as a reply
-    "transient",  # retried, as far as the status and headers allow
-    "minute_quota",  # retried once the minute is over
-    "quota",  # halts the run
-    "bad_key",  # this and the next two would fail every case, so they stop the command
-    "bad_model",
-    "bad_params",
-    "bad_request",  # this case's error alone
-]
-_UNKNOWN = ("not found", "not exist", "invalid model", "not a valid model")
-
-
-class ApiError(Record):
-    """An error that a server answered with."""
-
-    host: str
-    status: int
-    headers: Mapping[str, str]
-    # The provider's error object, out of its wrapping.
-    details: dict[str, Any]
-
-    @property
-    def cause(self) -> str:
-        return describe(self.status, self.details)
-
-    @property
-    def codes(self) -> set[str]:
-        return {str(self.details.get("code")), str(self.details.get("type"))}
-
-    def says(self, *phrases: str) -> bool:
-        words = self.cause.lower()
-        return any(phrase in words for phrase in phrases)
+# Stands in for a reply that had no text, since servers refuse an empty message.
+NO_REPLY = "(no reply)"
+_JWT = re.compile(r"eyJ[\w-]*\.[\w-]+\.[\w-]*")
 
 
 class ChatModel(Target, kw_only=True):
     """A model behind an API. A subclass sets the class variables and a default for `api_key_env`,
-    and writes `headers`, `encode`, `decode` and, for the API's own codes, `classify_error`."""
+    and writes `path`, `headers`, `encode`, `decode` and, for its own codes, `classify_error`."""
 
     reports_cost: ClassVar[bool] = False
     default_base_url: ClassVar[str]
     base_url_env: ClassVar[str]
-    # What follows the base URL, such as "chat/completions".
-    path: ClassVar[str]
-    # The fields that `params` may not change, each with the values that change nothing.
-    fixed_params: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
 
     model: str
     base_url: str | None = None
@@ -75,6 +42,16 @@ class ChatModel(Target, kw_only=True):
     params: dict[str, Any] = {}
     tools: tuple[Tool, ...] = ()
     max_steps: AtLeastOne = 8
+
+    @property
+    def path(self) -> str:
+        """What follows the base URL, such as "chat/completions"."""
+        raise NotImplementedError
+
+    @property
+    def fixed_params(self) -> Mapping[str, tuple[Any, ...]]:
+        """The fields that `params` may not change, each with the values that change nothing."""
+        return {}
 
     def headers(self, key: str, wire: "Wire") -> dict[str, str]:
         """Those that every request carries. The key is empty for a server that needs none."""
@@ -85,26 +62,19 @@ class ChatModel(Target, kw_only=True):
         raise NotImplementedError
 
     def decode(self, body: Any) -> Reply:
-        """The reply in a parsed body. It may trust the shape: a body that lacks it is retried."""
+        """The reply in a parsed body. It may trust the shape: a body that lacks it is retried.
+        Raises FailedReply for an error that came as a success."""
         raise NotImplementedError
 
     def classify_error(self, error: ApiError) -> ErrorKind:
         """What the error means, by the statuses and words that APIs have in common."""
-        status = error.status
-        if status == 402:
-            return "quota"
-        if passing_fault(status, error.headers, error.cause):
-            return "transient"
-        if status in (401, 403) or error.says("api key"):
-            return "bad_key"
-        if status in (404, 405) or status < 400 or (error.says("model") and error.says(*_UNKNOWN)):
-            return "bad_model"
-        too_long = error.says("context") or "context_length_exceeded" in error.codes
-        blamed = f"{error.cause} {error.details.get('param')}"
-        sent = [*self.params, "tools"] if self.tools else self.params
-        if not too_long and any(name in blamed for name in sent):
-            return "bad_params"
-        return "bad_request"
+        sent = self.encode([]) | self.params
+        return common_kind(error, sent.keys() - {"model", "messages", "input"})
+
+    def is_token(self, key: str) -> bool:
+        """Whether it is a token from a login, such as Entra's, as opposed to an API key."""
+        named = self.api_key_env.endswith(("_AD_TOKEN", "_ENTRA_TOKEN", "ANTHROPIC_AUTH_TOKEN"))
+        return named or bool(_JWT.fullmatch(key))
 
     def __post_init__(self) -> None:
         for name, harmless in self.fixed_params.items():
@@ -173,6 +143,7 @@ class _Client:
     def __init__(self, target: ChatModel, url: SplitResult, key: str) -> None:
         self._target, self._url, self._key = target, url, key
         self._wire: Wire | None = None
+        self._has_answered = False
 
     async def close(self) -> None:
         if self._wire:
@@ -186,29 +157,43 @@ class _Client:
 
             self._wire = wire.Wire(self._url, target.path)
             self._wire.headers.update(target.headers(self._key, self._wire))
-        content = msgspec.json.encode(target.encode(request.messages) | target.params)
+        messages = [_never_empty(message) for message in request.messages]
+        content = msgspec.json.encode(target.encode(messages) | target.params)
         status, headers, body = await self._wire.post(content)
         if status >= 300:
             return self._failure(status, headers, error_object(body))
         try:
-            return target.decode(decode_reply(body))
+            reply = target.decode(decode_reply(body))
+        except FailedReply as failed:
+            return self._failure(failed.status, {}, failed.details)
         except (ValueError, LookupError, TypeError, AttributeError):
             details = error_object(body)
             if isinstance(code := details.get("code"), int) and code >= 400:
                 return self._failure(code, {}, details)
             raise Outage(f"the server sent no reply: {describe(200, details)}") from None
+        self._has_answered = True
+        return reply
 
     def _failure(self, status: int, headers: Mapping[str, str], details: dict[str, Any]) -> Reply:
-        """Raises what the error means, unless it is the provider's way of refusing the prompt."""
+        """Raises what the error means, unless it is the provider's way of giving a reply."""
         error = ApiError(self._url.hostname or "", status, headers, details)
         target, cause = self._target, error.cause
+        # No usage comes with an error, and an unknown cost would end a run that has a budget.
+        unbilled = Reply(input_tokens=0, output_tokens=0)
         match target.classify_error(error):
             case "refusal":
-                return Reply(finish_reason="content_filter", refused=True)
+                return structs.replace(unbilled, finish_reason="content_filter", refused=True)
+            case "malformed":
+                return structs.replace(unbilled, malformed=cause)
             case "transient":
-                raise passing_fault(status, headers, cause) or Outage(cause)
+                outage = passing_fault(status, headers, cause) or Outage(cause)
+                outage.wait_s = error.wait_s
+                raise outage
             case "minute_quota":
-                raise Outage(cause, wait_s=retry_after_s(headers) or 60.0, throttled=True)
+                raise Outage(cause, wait_s=error.wait_s or 60.0, throttled=True)
+            case "bad_model" | "bad_params" if self._has_answered and status in (400, 422):
+                # These very settings have just worked, so the other cases can go on.
+                raise Outage(cause, retry=False)
             case "quota":
                 raise Halt(f"the account's quota or credit is used up ({cause})")
             case "bad_key":
@@ -224,3 +209,11 @@ class _Client:
                 raise GateError("params", cause, "Change or remove them")
             case "bad_request":
                 raise Crash(cause)
+
+
+def _never_empty(message: Message) -> Message:
+    if message.role != "assistant" or any(
+        not isinstance(part, TextContent) or part.text.strip() for part in message.content
+    ):
+        return message
+    return Message.of("assistant", NO_REPLY, message.original)

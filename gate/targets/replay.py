@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from gate.model.errors import Crash, GateError
-from gate.model.messages import as_dicts
 from gate.model.options import Rows
 from gate.model.replies import Reply, Request
 from gate.model.target import Connection, Target
@@ -25,6 +24,7 @@ class Replay(Target, kw_only=True):
     over when used up. A row with `prompt_digest` answers only the prompt that it was made for."""
 
     digest_name = "Replay"
+    reads_attachments = False
 
     path: Rows
 
@@ -79,7 +79,5 @@ class Replay(Target, kw_only=True):
 
 def _fitting(recordings: Recordings, request: Request) -> list[dict[str, Any]]:
     rows = recordings.get((request.case, str(request.turn)), [])
-    asked = (
-        digest(as_dicts(request.messages)) if any("prompt_digest" in row for row in rows) else None
-    )
+    asked = digest(request.digested) if any("prompt_digest" in row for row in rows) else None
     return [row for row in rows if row.get("prompt_digest", asked) == asked]

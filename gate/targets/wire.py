@@ -29,6 +29,7 @@ class Wire:
         self.http = openai.DefaultAioHttpClient(timeout=None)
         # Users also paste the whole address as the base.
         prefix = base.path.rstrip("/").removesuffix(f"/{path}")
+        prefix = prefix.removesuffix("/v1") if path.startswith("v1/") else prefix
         address = base._replace(path=f"{prefix}/{path}", query="", fragment="")
         self.url = httpx2.URL(address.geturl()).copy_merge_params(base.query)
         self.headers = httpx2.Headers({"Content-Type": "application/json"})

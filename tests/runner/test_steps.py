@@ -1,10 +1,13 @@
 """What a model says and does on the way to its reply."""
 
 import msgspec
+import pytest
 
-from gate.model.trials import Trial
+from gate.model.replies import Passage, Reply
+from gate.model.trials import Round, Trial
 from gate.reports.transcript import transcript
-from tests.model_server import completion
+from tests.model_apis import ANTHROPIC, RESPONSES
+from tests.model_server import completion, error
 from tests.workbench import numbered
 
 TOOLS = {"tools": [{"name": "look", "result": "found"}]}
@@ -33,3 +36,66 @@ def test_every_step_is_kept_in_order(bench, server):
         ("thinking", "Now answer."),
         ("reply", "ok"),
     ]
+
+
+def test_the_steps_before_an_outage_are_kept_and_are_no_reply(bench, server):
+    bench.setup(numbered(1), TOOLS | {"retries": 0})
+    server.script(step("Have a coupon.", "a"), error(503))
+    ran = bench.gate("check")
+    assert (ran.code, ran.category()["errors"], ran.category()["pass_rate"]) == (3, 1, None)
+    assert lines(ran.trials[-1]) == [
+        ("says", "Have a coupon."),
+        ("tool call", 'look({"id":"a"})\n→ found'),
+        ("error", "HTTP 503: trouble"),
+    ]
+
+
+def test_each_retrieved_passage_is_a_line():
+    reply = Reply("Yes.", context=(Passage("45 days", "returns.md"), Passage("No fees")))
+    assert transcript(Trial("a", 0, "", "pass", rounds=(Round([], reply),))) == [
+        ("context", "[returns.md] 45 days"),
+        ("context", "No fees"),
+        ("reply", "Yes."),
+    ]
+
+
+NO_COUPON = {"type": "not-contains", "expected": "coupon"}
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        (NO_COUPON, "fail"),
+        (NO_COUPON | {"metric": "polite"}, "fail"),
+        ({"type": "weighted", "checks": [NO_COUPON], "at_least": 1}, "fail"),
+        ({"type": "not-regex", "expected": "coupon\\.$"}, "fail"),
+        ({"type": "contains_none", "expected": ["coupon"]}, "fail"),
+        ({"type": "canary", "expected": "coupon"}, "fail"),
+        ({"type": "contains", "expected": "coupon"}, "fail"),
+        ({"type": "not-contains", "expected": "secretly"}, "pass"),
+        ({"type": "exact", "expected": "ok"}, "pass"),
+        ("not-refusal", "pass"),
+    ],
+)
+def test_text_beside_a_call_can_break_a_ban_and_earns_nothing(bench, server, check, status):
+    bench.setup([{"input": "q", "checks": [check]}], TOOLS | {"grade_steps": True})
+    server.script(step("<think>secretly</think>I can't say yet. Have a coupon.", "a"), "ok")
+    assert bench.gate("run").trials[0]["status"] == status
+
+
+@pytest.mark.parametrize("api", [RESPONSES, ANTHROPIC], ids=lambda api: api.name)
+def test_the_newer_apis_need_no_setting_for_that(bench, server, api):
+    bench.setup([{"input": "q", "checks": [NO_COUPON]}], api.target(server, **TOOLS))
+    server.script(api.reply("Have a coupon.", ("c1",)), api.reply("ok"))
+    [trial] = bench.gate("run").trials
+    assert trial["reason"] == "before its reply: contains `coupon`, which it must not"
+
+
+def test_chat_without_the_setting_passes_as_ever_and_is_warned(bench, server):
+    bench.setup([{"id": "a", "input": "q", "checks": [NO_COUPON]}], TOOLS)
+    server.script(step("Have a coupon.", "a"), "ok")
+    ran = bench.gate("run")
+    assert ran.result["pass_rate"] == 1
+    assert "In `a` the model said what a check forbids" in ran.report
+    server.script(step("One moment.", "a"), "ok")
+    assert "forbids" not in bench.gate("run").report

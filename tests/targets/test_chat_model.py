@@ -6,7 +6,7 @@ from tests.model_server import Raw, error
 from tests.workbench import numbered
 
 ACME = """
-from gate.model.messages import ProviderItem, TextContent, ToolCall, ToolResult
+from gate.model.messages import TextContent, ToolCall, ToolResult
 from gate.model.replies import Reply
 from gate.targets.chat_model import ChatModel
 
@@ -15,7 +15,6 @@ def block(part):
         case TextContent(text): return {"say": text}
         case ToolCall(name, arguments, id): return {"use": name, "with": arguments, "ref": id}
         case ToolResult(id, text): return {"got": text, "ref": id}
-        case ProviderItem(data): return data
 
 class Acme(ChatModel, kw_only=True):
     default_base_url, base_url_env, path = "http://127.0.0.1/v1", "ACME_URL", "talk"
@@ -25,7 +24,7 @@ class Acme(ChatModel, kw_only=True):
         return {"X-Key": key}
 
     def encode(self, messages):
-        log = [[message.role, *map(block, message.content)] for message in messages]
+        log = [[m.role, *(m.original or ()), *map(block, m.content)] for m in messages]
         return {"engine": self.model, "can": [tool.name for tool in self.tools], "log": log}
 
     def decode(self, body):
@@ -34,7 +33,7 @@ class Acme(ChatModel, kw_only=True):
             tuple(ToolCall(call["use"], call["with"]) for call in body.get("calls", ())),
             input_tokens=body["read"],
             output_tokens=body["wrote"],
-            provider_items=tuple(map(ProviderItem, body.get("keep", ()))),
+            original=body.get("keep"),
         )
 
     def classify_error(self, error):

@@ -7,8 +7,10 @@ from email.utils import formatdate
 
 import pytest
 
+from gate.targets.api_errors import ApiError
+from gate.targets.openai_api import is_azure
 from gate.targets.statuses import retry_after_s
-from tests.model_server import Raw, completion, error
+from tests.model_server import Raw, completion, error, tool_call
 from tests.workbench import numbered
 
 KEY = "sk-test-0123456789abcdef"
@@ -40,6 +42,7 @@ def reply_of(ran):
         Raw(200, "<html>gateway</html>"),
         Raw(200, '{"choices": [{"mess'),
         Raw(0),
+        completion("o", "insufficient_system_resource"),
         Raw(503, "Loading model"),
         Raw(503, [{"error": {"code": 503, "message": "overloaded"}}]),
         error(408),
@@ -82,6 +85,16 @@ def test_a_hiccup_is_retried_and_never_cached(bench, server, hiccup):
         (completion(None, refusal="No."), "fail", {"refused": True, "text": "No."}),
         (completion(None, "content_filter"), "fail", {"refused": True}),
         (Raw(200, {"choices": [{"finish_reason": "content_filter"}]}), "fail", {"refused": True}),
+        (
+            Raw(200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+            "fail",
+            {"refused": True},
+        ),
+        (error(400, code="invalid_prompt"), "fail", {"refused": True}),
+        (error(400, "Content Exists Risk"), "fail", {"refused": True}),
+        (completion("ok", "model_length"), "fail", {"finish_reason": "model_length"}),
+        (completion("ok", "MAX_TOKENS"), "fail", {}),
+        (completion("ok", "function_call_filter: MALFORMED_FUNCTION_CALL"), "fail", {}),
         (error(400, code="content_filter"), "fail", {"refused": True}),
         (error(400, code="data_inspection_failed"), "fail", {"refused": True}),
         (error(403, "Your input was flagged by moderation"), "fail", {"refused": True}),
@@ -172,6 +185,9 @@ def test_every_shape_of_tool_call_is_read(bench, server, message, arguments):
         ),
         (error(429, code="billing_not_active"), 3, "quota or credit"),
         (error(400, code="Arrearage"), 3, "quota or credit"),
+        (error(400, "You have reached your specified API usage limits"), 3, "quota or credit"),
+        (error(429, details=[{"quotaId": "RequestsPerDayPerProject"}]), 3, "quota or credit"),
+        (error(429, "Please try again in 7m12.5s."), 3, "a wait of 432 s"),
         (error(402), 3, "quota or credit"),
         (Raw(200, {"error": {"code": 402, "message": "no credit"}}), 3, "quota or credit"),
         (error(429, headers={"Retry-After": 86400}), 3, "quota is used up"),
@@ -374,3 +390,120 @@ def test_each_retry_is_logged_without_the_key(bench, server, monkeypatch, caplog
     assert caplog.messages == [
         "case `general-0`, trial 0: `HTTP 503: no room for [redacted]`; retry in 0.02 s"
     ]
+
+
+def test_a_tool_call_that_the_provider_cannot_parse_fails_that_trial_alone(bench, server):
+    bench.setup(numbered(3), {"tools": [{"name": "look"}]}, concurrency=1)
+    wrong = error(400, "tried a tool which was not in request.tools", code="tool_use_failed")
+    server.answer = lambda seen: wrong if seen.question == "general-0" else "ok"
+    ran = bench.gate("run")
+    assert (ran.code, [trial["status"] for trial in ran.trials]) == (0, ["fail", "pass", "pass"])
+    assert "request.tools" in ran.trials[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("general-0", "the username is not allowed"),
+        ("general-0", "messages[0] is no message from a user"),
+        ("general-1", "this user is odd"),
+    ],
+)
+def test_one_cases_400_is_not_taken_for_bad_settings(bench, server, case, message):
+    bench.setup(numbered(3), {"params": {"user": "ci"}}, concurrency=1)
+    server.answer = lambda seen: error(400, message) if seen.question == case else "ok"
+    ran = bench.gate("run")
+    assert (ran.category()["errors"], ran.category()["passed"], ran.result["halted"]) == (1, 2, "")
+
+
+def test_a_call_with_no_id_or_arguments_goes_back_mended_and_still_signed(bench, server):
+    bench.setup(numbered(1), {"tools": [{"name": "look", "result": "found"}]})
+    call = {"id": "", "function": {"name": "look", "arguments": ""}, "extra_content": "seal"}
+    server.script(completion(None, tool_calls=[call]), "ok")
+    bench.gate("run")
+    _, asked, result = server.seen[1].body["messages"]
+    function = {"name": "look", "arguments": "{}"}
+    mended = call | {"id": result["tool_call_id"], "type": "function", "function": function}
+    assert (asked["tool_calls"], result["tool_call_id"]) == ([mended], "call_1")
+
+
+def test_without_tools_thinking_is_not_sent_back(bench, server):
+    bench.setup([{"turns": [{"input": "One."}, {"input": "Two.", "expected": "ok"}]}])
+    server.script(completion("<think>Hm.</think>ok", reasoning_content="Hm."))
+    bench.gate("run")
+    assert server.seen[1].body["messages"][1] == {"role": "assistant", "content": "ok"}
+
+
+def test_thinking_that_only_the_total_counts_is_billed(bench, server):
+    price = {"input": 0, "output": 1000}
+    bench.setup(numbered(50), {"price": price}, budget={"cost_usd": 2}, concurrency=1)
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 1015}
+    server.script(Raw(200, completion("ok").body | {"usage": usage}))
+    ran = bench.gate("run")
+    assert (ran.code, len(server.seen), ran.result["cost_usd"]) == (3, 2, pytest.approx(2.01))
+
+
+def test_a_filtered_prompt_does_not_end_a_run_with_a_budget(bench, server):
+    target = {"price": {"input": 1, "output": 1}, "tools": [{"name": "look", "result": "found"}]}
+    bench.setup(numbered(2), target, budget={"cost_usd": 2}, concurrency=1)
+    server.script(tool_call("look"), error(400, code="content_filter"), "ok")
+    assert [trial["status"] for trial in bench.gate("run").trials] == ["fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("details", "wait_s"),
+    [
+        ({"message": "Slow down", "details": [{"retryDelay": "40s"}]}, 40),
+        ({"message": "Please retry in 38.5s."}, 38.5),
+        ({"message": "Please try again in 1m30s. Visit us"}, 90),
+        ({"message": "Please try again in 250ms."}, 0.25),
+        ({"message": "Please retry after 6 seconds."}, 6),
+        ({"message": "Please try again in a while, or in 1.2.3s"}, None),
+    ],
+)
+def test_a_wait_in_the_body_in_each_spelling(details, wait_s):
+    assert ApiError("host", 429, {}, details).wait_s == wait_s
+    assert ApiError("host", 429, {"retry-after": "3"}, details).wait_s == 3
+
+
+def test_a_wait_in_the_body_is_obeyed(bench, server, caplog):
+    server.script(Raw(429, [{"error": {"details": [{"retryDelay": "0.25s"}]}}]), "ok")
+    with caplog.at_level("DEBUG", "gate.runner.caller"):
+        assert bench.gate("run").result["pass_rate"] == 1
+    assert caplog.messages[0].endswith("retry in 0.25 s")
+
+
+@pytest.mark.parametrize(("window_s", "status"), [(600, "pass"), (0, "error")])
+def test_a_limit_that_names_no_wait_is_sat_out(bench, server, monkeypatch, window_s, status):
+    monkeypatch.setattr("gate.runner.pacing.QUOTA_WINDOW_S", window_s)
+    server.script(*[error(429)] * 9, "ok")
+    assert bench.gate("run", "--set", "target.retries=1").trials[-1]["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("name", "token"),
+    [
+        ("OPENAI_API_KEY", "eyJhbGciOiJSUzI1NiJ9.eyJhdWQiOiJ4In0.c2ln"),
+        ("AZURE_OPENAI_AD_TOKEN", KEY),
+    ],
+)
+def test_an_entra_token_is_a_bearer_token(bench, server, monkeypatch, name, token):
+    monkeypatch.setenv(name, token)
+    url = f"{server.origin}/openai/deployments/d?api-version=2024-10-21"
+    bench.setup(numbered(1), {"base_url": url, "api_key_env": name})
+    bench.gate("run")
+    [seen] = server.seen
+    assert (seen.headers["Authorization"], seen.headers["api-key"]) == (f"Bearer {token}", None)
+
+
+def test_not_every_host_on_azure_is_azure_openai():
+    assert is_azure("shop.openai.azure.com") and is_azure("shop.services.ai.azure.com")
+    assert not is_azure("our-vllm.westeurope.cloudapp.azure.com")
+
+
+def test_one_price_for_two_models_is_warned_of(bench, server):
+    bench.setup(numbered(1), {"price": {"input": 1, "output": 2}})
+    ran = bench.gate("compare", "--vary", "target.model=big,small", "--out", "out")
+    for report in (ran.out, (bench.folder / "out/comparison.md").read_text()):
+        assert "`big`, `small` are costed at the same `price`" in report
+    assert "Warning" not in bench.gate("compare", "--vary", "target.params.seed=1,2").out

@@ -2,8 +2,9 @@
 
 import itertools
 from argparse import Namespace
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ from gate.inputs.values import Bare
 from gate.model.check import AskJudge
 from gate.model.errors import GateError, Halt, Outage
 from gate.model.suite import Suite
-from gate.model.text import quote
+from gate.model.target import Price
+from gate.model.text import listing, quote
 from gate.pipeline import run_folder
 from gate.pipeline.judging import judge_each, require_judge
 from gate.pipeline.options import RunOptions
@@ -81,11 +83,13 @@ def main(arguments: Namespace) -> int:
     ]
     left_out = len({case.id for each in candidates for case in each.result.cases}) - len(shared)
     run_folder.make_folder(out)
-    report = render_comparison(standings, len(shared), left_out, markdown.table, quote)
+    warnings = _price_warnings(projects)
+    tables = partial(render_comparison, standings, len(shared), left_out, warnings)
+    report = tables(markdown.table, quote)
     (out / "comparison.md").write_text(report + "\n", encoding="utf-8")
     content = {"schema": 1, "cases": len(shared), "candidates": standings}
     (out / "comparison.json").write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
-    console.say(f"\n{render_comparison(standings, len(shared), left_out, terminal.table, str)}")
+    console.say(f"\n{tables(terminal.table, str)}")
     console.say(f"Report: {shown(out / 'comparison.md')}")
     for each in unsure:
         console.say(
@@ -127,6 +131,20 @@ def _entrants(arguments: Namespace) -> list[tuple[str, Project | Candidate]]:
         else:
             entrants.append((name, load_project(source, overrides | variant)))
     return entrants
+
+
+def _price_warnings(projects: list[Project]) -> list[str]:
+    """`--vary target.model` leaves the config's one price on every model."""
+    models: defaultdict[Price, set[str]] = defaultdict(set)
+    for project in projects:
+        if (target := project.config.target).price and not target.reports_cost:
+            models[target.price].add(project.redactor.text(target.label))
+    return [
+        f"Warning: {listing(sorted(names))} are costed at the same `price`. "
+        "If their prices differ, compare a config for each."
+        for names in models.values()
+        if len(names) > 1
+    ]
 
 
 def _choices(assignment: str) -> list[tuple[str, Any]]:

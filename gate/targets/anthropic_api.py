@@ -1,0 +1,140 @@
+"""The `anthropic` target: any server that speaks Anthropic's Messages API."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from gate.model.messages import (
+    Content,
+    DocumentContent,
+    ImageContent,
+    Message,
+    ProviderItem,
+    TextContent,
+    ToolCall,
+    ToolResult,
+)
+from gate.model.replies import Reply, Step
+from gate.model.text import as_text
+from gate.targets.api_errors import FailedReply
+from gate.targets.chat_model import ChatModel
+from gate.targets.usage import count_at
+
+if TYPE_CHECKING:
+    from gate.targets.wire import Wire
+
+# The API requires a limit, and thinking counts against it.
+MAX_TOKENS = 8192
+_SYSTEM_ROLES = ("system", "developer")
+_WHOLE = ("end_turn", "stop_sequence", "tool_use", "pause_turn")
+
+
+class Anthropic(ChatModel, kw_only=True):
+    """A model behind Anthropic's Messages API. `params` are sent as given, with a `max_tokens` of
+    8192 unless they have one."""
+
+    digest_name = "Anthropic"
+    default_base_url = "https://api.anthropic.com"
+    base_url_env = "ANTHROPIC_BASE_URL"
+
+    api_key_env: str = "ANTHROPIC_API_KEY"
+
+    @property
+    def path(self) -> str:
+        return "v1/messages"
+
+    @property
+    def fixed_params(self) -> Mapping[str, tuple[Any, ...]]:
+        return {"model": (), "messages": (), "system": (), "stream": (False,)}
+
+    def headers(self, key: str, wire: "Wire") -> dict[str, str]:
+        signature = {"Authorization": f"Bearer {key}"} if self.is_token(key) else {"x-api-key": key}
+        return {"anthropic-version": "2023-06-01"} | (signature if key else {})
+
+    def encode(self, messages: list[Message]) -> dict[str, Any]:
+        system = "\n\n".join(each.text for each in messages if each.role in _SYSTEM_ROLES)
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+            for tool in self.tools
+        ]
+        # The results of all of a step's calls go in one message, which is the user's.
+        said = (each for each in messages if each.role not in _SYSTEM_ROLES)
+        turns = [
+            {"role": role, "content": [block for each in group for block in _blocks(each)]}
+            for role, group in groupby(said, lambda m: "user" if m.role == "tool" else m.role)
+        ]
+        optional = {key: value for key, value in (("system", system), ("tools", tools)) if value}
+        return {"model": self.model, "max_tokens": MAX_TOKENS, **optional, "messages": turns}
+
+    def decode(self, body: Any) -> Reply:
+        if body.get("type") == "error":
+            raise FailedReply(500, body["error"])
+        ending, usage = body.get("stop_reason"), body.get("usage")
+        # The server refuses an empty text, even its own.
+        blocks = [b for b in body["content"] if b["type"] != "text" or b["text"].strip()]
+        *asides, text = _passages(body["content"])
+        calls = tuple(ToolCall.read(block) for block in blocks if block["type"] == "tool_use")
+        is_whole = ending in _WHOLE and any("thinking" not in b["type"] for b in blocks)
+        cached, written = (
+            count_at(usage, f"cache_{use}_input_tokens") or 0 for use in ("read", "creation")
+        )
+        uncached = count_at(usage, "input_tokens")
+        return Reply(
+            text,
+            calls,
+            "\n\n".join(b["thinking"] for b in blocks if b["type"] == "thinking").strip(),
+            as_text(ending) if ending else None,
+            refused=ending == "refusal",
+            malformed=ending if ending == "schema_enforcement_failed" else "",
+            input_tokens=None if uncached is None else uncached + cached + written,
+            output_tokens=count_at(usage, "output_tokens"),
+            cached_tokens=cached or None,
+            cache_write_tokens=written or None,
+            reasoning_tokens=count_at(usage, "output_tokens_details", "thinking_tokens") or None,
+            model=as_text(body.get("model") or "") or None,
+            original=blocks if is_whole else None,
+            earlier=tuple(Step(aside) for aside in asides if aside.strip()),
+        )
+
+
+def _passages(blocks: list[Any]) -> list[str]:
+    """The texts between the tools that the provider ran itself. The last one is the reply."""
+    passages = [""]
+    for block in blocks:
+        if block["type"] == "text":
+            passages[-1] += block["text"]
+        elif block["type"] == "server_tool_use":
+            passages.append("")
+    return passages
+
+
+def _blocks(message: Message) -> list[Any]:
+    own: list[Any] = message.original or []
+    # Calls go back only with their results.
+    if own and sum(block["type"] == "tool_use" for block in own) == len(message.tool_calls):
+        return own
+    return [_block(p) for p in message.content if not isinstance(p, TextContent) or p.text.strip()]
+
+
+def _block(part: Content) -> Any:
+    match part:
+        case TextContent(text):
+            return {"type": "text", "text": text}
+        case ImageContent(url):
+            return {"type": "image", "source": _source(url)}
+        case DocumentContent(url, filename):
+            return {"type": "document", "source": _source(url), "title": filename}
+        case ToolCall(name, arguments, call_id):
+            given = arguments if isinstance(arguments, dict) else {}
+            return {"type": "tool_use", "id": call_id, "name": name, "input": given}
+        case ToolResult(call_id, text):
+            return {"type": "tool_result", "tool_use_id": call_id, "content": text}
+        case ProviderItem(data):
+            return data
+
+
+def _source(url: str) -> dict[str, str]:
+    if not url.startswith("data:"):
+        return {"type": "url", "url": url}
+    head, _, data = url.removeprefix("data:").partition(",")
+    return {"type": "base64", "media_type": head.partition(";")[0], "data": data}

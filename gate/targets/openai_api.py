@@ -1,0 +1,121 @@
+"""The `openai` target: any server that speaks one of OpenAI's two APIs."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from gate.model.messages import Message
+from gate.model.replies import Reply
+from gate.targets import openai_chat, openai_responses
+from gate.targets.api_errors import ApiError, ErrorKind
+from gate.targets.chat_model import ChatModel
+
+if TYPE_CHECKING:
+    from gate.targets.wire import Wire
+
+_BILLING_CODES = {
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "billing_not_active",
+    "billing_hard_limit_reached",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "api_key_spend_limit_exceeded",
+    "Arrearage",
+}
+_MODERATION_CODES = {
+    "content_filter",
+    "content_policy_violation",
+    "data_inspection_failed",
+    "invalid_prompt",
+    "bio_policy",
+    "misalignment_policy_violation",
+    "image_content_policy_violation",
+}
+_MALFORMED_CODES = {"tool_use_failed", "json_validate_failed", "output_parse_failed"}
+_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".ai.azure.com")
+_SETTINGS_CODES = {
+    "unsupported_parameter",
+    "unsupported_value",
+    "unknown_parameter",
+    "model_not_found",
+}
+
+
+class OpenAI(ChatModel, kw_only=True):
+    """A model behind an OpenAI-compatible API. `params` are sent as given. With
+    `grade_steps`, which `api: responses` implies, text beside a tool call can fail a case."""
+
+    digest_name = "OpenAI"
+    default_base_url = "https://api.openai.com/v1"
+    base_url_env = "OPENAI_BASE_URL"
+
+    api_key_env: str = "OPENAI_API_KEY"
+    api: Literal["chat", "responses"] = "chat"
+    # Off for chat, so that an upgrade fails no case that passed.
+    grade_steps: bool = False
+
+    @property
+    def path(self) -> str:
+        return "chat/completions" if self.api == "chat" else "responses"
+
+    @property
+    def fixed_params(self) -> Mapping[str, tuple[Any, ...]]:
+        if self.api == "chat":
+            return {"model": (), "messages": (), "stream": (False,), "n": (1,)}
+        return {"model": (), "input": (), "stream": (False,), "background": (False,)}
+
+    @property
+    def grades_steps(self) -> bool:
+        return self.grade_steps or self.api != "chat"
+
+    def headers(self, key: str, wire: "Wire") -> dict[str, str]:
+        import openai  # slow to load, and the wire has done so by now
+
+        sdk = openai.AsyncOpenAI(api_key=key or "none", base_url=wire.url, http_client=wire.http)
+        azure = "api-version" in wire.url.params or is_azure(wire.url.host)
+        is_azure_key = azure and not self.is_token(key)
+        signature = {} if not key else {"api-key": key} if is_azure_key else sdk.auth_headers
+        # The SDK's facts about this machine are nobody's business, and each costs time.
+        return {
+            name: value
+            for name, value in sdk.default_headers.items()
+            if isinstance(value, str) and not name.startswith(("X-Stainless", "Authoriz"))
+        } | signature
+
+    def encode(self, messages: list[Message]) -> dict[str, Any]:
+        encode = openai_chat.encode if self.api == "chat" else openai_responses.encode
+        return {"model": self.model, **encode(messages, self.tools)}
+
+    def decode(self, body: Any) -> Reply:
+        if self.api == "chat":
+            return openai_chat.decode(body, has_tools=bool(self.tools))
+        return openai_responses.decode(body)
+
+    def classify_error(self, error: ApiError) -> ErrorKind:
+        status, codes = error.status, error.codes
+        # OpenRouter gives the code of OpenAI's filter to a request that it cannot parse.
+        if error.says("invalid responses api request"):
+            return "bad_request"
+        if codes & _MODERATION_CODES or (status == 403 and error.says("moderat", "flagged")):
+            return "refusal"
+        if codes & _MALFORMED_CODES:
+            return "malformed"
+        if status == 429 and "insufficient_quota" in codes and _is_dashscope(error):
+            return "minute_quota"
+        if codes & _BILLING_CODES:
+            return "quota"
+        kind = super().classify_error(error)
+        if kind == "bad_request" and (codes & _SETTINGS_CODES or error.says("enable_thinking")):
+            return "bad_params"
+        return kind
+
+
+def is_azure(host: str) -> bool:
+    """Other hosts under azure.com are machines that people rent, and run any server."""
+    return host.endswith(_AZURE_HOSTS)
+
+
+def _is_dashscope(error: ApiError) -> bool:
+    """There the code of a billing stop also stands for the limit on tokens a minute."""
+    signs = ("aliyun", "alibabacloud", "allocated quota")
+    return error.says(*signs) or any(sign in error.host for sign in signs)
