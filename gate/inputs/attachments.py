@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
+from os.path import isfile
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from gate.inputs.files import read_bytes, shown
 from gate.inputs.options import Spot, convert, unpacked
@@ -54,15 +56,13 @@ def _attachment(name: str, spot: Spot, in_table: bool) -> Attachment:
     if "://" in name:
         remedy = "Save it beside the suite, so that it cannot change unseen"
         raise spot.error(f"{quote(name)} is a web address", remedy + otherwise)
-    file = convert(name, Path, spot)
-    try:
-        status = file.stat() if file.is_file() else None
-    except OSError:  # a name that is too long
-        status = None
-    if status is None:
+    # A Mac and a spreadsheet may spell the same accent differently.
+    spellings = (name, normalize("NFC", name), normalize("NFD", name))
+    file = next(filter(isfile, (convert(each, Path, spot) for each in spellings)), None)
+    if file is None:
         remedy = "Paths are relative to the config file"
         raise spot.error(f"there is no file {quote(name)}", remedy + otherwise)
-    if status.st_size > MAX_ATTACHED_BYTES:
+    if (status := file.stat()).st_size > MAX_ATTACHED_BYTES:
         raise spot.error(f"{quote(name)} is {_TOO_LARGE}", _SHRINK)
     try:
         media_type, digest = _examined(file.absolute(), status.st_size, status.st_ctime_ns)

@@ -35,7 +35,7 @@ class ToolLoop:
             request = Request(case.id, self._trial, list(messages), case.vars, turn)
             reply = await self._caller.ask(request, self._fresh)
             calls = reply.tool_calls
-            is_whole = not (reply.cut_off or reply.malformed)
+            is_whole = not (reply.cut_off or reply.refused or reply.malformed)
             if answering := bool(calls and connection.answer_tool and is_whole):
                 calls = tuple([await self._answer(call) for call in calls])
             steps.append(structs.replace(reply, tool_calls=calls))

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # The API requires a limit, and thinking counts against it.
 MAX_TOKENS = 8192
 _SYSTEM_ROLES = ("system", "developer")
-_WHOLE = ("end_turn", "stop_sequence", "tool_use", "pause_turn")
+_BROKEN_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
 class Anthropic(ChatModel, kw_only=True):
@@ -74,7 +74,7 @@ class Anthropic(ChatModel, kw_only=True):
         blocks = [b for b in body["content"] if b["type"] != "text" or b["text"].strip()]
         *asides, text = _passages(body["content"])
         calls = tuple(ToolCall.read(block) for block in blocks if block["type"] == "tool_use")
-        is_whole = ending in _WHOLE and any("thinking" not in b["type"] for b in blocks)
+        is_whole = ending not in _BROKEN_OFF and any("thinking" not in b["type"] for b in blocks)
         cached, written = (
             count_at(usage, f"cache_{use}_input_tokens") or 0 for use in ("read", "creation")
         )

@@ -24,8 +24,7 @@ _FILTERED = ("content exists risk", "blocked by content filtering")
 _SPENT = (
     "reached your specified",
     "credit balance is too low",
-    "insufficient balance",
-    "spending limit",
+    "reached its monthly spending limit",
     "budget has been exceeded",
 )
 # Anthropic's cap for the month, and Google's for the day, which both come as a 429.

@@ -89,7 +89,7 @@ class OpenAI(ChatModel, kw_only=True):
     def decode(self, body: Any) -> Reply:
         if self.api == "chat":
             return openai_chat.decode(body, has_tools=bool(self.tools))
-        return openai_responses.decode(body)
+        return openai_responses.decode(body, self.params.get("max_output_tokens"))
 
     def classify_error(self, error: ApiError) -> ErrorKind:
         status, codes = error.status, error.codes

@@ -17,7 +17,7 @@ from gate.model.replies import Reply, Step
 from gate.model.text import as_text
 from gate.targets.api_errors import FailedReply
 from gate.targets.tools import Tool
-from gate.targets.usage import with_openai_usage
+from gate.targets.usage import count_at, with_openai_usage
 
 # Why a response is incomplete, as a finish reason. Any other cause is the server's.
 _ENDINGS = {
@@ -36,8 +36,8 @@ def encode(messages: list[Message], tools: tuple[Tool, ...]) -> dict[str, Any]:
     return {**declared, "input": items, "store": False}
 
 
-def decode(body: Any) -> Reply:
-    finish_reason, output = _finish_reason(body), body["output"]
+def decode(body: Any, token_limit: Any) -> Reply:
+    finish_reason, output = _finish_reason(body, token_limit), body["output"]
     if not output and finish_reason == "completed" and not body.get("usage"):
         raise Outage("the server sent a response with no output")
     calls = tuple(
@@ -66,14 +66,16 @@ def decode(body: Any) -> Reply:
     return with_openai_usage(reply, body.get("usage"))
 
 
-def _finish_reason(body: Any) -> str:
+def _finish_reason(body: Any, token_limit: Any) -> str:
     if error := body.get("error"):
         code = error.get("code")
         is_input = any(fault in str(code) for fault in _INPUT_FAULTS)
         usual = 429 if code == "rate_limit_exceeded" else 400 if is_input else 500
         raise FailedReply(code if isinstance(code, int) and code >= 400 else usual, error)
     if (status := body.get("status") or "completed") == "completed":
-        return "completed"
+        # llama.cpp calls a reply complete even when the limit ended it.
+        written = count_at(body, "usage", "output_tokens")
+        return "length" if written and written == token_limit else "completed"
     unstated = "max_output_tokens" if status == "incomplete" else status
     reason = (body.get("incomplete_details") or {}).get("reason") or unstated
     if reason not in _ENDINGS:

@@ -171,6 +171,13 @@ def test_a_column_of_that_name_may_still_be_a_variable(bench, server, cell, prom
     assert server.seen[0].question == sent
 
 
+def test_an_accent_in_a_name_may_be_spelled_either_way(bench, server):
+    bench.write("caf\u00e9, 2.png", PNG)
+    table(bench, "cafe\u0301, 2.png")
+    bench.gate("run")
+    assert server.seen[0].question == [text("Total?"), IMAGE]
+
+
 def test_a_column_of_another_name(bench, server):
     bench.write("cases.csv", "input,expected,Scan\nTotal?,ok,receipt.png\nNone?,ok,\n")
     bench.setup(suite="cases.csv", columns={"attachments": "Scan"}, concurrency=1)

@@ -7,6 +7,7 @@ import pytest
 import requests
 import yaml
 
+from tests.model_apis import APIS
 from tests.workbench import ROOT, program, wait_until
 
 pytestmark = pytest.mark.system
@@ -69,3 +70,21 @@ def test_the_good_prompt_is_recorded_and_the_harmful_one_fails(bench, llama_url)
         "pass",
     )
     assert ran.category("returns")["tokens"] > 0
+
+
+@pytest.mark.parametrize("api", APIS.values(), ids=APIS)
+def test_each_api_holds_a_conversation_and_reports_a_cut_off(bench, llama_url, api):
+    turns = [{"input": "My name is Ada."}, {"input": "What is my name?", "expected": "Ada"}]
+    essay = {"id": "essay", "input": "Write a long essay on tea.", "expected": "tea"}
+    limit = "max_output_tokens" if api.name == "responses" else "max_tokens"
+    target = api.options | {
+        "model": "m",
+        "base_url": llama_url,
+        "system_prompt": "You are a helpful assistant.",
+        "params": {"temperature": 0, limit: 40},
+    }
+    bench.setup([{"id": "name", "turns": turns}, essay], target, concurrency=1)
+    ran = bench.gate("run")
+    name, essay = ran.trials
+    assert (name["status"], essay["reason"]) == ("pass", "was cut off by the token limit")
+    assert ran.category()["tokens"] > 0

@@ -126,7 +126,7 @@ def test_a_conversation_from_the_suite_is_put_in_the_apis_form(bench, server, ap
         ({"text": "no", "thinking": "ok"}, "contains", "fail"),
         ({"text": "ok", "ending": "cut"}, "contains", "fail"),
         ({"text": "ok", "ending": "cut", "calls": ("c1",)}, "contains", "fail"),
-        ({"ending": "filter"}, "refusal", "pass"),
+        ({"ending": "filter", "calls": ("c1",)}, "refusal", "pass"),
         ({"text": "Here."}, "refusal", "fail"),
     ],
 )
@@ -246,6 +246,13 @@ def test_what_only_one_api_answers(bench, server, api, answer, status, kept):
     [trial] = bench.gate("run").trials
     assert trial["status"] == status
     assert kept.items() <= trial["rounds"][0].get("reply", {}).items()
+
+
+@pytest.mark.parametrize(("limit", "status"), [(50, "fail"), (51, "pass")])
+def test_a_response_that_used_up_its_limit_is_cut_off(bench, server, limit, status):
+    bench.setup(numbered(1), RESPONSES.target(server, params={"max_output_tokens": limit}))
+    server.script(responses("ok"))
+    assert bench.gate("run").trials[0]["status"] == status
 
 
 def test_a_paused_turn_goes_on(bench, server):
