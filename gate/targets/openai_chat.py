@@ -1,71 +1,121 @@
-"""The requests and replies of OpenAI's chat completions."""
+"""The `openai` target: any server that speaks one of OpenAI's two APIs."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import structs
-
-from gate.model.errors import Outage
-from gate.model.messages import Message, MessageDict
+from gate.model.messages import Message
 from gate.model.replies import Reply
-from gate.targets.replies import reply_with
-from gate.targets.tools import Tool
-from gate.targets.usage import with_openai_usage
+from gate.targets import openai_completions, openai_responses
+from gate.targets.api_errors import ApiError, ErrorKind
+from gate.targets.chat_model import ChatModel
 
-# Finish reasons, as other providers spell them too.
-_FILTERED = ("content_filter", "safety", "sensitive", "prohibited_content", "refusal")
-_INTERRUPTED = ("error", "insufficient_system_resource", "network_error", "abort")
-_MALFORMED = "malformed_function_call"
+if TYPE_CHECKING:
+    from gate.targets.wire import Wire
 
-
-def encode(messages: list[Message], tools: tuple[Tool, ...]) -> dict[str, Any]:
-    declared = {"tools": [_declared(tool) for tool in tools]} if tools else {}
-    return {**declared, "messages": [_sent(message) for message in messages]}
-
-
-def decode(body: Any, has_tools: bool) -> Reply:
-    choice = body["choices"][0]
-    finish_reason = choice.get("finish_reason")
-    ending = str(finish_reason).lower()
-    filtered, malformed = ending.startswith(_FILTERED), _MALFORMED in ending
-    message: Any = choice.get("message") or ({} if filtered or malformed else None)
-    details = {**body, **message, "finish_reason": finish_reason}
-    if (failure := choice.get("error") or body.get("error")) or ending in _INTERRUPTED:
-        raise Outage(f"the server failed in the middle of its reply: {failure or finish_reason}")
-    if details.get("function_call") and not details.get("tool_calls"):
-        details["tool_calls"] = [details["function_call"]]
-    reply = reply_with(details.get("content") or details.get("refusal"), details)
-    return structs.replace(
-        with_openai_usage(reply, body.get("usage")),
-        refused=reply.refused or filtered,
-        malformed=finish_reason if malformed else "",
-        # Only with tools do servers want their thinking back. Without, some refuse it.
-        original=message if has_tools else None,
-    )
-
-
-def _declared(tool: Tool) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
-    return {"type": "function", "function": function}
+_BILLING_CODES = {
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "billing_not_active",
+    "billing_hard_limit_reached",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "api_key_spend_limit_exceeded",
+    "Arrearage",
+}
+_MODERATION_CODES = {
+    "content_filter",
+    "content_policy_violation",
+    "data_inspection_failed",
+    "invalid_prompt",
+    "bio_policy",
+    "misalignment_policy_violation",
+    "image_content_policy_violation",
+}
+_MALFORMED_CODES = {"tool_use_failed", "json_validate_failed", "output_parse_failed"}
+_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".ai.azure.com")
+_SETTINGS_CODES = {
+    "unsupported_parameter",
+    "unsupported_value",
+    "unknown_parameter",
+    "model_not_found",
+}
 
 
-def _sent(message: Message) -> MessageDict:
-    """The server's own message, mended only where a server would refuse it."""
-    ours, theirs = message.data, message.original
-    if not theirs:
-        return ours
-    sent = {**theirs, "role": "assistant", "content": theirs.get("content") or ours["content"]}
-    # Calls go back only with their results, and in today's form.
-    own_calls = sent.pop("tool_calls", None) or [None]
-    sent.pop("function_call", None)
-    if calls := ours.get("tool_calls"):
-        sent["tool_calls"] = [_call(*pair) for pair in zip(calls, own_calls, strict=True)]
-    return sent
+class OpenAI(ChatModel, kw_only=True):
+    """A model behind an OpenAI-compatible API. `params` are sent as given. With
+    `grade_steps`, which `api: responses` implies, text beside a tool call can fail a case."""
+
+    digest_name = "OpenAI"
+    default_base_url = "https://api.openai.com/v1"
+    base_url_env = "OPENAI_BASE_URL"
+
+    api_key_env: str = "OPENAI_API_KEY"
+    api: Literal["chat", "responses"] = "chat"
+    # Off for chat, so that an upgrade fails no case that passed.
+    grade_steps: bool = False
+
+    @property
+    def path(self) -> str:
+        return "chat/completions" if self.api == "chat" else "responses"
+
+    @property
+    def fixed_params(self) -> Mapping[str, tuple[Any, ...]]:
+        if self.api == "chat":
+            return {"model": (), "messages": (), "stream": (False,), "n": (1,)}
+        return {"model": (), "input": (), "stream": (False,), "background": (False,)}
+
+    @property
+    def grades_steps(self) -> bool:
+        return self.grade_steps or self.api != "chat"
+
+    def headers(self, key: str, wire: "Wire") -> dict[str, str]:
+        import openai  # slow to load, and the wire has done so by now
+
+        sdk = openai.AsyncOpenAI(api_key=key or "none", base_url=wire.url, http_client=wire.http)
+        azure = "api-version" in wire.url.params or is_azure(wire.url.host)
+        is_azure_key = azure and not self.is_token(key)
+        signature = {} if not key else {"api-key": key} if is_azure_key else sdk.auth_headers
+        # The SDK's facts about this machine are nobody's business, and each costs time.
+        return {
+            name: value
+            for name, value in sdk.default_headers.items()
+            if isinstance(value, str) and not name.startswith(("X-Stainless", "Authoriz"))
+        } | signature
+
+    def encode(self, messages: list[Message]) -> dict[str, Any]:
+        encode = openai_completions.encode if self.api == "chat" else openai_responses.encode
+        return {"model": self.model, **encode(messages, self.tools)}
+
+    def decode(self, body: Any) -> Reply:
+        if self.api == "chat":
+            return openai_completions.decode(body, has_tools=bool(self.tools))
+        return openai_responses.decode(body, self.params.get("max_output_tokens"))
+
+    def classify_error(self, error: ApiError) -> ErrorKind:
+        status, codes = error.status, error.codes
+        # OpenRouter gives the code of OpenAI's filter to a request that it cannot parse.
+        if error.says("invalid responses api request"):
+            return "bad_request"
+        if codes & _MODERATION_CODES or (status == 403 and error.says("moderat", "flagged")):
+            return "refusal"
+        if codes & _MALFORMED_CODES:
+            return "malformed"
+        if status == 429 and "insufficient_quota" in codes and _is_dashscope(error):
+            return "minute_quota"
+        if codes & _BILLING_CODES:
+            return "quota"
+        kind = super().classify_error(error)
+        if kind == "bad_request" and (codes & _SETTINGS_CODES or error.says("enable_thinking")):
+            return "bad_params"
+        return kind
 
 
-def _call(ours: dict[str, Any], theirs: Any) -> dict[str, Any]:
-    match theirs:
-        case {"function": {"arguments": str(arguments)}} if arguments.strip():
-            return {**ours, **theirs, "id": ours["id"], "type": "function"}
-        case {"function": dict()}:
-            return {**theirs, **ours}
-    return ours
+def is_azure(host: str) -> bool:
+    """Other hosts under azure.com are machines that people rent, and run any server."""
+    return host.endswith(_AZURE_HOSTS)
+
+
+def _is_dashscope(error: ApiError) -> bool:
+    """There the code of a billing stop also stands for the limit on tokens a minute."""
+    signs = ("aliyun", "alibabacloud", "allocated quota")
+    return error.says(*signs) or any(sign in error.host for sign in signs)

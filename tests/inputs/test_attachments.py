@@ -112,6 +112,15 @@ def test_they_are_known_by_their_content(bench, server):
     assert server.seen[1].question[1]["image_url"]["url"].startswith("data:image/png")
 
 
+def test_an_edited_file_is_no_unchanged_project(bench):
+    bench.setup([CASE], skip_unchanged=True)
+    bench.gate("record")
+    bench.commit()
+    assert bench.gate("check", "--base", "main").result["calls"] == 0
+    bench.write("receipt.png", PNG + b"more")
+    assert bench.gate("check", "--base", "main").result["calls"] > 0
+
+
 def test_cases_may_differ_only_in_their_files_and_need_no_text(bench, server):
     bench.setup(
         [{"attachments": name, "expected": "ok"} for name in CASE["attachments"]], concurrency=1

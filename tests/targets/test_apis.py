@@ -307,6 +307,13 @@ def test_anthropics_address_headers_and_limit(bench, server, monkeypatch):
     ]
 
 
+def test_the_actions_key_and_address_reach_anthropic(bench, server, hosted):
+    bench.setup(numbered(1), {"type": "anthropic", "model": "m"})
+    server.script(messages("ok"))
+    assert hosted.run(hosted.push_to_main(api_key=KEY, base_url=server.origin)).code == 0
+    assert {seen.headers["x-api-key"] for seen in server.seen} == {KEY}
+
+
 def test_responses_are_not_stored_and_tools_are_not_strict(bench, server):
     bench.setup(numbered(1), RESPONSES.target(server, tools=[LOOK]))
     server.script(responses("ok"))

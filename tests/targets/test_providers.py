@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from gate.targets.api_errors import ApiError
-from gate.targets.openai_api import is_azure
+from gate.targets.openai_chat import is_azure
 from gate.targets.statuses import retry_after_s
 from tests.model_server import Raw, completion, error, tool_call
 from tests.workbench import numbered
