@@ -47,6 +47,7 @@ _LIMITS = {
     "Levels of nesting": "inputs.values:MAX_DEPTH",
     "Characters that YAML aliases may add": "inputs.yaml_text:MAX_ALIASED_SIZE",
     "Characters in an id or category": "inputs.suite:MAX_NAME_CHARS",
+    "A case's attachments, in bytes": "inputs.attachments:MAX_ATTACHED_BYTES",
     "Characters that a template may render": "model.templates:MAX_OUTPUT_CHARS",
     "Turns of loops, and calls, in a template": "model.templates:MAX_STEPS",
     "Seconds for one regular expression match": "checks.patterns:MATCH_TIMEOUT_S",

@@ -40,9 +40,10 @@ def server():
 def isolated(monkeypatch, server):
     """No test inherits a key or a CI variable, and even the default address is our own server."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "GITHUB_", "INPUT_", "RUNNER_")):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GITHUB_", "INPUT_", "RUNNER_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from gate.model.check import AskJudge
 from gate.model.errors import Crash, Outage
-from gate.model.messages import MessageDict
+from gate.model.messages import MessageDict, readable
 from gate.model.replies import Reply
 from gate.model.reply_json import repaired
-from gate.model.text import as_text, digest
+from gate.model.text import digest
 from gate.model.trials import CheckResult
 
 T = TypeVar("T")
@@ -33,8 +33,8 @@ def task_of(messages: list[MessageDict]) -> str:
     request edits, so it must not be able to sway the judge."""
     said = [m for m in messages if m["role"] in ("user", "assistant") and m.get("content")]
     if len(said) == 1:
-        return as_text(said[0]["content"])
-    return "\n\n".join(f"{message['role']}: {as_text(message['content'])}" for message in said)
+        return readable(said[0]["content"])
+    return "\n\n".join(f"{message['role']}: {readable(message['content'])}" for message in said)
 
 
 async def consult(

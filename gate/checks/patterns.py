@@ -47,6 +47,7 @@ class Regex(Check):
     """The regular expression `expected` matches somewhere in the reply. `(?i)` ignores case."""
 
     digest_name = "Regex"
+    finds_text = True
 
     expected: str
 

@@ -34,6 +34,7 @@ class Canary(Check):
     call, however it is spaced or cased, forwards or backwards."""
 
     digest_name = "Canary"
+    covers_steps = True
 
     expected: str
 

@@ -85,6 +85,7 @@ class Contains(_Substrings):
     """The reply contains `expected`."""
 
     digest_name = "Contains"
+    finds_text = True
 
     expected: str
 
@@ -111,6 +112,7 @@ class ContainsAny(_SubstringList):
     """The reply contains at least one of the texts in `expected`."""
 
     digest_name = "ContainsAny"
+    finds_text = True
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)
@@ -125,6 +127,7 @@ class ContainsAll(_SubstringList):
     """The reply contains every text in `expected`."""
 
     digest_name = "ContainsAll"
+    finds_text = True
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)
@@ -140,6 +143,7 @@ class ContainsNone(_SubstringList):
     """The reply contains no text in `expected`."""
 
     digest_name = "ContainsNone"
+    covers_steps = True
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)

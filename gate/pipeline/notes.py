@@ -57,6 +57,12 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
             "A pass that needed the extra ones counts as a failure.",
             True,
         )
+    overlooked = [
+        i for i, own in run.trials.items() if any(r.overlooked for t in own for r in t.rounds)
+    ]
+    if overlooked:
+        text = f"In {listing(overlooked)} the model said what a check forbids, beside a tool call."
+        yield Note(f"{text} `grade_steps: true` on the target makes that a failure.", True)
     if verdict.forgiven:
         text = (
             f"The target crashed at times on {listing([*verdict.forgiven])}. "

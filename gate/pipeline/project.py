@@ -13,7 +13,7 @@ from gate import checks, targets
 from gate.inputs.config import DEFAULT_HISTORY, Config, load_config, load_name
 from gate.inputs.files import shown
 from gate.inputs.fingerprints import files_of, fingerprint
-from gate.inputs.prompts import Script, scripts_for
+from gate.inputs.prompts import Script, columns_for, scripts_for
 from gate.inputs.suite import SuiteReader
 from gate.inputs.tables import SHEET_MARK
 from gate.model.cases import Case
@@ -184,7 +184,8 @@ def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
 
 def suite_reader(file: Path, config: Config) -> SuiteReader:
     judge = fingerprint(config.judge) if config.judge else None
-    return SuiteReader(file.parent, checks.CATALOGUE, judge, config.repairs, config.columns)
+    columns = columns_for(config.target, config.columns)
+    return SuiteReader(file.parent, checks.CATALOGUE, judge, config.repairs, columns)
 
 
 def load_project(

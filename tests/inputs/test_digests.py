@@ -45,6 +45,7 @@ TARGETS = {
         {"model": "m", "system_prompt": "Be brief.", "params": {"seed": 1}, "tools": [TOOL]},
         "ec856dc0b1d98f20",
     ),
+    "anthropic": ({"model": "m", "params": {"max_tokens": 9}, "tools": [TOOL]}, "f3c7b4ad990de66a"),
     "python": ({"entry": "own.py:run", "watch": ["notes.txt"]}, "37e4ca4615249524"),
     "command": ({"command": "python own.py", "format": "json"}, "dda4025d3e28bd09"),
     "http": ({"url": "{{ env.SHOP }}/chat", "reply": "text"}, "6d2d6c3d4300781e"),
@@ -98,7 +99,7 @@ def test_the_cache_keys_of_a_conversation_with_an_image_and_a_judge(bench):
     )
     assert cache_of(bench) == (
         "364241c7f852ef72",
-        ["5fc0730f2e09f2c8", "20a7dcbd4794a44c", "cb21d4c4c8422502"],
+        ["5fc0730f2e09f2c8", "20a7dcbd4794a44c", "34a07ea8a7b6fda5"],
     )
 
 

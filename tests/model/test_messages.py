@@ -29,7 +29,7 @@ WRITTEN = [
         "This?",
         [
             TextContent("This"),
-            ImageContent(PNG),
+            ImageContent(PNG, "low"),
             DocumentContent(PDF, "a.pdf"),
             ProviderItem(AUDIO),
             TextContent("?"),
@@ -59,7 +59,7 @@ def test_messages_reach_the_model_and_the_log_as_they_were_written(bench, server
         assert json.dumps(kept) == json.dumps(messages)
 
 
-def test_the_providers_items_come_before_the_text_and_the_calls():
-    item, call = ProviderItem({"type": "thinking", "signature": "s"}), ToolCall("look", {}, "c")
-    message = Message.of_tool_calls("Wait.", (call,), (item,))
-    assert message.content == (item, TextContent("Wait."), call)
+def test_the_servers_own_message_is_no_part_of_the_content():
+    own, call = [{"type": "thinking", "signature": "s"}], ToolCall("look", {}, "c")
+    message = Message.of_tool_calls("Wait.", (call,), own)
+    assert (message.content, message.original) == ((TextContent("Wait."), call), own)

@@ -1,6 +1,7 @@
 """`gate add`: turns a saved failure or a logged conversation into a new case."""
 
 import asyncio
+import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from gate.inputs.files import expand, shown
 from gate.inputs.options import unpacked_row
 from gate.inputs.prompts import scripts_for
 from gate.inputs.values import is_blank, resolve
+from gate.model.attachments import without_attachments
 from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.messages import MessageDict
@@ -25,6 +27,7 @@ from gate.runner.progress import Silent
 from gate.targets.replies import input_of
 
 _CHECK_FIELDS = ("expected", "match", "checks")
+_INPUT_FIELDS = ("vars", "tool_faults", "attachments")
 
 
 def main(arguments: Namespace) -> int:
@@ -37,7 +40,7 @@ def main(arguments: Namespace) -> int:
         messages, row = _failed(arguments.origin, Path(arguments.out), project, known)
     faulty = [as_text(messages.pop()["content"])] if messages[-1]["role"] == "assistant" else []
     if arguments.expected or arguments.match:
-        row = {key: value for key, value in row.items() if key in ("vars", "tool_faults")}
+        row = {key: value for key, value in row.items() if key in _INPUT_FIELDS}
         row |= {"expected": arguments.expected, "match": arguments.match}
     elif not row:
         raise GateError(shown(log), "does not say what is right", 'Add `--expected "TEXT"`')
@@ -107,7 +110,7 @@ def _failed(
     last = max(at for at, each in enumerate(rounds) if not each.repair)
     for each in rounds[:last]:
         reply = {"role": "assistant", "content": each.reply.text if each.reply else ""}
-        messages += [*each.messages, reply]
+        messages += [*map(without_attachments, each.messages), reply]
     messages = messages[1:] if project.config.target.system_prompt else messages
     # As the case has it, since the prompt's template will be put around it again.
     given = case.turns[turn].input
@@ -118,7 +121,9 @@ def _failed(
     if turns := source.get("turns"):
         closing = row if turn == len(turns) - 1 else row | dict.fromkeys(_CHECK_FIELDS)
         row = closing | {key: turns[turn][key] for key in _CHECK_FIELDS if key in turns[turn]}
-    return messages, row | {"vars": case.vars or None}
+    attached = [file.path for each in case.turns[: turn + 1] for file in each.attachments]
+    files = [os.path.relpath(path, project.file.parent) for path in attached]
+    return messages, row | {"vars": case.vars or None, "attachments": files or None}
 
 
 def _usual_file(project: Project) -> Path:
