@@ -8,31 +8,16 @@ from gate.model.errors import GateError
 from gate.sandbox.launcher import open_sandbox
 from tests.fake_github import FakeGitHub
 from tests.hosted import Hosted
-from tests.model_server import ModelServer, Raw
+from tests.model_server import ModelServer
 from tests.workbench import Workbench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
-class Listing(ModelServer):
-    """`models` is its list of models. Requests for that go in `listed`, and not in `seen`."""
-
-    def __init__(self):
-        super().__init__()
-        self.models, self.listed = [], []
-
-    def respond(self, seen):
-        if (seen.method, seen.path) != ("GET", "/v1/models"):
-            return super().respond(seen)
-        self.seen.remove(seen)
-        self.listed.append(seen)
-        return self.models if isinstance(self.models, Raw) else Raw(200, {"data": self.models})
-
-
 @pytest.fixture
 def server():
-    with Listing() as running:
+    with ModelServer() as running:
         yield running
 
 

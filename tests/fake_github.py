@@ -58,7 +58,6 @@ def refused(status, message, **headers):
 class FakeGitHub(Loopback):
     def __init__(self, bare):
         super().__init__()
-        self.RequestHandlerClass.do_DELETE = self.RequestHandlerClass.serve
         self.bare, self.url = bare, self.origin + PREFIX
         git(bare.parent, "init", "--bare", "--initial-branch=main", bare)
         self.comments, self.issues, self.protected, self.invalid = [], [], set(), []

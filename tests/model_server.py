@@ -57,7 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_GET = do_POST = do_PATCH = do_PUT = serve
+    do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = serve
 
     def log_message(self, *_):
         pass
@@ -112,8 +112,14 @@ class ModelServer(Loopback):
         super().__init__()
         self.url = f"{self.origin}/v1"
         self.answer = lambda seen: "ok"
+        # Requests for the list of models are no calls, so they go in `listed` and not in `seen`.
+        self.models, self.listed = [], []
 
     def respond(self, seen):
+        if (seen.method, seen.path) == ("GET", "/v1/models"):
+            self.seen.remove(seen)
+            self.listed.append(seen)
+            return self.models if isinstance(self.models, Raw) else Raw(200, {"data": self.models})
         answer = self.answer(seen)
         return answer if isinstance(answer, Raw) else completion(answer)
 

@@ -18,11 +18,11 @@ from gate.model.text import quote
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import Checkout
 from gate.pipeline.run_folder import FinishedRun
-from gate.reports.blocks import labelled
 from gate.reports.causes import evidence_for, suggestion_text
+from gate.reports.comment import render_comment
 from gate.reports.failures import failures
 from gate.reports.job_summary import render_job_summary
-from gate.reports.markdown import render_markdown
+from gate.reports.markdown import labelled
 from gate.reports.sentences import all_notes, headline
 
 
@@ -42,7 +42,7 @@ def publish(
     workflow.add_summary(env, render_job_summary(result, finished.trials))
     if not inputs.shard:
         suggested = _suggest(result, inputs, event, github)
-        comment = render_markdown(result, finished.trials, True) if suggested else finished.report
+        comment = render_comment(result, finished.trials, True) if suggested else finished.report
         post(comment, result, inputs, event, github, env)
         _annotate(finished)
 

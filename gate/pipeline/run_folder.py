@@ -15,7 +15,7 @@ from gate.model.errors import GateError
 from gate.model.release import RESULT_SCHEMA
 from gate.model.result import Result
 from gate.model.trials import Trial
-from gate.reports.markdown import render_markdown
+from gate.reports.comment import render_comment
 from gate.runner.journal import Journal
 
 RESULT = "result.json"
@@ -76,7 +76,7 @@ class FinishedRun:
 def write_reports(
     out: Path, result: Result, trials: dict[str, list[Trial]], unsaved: GateError | None = None
 ) -> FinishedRun:
-    report = render_markdown(result, trials)
+    report = render_comment(result, trials)
     make_folder(out)
     (out / REPORT).write_text(report, encoding="utf-8")
     (out / RESULT).write_bytes(encode(msgspec.to_builtins(result), 2) + b"\n")

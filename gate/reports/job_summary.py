@@ -5,7 +5,9 @@ from functools import partial
 from gate.model.result import Result
 from gate.model.text import counted, fenced, printable, quote
 from gate.reports import sentences as say
-from gate.reports.blocks import (
+from gate.reports.causes import render_causes
+from gate.reports.failures import Failure, Trials, failures
+from gate.reports.markdown import (
     bullets,
     fold,
     heading,
@@ -15,8 +17,6 @@ from gate.reports.blocks import (
     table,
     worst_categories,
 )
-from gate.reports.causes import render_causes
-from gate.reports.failures import Failure, Trials, failures
 from gate.reports.metrics import metric_explanations
 from gate.reports.scores import render_scores
 

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from gate.model.result import CaseResult, MetricResult, Result
 from gate.model.text import clip, printable
 from gate.model.trials import Trial
-from gate.reports.blocks import labelled
 from gate.reports.failures import Failure, Trials
+from gate.reports.markdown import labelled
 
 MAX_DETAIL_CHARS = 4000
 

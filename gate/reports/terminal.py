@@ -8,9 +8,9 @@ from tabulate import tabulate
 from gate.model.result import Result
 from gate.model.text import clip, counted, printable
 from gate.reports import sentences as say
-from gate.reports.blocks import labelled
 from gate.reports.causes import render_causes
 from gate.reports.failures import Trials, failures
+from gate.reports.markdown import labelled
 from gate.reports.metrics import metric_explanations, metric_grids, with_status
 from gate.reports.scores import render_scores
 

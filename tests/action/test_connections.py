@@ -45,6 +45,18 @@ def test_recordings_leave_the_key_to_the_judge(hosted, bench, server):
     assert keys_by_model(server) == {"j": f"Bearer {API_KEY}"}
 
 
+def test_the_inputs_reach_an_anthropic_target(hosted, bench, server, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    server.script(
+        Raw(200, {"content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"})
+    )
+    bench.setup(numbered(1), {"type": "anthropic", "model": "m", "base_url": server.origin})
+    ran = hosted.run(hosted.pull_request(1, model="other", base_url=f"{server.origin}/proxy"))
+    [seen] = server.seen
+    assert (ran.result["pass_rate"], seen.path) == (1, "/proxy/v1/messages")
+    assert (seen.body["model"], seen.headers["x-api-key"]) == ("other", API_KEY)
+
+
 @pytest.mark.parametrize("trusted_in", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", None])
 def test_github_is_reached_with_a_private_authority_in_either_store(
     tmp_path, monkeypatch, trusted_in

@@ -12,9 +12,9 @@ from gate.pipeline import run_folder
 from gate.pipeline.options import DEFAULT_CONFIG
 from gate.pipeline.repository import local_history
 from gate.reports.charts import render_badge, render_trend
+from gate.reports.comment import render_comment
 from gate.reports.data import ReportData
 from gate.reports.junit import render_junit
-from gate.reports.markdown import render_markdown
 from gate.reports.page import render_page
 from gate.reports.terminal import wrapped
 from gate.verdict.lineage import in_order
@@ -59,7 +59,7 @@ def _render(form: str, data: ReportData, out: Path) -> bytes:
         )
     if form == "junit":
         return render_junit(data.result, data.trials)
-    return render_markdown(data.result, data.trials).encode()
+    return render_comment(data.result, data.trials).encode()
 
 
 def _report_data(arguments: Namespace, out: Path) -> ReportData:
