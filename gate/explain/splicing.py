@@ -145,13 +145,13 @@ def _in_same_style(source: str, old: str, new: str) -> list[str]:
     if block := re.match(r"(\|.*\n)\n*( +)", source):
         lines = new.rstrip("\n").split("\n")
         return [block[1] + "\n".join(line and block[2] + line for line in lines)]
-    start = _shared_start(old, new)
-    tail = _shared_start(old[start:][::-1], new[start:][::-1])
+    start = shared_start(old, new)
+    tail = shared_start(old[start:][::-1], new[start:][::-1])
     # A little of what stays, to find the place by.
     start = max(0, start - 10)
     gone, come = old[start : len(old) - tail], new[start : len(new) - tail]
     return [source.replace(gone, come, 1)]
 
 
-def _shared_start(a: str, b: str) -> int:
+def shared_start(a: str, b: str) -> int:
     return next((at for at in range(min(len(a), len(b))) if a[at] != b[at]), min(len(a), len(b)))

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import product
 from pathlib import Path
@@ -34,8 +34,15 @@ class Piece(NamedTuple):
 class SplitChange:
     """Options that name code are today's, unless the code is mixed too: `with_code`."""
 
-    def __init__(self, old: Target, new: Target, with_code: bool = False) -> None:
-        self._old, self._new = old, new
+    def __init__(
+        self,
+        old: Target,
+        new: Target,
+        with_code: bool = False,
+        lines: Mapping[str, Callable[[int], int]] | None = None,
+    ) -> None:
+        """For a prompt that is only a part of its file, `lines` has the line of a place in it."""
+        self._old, self._new, self._lines = old, new, lines or {}
         self.edits: list[Edit] = []
         self._pieces: dict[str, list[Piece]] = {}
         # For an edit that is no prompt's: its option, and its key if the option is a mapping.
@@ -58,7 +65,9 @@ class SplitChange:
         options: dict[str, Any] = {}
         for name, pieces in self._pieces.items():
             text = "".join(piece.new if piece.edit in applied else piece.old for piece in pieces)
-            options[name] = Prompt(text) if text.strip() else None
+            sides = (getattr(each, name) for each in (self._new, self._old))
+            reference = next((prompt.key for prompt in sides if prompt and prompt.key), "")
+            options[name] = Prompt(text, key=reference) if text.strip() else None
         for position, (name, key) in self._settings.items():
             if position in applied:
                 continue
@@ -89,14 +98,12 @@ class SplitChange:
             self.edits.append(Edit(f"{name}.{key}" if key else name, old, new))
 
     def _split_prompt(self, name: str, old: Prompt | None, new: Prompt | None) -> None:
-        pairs = list(
-            _aligned(*(_SENTENCE.findall(each.text if each else "") for each in (old, new)))
-        )
+        pairs = list(_aligned(*(sentences_of(each.text if each else "") for each in (old, new))))
         # Half of a template's `if` or `for` is no template, so its tags change together.
         has_blocks = any("{%" in before + after for before, after in pairs if before != after)
         file, line = str(new.file) if new and new.file else "", 1
         pieces: list[Piece] = []
-        tags = None
+        tags, offset = None, 0
         for before, after in pairs:
             is_tag = has_blocks and bool(re.search("{[{%]|[%}]}", before + after))
             if before == after:
@@ -108,11 +115,16 @@ class SplitChange:
             else:
                 position, text = len(self.edits), after or before
                 gap = text[: len(text) - len(text.lstrip())].count("\n")
-                self.edits.append(Edit(name, before.strip(), after.strip(), file, line + gap))
+                at = self._lines[name](offset) if name in self._lines else line + gap
+                self.edits.append(Edit(name, before.strip(), after.strip(), file, at))
                 tags = position if is_tag else tags
             pieces.append(Piece(before, after, position))
-            line += after.count("\n")
+            line, offset = line + after.count("\n"), offset + len(after)
         self._pieces[name] = pieces
+
+
+def sentences_of(text: str) -> list[str]:
+    return _SENTENCE.findall(text)
 
 
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:

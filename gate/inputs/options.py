@@ -1,5 +1,6 @@
 """Converts parsed values to typed options, with errors that name the place and a remedy."""
 
+import os
 import re
 import shlex
 import types
@@ -17,10 +18,21 @@ import msgspec
 from gate.inputs.documents import ROW_FORMATS, read_mapping, read_rows
 from gate.inputs.files import expand, read_text
 from gate.inputs.json_text import parse_json
+from gate.inputs.references import read_prompt, referenced
 from gate.inputs.tables import Cell
 from gate.inputs.values import Bare, Fields, is_blank, resolve
 from gate.model.errors import GateError
-from gate.model.options import Command, Document, EntryPoint, Folder, Options, Prompt, Rows, Source
+from gate.model.options import (
+    Command,
+    Document,
+    EntryPoint,
+    Folder,
+    Interpreter,
+    Options,
+    Prompt,
+    Rows,
+    Source,
+)
 from gate.model.records import Place
 from gate.model.scorecards import PRESETS, Scorecard
 from gate.model.text import as_text, listing, quote, suggestion
@@ -240,6 +252,12 @@ def _file(text: str, spot: Spot) -> Path:
 
 def _prompt(value: Any, spot: Spot) -> Prompt:
     text = _text(value, spot)
+    try:
+        reference = referenced(text.strip(), spot.folder)
+    except ValueError as remedy:
+        raise spot.error(f"{quote(text)} cannot be looked up", str(remedy)) from None
+    if reference:
+        return read_prompt(_file(reference[0], spot), reference[1])
     one_word = len(text) < 200 and len(text.split()) == 1
     if not (_FILE_NAME.fullmatch(text) or (one_word and _path(text, spot).is_file())):
         return Prompt(text)
@@ -269,6 +287,13 @@ def _entry(value: Any, spot: Spot) -> EntryPoint:
     if not (parts := _ENTRY.fullmatch(text := _text(value, spot).strip())):
         raise spot.error(f"{quote(text)} names no Python object", "Write it like `agent.py:run`")
     return EntryPoint(spot.folder, parts[1].replace("\\", "/"), parts[2])
+
+
+def _interpreter(value: Any, spot: Spot) -> Interpreter:
+    path, text = _path(value, spot), _text(value, spot).strip()
+    if text.startswith("~"):
+        return Interpreter(os.path.expanduser(text))  # noqa: PTH111 (it never raises)
+    return Interpreter(str(path.absolute()) if re.search(r"[/\\]", text) or path.is_dir() else text)
 
 
 def _command(value: Any, spot: Spot) -> Command:
@@ -321,6 +346,7 @@ _READERS: dict[Any, Callable[[Any, Spot], Any]] = {
     Scorecard: _scorecard,
     Folder: _folder,
     EntryPoint: _entry,
+    Interpreter: _interpreter,
     Rows: _rows,
     Command: _command,
     Document: _document,

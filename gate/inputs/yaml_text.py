@@ -1,6 +1,8 @@
 """Parses YAML so that scalars stay as typed, duplicates are refused and aliases are bounded."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -18,8 +20,17 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 def parse_yaml(text: str, file: str) -> list[Any]:
     """The documents in the text, empty ones aside."""
-    try:
+    with yaml_errors(text, file):
         return _Builder(text, file).documents()
+
+
+@contextmanager
+def yaml_errors(text: str, file: str) -> Iterator[None]:
+    """Turns the parser's errors into ours."""
+    try:
+        yield
+    except RecursionError:
+        raise too_deep(Place(file)) from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else 0

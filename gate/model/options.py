@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NewType, dataclass_transform
+from typing import Annotated, Any, NamedTuple, NewType, dataclass_transform
 
 from msgspec import Meta, Struct
 
+from gate.model.placeholders import as_jinja
 from gate.model.records import Place
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -25,10 +26,23 @@ class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Prompt:
-    """A template, written in place or read from `file`."""
+    """A template, written in place or read from `file`: all of it, or its constant or `key`."""
 
     text: str
     file: Path | None = None
+    key: str = ""
+
+    @property
+    def template(self) -> str:
+        return as_jinja(self.text) if self.key else self.text
+
+
+class Excerpt(NamedTuple):
+    """A text that stands inside a file of code or data."""
+
+    text: str
+    # From where to where the file spells it: in several places, if it is made of other constants.
+    spans: tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,13 @@ class EntryPoint:
     def file(self) -> Path:
         name = self.module if self.module.endswith(".py") else self.module.replace(".", "/") + ".py"
         return self.folder / name
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """A name on the PATH, or a full path. Links in it stay, since a virtual environment is one."""
+
+    program: str
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ def secrets_in(env: Mapping[str, str]) -> list[str]:
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         values = {value for each in secrets if len(value := each.strip()) >= MIN_SECRET_CHARS}
+        self._values = values
         spellings = {
             spelling
             for value in values
@@ -40,6 +41,9 @@ class Redactor:
         self._secrets = sorted(spellings, key=len, reverse=True)
         self._telling = [each[:_TELLING_CHARS] for each in self._secrets]
         self._in_json = [msgspec.json.encode(secret)[1:-1] for secret in self._telling]
+
+    def including(self, secrets: Iterable[str]) -> "Redactor":
+        return Redactor([*self._values, *secrets])
 
     def text(self, text: str) -> str:
         for secret in self._secrets:

@@ -25,6 +25,7 @@ from gate.pipeline.commit_target import control_in
 from gate.pipeline.control import changes_target
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
+from gate.pipeline.referenced import line_finders, prompts_of, without_prompt_edits
 
 T = TypeVar("T")
 MAX_EDITS = 2000
@@ -37,7 +38,7 @@ class Change:
         self, old: Target, new: Target, root: Path, files: tuple[Files, Files] | None = None
     ) -> None:
         self.root, self.new, self.has_files = root, new, files is not None
-        self.options = SplitChange(old, new, self.has_files)
+        self.options = SplitChange(old, new, self.has_files, line_finders(new))
         self.files = SplitFiles(*(files or ({}, {})), first=len(self.options.edits))
         self.edits = [*self.options.edits, *self.files.edits]
 
@@ -60,12 +61,12 @@ def whole_change(base: CommitCheckout, project: Project, old: Target, out: Path)
     root = project.workspace.root.resolve()
     old, new = moved(old, base.root, root), moved(project.config.target, root, root)
     # A prompt's file is split into sentences instead.
-    prompts = [each.file for each in (new.system_prompt, new.prompt) if each and each.file]
+    prompts = [each.file for each in prompts_of(new).values() if each.file and not each.key]
     try:
         files = changed_files(base, [*project.own_files, out, *prompts])
     except OSError as error:
         raise GateError("the change", f"a file cannot be read: {error}") from None
-    change = Change(old, new, root, files)
+    change = Change(old, new, root, without_prompt_edits(*files, new, root))
     if len(change.edits) > MAX_EDITS:
         raise GateError("the change", f"there are more than {MAX_EDITS:,} edits")
     return change
@@ -77,8 +78,9 @@ def base_target(base: CommitCheckout, project: Project, measured: str) -> Target
     kept = {key: value for key, value in own.items() if not changes_target(key)}
 
     def load(overrides: Mapping[str, Any]) -> Target | None:
-        config = find_config(base, project)
-        return load_target(config, overrides, targets.CATALOGUE, base.fetch) if config else None
+        if (config := find_config(base, project)) is None:
+            return None
+        return load_target(config, overrides, targets.CATALOGUE, base.fetch_named)
 
     with suppress(GateError):
         if kept != own and (plain := load(kept)):
@@ -104,7 +106,7 @@ def moved(value: T, source: Path, destination: Path) -> T:
         if isinstance(item, EntryPoint | Command):
             return dataclasses.replace(item, folder=move(item.folder))
         if isinstance(item, Prompt):
-            return Prompt(item.text, move(item.file))
+            return dataclasses.replace(item, file=move(item.file))
         return tuple(map(move, item)) if type(item) is tuple else item
 
     result: T = move(value)

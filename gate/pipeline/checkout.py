@@ -66,6 +66,13 @@ class CommitCheckout(Checkout):
         for link in [file for file, blob in wanted.items() if blob.mode == LINK]:
             self.fetch(Path(os.path.realpath(self.root / link)))
 
+    def fetch_named(self, path: Path) -> None:
+        """For a path of the config's, which may go on into its file: `prompts.py:SYSTEM`."""
+        self.fetch(path)
+        name, _, inner = os.path.relpath(path, self.root).partition(":")
+        if name and inner:
+            self.fetch(self.root / name)
+
     def history(self, path: Path) -> list[Snapshot]:
         self.fetch(path)
         refuse_elsewhere(self.revision, self.name_of(path))

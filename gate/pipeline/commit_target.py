@@ -1,7 +1,9 @@
 """Loads a project's target as another commit has it, ready to be run."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from gate import targets
@@ -10,9 +12,10 @@ from gate.inputs.fingerprints import sources_of
 from gate.model.errors import GateError
 from gate.model.target import Target
 from gate.pipeline.checkout import CommitCheckout
-from gate.pipeline.dependencies import runnable
+from gate.pipeline.dependencies import runnable, with_interpreter
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
+from gate.targets.local_program import LocalProgram
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,19 @@ class Control:
 def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, Any]) -> Control:
     if (config := find_config(checkout, project)) is None:
         raise GateError(checkout.revision.name, "it has no such config")
-    target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch)
+    target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch_named)
     if target.exists_once:
         raise GateError(checkout.revision.name, "it is a service that exists only once")
     if target.self_contained:
         return Control(target, checkout)
     workspace = project.workspace.root.resolve()
-    if any(path.resolve().is_relative_to(workspace) for path in sources_of(target)):
+    paths = [*sources_of(target), *_paths_in_env(target)]
+    if any(path.resolve().is_relative_to(workspace) for path in paths):
         raise GateError(checkout.revision.name, "it names the workspace's files by their full path")
-    return Control(target, runnable(checkout))
+    target = with_interpreter(target, project.config.target)
+    return Control(target, runnable(checkout, target))
+
+
+def _paths_in_env(target: Target) -> list[Path]:
+    values = target.env.values() if isinstance(target, LocalProgram) else ()
+    return [Path(p) for value in values for p in value.split(os.pathsep) if p.startswith("/")]

@@ -5,40 +5,69 @@ A base that imported the change's code would fail where the change fails, and lo
 
 import json
 import os
+import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from msgspec import structs
+
 from gate.inputs.files import shown
 from gate.model.errors import GateError
+from gate.model.target import Target
+from gate.model.text import quote
 from gate.pipeline.checkout import CommitCheckout
+from gate.targets.python_agent import Python
 
 _SHARED = ("node_modules", ".env")
+_START_S = 60
 
 
-def runnable(checkout: CommitCheckout) -> CommitCheckout:
+def with_interpreter(target: Target, today: Target) -> Target:
+    """An environment is not committed, so every version runs in today's."""
+    if isinstance(target, Python) and isinstance(today, Python):
+        return structs.replace(target, python=today.python)
+    return target
+
+
+def runnable(checkout: CommitCheckout, target: Target) -> CommitCheckout:
     """The checkout with all its files, and an environment that points at them."""
     checkout.fetch(checkout.root)
-    return with_installed(checkout)
+    return with_installed(checkout, target)
 
 
-def with_installed(checkout: CommitCheckout) -> CommitCheckout:
+def with_installed(checkout: CommitCheckout, target: Target) -> CommitCheckout:
     """The same for a checkout whose files are in place."""
     workspace, root = checkout.workspace.root.resolve(), checkout.root
     environments = _link_installed(workspace, root)
     site_packages = [path for each in environments for path in each.glob("lib/*/site-packages")]
+    if isinstance(target, Python) and target.python:
+        site_packages = _module_path(target.interpreter(checkout.env))
+    else:
+        site_packages = [*map(Path, sys.path), *site_packages]
     env = {name: _moved(value, workspace, root) for name, value in checkout.env.items()}
-    own = [
-        root / folder
-        for folder in _installed_sources([*map(Path, sys.path), *site_packages], workspace)
-    ]
+    own = [root / folder for folder in _installed_sources(site_packages, workspace)]
     if paths := [
         *filter(None, [env.get("PYTHONPATH")]),
         *(str(each) for each in own if each.is_dir()),
     ]:
         env["PYTHONPATH"] = os.pathsep.join(paths)
     return replace(checkout, env=env)
+
+
+@cache
+def _module_path(python: str) -> list[Path]:
+    """Only the interpreter knows: it may be Conda's, or stand behind a shim."""
+    script = "import sys; print(*sys.path, sep='\\n')"
+    try:
+        listed = subprocess.run(
+            [python, "-E", "-c", script], capture_output=True, check=True, timeout=_START_S
+        )
+    except (OSError, subprocess.SubprocessError):
+        raise GateError("python", f"{quote(python, 300)} cannot be started") from None
+    return [Path(line) for line in os.fsdecode(listed.stdout).splitlines() if line]
 
 
 def _link_installed(workspace: Path, root: Path) -> list[Path]:
@@ -87,5 +116,6 @@ def _installed_sources(site_packages: list[Path], workspace: Path) -> list[Path]
         for file in folder.glob("*.dist-info/direct_url.json"):
             project = Path(unquote(urlsplit(json.loads(file.read_bytes()).get("url", "")).path))
             sources += [project / "src", project]
-    inside = (each for each in dict.fromkeys(sources) if each.is_relative_to(workspace))
+    real = (each.resolve() for each in sources if each.is_absolute())
+    inside = (each for each in dict.fromkeys(real) if each.is_relative_to(workspace))
     return [each.relative_to(workspace) for each in inside]

@@ -12,6 +12,7 @@ from gate.inputs.files import shown
 from gate.model.counts import Counts, Pair
 from gate.model.errors import GateError, Halt
 from gate.model.explanation import Edit, Explanation
+from gate.model.secrets import Redactor
 from gate.model.snapshots import Run
 from gate.model.target import Target
 from gate.pipeline.change import Change, base_target, moved, options_change, whole_change
@@ -19,7 +20,7 @@ from gate.pipeline.checkout import Checkout
 from gate.pipeline.fix import write_fix
 from gate.pipeline.load import Setup
 from gate.pipeline.mixtures import Mixtures
-from gate.pipeline.reverts import prompt_files
+from gate.pipeline.reverts import with_prompts
 from gate.pipeline.session import Session
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
@@ -48,10 +49,12 @@ async def explain(
     old = base_target(setup.base, setup.project, plan.baseline.latest.fingerprint)
     if old is None or type(old) is not type(setup.project.config.target):
         return Explanation(doubt="the base has no target of the same type")
+    # The base's `env` may hold a secret that today's does not.
+    redactor = setup.project.redactor.including(old.secrets(setup.project.env))
     async with aclosing(Mixtures(setup, session, {i: run.trials[i] for i in worse})) as mixtures:
-        search = _Search(setup, worse, mixtures)
+        search = _Search(setup, worse, mixtures, redactor)
         await session.supervised(search.run(old))
-    found, clean = search.found, setup.project.redactor.text
+    found, clean = search.found, redactor.text
     return structs.replace(
         found, trials=mixtures.trials, doubt=clean(found.doubt), no_fix=clean(found.no_fix)
     )
@@ -60,8 +63,11 @@ async def explain(
 class _Search:
     """`found` holds what is known so far, in case a signal or the deadline ends the search."""
 
-    def __init__(self, setup: Setup, worse: Mapping[str, Pair], mixtures: Mixtures) -> None:
+    def __init__(
+        self, setup: Setup, worse: Mapping[str, Pair], mixtures: Mixtures, redactor: Redactor
+    ) -> None:
         self._setup, self._worse, self._mixtures = setup, worse, mixtures
+        self._redactor = redactor
         self.found = Explanation(doubt="the search was cut short")
 
     async def run(self, old: Target) -> None:
@@ -103,7 +109,9 @@ class _Search:
         found = self.found
         self.found = structs.replace(found, no_fix="its proof was cut short")
         try:
-            fix = await write_fix(self._setup, change, reverts, self._worse, self._mixtures)
+            fix = await write_fix(
+                self._setup, change, reverts, self._worse, self._mixtures, self._redactor
+            )
             self.found = structs.replace(found, fix=fix)
         except (NoPatch, Halt, GateError, OSError) as obstacle:
             self.found = structs.replace(found, no_fix=str(obstacle))
@@ -119,7 +127,7 @@ class _Search:
             files = change.files.with_edits(subset)
             # An agent may also read its prompt's file by itself.
             with suppress(NoPatch):
-                files |= prompt_files(change, subset)
+                files = with_prompts(change, subset, files)
             checkout = self._mixtures.check_out(files, stack)
             return moved(target, change.root, checkout.root), checkout
 
@@ -127,6 +135,6 @@ class _Search:
         return await self._mixtures.sample((change, subset), build, cases, trials, purpose)
 
     def _for_report(self, change: Change, edit: Edit) -> Edit:
-        clean = self._setup.project.redactor.text
+        clean = self._redactor.text
         file = edit.file and shown(change.root / edit.file).encode(errors="replace").decode()
         return structs.replace(edit, old=clean(edit.old), new=clean(edit.new), file=file)

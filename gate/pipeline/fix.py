@@ -23,6 +23,7 @@ from gate.pipeline import run_folder
 from gate.pipeline.change import Change, moved
 from gate.pipeline.changed_files import read_file
 from gate.pipeline.checkout import Checkout
+from gate.pipeline.dependencies import with_interpreter
 from gate.pipeline.load import Setup
 from gate.pipeline.mixtures import Mixtures
 from gate.pipeline.reverts import reverted
@@ -36,12 +37,13 @@ async def write_fix(
     reverts: Sequence[Subset],
     worse: Mapping[str, Pair],
     mixtures: Mixtures,
+    redactor: Redactor,
 ) -> Fix:
     """Of the first revert that is proven. Raises NoPatch, or Halt at the end of the budget."""
     obstacles = []
     for undone in reverts:
         try:
-            return await _write_if_proven(setup, change, undone, worse, mixtures)
+            return await _write_if_proven(setup, change, undone, worse, mixtures, redactor)
         except NoPatch as obstacle:
             obstacles.append(obstacle)
         except Unrunnable as error:
@@ -50,7 +52,12 @@ async def write_fix(
 
 
 async def _write_if_proven(
-    setup: Setup, change: Change, undone: Subset, worse: Mapping[str, Pair], mixtures: Mixtures
+    setup: Setup,
+    change: Change,
+    undone: Subset,
+    worse: Mapping[str, Pair],
+    mixtures: Mixtures,
+    redactor: Redactor,
 ) -> Fix:
     assert setup.base
     project, root = setup.project, change.root
@@ -58,7 +65,7 @@ async def _write_if_proven(
     diffs = {name: diff_of(name, read_file(root / name), files[name]) for name in sorted(files)}
     patch = "".join(diffs.values()).encode(errors="surrogateescape")
     text = patch.decode(errors="replace")
-    if _holds_secret(text, files, project.redactor):
+    if _holds_secret(text, files, redactor):
         raise NoPatch("it would hold a secret")
 
     def build(stack: ExitStack) -> tuple[Target, Checkout]:
@@ -66,6 +73,7 @@ async def _write_if_proven(
         checkout = mixtures.check_out(patched, stack, change.has_files)
         config = checkout.root / project.workspace.name_of(project.file)
         target = load_target(config, project.overrides, targets.CATALOGUE, lambda _: None)
+        target = with_interpreter(target, change.new)
         if change.has_files:
             return target, checkout
         # As in the search, code that is not mixed runs where it stands.

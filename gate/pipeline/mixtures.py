@@ -77,6 +77,7 @@ class Mixtures:
         checkout = CommitCheckout(
             Path(folder).resolve(), workspace.env, self._base.revision, workspace
         )
+        target = self._setup.project.config.target
         for name in self._names:
             if name not in files:
                 _copy(workspace.root / name, checkout, name)
@@ -89,7 +90,7 @@ class Mixtures:
             else:
                 path.write_bytes(file.content)
                 path.chmod(0o755 if file.mode == EXECUTABLE else 0o644)
-        return with_installed(checkout) if with_code else checkout
+        return with_installed(checkout, target) if with_code else checkout
 
     @cached_property
     def _names(self) -> list[str]:

@@ -69,5 +69,5 @@ def _respelt(target: Target) -> list[Target]:
     """The system prompt, or else the one that wraps the input."""
     name = "system_prompt" if target.system_prompt else "prompt"
     prompt: Prompt | None = getattr(target, name)
-    texts = respellings(prompt.text) if prompt else []
-    return [structs.replace(target, **{name: Prompt(text)}) for text in texts]
+    prompts = [Prompt(text, key=prompt.key) for text in respellings(prompt.text)] if prompt else []
+    return [structs.replace(target, **{name: each}) for each in prompts]

@@ -15,6 +15,7 @@ from gate.pipeline.changed_files import read_file
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
+from gate.pipeline.referenced import file_with, prompts_of
 
 
 def reverted(
@@ -23,8 +24,8 @@ def reverted(
     """Only the files that then differ. Raises NoPatch."""
     paths = [path for edit in sorted(undone) for path in change.options.paths_of(edit)]
     _refuse_overridden(paths, project)
-    files = change.files.with_edits(change.all_but(undone))
-    files |= prompt_files(change, change.all_but(undone))
+    kept = change.all_but(undone)
+    files = with_prompts(change, kept, change.files.with_edits(kept))
     try:
         files |= _config(change, undone, paths, project, base)
     except yaml.YAMLError:
@@ -35,16 +36,20 @@ def reverted(
     return files
 
 
-def prompt_files(change: Change, applied: Collection[int]) -> Files:
-    """Today's prompt files, where they differ with only these edits."""
-    mixed, files = change.options.with_edits(applied), Files()
-    for own, wanted in (
-        (change.new.system_prompt, mixed.system_prompt),
-        (change.new.prompt, mixed.prompt),
-    ):
-        if own and own.file and wanted and wanted.text != own.text:
-            read = read_text(own.file)
-            files |= _with_text(change, own.file, read, wanted.text + read[len(own.text) :])
+def with_prompts(change: Change, applied: Collection[int], files: Files) -> Files:
+    """These files, and today's prompt files where they differ with only these edits."""
+    mixed, files = prompts_of(change.options.with_edits(applied)), dict(files)
+    for option, own in prompts_of(change.new).items():
+        if not (own.file and option in mixed and (wanted := mixed[option].text) != own.text):
+            continue
+        name, read = _name_of(change, own.file), read_text(own.file)
+        if not own.key:
+            files |= _with_text(change, own.file, read, wanted + read[len(own.text) :])
+        elif file := files.get(name):
+            # It holds code that is mixed too, or the other prompt.
+            files[name] = file_with(own, wanted, file)
+        else:
+            files[name] = file_with(own, wanted, read_file(own.file) or File(b""), read)
     return files
 
 
@@ -76,10 +81,13 @@ def _config(
 
 
 def _with_text(change: Change, path: Path, read: str, wanted: str) -> Files:
+    return {_name_of(change, path): rewritten(read_file(path) or File(b""), read, wanted)}
+
+
+def _name_of(change: Change, path: Path) -> str:
     if not path.is_relative_to(change.root):
         raise NoPatch(f"{quote(shown(path))} lies outside the repository")
-    file = rewritten(read_file(path) or File(b""), read, wanted)
-    return {str(path.relative_to(change.root)): file}
+    return str(path.relative_to(change.root))
 
 
 def _refuse_overridden(paths: list[tuple[str, ...]], project: Project) -> None:

@@ -25,7 +25,8 @@ def without_output(root: Path, names: Iterable[str], others: Collection[Path]) -
     listed = sorted(set(names))
     own = [os.path.relpath(path.resolve(), root.resolve()) for path in others]
     runs = [name.rpartition("/")[0] for name in listed if name.endswith("/trials.jsonl")]
-    skipped = tuple(f"{name}/" for name in [*own, *runs, ".gate"])
+    environments = [name.rpartition("/")[0] for name in listed if name.endswith("/pyvenv.cfg")]
+    skipped = tuple(f"{name}/" for name in [*own, *runs, *environments, ".gate"])
     return [
         name
         for name in listed

@@ -15,9 +15,10 @@ from gate.model.messages import as_dicts
 from gate.model.options import Command
 from gate.model.replies import Reply, Request
 from gate.model.reply_json import decode_reply
-from gate.model.target import Connection, Target
+from gate.model.target import Connection
 from gate.model.text import as_text, quote
 from gate.targets import processes
+from gate.targets.local_program import LocalProgram
 from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, input_of, reply_from
 
 # EX_TEMPFAIL of sysexits.h: the program's way to say that a service it needs is down.
@@ -26,9 +27,9 @@ _STDERR_BYTES = 2**16
 _SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".php", ".pl", ".jar")
 
 
-class CommandTarget(Target, kw_only=True):
+class CommandTarget(LocalProgram, kw_only=True):
     """A program that reads the input on stdin and writes its reply to stdout: as plain text, or
-    with `format: json` as `{input, messages, vars}` in and `{text, tool_calls, usage}` out."""
+    with `format: json` as `{input, messages, vars}` in and `{text, tool_calls, context}` out."""
 
     digest_name = "Program"
 
@@ -41,6 +42,7 @@ class CommandTarget(Target, kw_only=True):
 
     @asynccontextmanager
     async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
+        env = self.environment(env)
         folder, (program, *arguments) = self.command.folder, self.command.words
         if not shutil.which(
             str(folder.absolute() / program) if "/" in program else program, path=env.get("PATH")

@@ -3,12 +3,13 @@
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 from urllib.parse import quote as percent_encoded
 
 import aiohttp
 import msgspec
+from msgspec import structs
 from yarl import URL
 
 from gate.model.errors import Crash, GateError, Outage
@@ -18,18 +19,24 @@ from gate.model.reply_json import decode_reply
 from gate.model.target import Connection, Target
 from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
+from gate.targets import streams
+from gate.targets.answer_paths import at_path, found_at
 from gate.targets.replies import read_body, reply_with
+from gate.targets.sessions import Sessions
 from gate.targets.statuses import describe, error_object, passing_fault
 
 _ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
 _WHOLE_VALUE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_SESSION = re.compile(r"\{\{[^{}]*\bsession_id\b")
+_SIZES = ("full", "short")
 _template = cache(compile_template)
 
 
 class Http(Target, kw_only=True):
     """A web service. `url`, `headers` and the texts in `body` are templates over `input`,
-    `messages`, the case's variables and `env`. `reply`, `tool_calls` and `usage` are paths into
-    its JSON, such as `data.0.text`; with no `reply`, the whole body is the reply."""
+    `messages`, `session_id`, the case's variables and `env`. `reply`, `tool_calls`, `usage` and
+    `context` are paths into its JSON, such as `data.0.text`, or with `stream` into each event.
+    With no `reply`, the whole body is the reply."""
 
     digest_name = "Http"
     exists_once = True
@@ -41,14 +48,25 @@ class Http(Target, kw_only=True):
     reply: str | None = None
     tool_calls: str | None = None
     usage: str | None = None
+    stream: Literal["sse"] | None = None
+    # `full` or `short`, as on every target, or else a path.
+    context: str = "full"  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
+        if (size := self.context.strip().lower()) in _SIZES:
+            structs.force_setattr(self, "context", size)
+        if self._context_path and not (self.reply or self.stream):
+            raise ValueError("`context` is a path, so `reply` has to be one too")
         if isinstance(self.body, str) and not _WHOLE_VALUE.fullmatch(self.body):
             raise ValueError('`body` is text. Write it as YAML, like `{question: "{{ input }}"}`')
 
     @property
     def label(self) -> str:
         return self.url.partition("?")[0].rpartition("@")[2]
+
+    @property
+    def _context_path(self) -> str | None:
+        return None if self.context in _SIZES else self.context
 
     def _env_names(self, *parts: Any) -> list[str]:
         return _ENV_NAME.findall(as_text(parts or [self.url, self.headers, self.body]))
@@ -65,7 +83,7 @@ class Http(Target, kw_only=True):
     def preflight(self, requests: list[Request], env: Mapping[str, str]) -> None:
         for request in requests if not self.missing_key(env) else ():
             try:
-                self._compose(request, env)
+                self._compose(request, env, "session")
             except Crash as error:
                 raise GateError(
                     f"case {quote(request.case)}", str(error), "Change the case or the target"
@@ -76,17 +94,23 @@ class Http(Target, kw_only=True):
         if name := self.missing_key(env):
             raise GateError(name, "is not set", "The target's request needs it")
 
-        async def ask(request: Request) -> Reply:
-            url, headers, data = self._compose(request, env)
+        async def send(request: Request, session_id: str) -> Reply:
+            url, headers, data = self._compose(request, env, session_id)
             try:
                 # A redirect would take the headers, and any key in them, to another host.
                 async with session.request(
                     self.method, url, headers=headers, data=data, allow_redirects=False
                 ) as answer:
-                    body = await read_body(answer.content.iter_any())
+                    # A stream that was not announced must not be graded raw either.
+                    as_lines = answer.content_type in streams.JSON_LINES
+                    is_stream = self.stream or as_lines or answer.content_type == streams.SSE
+                    chunks = answer.content.iter_any()
+                    body = await read_body(streams.until_done(chunks) if is_stream else chunks)
             except aiohttp.ClientError as error:
                 raise Outage(f"cannot reach {url.host}: {error}") from None
             self._check_status(answer.status, answer.headers, body)
+            if is_stream:
+                return self._read_stream(streams.read_events(body, as_lines))
             return self._read(body, answer.charset)
 
         connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout()
@@ -97,13 +121,15 @@ class Http(Target, kw_only=True):
             cookie_jar=aiohttp.DummyCookieJar(),
             trust_env=True,
         ) as session:
-            yield Connection(ask)
+            remembers = _SESSION.search(as_text([self.url, self.headers, self.body]))
+            yield Connection(Sessions(send).ask if remembers else partial(send, session_id=""))
 
     def _compose(
-        self, request: Request, env: Mapping[str, str]
+        self, request: Request, env: Mapping[str, str], session_id: str
     ) -> tuple[URL, dict[str, str], bytes | None]:
         messages = as_dicts(request.messages)
-        given = {"input": messages[-1]["content"], "messages": messages, **request.vars}
+        given = {"input": messages[-1]["content"], "messages": messages}
+        given |= {"session_id": session_id, **request.vars}
         settings = {"env": {name: env[name].strip() for name in self._env_names()}}
         values = given | settings
         default_body = None if self.method == "GET" else {"input": "{{ input }}"}
@@ -119,6 +145,8 @@ class Http(Target, kw_only=True):
             raise Crash(
                 f"the header {quote(broken[0])} would hold a line break or control character"
             )
+        if self.stream and not any(name.lower() == "accept" for name in headers):
+            headers["Accept"] = streams.SSE
         if body is None:
             return url, headers, None
         if not any(name.lower() == "content-type" for name in headers):
@@ -143,18 +171,27 @@ class Http(Target, kw_only=True):
             return Reply(_decoded(body, charset or "utf-8"))
         try:
             answer = decode_reply(body)
-            text = _at_path(answer, self.reply)
-        except (ValueError, LookupError, TypeError):
+            text = at_path(answer, self.reply)
+        except (ValueError, LookupError):
             raise Crash(
                 f"its answer has no {quote(self.reply)}: {body.decode(errors='replace')}"
             ) from None
-        details = {}
-        for name, path in (("tool_calls", self.tool_calls), ("usage", self.usage)):
-            try:
-                details[name] = path and _at_path(answer, path)
-            except (ValueError, LookupError, TypeError):
-                details[name] = None  # services leave out what is empty
+        details = {
+            "tool_calls": self.tool_calls and found_at(answer, self.tool_calls),
+            "usage": self.usage and found_at(answer, self.usage),
+            "context": self._context_path and (found_at(answer, self._context_path) or []),
+        }
         return reply_with(text, details)
+
+    def _read_stream(self, events: list[streams.Event]) -> Reply:
+        calls = streams.items_at(events, self.tool_calls) if self.tool_calls else []
+        usage = streams.values_at(events, self.usage) if self.usage else []
+        details = {
+            "tool_calls": streams.whole_calls(calls),
+            "usage": {k: v for each in usage if isinstance(each, dict) for k, v in each.items()},
+            "context": self._context_path and streams.items_at(events, self._context_path),
+        }
+        return reply_with(streams.joined_reply(events, self.reply), details)
 
 
 def _decoded(body: bytes, charset: str) -> str:
@@ -182,9 +219,3 @@ def _filled(template: Any, values: Mapping[str, Any]) -> Any:
         return template
     whole = _WHOLE_VALUE.fullmatch(template)
     return values[whole[1]] if whole and whole[1] in values else _template(template)(values)
-
-
-def _at_path(value: Any, path: str) -> Any:
-    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
-        value = value[int(step)] if isinstance(value, list) else value[step]
-    return value

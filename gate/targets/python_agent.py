@@ -1,34 +1,89 @@
-"""The `python` target: a function, or an object or class with `.run(input)`."""
+"""The `python` target: a function, an object or class with `.run`, or a framework's agent."""
 
+import os
+import shutil
+import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
 
-from gate.model.errors import Crash
+from msgspec import structs
+
+from gate.model.errors import Crash, GateError
 from gate.model.messages import as_dicts
-from gate.model.options import EntryPoint
-from gate.model.replies import Reply, Request
+from gate.model.options import EntryPoint, Interpreter
+from gate.model.replies import Reply, Request, Step
 from gate.model.target import Connection, Target
-from gate.targets.replies import input_of, reply_from
+from gate.model.text import quote
+from gate.targets.local_program import LocalProgram
+from gate.targets.replies import input_of, passages, reply_from, reply_with
 from gate.targets.workers import open_workers
 
 
-class Python(Target, kw_only=True):
-    """A Python function, sync or async, or an object or class with `.run(input)`."""
+class Python(LocalProgram, kw_only=True):
+    """A Python function, sync or async, an object or class with `.run(input)`, or an agent, chain
+    or engine of LangChain, LangGraph, Pydantic AI, the OpenAI Agents SDK or LlamaIndex. It runs
+    in the interpreter `python`, or else in the gate's own."""
 
     digest_name = "Python"
+    # Where the packages are installed differs from machine to machine.
+    operational = Target.operational | {"python"}
 
     entry: EntryPoint
+    python: Interpreter | None = None
 
     @property
     def label(self) -> str:
         return str(self.entry)
 
+    def address(self, env: Mapping[str, str]) -> str:
+        return super().address(env) + (self.python.program if self.python else "")
+
+    def interpreter(self, env: Mapping[str, str]) -> str:
+        if self.python is None:
+            return sys.executable
+        program = self.python.program
+        for name in (program, f"{program}/bin/python"):
+            if found := shutil.which(name, path=env.get("PATH")):
+                return str(Path(found).absolute())
+        if Path(program).is_symlink() and not Path(program).exists():
+            cause = f"{quote(program, 300)} is a link to a Python that is not here"
+            remedy = "Make the environment where the gate runs, and not outside its container"
+            raise GateError("python", cause, remedy)
+        remedy = "Make the environment first. Its path is relative to the config file"
+        raise GateError("python", f"there is no interpreter {quote(program, 300)}", remedy)
+
     @asynccontextmanager
     async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
         async def ask(request: Request) -> Reply:
-            if (value := await workers.call(input_of(as_dicts(request.messages)))) is None:
-                raise Crash("it returned None")
-            return reply_from(value)
+            messages = as_dicts(request.messages)
+            given = input_of(messages)
+            return _reply(await workers.call(messages=messages, input=given, vars=request.vars))
 
-        async with open_workers(self.entry, self.timeout_s, env) as workers:
+        python, env = self.interpreter(env), self.environment(env)
+        if self.python:
+            env = _activated(env, Path(python))
+        async with open_workers(self.entry, self.timeout_s, env, python, "agent") as workers:
             yield Connection(ask, ready=workers.ready, hang_is_crash=True)
+
+
+def _activated(env: Mapping[str, str], python: Path) -> dict[str, str]:
+    """So that what the agent starts, such as an MCP server, is of its environment too."""
+    own = {name: value for name, value in env.items() if name not in ("PYTHONHOME", "VIRTUAL_ENV")}
+    own["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
+    if (python.parent.parent / "pyvenv.cfg").is_file():
+        own["VIRTUAL_ENV"] = str(python.parent.parent)
+    return own
+
+
+def _reply(returned: Mapping[str, Any]) -> Reply:
+    if answer := returned.get("answer"):
+        earlier = tuple(Step(*step) for step in answer["earlier"])
+        return structs.replace(reply_with(answer["text"], answer), earlier=earlier)
+    if returned["data"] is None:
+        raise Crash("it returned None")
+    reply = reply_from(returned["data"])
+    if reply.context is None:
+        return structs.replace(reply, context=passages(returned["context"]))
+    return reply

@@ -5,12 +5,17 @@ from typing import Any
 
 from gate.model.errors import Crash
 from gate.model.messages import MessageDict, ToolCall
-from gate.model.replies import Reply
+from gate.model.replies import Passage, Reply
 from gate.model.text import as_text
 
 MAX_REPLY_BYTES = 8 * 2**20
 TOO_LONG = f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB"
 _ENVELOPE_KEYS = {"text", "tool_calls", "usage", "cost_usd", "model", "finish_reason"}
+# Beside a list of documents, applications also give their reply these other names.
+_REPLY_KEYS = ("text", "answer", "response", "output", "result", "reply")
+_CONTEXT_KEYS = ("context", "contexts", "retrieved_contexts", "source_documents")
+_PASSAGE_TEXT_KEYS = ("text", "page_content", "pageContent", "content")
+_PASSAGE_ID_KEYS = ("id", "source", "file_name", "url", "title")
 
 
 async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
@@ -23,10 +28,14 @@ async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
 
 
 def reply_from(value: Any) -> Reply:
-    """Text, or `{text, tool_calls, usage, ...}`. Other data is a reply in JSON."""
-    if isinstance(value, dict) and (
-        "tool_calls" in value
-        or ("text" in value and ("usage" in value or value.keys() <= _ENVELOPE_KEYS))
+    """Text, or `{text, tool_calls, usage, context, ...}`. Other data is a reply in JSON."""
+    if not isinstance(value, dict):
+        return Reply(as_text(value))
+    reply, context = (_first(value, keys) for keys in (_REPLY_KEYS, _CONTEXT_KEYS))
+    if reply and context and (reply == "text" or isinstance(value[context], list)):
+        return reply_with(value[reply], value | {"context": value[context]})
+    if "tool_calls" in value or (
+        "text" in value and ("usage" in value or value.keys() <= _ENVELOPE_KEYS)
     ):
         return reply_with(value.get("text"), value)
     return Reply(as_text(value))
@@ -47,7 +56,31 @@ def reply_with(content: Any, details: Mapping[str, Any]) -> Reply:
         cost_usd=_amount(details.get("cost_usd")),
         model=_optional_text(details.get("model")),
         system_fingerprint=_optional_text(details.get("system_fingerprint")),
+        context=passages(details.get("context")),
     )
+
+
+def passages(context: Any) -> tuple[Passage, ...] | None:
+    """From a list of texts or of `{id, text}`, or from one of them."""
+    if context is None:
+        return None
+    return tuple(
+        _passage(each) for each in (context if isinstance(context, list) else [context]) if each
+    )
+
+
+def _passage(item: Any) -> Passage:
+    if not isinstance(item, dict):
+        return Passage(as_text(item))
+    metadata = item.get("metadata") if isinstance(item.get("metadata"), dict) else {}
+    names = (each.get(key) for key in _PASSAGE_ID_KEYS for each in (item, metadata) if each)
+    name = next((name for name in names if name not in (None, "")), "")
+    key = _first(item, _PASSAGE_TEXT_KEYS)
+    return Passage(as_text(item[key] if key else item), as_text(name))
+
+
+def _first(value: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:
+    return next((key for key in keys if key in value), None)
 
 
 def _text(content: Any) -> str:

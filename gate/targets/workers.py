@@ -6,7 +6,7 @@ from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -17,23 +17,24 @@ from gate.targets import processes
 from gate.targets.replies import TOO_LONG
 
 MIN_IMPORT_TIMEOUT_S = 60
+# An agent is given a turn, and its reply is picked out. A tool's arguments and result pass as is.
+Role = Literal["agent", "tool"]
 _WORKER = Path(__file__).with_name("worker_main.py")
 
 
 class Workers:
     """Grows to as many processes as there are calls at once. Each takes one call at a time."""
 
-    def __init__(self, entry: EntryPoint, env: Mapping[str, str]) -> None:
+    def __init__(self, entry: EntryPoint, env: Mapping[str, str], python: str, role: Role) -> None:
         self._entry, self._env = entry, env
+        self._words = [python, "-B", str(_WORKER), role, entry.module, entry.name]
         self._idle: list[Process] = []
 
     async def add(self) -> None:
-        entry = self._entry
-        words = [sys.executable, "-B", "-P", str(_WORKER), entry.module, entry.name]
-        process = await processes.start(words, entry.folder, self._env)
+        process = await processes.start(self._words, self._entry.folder, self._env)
         if "error" in (greeting := await self._exchange(process, b"")):
             await processes.end(process)
-            raise Crash(greeting["error"])
+            raise self._failure(greeting)
         self._idle.append(process)
 
     async def ready(self) -> None:
@@ -47,8 +48,15 @@ class Workers:
         answer = await self._exchange(process, msgspec.json.encode([arguments, keywords]) + b"\n")
         self._idle.append(process)
         if "error" in answer:
-            raise (Outage if answer["outage"] else Crash)(answer["error"])
+            raise self._failure(answer)
         return answer["value"]
+
+    def _failure(self, answer: Mapping[str, Any]) -> Exception:
+        if "remedy" in answer:
+            return GateError(self._entry, answer["error"], answer["remedy"])
+        if answer.get("outage"):
+            return Outage(answer["error"], throttled=answer["throttled"])
+        return Crash(answer["error"])
 
     async def _exchange(self, process: Process, line: bytes) -> Any:
         assert process.stdin and process.stdout
@@ -59,6 +67,8 @@ class Workers:
             await processes.end(process)
             if isinstance(error, asyncio.LimitOverrunError):
                 raise Crash(TOO_LONG) from None
+            if isinstance(error, msgspec.DecodeError):
+                raise Crash("its interpreter printed something else than an answer") from None
             if isinstance(error, asyncio.IncompleteReadError):
                 raise Crash(f"its process {processes.exit_cause(process.returncode)}") from None
             raise
@@ -69,15 +79,23 @@ class Workers:
 
 @asynccontextmanager
 async def open_workers(
-    entry: EntryPoint, timeout_s: float, env: Mapping[str, str]
+    entry: EntryPoint,
+    timeout_s: float,
+    env: Mapping[str, str],
+    python: str = sys.executable,
+    role: Role = "tool",
 ) -> AsyncIterator[Workers]:
-    workers = Workers(entry, env)
+    workers = Workers(entry, env, python, role)
     try:
         try:
             async with asyncio.timeout(max(timeout_s, MIN_IMPORT_TIMEOUT_S)):
                 await workers.add()
-        except (Crash, TimeoutError) as error:
+        except (Crash, Outage, OSError) as error:
             remedy = "Its path is relative to the config file, and its imports must be installed"
+            if isinstance(error, Outage):
+                remedy = "A service that it calls on import is down. Try again"
+            elif role == "agent" and python == sys.executable and "ModuleNotFound" in str(error):
+                remedy += ". If they are in another environment, set `python: .venv/bin/python`"
             raise GateError(
                 entry, f"cannot be loaded: {str(error) or 'it hangs'}", remedy
             ) from None
