@@ -1,0 +1,9 @@
+# First: python -m venv .venv && .venv/bin/pip install -r requirements.txt
+suite: cases.yaml
+concurrency: 1
+target:
+  type: python
+  entry: shop/support.py:agent
+  python: .venv/bin/python
+  env: {SHOP_MODEL: gpt-4.1-mini}
+  watch: [shop]

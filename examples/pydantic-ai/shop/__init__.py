@@ -1,0 +1,1 @@
+"""A shop's support agent. Nothing in it knows of the gate."""
