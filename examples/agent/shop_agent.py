@@ -16,7 +16,7 @@ def live_model(messages: list[dict]) -> str:
     from openai import OpenAI
 
     with OpenAI(api_key=os.environ.get("OPENAI_API_KEY") or "none") as client:
-        model = os.environ.get("AGENT_MODEL", "gpt-4.1-mini")
+        model = os.environ.get("AGENT_MODEL", "gpt-5.4-mini")
         answer = client.chat.completions.create(model=model, messages=messages)
     return answer.choices[0].message.content or ""
 

@@ -5,5 +5,5 @@ target:
   type: python
   entry: shop/support.py:agent
   python: .venv/bin/python
-  env: {SHOP_MODEL: gpt-4.1-mini}
+  env: {SHOP_MODEL: gpt-5.4-mini}
   watch: [shop]

@@ -20,7 +20,8 @@ from gate.cli import console
 from gate.cli.arguments import EXPLAIN_CALLS
 from gate.cli.summary import print_summary
 from gate.github import workflow
-from gate.github.api import GitHub, GitHubError
+from gate.github.api import GitHub
+from gate.github.errors import GitHubError
 from gate.github.event import Event, is_due, read_event
 from gate.history.store import USUAL_BRANCH
 from gate.inputs.config import load_policy

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from gate.action.inputs import Inputs
 from gate.github import workflow
-from gate.github.api import GitHub, GitHubError
+from gate.github.api import GitHub
 from gate.github.commits import RemoteRevision
+from gate.github.errors import GitHubError
 from gate.github.event import Event
 from gate.github.suggestions import publish_suggestions, suggestions_for
 from gate.github.threads import marker_for, publish_comment, publish_drift

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.github.api import GitHub, GitHubError
+from gate.github.api import GitHub
 from gate.github.commits import RefusedByRule, RemoteRevision, base_commit, branch_tip, commit_files
+from gate.github.errors import GitHubError
 from gate.github.event import Event
 from gate.history.store import USUAL_BRANCH, branch_file, files_to_write, is_single_file
 from gate.model.errors import GateError

@@ -8,7 +8,7 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
-from gate.model.errors import GateError
+from gate.github.errors import GitHubError
 from gate.model.release import VERSION
 
 ATTEMPTS = 4
@@ -21,18 +21,6 @@ _UNTRUSTED = (
     "no trusted connection to GitHub could be made (for a private certificate authority, "
     "set `SSL_CERT_FILE` to its certificate, in the workspace)"
 )
-
-
-class GitHubError(GateError):
-    """`status` is 0 where no answer came."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__("GitHub", f"GitHub answered {status}: {message}" if status else message)
-        self.status = status
-        self.message = message
-
-    def __str__(self) -> str:
-        return self.cause
 
 
 class _WithSystemTrust(HTTPAdapter):

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encoded
 
-from gate.github.api import GitHub, GitHubError
+from gate.github.api import GitHub
+from gate.github.errors import GitHubError
 from gate.github.event import Event
 from gate.model.revision import Blob
 

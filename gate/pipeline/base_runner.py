@@ -2,7 +2,7 @@
 
 import logging
 
-from gate.github.api import GitHubError
+from gate.github.errors import GitHubError
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import ControlState
 from gate.model.trials import Trial

@@ -29,11 +29,8 @@ from gate.verdict.plan import Plan
 async def explain(
     setup: Setup, plan: Plan, run: Run, verdict: Verdict, session: Session
 ) -> Explanation | None:
-    """Nothing, unless it was asked for and cases got worse."""
-    if (
-        not (setup.options.explain_calls and setup.base and plan.baseline and plan.mode == "check")
-        or run.halted
-    ):
+    """Nothing, unless cases got worse."""
+    if not (setup.base and plan.baseline and plan.mode == "check") or run.halted:
         return None
     doubted = verdict.having("regression") or verdict.having("suspect")
     worse = {

@@ -1,7 +1,6 @@
 """A whole check, from top to bottom. Each step runs once and returns a finished value."""
 
 from gate.pipeline.execute import evidence_of, execute
-from gate.pipeline.explain import explain
 from gate.pipeline.load import Setup, load
 from gate.pipeline.options import RunOptions
 from gate.pipeline.plan import make_plan
@@ -29,7 +28,11 @@ async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
     async with open_session(setup.project, cases, progress, plan.policy) as session:
         run = await execute(setup, plan, session)
         verdict = decide(plan, evidence_of(plan, run))
-        explanation = await explain(setup, plan, run, verdict, session)
+        explanation = None
+        if setup.options.explain_calls:
+            from gate.pipeline.explain import explain  # slow to load
+
+            explanation = await explain(setup, plan, run, verdict, session)
     recording = record(setup, plan, run, verdict)
     result = build_result(setup, plan, run, session.usage, verdict, explanation, recording)
     return write_reports(setup.options.out, result, run.trials, recording.error)

@@ -9,7 +9,6 @@ from gate.model.messages import Message, MessageDict
 from gate.model.replies import Reply
 from gate.targets.replies import reply_with
 from gate.targets.tools import Tool
-from gate.targets.usage import with_openai_usage
 
 # Finish reasons, as other providers spell them too.
 _FILTERED = ("content_filter", "safety", "sensitive", "prohibited_content", "refusal")
@@ -35,7 +34,7 @@ def decode(body: Any, has_tools: bool) -> Reply:
         details["tool_calls"] = [details["function_call"]]
     reply = reply_with(details.get("content") or details.get("refusal"), details)
     return structs.replace(
-        with_openai_usage(reply, body.get("usage")),
+        reply,
         refused=reply.refused or filtered,
         malformed=finish_reason if malformed else "",
         # Only with tools do servers want their thinking back. Without, some refuse it.

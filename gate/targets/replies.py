@@ -7,6 +7,7 @@ from gate.model.errors import Crash
 from gate.model.messages import MessageDict, ToolCall
 from gate.model.replies import Passage, Reply
 from gate.model.text import as_text
+from gate.targets.usage import with_openai_usage
 
 MAX_REPLY_BYTES = 8 * 2**20
 TOO_LONG = f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB"
@@ -42,22 +43,19 @@ def reply_from(value: Any) -> Reply:
 
 
 def reply_with(content: Any, details: Mapping[str, Any]) -> Reply:
-    usage = details.get("usage") if isinstance(details.get("usage"), dict) else {}
-    assert usage is not None
     calls = details.get("tool_calls")
-    return Reply(
+    reply = Reply(
         text=_text(content),
         tool_calls=tuple(map(ToolCall.read, calls)) if isinstance(calls, list) else (),
         thinking=_text(details.get("reasoning_content") or details.get("reasoning")),
         finish_reason=_optional_text(details.get("finish_reason")),
         refused=bool(details.get("refusal")) or details.get("finish_reason") == "content_filter",
-        input_tokens=_count(usage.get("input_tokens", usage.get("prompt_tokens"))),
-        output_tokens=_count(usage.get("output_tokens", usage.get("completion_tokens"))),
         cost_usd=_amount(details.get("cost_usd")),
         model=_optional_text(details.get("model")),
         system_fingerprint=_optional_text(details.get("system_fingerprint")),
         context=passages(details.get("context")),
     )
+    return with_openai_usage(reply, details.get("usage"))
 
 
 def passages(context: Any) -> tuple[Passage, ...] | None:
@@ -97,10 +95,6 @@ def _optional_text(value: Any) -> str | None:
 
 def _amount(value: Any) -> float | None:
     return value if type(value) in (int, float) and 0 <= value < 1e15 else None
-
-
-def _count(value: Any) -> int | None:
-    return None if _amount(value) is None else int(value)
 
 
 def input_of(messages: list[MessageDict]) -> Any:

@@ -15,16 +15,11 @@ def count_at(usage: Any, *path: str) -> int | None:
 
 def with_openai_usage(reply: Reply, usage: Any) -> Reply:
     """Chat completions say `prompt` and `completion` where responses say `input` and `output`."""
-
-    def count(names: tuple[str, str], *detail: str) -> int | None:
-        found = (
-            count_at(usage, f"{name}_tokens{'_details' * len(detail)}", *detail) for name in names
-        )
-        return next((each for each in found if each is not None), None)
-
-    given, made = ("input", "prompt"), ("output", "completion")
-    read, written = count(given), count(made)
-    reasoning = count(made, "reasoning_tokens")
+    if not isinstance(usage, dict):
+        return reply
+    read, given = _side(usage, "input_tokens", "prompt_tokens")
+    written, made = _side(usage, "output_tokens", "completion_tokens")
+    reasoning = count_at(made, "reasoning_tokens")
     # Gemini and xAI bill thinking as output, but count it only in the total.
     if read is not None and (whole := count_at(usage, "total_tokens")) and whole >= read:
         unlisted = max(0, whole - read - (written or 0))
@@ -33,7 +28,14 @@ def with_openai_usage(reply: Reply, usage: Any) -> Reply:
         reply,
         input_tokens=read,
         output_tokens=written,
-        cached_tokens=count(given, "cached_tokens") or None,
-        cache_write_tokens=count(given, "cache_write_tokens") or None,
+        cached_tokens=count_at(given, "cached_tokens") or None,
+        cache_write_tokens=count_at(given, "cache_write_tokens") or None,
         reasoning_tokens=reasoning or None,
     )
+
+
+def _side(usage: dict[str, Any], name: str, other: str) -> tuple[int | None, Any]:
+    """The count under either name, and the details of it."""
+    count = count_at(usage, name) if name in usage else None
+    details = usage.get(f"{name}_details") or usage.get(f"{other}_details")
+    return count_at(usage, other) if count is None else count, details

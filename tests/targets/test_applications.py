@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gate.targets.replies import reply_from
 from tests.explain.test_code import explained
 from tests.frameworks import shop_model
 from tests.model_server import Raw, completion, error
@@ -330,3 +331,9 @@ def test_a_secret_that_only_the_base_has_is_in_no_report(bench):
     assert "it would hold a secret" in ran.out
     written = [file for file in Path(".gate").rglob("*") if file.is_file()]
     assert not [file for file in written if b"hunter2" in file.read_bytes()]
+
+
+def test_an_agents_thinking_that_only_the_total_counts_is_billed():
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 1015}
+    reply = reply_from({"text": "ok", "usage": usage})
+    assert (reply.input_tokens, reply.output_tokens, reply.reasoning_tokens) == (10, 1005, 1000)
