@@ -7,6 +7,8 @@ CATALOGUE = {
     "contains_any": "gate.checks.strings:ContainsAny",
     "contains_all": "gate.checks.strings:ContainsAll",
     "contains_none": "gate.checks.strings:ContainsNone",
+    "phrase": "gate.checks.phrase:Phrase",
+    "choice": "gate.checks.choice:Choice",
     "regex": "gate.checks.patterns:Regex",
     "number": "gate.checks.number:Number",
     "json": "gate.checks.structured:Json",

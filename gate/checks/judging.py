@@ -1,9 +1,9 @@
-"""Asks a judge a question about some texts, and reads its answer strictly."""
+"""Asks a judge a question about some texts, and reads its answer without guessing."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+from gate.checks.near_json import object_at
 from gate.model.check import AskJudge
 from gate.model.errors import Crash, Outage
 from gate.model.messages import MessageDict, readable
@@ -112,14 +112,14 @@ def sole_object(text: str, key: str) -> dict[str, Any] | None:
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder, index = json.JSONDecoder(strict=False), 0
+    index = 0
     # From the first brace on, since a quotation mark in the prose before it opens no string.
     text = repaired(text[max(text.find("{"), 0) :])
     for _ in range(_MAX_OBJECTS):
         if (index := text.find("{", index)) < 0:
             return
         try:
-            value, index = decoder.raw_decode(text, index)
+            value, index = object_at(text, index)
             yield value
         except (ValueError, RecursionError):
             index += 1

@@ -33,10 +33,10 @@ def compiled(pattern: str) -> "regex.Pattern[str]":
         ) from None
 
 
-def search(pattern: str, text: str) -> bool:
+def search(pattern: str, text: str) -> "regex.Match[str] | None":
     """Raises TimeoutError."""
     try:
-        return bool(compiled(pattern).search(text, timeout=MATCH_TIMEOUT_S))
+        return compiled(pattern).search(text, timeout=MATCH_TIMEOUT_S)
     except TimeoutError:
         raise TimeoutError(
             f"{quote(pattern)} took over {MATCH_TIMEOUT_S:g} s; simplify it"
@@ -61,9 +61,9 @@ class Regex(Check):
         compiled(self.expected)
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
-        return self.holds(
-            search(self.expected, exchange.text), f"does not match {quote(self.expected)}"
-        )
+        found = search(self.expected, exchange.text)
+        reason = f"does not match {quote(self.expected)}"
+        return self.holds(bool(found), reason, at=found.start() if found else 0)
 
     @property
     def claim(self) -> str:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from gate.checks.strings import plain_forms, require_text
+from gate.checks.strings import require_text
 from gate.checks.weighted import Weighted
+from gate.checks.words import has_phrase
 from gate.model.check import Check, Exchange, Not
 from gate.model.replies import Passage
 from gate.model.scored import Scored
@@ -18,10 +19,6 @@ _NO_CONTEXT = CheckResult(
     "as an empty list where it found nothing",
 )
 _ONE_WORD = re.compile(r"[!-~]+")
-# So that `5 days` is not found in `45 days` or `4.5 days`. Chinese words have no such edges.
-_WORD_CHAR = re.compile("[a-z0-9]")
-_WORD_START = r"(?<![a-z0-9])(?!(?<=\d[.,])\d)"
-_WORD_END = r"(?![a-z0-9])(?!(?<=\d)[.,]\d)"
 
 
 class Retrieved(Check):
@@ -44,7 +41,7 @@ class Retrieved(Check):
         missing = self.missing(context)
         got = listing(list(dict.fromkeys(each.id or each.text for each in context)), 5)
         reason = f"retrieved {got or 'nothing'}, not {listing(missing)}"
-        if any(_has(each.text, name) for each in context for name in missing):
+        if any(has_phrase(each.text, name) for each in context for name in missing):
             reason += " (a single word is taken for an id)"
         return self.holds(not missing, reason, 1 - len(missing) / len(self.expected))
 
@@ -67,15 +64,4 @@ def _names(name: str, passage: Passage) -> bool:
         return True
     # Else the id `returns` or `7` would be found in any other document that mentions it.
     is_id = passage.id and _ONE_WORD.fullmatch(name.strip())
-    return not is_id and _has(passage.text, name)
-
-
-def _has(text: str, part: str) -> bool:
-    wanted = _comparable(part)
-    before = _WORD_START if _WORD_CHAR.match(wanted[0]) else ""
-    after = _WORD_END if _WORD_CHAR.match(wanted[-1]) else ""
-    return bool(re.search(before + re.escape(wanted) + after, _comparable(text)))
-
-
-def _comparable(text: str) -> str:
-    return " ".join(plain_forms(text).casefold().split())
+    return not is_id and has_phrase(passage.text, name)

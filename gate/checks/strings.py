@@ -1,20 +1,43 @@
 """Checks that compare a reply with given text."""
 
 import unicodedata
+from collections.abc import Callable
 
+from gate.checks import former
 from gate.model.check import Check, Exchange
 from gate.model.text import listing, quote
 from gate.model.trials import CheckResult
 
+_LOOK_ALIKES = {
+    "-": "‐‑‒–—―﹘﹣",
+    " ": "".join(map(chr, range(0x2000, 0x200B))) + "\u205f",
+    "'": "ʼ′‚‛",
+    '"': "″„‟",
+    "/": "⁄∕",
+    "...": "…",
+    # These are not seen at all: a soft hyphen, joiners, and marks of direction and of style.
+    "": "\u00ad\u200b\u200e\u200f\u2060\ufeff\ufe0e\ufe0f",
+}
 # Narrower than NFKC, which would also turn 2² into 22.
-_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "\u3000\u00a0\u202f。‘’“”−", "   .''\"\"-"
-)
+_PLAIN_FORMS: dict[int, int | str] = {
+    **former.PLAIN_FORMS,
+    **{ord(char): plain for plain, chars in _LOOK_ALIKES.items() for char in chars},
+}
 
 
 def plain_forms(text: str) -> str:
     """The text with full-width and typographic forms as their ASCII twins."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
+
+
+def _forms_for(wanted: str, exchange: Exchange) -> Callable[[str], str]:
+    """A text of punctuation alone, such as a dash that is forbidden, means those very marks."""
+    has_words = any(map(str.isalnum, wanted))
+    return plain_forms if has_words and not exchange.former else former.plain_forms
+
+
+def _first(places: dict[str, int]) -> int:
+    return min(places.values(), default=0)
 
 
 def require_text(*texts: str) -> None:
@@ -51,6 +74,7 @@ class StartsWith(Lenient):
     """The reply starts with `expected`, or with one of a list. Letter case counts."""
 
     digest_name = "StartsWith"
+    regraded = True
 
     expected: tuple[str, ...]
 
@@ -58,8 +82,8 @@ class StartsWith(Lenient):
         require_text(*self.expected)
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
-        starts = tuple(plain_forms(each) for each in self.expected)
-        found = plain_forms(exchange.text).lstrip().startswith(starts)
+        forms = ((each, _forms_for(each, exchange)) for each in self.expected)
+        found = any(plain(exchange.text).lstrip().startswith(plain(each)) for each, plain in forms)
         found = exchange.text.startswith(self.expected) if self.literal else found
         return self.holds(found, f"does not start with {listing(self.expected)}")
 
@@ -69,16 +93,21 @@ class StartsWith(Lenient):
 
 
 class _Substrings(Lenient, kw_only=True):
+    regraded = True
+
     case_sensitive: bool = False
 
-    def found(self, wanted: tuple[str, ...], exchange: Exchange) -> list[str]:
-        text = self._comparable(exchange.text)
-        return [each for each in wanted if self._comparable(each) in text]
+    def found(self, wanted: tuple[str, ...], exchange: Exchange) -> dict[str, int]:
+        """Those that the reply has, and where."""
+        forms = {each: _forms_for(each, exchange) for each in wanted}
+        texts = {plain: self._comparable(exchange.text, plain) for plain in set(forms.values())}
+        places = {e: texts[plain].find(self._comparable(e, plain)) for e, plain in forms.items()}
+        return {each: at for each, at in places.items() if at >= 0}
 
-    def _comparable(self, text: str) -> str:
+    def _comparable(self, text: str, plain: Callable[[str], str]) -> str:
         if self.literal:
             return text if self.case_sensitive else text.lower()
-        return plain_forms(text) if self.case_sensitive else plain_forms(text).casefold()
+        return plain(text) if self.case_sensitive else plain(text).casefold()
 
 
 class Contains(_Substrings):
@@ -94,7 +123,7 @@ class Contains(_Substrings):
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found((self.expected,), exchange)
-        return self.holds(bool(found), f"does not contain {quote(self.expected)}")
+        return self.holds(bool(found), f"does not contain {quote(self.expected)}", at=_first(found))
 
     @property
     def claim(self) -> str:
@@ -116,7 +145,9 @@ class ContainsAny(_SubstringList):
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)
-        return self.holds(bool(found), f"contains none of {listing(self.expected)}")
+        return self.holds(
+            bool(found), f"contains none of {listing(self.expected)}", at=_first(found)
+        )
 
     @property
     def claim(self) -> str:
@@ -147,7 +178,7 @@ class ContainsNone(_SubstringList):
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         found = self.found(self.expected, exchange)
-        return self.holds(not found, f"contains {listing(found)}")
+        return self.holds(not found, f"contains {listing([*found])}", at=_first(found))
 
     @property
     def claim(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
+from gate.checks.formats import has_format
 from gate.checks.strings import Lenient
 from gate.model.check import Exchange
 from gate.model.options import Document
@@ -34,6 +35,7 @@ class Json(Lenient):
     those are given. With `subset`, it may have keys that `expected` lacks."""
 
     digest_name = "Json"
+    regraded = True
 
     expected: Any = None
     schema: Document | None = None
@@ -46,7 +48,7 @@ class Json(Lenient):
         if isinstance(self.expected, str) and self.expected.lstrip().startswith(("{", "[")):
             raise ValueError('`expected` is not valid JSON. Write it like `{"key": "value"}`')
         if self.schema is not None:
-            _validator(as_text(self.schema))
+            _validator(as_text(self.schema), False)
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         text = exchange.text.strip()
@@ -58,7 +60,7 @@ class Json(Lenient):
         if self.expected is not None and not same_json(self.expected, value, self.subset):
             return CheckResult("fail", f"differs from {quote(as_text(self.expected))}")
         if self.schema is not None:
-            for fault in _validator(as_text(self.schema)).iter_errors(value):
+            for fault in _validator(as_text(self.schema), exchange.former).iter_errors(value):
                 return _repairable(f"breaks the schema at {fault.json_path}: {fault.message}")
         return CheckResult("pass")
 
@@ -73,7 +75,7 @@ def _repairable(reason: str) -> CheckResult:
 
 
 @cache
-def _validator(schema_text: str) -> Any:
+def _validator(schema_text: str, former: bool) -> Any:
     import jsonschema
     import referencing
 
@@ -83,6 +85,10 @@ def _validator(schema_text: str) -> Any:
         if isinstance(value, str) and not search(pattern, value):
             yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
 
+    def known_format(validator: Any, name: str, value: Any, _: Any) -> Iterator[Exception]:
+        if isinstance(value, str) and not has_format(value, name):
+            yield jsonschema.ValidationError(f"{value!r} is not a valid {name}")
+
     schema = msgspec.json.decode(schema_text)
     if remote := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
         raise ValueError(f"the schema refers to {quote(remote)}. Copy that part in, under `$defs`")
@@ -91,7 +97,15 @@ def _validator(schema_text: str) -> Any:
         draft.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(f"the schema is not valid at {error.json_path}: {error.message}") from None
-    timed = jsonschema.validators.extend(draft, {"pattern": timed_pattern})  # type: ignore[no-untyped-call]
+    keywords: dict[str, Any] = {"pattern": timed_pattern}
+    if not former:
+        # The draft that dropped `dependencies` would pass over it in silence.
+        older = jsonschema.Draft7Validator.VALIDATORS["dependencies"]
+        keywords |= {"format": known_format, "dependencies": older}
+        # A reference to the root would lead back to the plain keywords of the draft that it names.
+        if isinstance(schema, dict):
+            schema.pop("$schema", None)
+    timed = jsonschema.validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     return timed(schema, registry=referencing.Registry())
 
 

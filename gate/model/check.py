@@ -30,6 +30,8 @@ class Exchange(Record):
     # What was said on the way to the reply, for the checks that cover steps.
     asides: tuple[str, ...] = ()
     costs_usd: list[float] = []
+    # Whether to grade as the first release did, for a baseline that it recorded.
+    former: bool = False
 
     @property
     def text(self) -> str:
@@ -56,6 +58,8 @@ class Check(Options):
     finds_text: ClassVar[bool] = False
     # Raised when the way of grading changes, which makes the check's cases count as edited.
     revision: ClassVar[int] = 1
+    # Whether it has got better since the first release, and heeds `Exchange.former`.
+    regraded: ClassVar[bool] = False
 
     def evaluate(self, exchange: Exchange) -> CheckResult | Awaitable[CheckResult]:
         raise NotImplementedError
@@ -96,9 +100,11 @@ class Check(Options):
         """The tools that it speaks of, which the target must have."""
         return ()
 
-    def holds(self, passed: bool, otherwise: str, score: float | None = None) -> CheckResult:
-        """A pass, or a failure for the reason `otherwise`."""
-        return CheckResult("pass" if passed else "fail", "" if passed else otherwise, score)
+    def holds(
+        self, passed: bool, otherwise: str, score: float | None = None, *, at: int = 0
+    ) -> CheckResult:
+        """A pass, or a failure for the reason `otherwise`. `at` is where in the reply it looked."""
+        return CheckResult("pass" if passed else "fail", "" if passed else otherwise, score, at=at)
 
 
 class Not(Check):
@@ -111,7 +117,10 @@ class Not(Check):
         if result.status == "error":
             return result
         return self.holds(
-            result.status == "fail", f"{self.check.claim}, which it must not", result.score
+            result.status == "fail",
+            f"{self.check.claim}, which it must not",
+            result.score,
+            at=result.at,
         )
 
     def flaw(self, messages: list[MessageDict]) -> str | None:
@@ -153,7 +162,7 @@ async def result_of(check: Check, exchange: Exchange) -> CheckResult:
     for text in exchange.asides if check.covers_steps and result.status == "pass" else ():
         aside = structs.replace(exchange, reply=Reply(text), asides=())
         if (found := await _evaluated(check, aside)).status != "pass":
-            return structs.replace(found, reason=f"before its reply: {found.reason}")
+            return structs.replace(found, reason=f"before its reply: {found.reason}", at=0)
     return result
 
 

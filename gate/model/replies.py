@@ -87,6 +87,8 @@ class Reply(Record):
     reasoning_tokens: int | None = None
     # Why the provider threw the model's output away, such as a tool call that it could not parse.
     malformed: str = ""
+    # Its text and finish reason as the first release parted them from the thinking, if otherwise.
+    former: tuple[str, str | None] | None = None
 
     @property
     def cut_off(self) -> bool:

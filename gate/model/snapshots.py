@@ -92,6 +92,9 @@ class Snapshot(Stamp, kw_only=True):
     # Whether it did provably better than its baseline, which then is no longer pooled with it.
     improved: bool = False
     scheduled: bool = False
+    # The `GRADING` by which it was counted, and whether its baseline's counts otherwise.
+    grading: int = 1
+    regraded: bool = False
     # Whether the workspace held changes that `commit` does not.
     uncommitted: bool = False
     # The run that was its baseline, and then any that had been recorded beside that one.

@@ -8,6 +8,8 @@ from gate.model.replies import Reply
 
 Status = Literal["pass", "fail", "error"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass")
+# The way in which the built-in checks read a reply. The first release's is 1.
+GRADING = 2
 
 
 class Part(Record):
@@ -30,6 +32,8 @@ class CheckResult(Record):
     parts: dict[str, Part] = {}
     # What the check took from the reply, by path.
     files: dict[str, str] = {}
+    # About where in the reply the part that decided it starts.
+    at: int = 0
 
 
 class Round(Record):
@@ -68,6 +72,8 @@ class Trial(Record):
     id: str = ""
     # Whether its case allows repair rounds.
     repairable: bool = False
+    # Where it was graded as by the baseline's release: today's grade, if that is another.
+    regraded: Status | None = None
 
     @property
     def case_digest(self) -> str:

@@ -18,6 +18,7 @@ from gate.pipeline.project import Project
 from gate.pipeline.self_test import SelfTest
 from gate.pipeline.session import Session
 from gate.runner.pool import Pool
+from gate.runner.regrading import rightly_graded
 from gate.verdict.evidence import Evidence, count_trials
 from gate.verdict.plan import Plan
 from gate.verdict.reruns import Batch, first_batch, next_batch
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 async def execute(setup: Setup, plan: Plan, session: Session) -> Run:
     stamp = _stamp(setup.project)
+    session.formerly_graded = plan.formerly_graded
     pool = await _open_pool(setup, plan, session)
     base = BaseRunner(setup, plan, session, pool)
     probes = ProbeRunner(setup.project, plan, session)
@@ -112,7 +114,7 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session) -> Pool:
         each.finished, each.cache = finished, cache
     keep = session.log(options.out / run_folder.TRIALS)
     pool = session.pool(caller, cases, scripts, keep, _answered_before(plan))
-    for trial in pool.adopt(earlier):
+    for trial in pool.adopt(await rightly_graded(earlier, cases, plan.formerly_graded)):
         if options.merge:
             keep(trial)
     return pool

@@ -63,6 +63,12 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
     if overlooked:
         text = f"In {listing(overlooked)} the model said what a check forbids, beside a tool call."
         yield Note(f"{text} `grade_steps: true` on the target makes that a failure.", True)
+    if verdict.regraded:
+        text = (
+            f"This release grades {listing([*verdict.regraded])} differently from the baseline's. "
+            "This run shows the old grades, so that the upgrade is neither a drop nor a gain"
+        )
+        yield Note(f"{text}. `gate run` shows the new ones, and a record switches to them.", True)
     if verdict.forgiven:
         text = (
             f"The target crashed at times on {listing([*verdict.forgiven])}. "

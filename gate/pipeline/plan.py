@@ -71,6 +71,7 @@ def make_plan(setup: Setup) -> Plan:
         forgives_crashes=same_fingerprint
         and baseline is not None
         and not baseline.latest.generation,
+        formerly_graded=baseline.formerly_graded(suite) if baseline else {},
         recent=setup.history[1 - WINDOW :],
     )
 

@@ -7,9 +7,12 @@ from gate.model.records import Record
 from gate.model.replies import Reply
 from gate.model.result import PRECEDENCE, CaseResult, Kind, Result
 from gate.model.text import as_text
-from gate.model.trials import Trial
+from gate.model.trials import Round, Trial
 
 Trials = Mapping[str, list[Trial]]
+# Every report has room for this much of a reply, of which so much leads up to the graded part.
+_SHOWN_CHARS = 190
+_LEAD_CHARS = 90
 _DRIFT = (
     "A rule that held in the first round was dropped later: split the task into turns, put a short "
     "brief in `target.prompt`, or try `context: short`."
@@ -43,10 +46,10 @@ class Failure(Record):
         last = self.trial.rounds[-1]
         asked = [each for each in self.trial.rounds if not each.repair][-1]
         details = {"Input": last_user_text(asked.messages), "Expected": self.case.expected}
-        if last.reply and self.case.base_reply is not None:
-            details |= {"Before": self.case.base_reply, "After": spoken(last.reply)}
-        elif last.reply:
-            details["Reply"] = spoken(last.reply)
+        if last.reply:
+            shown = graded_part(last) or spoken(last.reply)
+            before = self.case.base_reply
+            details |= {"Reply": shown} if before is None else {"Before": before, "After": shown}
         details["Error" if self.trial.status == "error" else "Reason"] = self.trial.reason
         return details | ({"Hint": self.hint} if self.hint else {})
 
@@ -65,6 +68,18 @@ def spoken(reply: Reply) -> str:
     calls = [f"→ {call.name}({as_text(call.arguments)})" for call in reply.tool_calls]
     silence = "(blocked by the provider's filter)" if reply.refused else "(empty)"
     return "\n".join([*calls, reply.text]).strip() or silence
+
+
+def graded_part(round_: Round) -> str:
+    """Of a reply that is too long to show whole, the part that failed a check, if that is known."""
+    at = next((each.at for each in round_.checks if each.status == "fail" and each.at), 0)
+    if not (at and round_.reply) or len(spoken(round_.reply)) <= _SHOWN_CHARS:
+        return ""
+    text = round_.reply.text.rstrip()
+    start = max(0, min(at - _LEAD_CHARS, len(text) - _SHOWN_CHARS))
+    end = start + _SHOWN_CHARS
+    # On one line, since line breaks take up more room in some reports.
+    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
 
 
 def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:

@@ -8,6 +8,7 @@ from gate.model.counts import Counts
 from gate.model.records import Place
 from gate.model.result import CaseResult
 from gate.model.text import clip, counted, printable
+from gate.reports.failures import graded_part
 from gate.reports.standings import Standing
 from gate.reports.transcript import transcript
 
@@ -67,8 +68,10 @@ def labels_of(each: Standing) -> list[str]:
 
 def _row(each: Standing, lines: _Lines) -> dict[str, Any]:
     case = each.case
+    failed = next((trial for trial in each.trials if trial.status == "fail" and trial.rounds), None)
     facts = {
         "expected": case.expected,
+        "graded part": failed and graded_part(failed.rounds[-1]),
         "base's reply": case.base_reply,
         "file": case.file and str(Place(case.file, case.line)),
     }

@@ -114,6 +114,7 @@ def _remarks(run: ShownRun) -> str:
         "scheduled": stored.scheduled,
         "new model": run.change == "model",
         "new prompt or setting": run.change == "prompt",
+        "new graders": run.snapshot.regraded,
         "uncommitted changes": stored.uncommitted,
     }
     return ", ".join(remark for remark, holds in remarks.items() if holds)

@@ -32,8 +32,10 @@ def standings(data: ReportData) -> list[Standing]:
     saved = data.result.cases if data.result else ()
     cases = {case.id: case for case in saved or last_cases(runs, data.policy)}
     until = timeline_of(runs[-MAX_RUNS:], data.suite) if data.newer else data.timeline
-    # What fell before an accepted drop is no worry any more.
-    accepted = max((at for at, run in enumerate(until.runs) if run.accepted), default=0)
+    # What fell before an accepted drop, or under other graders, is no worry any more.
+    accepted = max(
+        (at for at, run in enumerate(until.runs) if run.accepted or run.regraded), default=0
+    )
     found = []
     for case_id, entry in data.suite.items():
         case = cases.get(case_id) or CaseResult(case_id, entry.category, 0, 0, 0)

@@ -1,6 +1,6 @@
 """Applies a turn's checks to a reply."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
@@ -9,6 +9,7 @@ from gate.model.errors import GateError, Halt, Outage
 from gate.model.sandbox import BrokenTest
 from gate.model.scored import metrics_of, name_of, unscored
 from gate.model.trials import WORST_FIRST, CheckResult
+from gate.runner.thinking import as_former, names_wrapper
 
 CUT_OFF = CheckResult(
     "fail", "was cut off by the token limit", feedback="It was cut off. Be brief."
@@ -22,13 +23,13 @@ async def grade(
         return (CheckResult("fail", f"was malformed ({malformed})"),)
     if exchange.reply.cut_off and not allow_truncated:
         own = (check for check in checks if check.sees_cut_off)
-        return tuple([await _evaluate(check, exchange) for check in own]) or (CUT_OFF,)
+        return tuple([await evaluate(check, exchange) for check in own]) or (CUT_OFF,)
     results: list[CheckResult] = []
     # A judge costs money, so it comes last, and only while the reply can still pass. A mean
     # needs the scores of failing replies too.
     for check in sorted(checks, key=lambda check: check.needs_judge):
         if not (check.needs_judge and overall(results).status == "fail") or metrics_of([check]):
-            results.append(await _evaluate(check, exchange))
+            results.append(await evaluate(check, exchange))
     return tuple(results)
 
 
@@ -36,8 +37,26 @@ async def overlooked(checks: Iterable[Check], exchange: Exchange, asides: tuple[
     """Why a reply that passed would have failed, if what was said on the way to it counted."""
     exchange = structs.replace(exchange, asides=asides)
     covering = (check for check in map(unscored, checks) if asides and check.covers_steps)
-    result = overall([await _evaluate(check, exchange) for check in covering])
+    result = overall([await evaluate(check, exchange) for check in covering])
     return result.reason if result.status == "fail" else ""
+
+
+def nested(values: Iterable[object]) -> Iterator[Check]:
+    """The checks, and all those inside them."""
+    for value in values:
+        if isinstance(value, Check):
+            yield value
+            yield from nested(structs.astuple(value))
+        elif isinstance(value, tuple | list):
+            yield from nested(value)
+
+
+def _reads_tags(check: Check) -> bool:
+    """A prompt may ask for `<reasoning>`. A check that names the tag has to see it, and so does a
+    user's own class, which may parse it."""
+    return names_wrapper(check.claim) or any(
+        not type(each).__module__.startswith("gate.") for each in nested([check])
+    )
 
 
 def overall(results: Iterable[CheckResult]) -> CheckResult:
@@ -49,8 +68,10 @@ def overall(results: Iterable[CheckResult]) -> CheckResult:
     return CheckResult(worst, "; ".join(each.reason for each in ranked if each.status == worst))
 
 
-async def _evaluate(check: Check, exchange: Exchange) -> CheckResult:
+async def evaluate(check: Check, exchange: Exchange) -> CheckResult:
     try:
+        if (former := exchange.reply.former) and names_wrapper(former[0]) and _reads_tags(check):
+            exchange = structs.replace(exchange, reply=as_former(exchange.reply))
         return await result_of(check, exchange)
     except (GateError, Halt):
         raise

@@ -6,26 +6,104 @@ from msgspec import structs
 
 from gate.model.replies import Reply, Step
 
-_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+# Each opening mark, and what closes it. These are models' own tokens, and count wherever they are.
+_TOKENS = {
+    r"<(?:\w{1,20}:)?think(?:ing)?>": r"</(?:\w{1,20}:)?think(?:ing)?>",
+    r"\[think\]": r"\[/think\]",
+    "◁think▷": "◁/think▷",
+    r"<\|(?:begin_of_thought|start_thinking)\|>": r"<\|(?:end_of_thought|end_thinking)\|>",
+    r"<\|channel>thought": r"<channel\|>",
+    r"(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>": (
+        r"(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>"
+    ),
+}
+# These may as well be a document's own tags, so they count only before anything is said.
+_WORDS = ("thought", "thoughts", "reasoning", "scratchpad", "inner_monologue")
+_WRAPPERS = [*_TOKENS.items(), *((f"<{word}>", f"</{word}>") for word in _WORDS)]
+_CLOSERS = [re.compile(rf"(?<!`){end}|{end}(?!`)", re.IGNORECASE) for _, end in _WRAPPERS]
+_MARK = re.compile(
+    "|".join(f"({start})" for start, _ in _WRAPPERS)
+    + f"|(?P<closing>{'|'.join(_TOKENS.values())})"
+    + r"|(?P<code>(?<!`)(?:```(?s:.*?)```|`++[^`\n]++`++))",
+    re.IGNORECASE,
+)
+_IN_A_SENTENCE = re.compile(r"""\w \0(?: [a-z]|[.,])|["']\0["']""")
+_FORMER_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 
 
 def without_thinking(reply: Reply) -> Reply:
     if reply.earlier:
         reply = structs.replace(reply, earlier=tuple(map(_step, reply.earlier)))
-    pieces = _TAG.split(reply.text)
+    now, then = _parted(reply), _as_formerly_parted(reply)
+    former = (then.text, then.finish_reason)
+    return now if former == (now.text, now.finish_reason) else structs.replace(now, former=former)
+
+
+def as_former(reply: Reply) -> Reply:
+    """The reply as the first release would have had it."""
+    text, finish_reason = reply.former or (reply.text, reply.finish_reason)
+    return structs.replace(reply, text=text, finish_reason=finish_reason, former=None)
+
+
+def names_wrapper(text: str) -> bool:
+    """Whether it speaks of a tag that the first release left in a reply."""
+    return any(f"{word}>" in text.lower() for word in _WORDS)
+
+
+def _parted(reply: Reply) -> Reply:
+    text, said, thought = reply.text, list[str](), list[str]()
+    start = at = 0
+    has_spoken, unclosed = False, set[int]()
+    while mark := _MARK.search(text, at):
+        has_spoken = has_spoken or bool(text[at : mark.start()].strip() or mark["code"])
+        at, kind = mark.end(), (mark.lastindex or 0) - 1
+        if mark["code"] or _is_mentioned(mark) or (has_spoken and _is_word(kind)):
+            continue
+        if mark["closing"]:  # the opening mark was part of the server's prompt template
+            said, thought, start = [], [*thought, *said, text[start : mark.start()]], at
+            has_spoken = False
+        elif kind not in unclosed and (end := _CLOSERS[kind].search(text, at)):
+            said.append(text[start : mark.start()])
+            thought.append(text[at : end.start()])
+            start = at = end.end()
+        elif not has_spoken or text[mark.start() - 1] != " ":
+            cut_off = structs.replace(reply, finish_reason="length")
+            return _with(cut_off, [*said, text[start : mark.start()]], [*thought, text[at:]])
+        else:
+            unclosed.add(kind)
+    return _with(reply, [*said, text[start:]], thought) if thought else reply
+
+
+def _is_word(kind: int) -> bool:
+    return len(_TOKENS) <= kind < len(_WRAPPERS)
+
+
+def _is_mentioned(mark: re.Match[str]) -> bool:
+    """As in: put it between <think> and </think>."""
+    before = mark.string[max(0, mark.start() - 2) : mark.start()]
+    around = f"{before}\0{mark.string[mark.end() : mark.end() + 2]}"
+    return bool(_IN_A_SENTENCE.search(around))
+
+
+def _with(reply: Reply, said: list[str], thought: list[str]) -> Reply:
+    text, thinking = "".join(said).strip(), "".join([reply.thinking, *thought]).strip()
+    return structs.replace(reply, text=text, thinking=thinking)
+
+
+def _as_formerly_parted(reply: Reply) -> Reply:
+    """By the first release, whose baselines are compared by this rule, so it must never change."""
+    pieces = _FORMER_TAG.split(reply.text)
     if len(pieces) == 1:
         return reply
-    said, thought, inside = [pieces[0]], [reply.thinking], False
+    said, inside = [pieces[0]], False
     for closing, text in zip(pieces[1::2], pieces[2::2], strict=True):
-        if closing and not inside:  # the opening tag was part of the server's prompt template
-            said, thought = [], thought + said
-        inside = not closing
-        (thought if inside else said).append(text)
-    finish_reason = "length" if inside else reply.finish_reason
-    text, thinking = "".join(said).strip(), "".join(thought).strip()
-    return structs.replace(reply, text=text, thinking=thinking, finish_reason=finish_reason)
+        if closing and not inside:
+            said = []
+        if not (inside := not closing):
+            said.append(text)
+    return Reply("".join(said).strip(), finish_reason="length" if inside else reply.finish_reason)
 
 
 def _step(step: Step) -> Step:
-    parted = without_thinking(Reply(step.text, thinking=step.thinking))
+    parted = _parted(Reply(step.text, thinking=step.thinking))
     return Step(parted.text, parted.thinking, step.calls)

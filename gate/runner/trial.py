@@ -1,13 +1,14 @@
 """One trial: for each turn, ask, answer any tool calls, check, and feed a failure back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from secrets import token_hex
 
 from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.check import Exchange
+from gate.model.counts import Counts
 from gate.model.errors import Crash, Outage
 from gate.model.messages import Message, MessageDict, as_dicts
 from gate.model.replies import Reply, Request
@@ -16,6 +17,8 @@ from gate.model.text import digest
 from gate.model.trials import CheckResult, Round, Trial
 from gate.runner.caller import Caller
 from gate.runner.grading import grade, overall, overlooked
+from gate.runner.regrading import is_disputed
+from gate.runner.thinking import as_former
 from gate.runner.tool_loop import ToolLoop
 
 _ENDLESS = "was still calling tools after {} steps"
@@ -33,6 +36,8 @@ class TrialRunner:
     scripts: dict[str, list[list[MessageDict]]]
     allow_truncated: bool
     sandbox: Sandbox | None = None
+    # The baseline's counts of the cases that the first release graded.
+    formerly_graded: Mapping[str, Counts] = field(default_factory=dict)
 
     def key(self, case: Case) -> str:
         # A trial that was saved before a check got its `metric` has no score for it.
@@ -40,12 +45,23 @@ class TrialRunner:
         return f"{self.fingerprint}{scored}:{case.digest}"
 
     async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
-        return await _Conversation(self, case, number, fresh).run()
+        """Graded as the case's baseline was, so that a better grader is no drop and no gain."""
+        trial = await _Conversation(self, case, number, fresh).run()
+        if not await is_disputed(trial, case, self.formerly_graded.get(case.id)):
+            return trial
+        # The caller has kept the replies, so only a request that is new is paid for.
+        then = await _Conversation(self, case, number, fresh, former=True).run()
+        if then.status == trial.status:
+            return trial
+        return then if then.status == "error" else structs.replace(then, regraded=trial.status)
 
 
 class _Conversation:
-    def __init__(self, runner: TrialRunner, case: Case, number: int, fresh: bool) -> None:
+    def __init__(
+        self, runner: TrialRunner, case: Case, number: int, fresh: bool, former: bool = False
+    ) -> None:
         self._runner, self._case, self._number, self._fresh = runner, case, number, fresh
+        self._former = former
         self._messages: list[Message] = []
         self._rounds: list[Round] = []
         self._tool_loop = ToolLoop(runner.caller, case, number, fresh)
@@ -92,6 +108,9 @@ class _Conversation:
         except (Crash, Outage):
             self._rounds.append(Round(added, repair=repair, unfinished=self._tool_loop.unfinished))
             raise
+        if self._former and reply.former and finished:
+            reply = as_former(reply)
+            self._messages[-1] = Message.of("assistant", reply.text, self._messages[-1].original)
         if finished:
             graded = await self._graded(turn, asked, reply)
         else:
@@ -106,7 +125,14 @@ class _Conversation:
         meter, counted = runner.caller.meter, runner.caller.target.grades_steps
         asides = tuple(step.text for step in reply.earlier if step.text.strip())
         judge = self._ask_judge if runner.judge else None
-        exchange = Exchange(asked, reply, judge, runner.sandbox, asides=asides if counted else ())
+        exchange = Exchange(
+            asked,
+            reply,
+            judge,
+            runner.sandbox,
+            asides=asides if counted else (),
+            former=self._former,
+        )
         meter.allow_checks()
         try:
             results = await grade(checks, exchange, runner.allow_truncated)

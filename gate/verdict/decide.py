@@ -56,6 +56,8 @@ class Verdict(Record, kw_only=True):
     complete: bool
     recordable: bool
     metrics: dict[str, MetricResult] = {}
+    # The cases that were counted as the baseline's release would have graded them.
+    regraded: Collection[str] = ()
 
     def having(self, status: Outcome) -> list[str]:
         return [name for name, each in self.categories.items() if each.status == status]
@@ -104,6 +106,7 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
         edited={i: source for own in gathered.values() for i, source in own.edited.items()},
         control_state=evidence.control_state,
         forgiven=list(evidence.forgiven),
+        regraded=evidence.regraded,
         changes=_changes(plan, evidence, pairs),
         probes=probe_wordings(plan, evidence),
         fragile={i for each in known_wordings(plan, evidence)() for i in each.flipped},

@@ -28,6 +28,8 @@ class Evidence(Record, kw_only=True):
     repaired: Mapping[str, int] = {}
     # By case, the crashes that were left out of its counts.
     forgiven: Mapping[str, int] = {}
+    # The cases that today's graders grade unlike the baseline's, by which they were counted.
+    regraded: Collection[str] = ()
     # The counts of each respelling of the base's prompt. None until they are first asked for.
     probes: Sequence[Mapping[str, Counts]] | None = None
     halted: bool = False
@@ -66,6 +68,7 @@ def count_trials(
             if (repaired := sum(t.repairable and t.status == "pass" and t.repairs > 0 for t in own))
         },
         forgiven={i: n for i, own in counted.items() if (n := len(trials[i]) - len(own))},
+        regraded=[i for i, own in trials.items() if any(trial.regraded for trial in own)],
         scores=score_trials(plan.metrics, trials, plan.allowed_repairs),
         control_scores={} if unfit else score_trials(plan.metrics, control, plan.allowed_repairs),
         **facts,

@@ -18,7 +18,9 @@ def last_cases(history: Sequence[Snapshot], policy: Policy) -> list[CaseResult]:
     if not (suite := run.suite):
         return []
     counts = {case_id: run.counts(case_id) for case_id in suite}
-    plan = Plan(suite=suite, policy=policy, opening={}, baseline=_baseline(run, earlier, policy))
+    # Counts by other graders cannot say what broke or was fixed.
+    baseline = None if run.regraded else _baseline(run, earlier, policy)
+    plan = Plan(suite=suite, policy=policy, opening={}, baseline=baseline)
     verdict = decide(plan, Evidence(counts=counts, summaries=run.results, control_state="same"))
     fragile = set(verdict.fragile).union(*run.probes)
     return [

@@ -41,6 +41,8 @@ class Plan(Record, kw_only=True):
     allowed_repairs: dict[str, int] = {}
     # The baseline is of this very target, from a release that retried a crash and did not count it.
     forgives_crashes: bool = False
+    # The baseline's counts of the cases that an earlier release graded, and whose rules they keep.
+    formerly_graded: Mapping[str, Counts] = {}
     # The runs before this one, for its trend.
     recent: Sequence[Snapshot] = ()
 

@@ -76,7 +76,7 @@ def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     ):
         return batch
     if plan.mode == "record" and (
-        evidence.forgiven or any(each.rose for each in gathered.values())
+        evidence.forgiven or evidence.regraded or any(each.rose for each in gathered.values())
     ):
         # This run starts a level of its own, with no older trials to lean on.
         return _batch(

@@ -113,7 +113,9 @@ def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:
     runs = runs[-WINDOW:]
     if len(runs) < MIN_RUNS:
         return []
-    accepted = max((position for position, run in enumerate(runs) if run.accepted), default=0)
+    accepted = max(
+        (position for position, run in enumerate(runs) if run.accepted or run.regraded), default=0
+    )
     recent = runs[accepted:]
     bounds = [len(recent) * third // 3 for third in range(4)]
     thirds = [pool_runs(recent[start:end], suite) for start, end in pairwise(bounds)]

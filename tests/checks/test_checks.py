@@ -32,6 +32,13 @@ def short(match, expected):
         (short("contains_any", ["a1", "b2"]), ["b2"], ["c3"]),
         (short("contains_all", ["a1", "b2"]), ["b2 a1"], ["a1"]),
         (short("contains_none", ["a1", "b2"]), ["c3"], ["b2"]),
+        (short("phrase", "45 days"), ["**45** days", "45\ndays."], ["145 days", "1.45 days"]),
+        (short("not-phrase", "no"), ["Yes, as far as I know"], ["No."]),
+        (
+            short("choice", "A") | {"options": ["Lima", "Quito", "Bogotá"]},
+            ["A", "The answer is (a).", "It is Lima.", "A) Lima, not Quito"],
+            ["The answer is C.", "A or B", "A hard question.", ""],
+        ),
         (short("regex", r"\b\d{3}\b"), ["a 123 b"], ["1234"]),
         (
             short("number", "1000"),

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.pipeline import upgrade_scene as scene
 from tests.workbench import MODEL, ROOT, failing, numbered
 
 pytestmark = pytest.mark.system
@@ -134,3 +135,17 @@ def test_a_program_and_checks_written_for_it_see_the_same(project, server, relea
         (project.folder / "other.json").unlink()
     assert "False regression 1 check" in printed[0]
     assert printed[1] == printed[0]
+
+
+@pytest.mark.parametrize("policy", ["usual", "critical"])
+def test_better_graders_move_nothing_that_it_recorded(hosted, bench, server, released, policy):
+    bench.setup(scene.CASES, **scene.POLICIES[policy])
+    server.answer = scene.answering(scene.DISPUTED)
+    python("-m", "gate", "record", env=released)
+    scene.assert_unmoved(bench.gate("check"))
+    hosted.push_to_main()
+    scene.assert_unmoved(bench.gate("check", "--base", "main"))
+    scene.assert_unmoved(hosted.run(hosted.on_main("schedule")))
+    pushed = hosted.run(hosted.push_to_main())
+    rates = scene.NEW_RATES if policy == "usual" else scene.OLD_RATES
+    assert (pushed.verdict, scene.rates(pushed)) == ("pass", rates)
