@@ -16,7 +16,7 @@ from gate import checks, targets
 from gate.checks.strings import Lenient
 from gate.cli.arguments import COMMANDS, FLAGS
 from gate.inputs.config import Config
-from gate.inputs.options import fields_of
+from gate.inputs.options import Unread, fields_of
 from gate.inputs.plugins import built_in
 from gate.inputs.schemas import summary_of
 from gate.model.check import Check
@@ -33,6 +33,7 @@ _WORDS = {
     Fraction: "share",
     typing.Any: "any value",
     Check: "check",
+    Unread: "list of: check",
     Prompt: "template or its file",
     Source: "code or its file",
     Document: "mapping or its file",

@@ -35,7 +35,7 @@ def faulty_parts(name):
 def test_a_project_started_from_a_bundled_suite_is_valid(bench, server, name):
     assert bench.gate("init", "--suite", name, "--model", "m", "--base-url", server.url).code == 0
     ran = bench.gate("validate")
-    assert ran.code == 0, ran.err
+    assert (ran.code, "Warning" in ran.out) == (0, False), ran.out + ran.err
     assert server.url in (bench.folder / "gate.yml").read_text()
     assert server.seen == []
 

@@ -33,8 +33,9 @@ FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "ID",
         "action": "append",
         "default": [],
-        "help": "only this case; may be repeated",
+        "help": "only this case, or those that fit a glob such as 'refund-*'; may be repeated",
     },
+    "--failed": {"action": "store_true", "help": "only the cases that failed in the run in --out"},
     "--trials": {
         "metavar": "N",
         "type": int,
@@ -140,7 +141,11 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
         "Check the config and suite with no model call",
         _PROJECT,
     ),
-    "run": ("cli.commands.check", "Run the suite and report, with no history", [*_RUN, "--shard"]),
+    "run": (
+        "cli.commands.check",
+        "Run the suite and report, with no history",
+        [*_RUN, "--failed", "--shard"],
+    ),
     "check": (
         "cli.commands.check",
         "Run, compare with the history, and fail on a regression",

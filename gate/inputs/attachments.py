@@ -14,6 +14,7 @@ from gate.inputs.options import Spot, convert, unpacked
 from gate.inputs.tables import Cell
 from gate.inputs.values import is_blank
 from gate.model.attachments import Attachment
+from gate.model.errors import GateError
 from gate.model.text import quote
 
 # As base64 this is 28 MB, and Anthropic takes requests of up to 32 MB.
@@ -26,6 +27,7 @@ _SIGNATURES = {
     "application/pdf": rb".{0,1024}%PDF-\d",
 }
 _FILE_ENDING = re.compile(r"""\.[a-z][a-z\d]{1,4}["'\s]*(?:$|[,;|\n\]])""", re.I)
+_MEDIA_ENDING = re.compile(r"\.(?:png|jpe?g|gif|webp|pdf)$", re.I)
 # A comma may also be part of a name.
 _SEPARATOR = re.compile(r"[;|\n]|(?<=\.(?:png|jpg|gif|pdf)),|(?<=\.(?:jpeg|webp)),", re.I)
 _TOO_LARGE = f"over the limit of {MAX_ATTACHED_BYTES // 2**20} MiB for a case"
@@ -37,12 +39,29 @@ def names_files(cell: str) -> bool:
     return bool(_FILE_ENDING.search(cell))
 
 
+def finds_a_file(cell: Cell, spot: Spot) -> bool:
+    """Whether it names a file that is there, and is called an image or a PDF."""
+    try:
+        return any(_MEDIA_ENDING.search(name) and _file(name, spot) for name in _names(cell, spot))
+    except GateError:  # it holds no paths
+        return False
+
+
 def read_attachments(value: Any, spot: Spot) -> tuple[Attachment, ...]:
+    return tuple(_attachment(name, spot, isinstance(value, Cell)) for name in _names(value, spot))
+
+
+def _names(value: Any, spot: Spot) -> list[str]:
     names = unpacked(value, spot)
     if isinstance(names, Cell):
         names = [name for name in _SEPARATOR.split(names) if name.strip()]
-    listed = [] if is_blank(names) else convert(names, list[str], spot)
-    return tuple(_attachment(name.strip(), spot, isinstance(value, Cell)) for name in listed)
+    return [] if is_blank(names) else [name.strip() for name in convert(names, list[str], spot)]
+
+
+def _file(name: str, spot: Spot) -> Path | None:
+    # A Mac and a spreadsheet may spell the same accent differently.
+    spellings = (name, normalize("NFC", name), normalize("NFD", name))
+    return next(filter(isfile, (convert(each, Path, spot) for each in spellings)), None)
 
 
 def require_room(attachments: Iterable[Attachment], spot: Spot) -> None:
@@ -56,10 +75,7 @@ def _attachment(name: str, spot: Spot, in_table: bool) -> Attachment:
     if "://" in name:
         remedy = "Save it beside the suite, so that it cannot change unseen"
         raise spot.error(f"{quote(name)} is a web address", remedy + otherwise)
-    # A Mac and a spreadsheet may spell the same accent differently.
-    spellings = (name, normalize("NFC", name), normalize("NFD", name))
-    file = next(filter(isfile, (convert(each, Path, spot) for each in spellings)), None)
-    if file is None:
+    if (file := _file(name, spot)) is None:
         remedy = "Paths are relative to the config file"
         raise spot.error(f"there is no file {quote(name)}", remedy + otherwise)
     if (status := file.stat()).st_size > MAX_ATTACHED_BYTES:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from gate.inputs.defaults import Defaults
 from gate.inputs.documents import read_mapping
 from gate.inputs.files import shown
 from gate.inputs.options import Spot, convert, fields_of, plain_name
@@ -30,6 +31,7 @@ class Config(Policy, kw_only=True):
     history: Path | None = None
     suite: tuple[Path, ...]
     columns: Columns = Columns()
+    defaults: Defaults = Defaults()
     target: Target
     judge: Target | None = None
     concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16

@@ -5,16 +5,21 @@ from typing import Any
 
 from gate.inputs.files import format_of, read_text, shown
 from gate.inputs.json_text import count_json_rows, parse_json
-from gate.inputs.tables import IsColumn, parse_table
+from gate.inputs.tables import SHEET_MARK, IsColumn, parse_table
 from gate.inputs.values import Fields, check_rows
 from gate.inputs.yaml_text import count_yaml_rows, parse_yaml
 from gate.model.errors import GateError
+from gate.model.records import Place
 from gate.model.reply_json import repaired
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _YAML = (".yaml", ".yml")
 _TABLES = (".csv", ".tsv")
 ROW_FORMATS = (*_JSON, *_YAML, *_TABLES, ".xlsx")
+
+
+def is_table(place: Place) -> bool:
+    return format_of(Path(place.file.partition(SHEET_MARK)[0])) in (*_TABLES, ".xlsx")
 
 
 def read_documents(path: Path, replies: bool = False) -> list[Any]:

@@ -71,6 +71,14 @@ class Spot:
         return GateError(self.place, ": ".join([*filter(None, about), cause]), remedy)
 
 
+@dataclass(frozen=True)
+class Unread:
+    """A value of the config that only the suite's reader can make sense of."""
+
+    value: Any
+    place: Place
+
+
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """A key or choice, whatever its letter case and word separators."""
@@ -350,4 +358,5 @@ _READERS: dict[Any, Callable[[Any, Spot], Any]] = {
     Rows: _rows,
     Command: _command,
     Document: _document,
+    Unread: lambda value, spot: Unread(value, spot.place),
 }

@@ -8,7 +8,6 @@ import msgspec
 from msgspec import structs
 
 from gate.inputs.files import shown
-from gate.inputs.shapes import Columns
 from gate.model.attachments import Attachment
 from gate.model.cases import Case
 from gate.model.errors import GateError
@@ -21,6 +20,9 @@ from gate.model.text import quote
 
 # For each turn of a case, the messages that it adds to the conversation.
 Script = list[list[MessageDict]]
+_TAG = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
+# Neither a word in quotes nor an attribute.
+_NAME = re.compile(r"""'[^']*'|"[^"]*"|\.\w+|(\w+)""")
 
 
 def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
@@ -29,12 +31,18 @@ def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
     return {case.id: _script(case, system, user, target.context == "short") for case in cases}
 
 
-def columns_for(target: Target, columns: Columns) -> Columns:
-    """A column named `attachments` is a variable where a prompt or a request's body uses it."""
-    templates = (each for each in structs.astuple(target) if isinstance(each, Prompt | str | dict))
-    if any(re.search(r"\{[{%][^}]*\battachments\b", repr(each)) for each in templates):
-        return structs.replace(columns, vars=(*columns.vars, "attachments"))
-    return columns
+def names_used(target: Target) -> frozenset[str]:
+    """The names that its prompts and its request may use. With no `prompt`, `input` is one."""
+    prompts = _names_in([target.system_prompt, target.prompt])
+    request = _names_in(structs.astuple(target)) - {"input"}
+    return frozenset(prompts | request | ({"input"} if target.prompt is None else set()))
+
+
+def _names_in(value: Any) -> set[str]:
+    if isinstance(value, dict | list | tuple):
+        return set().union(*map(_names_in, value.values() if isinstance(value, dict) else value))
+    text = value.text if isinstance(value, Prompt) else value if isinstance(value, str) else ""
+    return {name for tag in _TAG.findall(text) for name in _NAME.findall(tag) if name}
 
 
 def _renderer(prompt: Prompt | None, key: str) -> Render | None:

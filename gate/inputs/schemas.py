@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, Union
 
 import msgspec
 
+from gate.inputs.choices import LISTS
 from gate.inputs.config import Config
-from gate.inputs.options import fields_of, is_options
+from gate.inputs.options import Unread, fields_of, is_options
 from gate.inputs.plugins import Catalogue, built_in
 from gate.inputs.shapes import USUAL_NAMES
 from gate.inputs.suite import CaseSpec, Raw
@@ -28,6 +29,7 @@ _OWN_TYPE = {"type": "string", "pattern": ":"}
 _SIMPLE: dict[Any, Schema] = {
     Any: {},
     Raw: {},
+    Unread: {},
     # An unquoted number or truth is read as the text that was typed.
     str: {"type": ["string", "number", "boolean"]},
     int: {"type": "integer"},
@@ -58,7 +60,7 @@ def suite_schema(checks: Catalogue) -> Schema:
     walker.definitions["case"] = case = walker.options(CaseSpec)
     del case["properties"]["columns"]
     case["properties"] |= {"match": name, "vars": {"type": "object"}}
-    case["properties"] |= {usual: {} for usual in USUAL_NAMES if usual.isascii()}
+    case["properties"] |= {name: {} for name in (*USUAL_NAMES, *LISTS) if name.isascii()}
     cases = {"type": "array", "items": {"$ref": "#/definitions/case"}}
     wrapped = {"type": "object", "properties": {"cases": cases}, "required": ["cases"]}
     return walker.document("A suite of gate", {"anyOf": [cases, wrapped]})

@@ -41,7 +41,7 @@ _SYNONYMS = {
     "description": "notes remarks 备注",
 }
 USUAL_NAMES = {name: field for field, names in _SYNONYMS.items() for name in names.split()}
-_POLICY_FIELDS = ("critical", "quarantine", "quarantined")
+POLICY_FIELDS = ("critical", "quarantine", "quarantined")
 
 
 class Columns(Options):
@@ -59,7 +59,7 @@ class Columns(Options):
 
 
 @cache
-def _own_names(columns: Columns) -> dict[str, str]:
+def own_names(columns: Columns) -> dict[str, str]:
     return {
         plain_name(name): field
         for field, names in structs.asdict(columns).items()
@@ -67,14 +67,8 @@ def _own_names(columns: Columns) -> dict[str, str]:
     }
 
 
-def is_case_column(name: str, mapped: Columns) -> bool:
-    return any(
-        plain_name(name) in known for known in (CASE_FIELDS, USUAL_NAMES, _own_names(mapped))
-    )
-
-
-def shape_case(row: Fields, mapped: Columns) -> Fields:
-    row, own = as_code_case(row) or row, _own_names(mapped)
+def shape_case(row: Fields, mapped: Columns, has_default_match: bool = False) -> Fields:
+    row, own = as_code_case(row) or row, own_names(mapped)
     shaped, columns = Fields(row.place), Fields(row.place)
     names = {own.get(name := plain_name(key), name) for key in row}
     for key, value in row.items():
@@ -92,7 +86,7 @@ def shape_case(row: Fields, mapped: Columns) -> Fields:
             name = USUAL_NAMES[name]
         if name == "description":
             continue  # for people only
-        if name in _POLICY_FIELDS:
+        if name in POLICY_FIELDS:
             remedy = "List such cases in the config, under `critical:` or `quarantine:`"
             raise GateError(place, f"{quote(key)} is policy, which a suite cannot set", remedy)
         if name in CASE_FIELDS or not isinstance(value, Cell):
@@ -107,7 +101,7 @@ def shape_case(row: Fields, mapped: Columns) -> Fields:
     if columns:
         shaped["columns"] = columns
     if is_blank(shaped.get("match")):
-        _apply_usual_scoring(shaped, names)
+        _apply_usual_scoring(shaped, names, has_default_match)
     return shaped
 
 
@@ -116,9 +110,14 @@ def _misspelt(name: str, given_names: frozenset[str]) -> str | None:
     return nearest(name, set(CASE_FIELDS[:6]) - given_names, cutoff=0.8)
 
 
-def _apply_usual_scoring(case: Fields, given_names: set[str]) -> None:
-    expected = case.get("expected")
+def _apply_usual_scoring(case: Fields, given_names: set[str], has_default_match: bool) -> None:
+    expected, match = case.get("expected"), None
+    is_list = isinstance(expected, list)
     if "answer" in given_names and isinstance(expected, str) and "\n####" in expected:  # GSM8K
-        case["expected"], case["match"] = expected.rpartition("####")[2].strip(), "number"
-    elif "ideal" in given_names and isinstance(case.get("input"), list):  # OpenAI Evals
-        case["match"] = "starts_with"
+        case["expected"], match = expected.rpartition("####")[2].strip(), "number"
+    elif "ideal" in given_names and (is_list or isinstance(case.get("input"), list)):
+        match = "starts_with"  # OpenAI Evals
+        if isinstance(expected, list) and len(expected) == 1:
+            [case["expected"]] = expected
+    if match and not has_default_match:
+        case["match"] = match

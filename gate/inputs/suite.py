@@ -1,19 +1,25 @@
 """Reads a suite's files into cases."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
+from msgspec import structs
+
 from gate.inputs.attachments import read_attachments, require_room
-from gate.inputs.documents import ROW_FORMATS, read_rows
+from gate.inputs.defaults import Defaults, with_defaults
+from gate.inputs.documents import ROW_FORMATS
 from gate.inputs.files import expand, shown
 from gate.inputs.fingerprints import case_digest, inputs_digest
+from gate.inputs.layouts import Layouts
 from gate.inputs.options import Spot, as_mapping, convert, fields_of, plain_name, unpacked
 from gate.inputs.plugins import Catalogue, as_plugin, find_object, split_type
 from gate.inputs.scoring import read_function, split_scoring
-from gate.inputs.shapes import Columns, is_case_column, shape_case
+from gate.inputs.shapes import USUAL_NAMES, Columns
+from gate.inputs.suite_files import RowReader
 from gate.inputs.tables import SHEET_MARK
 from gate.inputs.values import Fields, check_rows, is_blank, lossless, resolve
 from gate.model.attachments import Attachment
@@ -65,6 +71,16 @@ class CaseSpec(_TurnSpec):
 
 
 @dataclass(frozen=True)
+class Leeway:
+    """What a suite is allowed only if its baseline was recorded that way."""
+
+    # By id, multiple-choice cases as they are if their options count as further columns.
+    plain_cases: dict[str, Case] = field(default_factory=dict)
+    # Each with the id of its case, if it is about one.
+    faults: list[tuple[str | None, GateError]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class SuiteReader:
     # The config's folder, which paths in a case are relative to.
     folder: Path
@@ -73,8 +89,21 @@ class SuiteReader:
     # For the cases that do not say.
     repairs: int = 0
     columns: Columns = field(default_factory=Columns)
+    defaults: Defaults = field(default_factory=Defaults)
+    # The names that the target's templates use.
+    used: frozenset[str] = frozenset({"input"})
+    config: str = "the config"
 
-    def load(self, paths: Collection[Path], skipped: Collection[Path] = ()) -> list[Case]:
+    def load(self, paths: Collection[Path]) -> list[Case]:
+        """The cases of a suite that has no history to excuse a fault."""
+        cases, leeway = self.read(paths)
+        for _, fault in leeway.faults:
+            raise fault
+        return cases
+
+    def read(
+        self, paths: Collection[Path], skipped: Collection[Path] = ()
+    ) -> tuple[list[Case], Leeway]:
         """`skipped` are the files and folders that a suite's folder may hold for other ends."""
         others = {path.resolve() for path in skipped}
         rows = [
@@ -82,7 +111,7 @@ class SuiteReader:
             for file in expand(paths, ROW_FORMATS)
             if file in paths
             or not (_is_config(file) or others & {file.resolve(), *file.resolve().parents})
-            for row in self._rows(file)
+            for row in self._rows.read(file)
         ]
         named = ", ".join(shown(path) for path in paths) or "suite"
         if not rows:
@@ -90,29 +119,66 @@ class SuiteReader:
                 named, "the suite has no cases", "Add one with an `input` and `expected`"
             )
         check_rows(len(rows), named)
+        leeway = Leeway(faults=[(None, fault) for fault in self._absent_columns(rows)])
         cases: dict[str, Case] = {}
-        for row in rows:
-            case = self.read_case(row)
+        for row in self._rows.shaped(rows):
+            case = self._case(row.fields)
+            if row.plain:
+                plain = self._case(row.plain)
+                leeway.plain_cases[plain.id] = plain
+                case = structs.replace(case, id=plain.id)
+            if row.fault:
+                leeway.faults.append((case.id, row.fault))
             if (first := cases.setdefault(case.id, case)) is not case:
                 cause = f"case {quote(case.id)} is also at {first.place}"
                 raise GateError(case.place, cause, "Give each case an `id` of its own")
         _refuse_twin_categories(cases.values())
-        return list(cases.values())
+        return list(cases.values()), leeway
 
-    def _rows(self, file: Path) -> list[Fields]:
-        return read_rows(file, partial(is_case_column, mapped=self.columns))
+    @cached_property
+    def _rows(self) -> RowReader:
+        graded = bool(self._default_checks or (self.defaults.match and self._match_stands_alone))
+        return RowReader(Layouts(self.columns, self.used, graded), self.folder, self.defaults.match)
+
+    @cached_property
+    def _default_checks(self) -> tuple[Check, ...]:
+        if (given := self.defaults.checks) is None:
+            return ()
+        spot = Spot(given.place, self.folder, "", "defaults.checks", {Check: self._listed_check})
+        return convert(given.value, tuple[Check, ...], spot)
+
+    @cached_property
+    def _match_stands_alone(self) -> bool:
+        """Whether the default `match` needs no `expected`, as `refusal` does not."""
+        spot = Spot(Place(self.config), self.folder, key="defaults.match")
+        name = _split_negation(self.defaults.match or "contains")[1]
+        found = find_object(name, Check, self.catalogue, spot)
+        is_class = isinstance(found, type) and issubclass(found, Check)
+        return not (is_class and any(info.required for info in fields_of(found).values()))
+
+    def _absent_columns(self, rows: list[Fields]) -> Iterator[GateError]:
+        keys = set().union(*rows)
+        present = {USUAL_NAMES.get(name, name) for name in map(plain_name, keys)}
+        for name, column in self._rows.layouts.absent(keys):
+            cause = f"`columns.{name}`: the suite has no column {quote(column)}"
+            fault = GateError(self.config, cause, suggestion(column, keys))
+            if name in ("input", "expected") and not present & {name, "turns", "checks"}:
+                raise fault
+            yield fault
 
     def row_at(self, place: Place) -> Fields:
         """A case as it is written, under the usual names of its fields."""
-        rows = self._rows(Path(place.file.partition(SHEET_MARK)[0]))
-        return next(shape_case(row, self.columns) for row in rows if row.place == place)
+        rows = self._rows.shaped(self._rows.read(Path(place.file.partition(SHEET_MARK)[0])))
+        return next(row.fields for row in rows if row.fields.place == place)
 
     def read_case(self, row: Fields) -> Case:
-        fields = shape_case(row, self.columns)
+        return self._case(next(self._rows.shaped([row])).fields)
+
+    def _case(self, fields: Fields) -> Case:
         name = fields.get("id")
         subject = f"case {quote(name)}" if name and isinstance(name, str) else ""
         spot = Spot(
-            row.place, self.folder, subject, readers={Check: self._listed_check, Raw: _as_is}
+            fields.place, self.folder, subject, readers={Check: self._listed_check, Raw: _as_is}
         )
         spec = convert(fields, CaseSpec, spot)
         variables = {**_variables(spec.columns, spot), **_variables(spec.vars, spot)}
@@ -128,7 +194,7 @@ class SuiteReader:
             category=_name(spec.category, spot) or "general",
             turns=turns,
             digest=case_digest(turns, variables, spec.tool_faults, self.judge_fingerprint, repairs),
-            place=row.place,
+            place=fields.place,
             vars=variables,
             tool_faults=spec.tool_faults,
             reference=reference,
@@ -155,15 +221,27 @@ class SuiteReader:
             checks = (*self._checks(part, spot), *closing, *spec.constraints)
             turns.append(Turn(given, checks, attached))
         require_room((file for turn in turns for file in turn.attachments), spot)
+        if self.defaults.match or self._default_checks:
+            turns[-1] = structs.replace(turns[-1], checks=self._closing_checks(turns, spot))
         if not any(turn.checks for turn in turns):
-            raise spot.error("`expected` is missing or empty", "Give it a value, or give `checks`")
+            remedy = "Give it a value or `checks`, or give the config `defaults: {checks: [...]}`"
+            raise spot.error("`expected` is missing or empty", remedy)
         return tuple(turns)
+
+    def _closing_checks(self, turns: list[Turn], spot: Spot) -> tuple[Check, ...]:
+        own, match = turns[-1].checks, self.defaults.match
+        if match and not any(turn.checks for turn in turns):
+            if not self._match_stands_alone:
+                raise spot.error("`expected` is missing or empty", "Give it a value or `checks`")
+            own = (self._check(match, {}, spot),)
+        return with_defaults(own, self._default_checks)
 
     def _checks(self, part: _TurnSpec, spot: Spot) -> tuple[Check, ...]:
         if part.expected is None and part.match is None:
             return part.checks
         options = {} if part.expected is None else {"expected": part.expected}
-        return (self._check(part.match or "contains", options, spot), *part.checks)
+        match = part.match or self.defaults.match or "contains"
+        return (self._check(match, options, spot), *part.checks)
 
     def _listed_check(self, value: Any, spot: Spot) -> Check:
         name, options = (
@@ -172,11 +250,7 @@ class SuiteReader:
         return self._check(name, options, spot)
 
     def _check(self, name: str, options: Mapping[str, Any], spot: Spot) -> Check:
-        name = name.strip()
-        negated = name.lower().startswith(("not-", "not ")) or (
-            name.lower().startswith("not_") and ":" not in name
-        )
-        plain = name[4:] if negated else name
+        negated, plain = _split_negation(name := name.strip())
         found = find_object(plain, Check, self.catalogue, spot)
         is_function = callable(found) and not isinstance(found, type)
         kind = None if is_function else as_plugin(found, plain, Check, spot)
@@ -192,14 +266,26 @@ class SuiteReader:
 
 def select(cases: list[Case], categories: Collection[str], ids: Collection[str]) -> list[Case]:
     """The cases that `--category` and `--case` name together; all of them if neither is given."""
-    for flag, wanted, known in (
-        ("--category", categories, {case.category for case in cases}),
-        ("--case", ids, {case.id for case in cases}),
-    ):
-        for name in wanted:
-            if name not in known:
-                raise GateError(flag, f"the suite has no {quote(name)}", suggestion(name, known))
-    return [c for c in cases if c.category in categories or c.id in ids] or cases
+    known_categories, known = {case.category for case in cases}, {case.id for case in cases}
+    for name in categories:
+        if name not in known_categories:
+            remedy = suggestion(name, known_categories)
+            raise GateError("--category", f"the suite has no {quote(name)}", remedy)
+    wanted: set[str] = set()
+    for name in ids:
+        # An id may itself have a `*` or brackets in it.
+        if not (fitting := [name] if name in known else [i for i in known if fnmatchcase(i, name)]):
+            raise GateError("--case", f"the suite has no {quote(name)}", suggestion(name, known))
+        wanted.update(fitting)
+    return [c for c in cases if c.category in categories or c.id in wanted] or cases
+
+
+def _split_negation(name: str) -> tuple[bool, str]:
+    name = name.strip()
+    negated = name.lower().startswith(("not-", "not ")) or (
+        name.lower().startswith("not_") and ":" not in name
+    )
+    return negated, name[4:] if negated else name
 
 
 def _scored(check: Check, scoring: Scoring | None, spot: Spot) -> Check:

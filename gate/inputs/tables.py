@@ -22,6 +22,18 @@ NumberedRow = tuple[int, list[str]]
 IsColumn = Callable[[str], bool]
 
 
+class NoHeader(GateError):
+    """No row has a known name. `cells` are those of the likeliest header."""
+
+    def __init__(self, place: Place, cells: list[str]) -> None:
+        remedy = (
+            "Start it with names such as `input,expected`, or map yours under `columns` in the "
+            "config"
+        )
+        super().__init__(place, "no header row found", remedy)
+        self.cells = cells
+
+
 def parse_table(text: str, file: str, is_column: IsColumn | None) -> list[Fields]:
     """`is_column` knows the usual column names, by which the header and separator are found."""
     csv.field_size_limit(MAX_FILE_BYTES)
@@ -61,11 +73,8 @@ def rows_to_fields(
     scores = [sum(map(is_column, cells)) if is_column else 1 for _, cells in rows[:MAX_HEADER_ROW]]
     start = scores.index(max(scores))
     if not scores[start]:
-        remedy = (
-            "Start it with names such as `input,expected`, or map yours under `columns` in the "
-            "config"
-        )
-        raise GateError(Place(file, rows[0][0]), "no header row found", remedy)
+        line, cells = max(rows[:MAX_HEADER_ROW], key=lambda row: sum(map(bool, row[1])))
+        raise NoHeader(Place(file, line), [cell.strip() for cell in cells if cell.strip()])
     header = [name.strip() for name in rows[start][1]]
     table = []
     check_rows(len(rows) - start - 1, file)

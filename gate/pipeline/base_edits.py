@@ -39,6 +39,11 @@ def config_edits(
     if edited:
         text = f"This change edits {listing(edited, 20)} in the config."
         yield Note(f"{text} It was judged by the values on {quote(base.revision.name)}.", True)
+    before, now = (
+        target_settings(f, project.overrides, "defaults") for f in (config, project.file)
+    )
+    if before != now:
+        yield Note("This change edits `defaults`, and so the checks of the cases.", True)
     old, new = (target_settings(file, project.overrides) for file in (config, project.file))
     if keys := [f"target.{key}" for key in _TARGET_KEYS if old.get(key) != new.get(key)]:
         kinds = [quote(str(each.get("type"))) for each in (old, new)]

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +13,8 @@ from gate import checks, targets
 from gate.inputs.config import DEFAULT_HISTORY, Config, load_config, load_name
 from gate.inputs.files import shown
 from gate.inputs.fingerprints import files_of, fingerprint
-from gate.inputs.prompts import Script, columns_for, scripts_for
-from gate.inputs.suite import SuiteReader
+from gate.inputs.prompts import Script, names_used, scripts_for
+from gate.inputs.suite import Leeway, SuiteReader
 from gate.inputs.tables import SHEET_MARK
 from gate.model.cases import Case
 from gate.model.errors import GateError
@@ -41,6 +41,7 @@ class Project:
     workspace: Checkout
     # Secrets that are kept out of `env`, and must be kept out of reports too.
     hidden: Collection[str] = ()
+    leeway: Leeway = field(default_factory=Leeway)
 
     @cached_property
     def name(self) -> str:
@@ -184,8 +185,16 @@ def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
 
 def suite_reader(file: Path, config: Config) -> SuiteReader:
     judge = fingerprint(config.judge) if config.judge else None
-    columns = columns_for(config.target, config.columns)
-    return SuiteReader(file.parent, checks.CATALOGUE, judge, config.repairs, columns)
+    return SuiteReader(
+        file.parent,
+        checks.CATALOGUE,
+        judge,
+        config.repairs,
+        config.columns,
+        config.defaults,
+        names_used(config.target),
+        shown(file),
+    )
 
 
 def load_project(
@@ -198,9 +207,9 @@ def load_project(
     config = read_config(file, overrides)
     history = config.history or file.parent / DEFAULT_HISTORY
     others = [file, history, *files_of([config.target, config.judge])]
-    cases = suite_reader(file, config).load(config.suite, others)
+    cases, leeway = suite_reader(file, config).read(config.suite, others)
     project = Project(
-        file, overrides, config, cases, workspace or workspace_of(file, os.environ), hidden
+        file, overrides, config, cases, workspace or workspace_of(file, os.environ), hidden, leeway
     )
     log.debug(
         "Loaded %s: %s, for the target %s",

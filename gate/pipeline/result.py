@@ -39,6 +39,7 @@ def build_result(
     verdict: Verdict,
     explanation: Explanation | None,
     recording: Recording,
+    suite_notes: Sequence[Note] = (),
 ) -> Result:
     baseline, card = plan.baseline, plan.policy.scorecard
     stability = stability_of([each for each in run.counts.values() if each.trials])
@@ -74,6 +75,7 @@ def build_result(
             *control_notes(plan, run, verdict),
             *caveats(setup, verdict, stability, cached),
             *outcome_notes(setup, plan, run, verdict),
+            *suite_notes,
             *(note for note in advice if note.warning),
             *filter(None, [recording.note]),
         ),

@@ -10,6 +10,7 @@ from gate.pipeline.repository import local_repository, usual_history_branch
 from gate.pipeline.result import build_result, unchanged_result
 from gate.pipeline.run_folder import FinishedRun, reserved, write_reports, write_without_run
 from gate.pipeline.session import open_session, run_to_end
+from gate.pipeline.suite_notes import suite_notes
 from gate.runner.progress import Progress
 from gate.verdict.decide import decide
 
@@ -34,7 +35,8 @@ async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
 
             explanation = await explain(setup, plan, run, verdict, session)
     recording = record(setup, plan, run, verdict)
-    result = build_result(setup, plan, run, session.usage, verdict, explanation, recording)
+    flaws = await suite_notes(setup.project, plan, run)
+    result = build_result(setup, plan, run, session.usage, verdict, explanation, recording, flaws)
     return write_reports(setup.options.out, result, run.trials, recording.error)
 
 

@@ -105,6 +105,14 @@ def read_result(folder: Path) -> Result:
         raise GateError(shown(file), f"cannot be read: {error}", "Run it again") from None
 
 
+def unpassed_cases(folder: Path) -> list[str]:
+    """Those that failed a trial of the saved run, or that an error or a halt left unmeasured."""
+    cases = read_result(folder).cases
+    if not cases:
+        raise GateError(shown(folder), "holds a check that ran no case", "Run the suite first")
+    return [case.id for case in cases if case.passes < max(case.trials, 1)]
+
+
 def read_trials(folder: Path) -> list[Trial]:
     """A later line for the same trial, such as the retry of an error, replaces the earlier."""
     return list({(t.case, t.number): t for t in Journal(folder / TRIALS, Trial).read()}.values())

@@ -7,7 +7,6 @@ from gate.inputs.prompts import Script
 from gate.model.cases import Case
 from gate.model.check import Exchange
 from gate.model.errors import GateError
-from gate.model.messages import last_user_text
 from gate.model.replies import Reply
 from gate.model.sandbox import Sandbox
 from gate.model.text import quote
@@ -57,13 +56,3 @@ class SelfTest:
                     raise GateError(case.place, cause, "Add a check that catches it")
 
         await side_by_side(cases, prove, _AT_ONCE)
-
-    async def passes_echo(self, case: Case) -> bool:
-        # A case that tests only retrieval is meant to pass any reply.
-        if case.needs_sandbox or all(map(reads_context, case.checks)):
-            return False
-        for position, turn in enumerate(case.turns):
-            text = turn.input if isinstance(turn.input, str) else last_user_text(turn.input)
-            if overall(await self.results(case, text, position)).status != "pass":
-                return False
-        return True

@@ -41,7 +41,7 @@ def _out_of_sight(project: Project, lineage: Lineage) -> str:
     config = project.config
     if any(not each.self_contained for each in (config.target, config.judge) if each):
         return "the gate cannot see all that the target or the judge depends on"
-    if any(_is_users_code(check) for case in project.cases for check in _within(case.checks)):
+    if any(has_users_code(case.checks) for case in project.cases):
         return "the gate cannot see all that a check of your own depends on"
     keys = [[*map(plain_name, key.split("."))] for key in project.overrides]
     if any(key[-1] == "base_url" for key in keys):
@@ -61,8 +61,11 @@ def _within(value: Any) -> Iterator[Check]:
             yield from _within(item)
 
 
-def _is_users_code(check: Check) -> bool:
-    return isinstance(check, Function) or not type(check).__module__.startswith("gate.")
+def has_users_code(checks: list[Check]) -> bool:
+    return any(
+        isinstance(check, Function) or not type(check).__module__.startswith("gate.")
+        for check in _within(checks)
+    )
 
 
 def _difference(project: Project, base: CommitCheckout) -> str:

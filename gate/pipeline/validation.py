@@ -1,20 +1,24 @@
 """Checks a project with no model call: that it loads, and that its checks tell right from wrong."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gate.history.store import require_cases
 from gate.inputs.files import shown
 from gate.inputs.prompts import Script
 from gate.model.cases import Case
+from gate.model.counts import Counts
 from gate.model.errors import GateError
 from gate.model.suite import ids_by_category
-from gate.model.text import listing
+from gate.pipeline.leeway import as_recorded
 from gate.pipeline.project import Project
 from gate.pipeline.repository import local_history
 from gate.pipeline.retirement import retirement_warnings
 from gate.pipeline.self_test import SelfTest, faulty_replies
 from gate.pipeline.session import open_session
+from gate.pipeline.soundness import flaws
+from gate.pipeline.suite_notes import unmeasured
 from gate.runner.progress import Silent
 from gate.verdict.baseline import build_baseline
 from gate.verdict.categories import alpha_for
@@ -43,6 +47,7 @@ class Validation:
 
 def validate_project(project: Project) -> Validation:
     history = local_history(project.file, project.history)
+    project = as_recorded(project, lambda: history)
     project.check_names(history)
     scripts = project.scripts(project.cases)
     policy, groups = project.config.policy, ids_by_category(project.suite)
@@ -77,7 +82,7 @@ def validate_project(project: Project) -> Validation:
         warnings=(
             *(f"{key} is not set here. A run will need it." for key in keys),
             *retirement_warnings(project),
-            *asyncio.run(_try_out(project, scripts, provable)),
+            *asyncio.run(_try_out(project, scripts, provable, before)),
         ),
     )
 
@@ -100,11 +105,10 @@ def check_targets(project: Project, excuse_keys: bool) -> list[str]:
     return asyncio.run(missing_keys())
 
 
-async def _try_out(project: Project, scripts: dict[str, Script], cases: list[Case]) -> list[str]:
+async def _try_out(
+    project: Project, scripts: dict[str, Script], cases: list[Case], baseline: Mapping[str, Counts]
+) -> list[str]:
     async with open_session(project, cases, Silent()) as session:
-        self_test = SelfTest(scripts, session.sandbox)
-        await self_test.require(cases, with_faulty=True)
-        echoed = [case.id for case in cases if await self_test.passes_echo(case)]
-    return (
-        [f"A reply that only repeats the question would pass {listing(echoed)}."] if echoed else []
-    )
+        await SelfTest(scripts, session.sandbox).require(cases, with_faulty=True)
+    warnings = [*unmeasured(project), *await flaws(project, scripts, baseline)]
+    return [project.redactor.text(warning) for warning in warnings]

@@ -1,5 +1,6 @@
 """The report for a terminal or a CI log."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -26,7 +27,10 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) 
 
 
 def wrapped(text: str) -> str:
-    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+    """A setting in backticks stays on one line, so that it can be pasted."""
+    glued = re.sub(r"`\w+: [^`]*`", lambda found: found[0].replace(" ", "\0"), text)
+    filled = textwrap.fill(glued, WIDTH, break_long_words=False, break_on_hyphens=False)
+    return filled.replace("\0", " ")
 
 
 def render_terminal(result: Result, trials: Trials) -> str:

@@ -73,6 +73,8 @@ def test_the_example(bench):
         EXAMPLE, bench.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".venv")
     )
     install(bench.folder / ".venv", "pydantic_ai")
+    validated = bench.gate("validate")
+    assert (validated.code, "Warning" in validated.out) == (0, False)
     trials = blocks_and_names_the_line(bench).trials
     reply = next(t for t in trials if t["case"] == "returns")["rounds"][0]["reply"]
     assert (reply["text"], reply["context"], reply["input_tokens"]) == (POLICY, FOUND, 20)

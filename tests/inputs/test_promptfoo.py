@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.model_server import Raw
 from tests.workbench import ROOT, public_data
 
 
@@ -61,6 +62,10 @@ def test_lists_defaults_files_and_tables_carry_over(bench, server):
         ({"type": "starts-with", "value": "A"}, "AB", " AB"),
         ({"type": "regex", "value": r"^\d[$]$"}, "1$", "1$\n"),
         ({"type": "is-json", "value": {"required": ["a"]}}, '{"a":1}', '```\n{"a":1}\n```'),
+        ({"type": "is-json", "value": {"format": "email"}}, '"a@b.cd"', '"nobody"'),
+        ({"type": "is-json", "value": {"dependencies": {"a": ["b"]}}}, '{"b":1}', '{"a":1}'),
+        ({"type": "python", "value": "output == context['vars']['x']"}, "1", "2"),
+        ({"type": "not-python", "value": "len(output) / 4", "threshold": 0.5}, "a", "abc"),
         (
             {
                 "type": "assert-set",
@@ -83,7 +88,7 @@ def test_a_check_is_as_strict_as_its_assertion(bench, server, assertion, passing
 @pytest.mark.parametrize(
     ("test", "words"),
     [
-        ({"assert": [{"type": "python", "value": "open('ran', 'w')"}]}, "`python` has no"),
+        ({"assert": [{"type": "javascript", "value": "true"}]}, "`javascript` has no"),
         ({"assert": [{"type": "contains", "value": "file://ran.py"}]}, "`ran.py` is code"),
         ({"assert": [{"type": "equals", "value": "a", "transform": "x"}]}, "has a `transform`"),
         ({"assert": [{"type": "regex", "value": "("}]}, "not a regular expression"),
@@ -105,6 +110,7 @@ def test_what_is_not_converted_is_listed_by_case(bench, test, words):
     imported(bench, one_test(description="My case", **test))
     [line] = [line for line in Path("IMPORT.md").read_text().splitlines() if words in line]
     assert line.endswith("`my-case`.")
+    assert "`tests: {command: " in Path("IMPORT.md").read_text()
     assert not list(bench.folder.rglob("ran"))
     assert yaml.safe_load(Path("cases.yaml").read_text())[0]["category"] == "unchecked"
 
@@ -135,6 +141,8 @@ def test_a_key_in_the_config_is_not_copied(bench):
         ("- a list", "not a mapping"),
         ({"tests": "https://sheets.example.com/x"}, "not a local file"),
         ({"tests": "file://gone.csv"}, "no such file"),
+        ({"messages": [{"role": "user", "content": "Hi"}], "testData": [{}]}, "no `tests`"),
+        ({"tests": [{"input": "Hi", "expected": "Hello"}]}, "no `vars` or `assert`"),
         ({"a": {"$ref": "#/a"}}, "circle"),
         (one_test(vars={name: list("abcdefghij") for name in "abcdef"}), "past the limit"),
     ],
@@ -143,6 +151,55 @@ def test_a_config_that_cannot_be_read_writes_nothing(bench, config, words):
     bench.write("config.yaml", config)
     assert words in bench.refusal("import", "promptfoo", "config.yaml", "--into", "new")
     assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(
+    ("provider", "config", "sent"),
+    [
+        ("openai:gpt-5-mini", {"temperature": 0.3}, {}),
+        ("openai:o3", {"reasoning_effort": "low"}, {"reasoning_effort": "low"}),
+        ("openai:gpt-4o", {"reasoning_effort": "low"}, {"temperature": 0, "max_tokens": 1024}),
+        ("anthropic:messages:claude-sonnet-4-5", {}, {"temperature": 0, "max_tokens": 1024}),
+    ],
+)
+def test_a_model_gets_the_parameters_that_promptfoo_sent(bench, provider, config, sent):
+    imported(bench, one_test() | {"providers": [{"id": provider, "config": config}]})
+    target = yaml.safe_load(Path("gate.yml").read_text())["target"]
+    assert (target["type"], target["params"]) == (provider.split(":")[0], sent)
+
+
+def test_an_http_provider_sends_the_same_request_and_keeps_its_key_out(bench, server, monkeypatch):
+    config = {
+        "method": "POST",
+        "headers": {"Authorization": "Bearer sk-0123456789"},
+        "body": {"query": "{{prompt}}", "n": "{{x}}"},
+        "transformResponse": "json.data[0].text",
+    }
+    test = one_test(**{"assert": [{"type": "equals", "value": "Hi"}]})
+    imported(bench, test | {"providers": [{"id": f"{server.origin}/ask", "config": config}]})
+    assert "sk-0" not in Path("gate.yml").read_text() + Path("IMPORT.md").read_text()
+    monkeypatch.setenv("SERVICE_AUTHORIZATION", "Bearer of-the-day")
+    server.answer = lambda seen: Raw(200, {"data": [{"text": "Hi"}]})
+    assert bench.gate("run").result["pass_rate"] == 1
+    [seen] = server.seen
+    assert (seen.path, seen.body) == ("/ask", {"query": "Say 1", "n": "1"})
+    assert seen.headers["Authorization"] == "Bearer of-the-day"
+
+
+def test_python_providers_and_assertions_run_in_the_new_project_and_not_before(bench):
+    mark = "open('ran', 'w').close()\n"
+    provider = "def call_api(prompt, options, context):\n"
+    provider += "    return {'output': prompt + options['config']['end']}\n"
+    bench.write("theirs/bot.py", mark + provider)
+    assertion = "def get_assert(output, context):\n"
+    assertion += "    return {'pass': output == 'Say 1!', 'reason': 'no bang'}\n"
+    bench.write("theirs/bang.py", mark + assertion)
+    test = one_test(**{"assert": [{"type": "python", "value": "file://bang.py"}]})
+    imported(bench, test | {"providers": [{"id": "file://bot.py", "config": {"end": "!"}}]})
+    assert not list(bench.folder.rglob("ran"))
+    assert bench.gate("run").result["pass_rate"] == 1
+    bench.write("theirs/bot.py", provider.replace("prompt +", "'' +"))
+    assert "no bang" in bench.gate("run").out
 
 
 def spots(value):

@@ -1,13 +1,20 @@
 """`gate run`, `check`, `record` and `merge`: the same pipeline, asked for more or less."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from gate.cli import console
 from gate.cli.flags import project_of
 from gate.cli.summary import print_summary
+from gate.inputs.files import shown
+from gate.inputs.suite import select
+from gate.model.errors import GateError
+from gate.model.text import listing
 from gate.pipeline.options import RunOptions, base_flags, parse_shard
+from gate.pipeline.project import Project
 from gate.pipeline.run import run_locally
+from gate.pipeline.run_folder import unpassed_cases
 
 
 def main(arguments: Namespace) -> int:
@@ -27,9 +34,27 @@ def main(arguments: Namespace) -> int:
         base_flags=base_flags(base, branch),
     )
     project = project_of(arguments)
+    if given.get("failed"):
+        if not (failed := _failed_cases(options, project)):
+            console.say(f"No case to run: none failed in {shown(options.out)}.", exit_code=0)
+            return 0
+        options = replace(options, categories=(), cases=failed)
     with console.progress() as progress:
         finished = run_locally(options, project, progress, base, branch)
     print_summary(finished, options.out)
     if finished.unsaved:
         raise finished.unsaved
     return finished.result.exit_code
+
+
+def _failed_cases(options: RunOptions, project: Project) -> list[str]:
+    """Among those that `--category` and `--case` name."""
+    failed = set(unpassed_cases(options.out))
+    chosen = select(project.cases, options.categories, options.cases)
+    if gone := sorted(failed - project.suite.keys()):
+        cause = f"the suite no longer has {listing(gone)}"
+        remedy = "A case with no `id` gets a new one when its input is edited"
+        if len(gone) == len(failed):
+            raise GateError("--failed", cause, f"{remedy}. Run the whole suite")
+        console.say(f"Warning: {cause}. {remedy}.", error=True)
+    return [case.id for case in chosen if case.id in failed]

@@ -9,6 +9,7 @@ from gate.cli import console
 from gate.inputs.files import shown
 from gate.inputs.json_text import parse_json
 from gate.inputs.promptfoo.conversion import convert_config
+from gate.inputs.promptfoo.sources import KEEP_PROMPTFOO
 from gate.inputs.suite import SuiteReader
 from gate.model.errors import GateError
 from gate.model.text import as_text, counted, listing
@@ -29,10 +30,12 @@ def main(arguments: Namespace) -> int:
             return error.cause.removeprefix("`checks`: ")
         return ""
 
-    files, cases, losses = convert_config(Path(arguments.file), fault_of)
+    files, cases, losses = convert_config(Path(arguments.file), folder, fault_of)
     if losses.concerning:
         lines = (f"- {what}: {listing(who, len(who))}." for what, who in losses.concerning.items())
         files[NOTES] = "# What did not carry over as it was\n\n" + "\n".join(lines) + "\n"
+    if losses.left_something_out:
+        files[NOTES] += f"\n{KEEP_PROMPTFOO}\n"
     if taken := [name for name in files if (folder / name).exists()]:
         raise GateError(shown(folder), f"already has {listing(taken)}", "Name another with --into")
     for name, text in files.items():
@@ -48,6 +51,8 @@ def main(arguments: Namespace) -> int:
         console.say(
             f"{NOTES} there lists all that was left out or changed. Read it before you gate."
         )
+    if losses.left_something_out:
+        console.say(wrapped(KEEP_PROMPTFOO))
     if configs > 1:
         console.say("Each pair of prompt and provider has a config: `gate compare gate*.yml`.")
     return 0

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.inputs.promptfoo import nunjucks
+from gate.inputs.promptfoo.python_code import python_check
 from gate.inputs.promptfoo.sources import Unconvertible, is_file, listed, loaded, mapping
 from gate.inputs.values import Bare, resolve
 from gate.inputs.yaml_text import parse_yaml
@@ -17,18 +18,20 @@ _KNOWN_KEYS = {"type", "value", "threshold", "weight", "metric", "assert"}
 _RUBRICS = {
     "llm-rubric": "{}",
     "model-graded-closedqa": "{}",
+    "g-eval": "{}",
+    "answer-relevance": "It answers the question that was asked, and keeps to it.",
     "factuality": "It does not contradict this: {}",
     "model-graded-factuality": "It does not contradict this: {}",
 }
 _ADVICE = {
     "latency": "; `max_p95_latency_s` in the config limits a whole category",
     "cost": "; `max_mean_cost_usd` in the config limits a whole category",
-    **dict.fromkeys(("javascript", "python"), "; write it as a check of your own"),
+    "javascript": "; write it as a check of your own",
 }
 # The further types that a CSV's cell can name. Any other word before a colon is just text.
 _OTHER_TYPES = (
-    "answer-relevance|bleu|classifier|contains-(?:html|json|sql|xml)|context-\\w+|conversation-\\w+"
-    "|cost|finish-reason|g-eval|gleu|guardrails|is-(?:html|refusal|sql|xml|valid-[a-z-]+)|latency"
+    "bleu|classifier|contains-(?:html|json|sql|xml)|context-\\w+|conversation-\\w+"
+    "|cost|finish-reason|gleu|guardrails|is-(?:html|refusal|sql|xml|valid-[a-z-]+)|latency"
     "|levenshtein|meteor|moderation|perplexity(?:-score)?|pi|rouge-[nls]|ruby|search-rubric"
     "|skill-used|tool-call-f1|trace-[a-z-]+|trajectory:[a-z-]+|webhook|word-count"
 )
@@ -53,6 +56,8 @@ def from_cell(cell: str) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Converter:
     folder: Path
+    # The new project's folder.
+    into: Path
     variables: Mapping[str, Any]
     tell: Callable[[str], None]
 
@@ -65,6 +70,8 @@ class Converter:
         weighed = [(each, w) for each, w in zip(asserts, weights, strict=True) if w != 0]
         try:
             if threshold is not None and weighed:
+                if any(str(each.get("type")).endswith("python") for each, _ in weighed):
+                    raise Unconvertible("the score of `python` cannot be weighed")
                 checks = [self._check(each) for each, _ in weighed]
                 weights = [weight for _, weight in weighed]
                 return [
@@ -81,7 +88,8 @@ class Converter:
         checks = []
         for each, _ in weighed:
             try:
-                checks.append(self._check(each))
+                metric = {"metric": as_text(each["metric"])} if each.get("metric") else {}
+                checks.append(self._check(each) | metric)
             except Unconvertible as cause:
                 self.tell(f"Not converted: {cause}")
         return checks
@@ -92,6 +100,16 @@ class Converter:
             raise Unconvertible(f"{quote(kind)} has no counterpart{_ADVICE[kind]}")
         if "transform" in given:
             raise Unconvertible(f"{quote(kind)} has a `transform`, which is code")
+        if kind == "python":
+            code = (
+                given.get("value")
+                if is_file(given.get("value"))
+                else self._value(given.get("value"))
+            )
+            return python_check(given, code, self.variables, self.folder, self.into)
+        if kind == "context-faithfulness":
+            check = self._faithful("contextTransform" in given)
+            return check if kind == given["type"] else check | {"type": f"not-{check['type']}"}
         for option in sorted(given.keys() - _KNOWN_KEYS):
             self.tell(f"The option {quote(option)} of {quote(kind)} is left out")
         if kind == "assert-set":
@@ -101,6 +119,19 @@ class Converter:
             return members[0]
         check = self._positive(kind, self._value(given.get("value")), given.get("threshold"))
         return check if kind == given["type"] else check | {"type": f"not-{check['type']}"}
+
+    def _faithful(self, is_retrieved: bool) -> dict[str, Any]:
+        if is_retrieved:
+            self.tell(
+                "`context-faithfulness` became `faithful`, which has no `threshold`. It needs the "
+                "target to give its `context`"
+            )
+            return {"type": "faithful"}
+        if not (context := listed(self.variables.get("context") or None)):
+            raise Unconvertible("`context-faithfulness` has no `context`")
+        self.tell("`context-faithfulness` became `judge`, which has no `threshold`")
+        sources = "\n\n".join(map(as_text, context))
+        return {"type": "judge", "expected": f"Every fact that it states follows from:\n{sources}"}
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -120,6 +151,12 @@ class Converter:
                 else value
             )
             return {"type": "json", "literal": True, **({"schema": schema} if schema else {})}
+        if kind == "word-count":
+            self.tell("`word-count` became `length`, which counts Chinese and Japanese differently")
+            bounds = value if isinstance(value, dict) else {"min": value, "max": value}
+            return {**bounds, "type": "length", "unit": "words"}
+        if kind == "g-eval" and isinstance(value, list):
+            text = "\n".join(f"- {nunjucks.spelled(each)}" for each in value)
         if kind == "is-refusal":
             self.tell("`is-refusal` became `refusal`, which knows other phrases")
             return {"type": "refusal"}

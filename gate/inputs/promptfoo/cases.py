@@ -12,6 +12,7 @@ from typing import Any
 from gate.inputs.documents import read_rows
 from gate.inputs.files import format_of
 from gate.inputs.promptfoo import asserts, nunjucks
+from gate.inputs.promptfoo.python_code import ASSERTION_TYPE
 from gate.inputs.promptfoo.sources import (
     DATA_FORMATS,
     Losses,
@@ -24,7 +25,7 @@ from gate.inputs.promptfoo.sources import (
     mapping,
 )
 from gate.inputs.values import MAX_ROWS, Bare
-from gate.model.text import as_json, quote
+from gate.model.text import as_json, listing, quote
 
 Test = dict[str, Any]
 UNCHECKED = "unchecked"
@@ -33,7 +34,11 @@ _KNOWN_OPTIONS = {"transform", "disableDefaultAsserts", "disableVarExpansion"}
 
 
 def convert_tests(
-    config: dict[str, Any], folder: Path, losses: Losses, fault_of: Callable[[Test], str]
+    config: dict[str, Any],
+    folder: Path,
+    into: Path,
+    losses: Losses,
+    fault_of: Callable[[Test], str],
 ) -> list[dict[str, Any]]:
     """`fault_of` says why a check cannot be used, if it cannot."""
     cases: list[dict[str, Any]] = []
@@ -45,7 +50,8 @@ def convert_tests(
             for variables in _combinations(test, folder, MAX_ROWS - len(cases)):
                 case_id = _unused(name, names)
                 tell = partial(losses.add, case_id)
-                cases.append({"id": case_id} | _case(test, variables, folder, tell, fault_of))
+                converter = asserts.Converter(folder, into, variables, tell)
+                cases.append({"id": case_id} | _case(test, converter, fault_of))
         except Unconvertible as cause:
             losses.add(name, f"Left out altogether: {cause}")
     return cases
@@ -62,6 +68,9 @@ def _all_tests(config: dict[str, Any], folder: Path, losses: Losses) -> Iterator
     options = {k: v for k, v in mapping(default.get("options")).items() if k != "provider"}
     default = default | {"options": options}
     tests = list(_read(config.get("tests"), folder, losses))
+    keys = {key for test in tests for key in test} - {"description"}
+    if keys and keys.isdisjoint({*_KNOWN_KEYS, "provider"}):
+        raise Unconvertible(f"its tests have {listing(sorted(keys))}, and no `vars` or `assert`")
     for scenario in _read(config.get("scenarios"), folder, losses):
         settings, own = (list(_read(scenario.get(k), folder, losses)) for k in ("config", "tests"))
         tests += (_joined(setting, test) for setting in settings for test in own or [{}])
@@ -146,21 +155,19 @@ def _values(value: Any, folder: Path) -> list[Any]:
 
 
 def _case(
-    test: Test,
-    variables: dict[str, Any],
-    folder: Path,
-    tell: Callable[[str], None],
-    fault_of: Callable[[Test], str],
+    test: Test, converter: asserts.Converter, fault_of: Callable[[Test], str]
 ) -> dict[str, Any]:
+    tell = converter.tell
     for key in sorted((test.keys() - _KNOWN_KEYS) | (test["options"].keys() - _KNOWN_OPTIONS)):
         tell(f"The setting {quote(key)} is left out")
     checks = []
     if "transform" in test["options"] and test["assert"]:
         tell("Not converted: all assertions, since they follow a `transform`, which is code")
     else:
-        converter = asserts.Converter(folder, variables, tell)
         for check in converter.checks(test["assert"], test.get("threshold")):
-            if fault := fault_of(check):
+            # The adapter is not written yet, so it cannot be loaded.
+            fault = "" if check["type"] == ASSERTION_TYPE else fault_of(check)
+            if fault:
                 tell(f"Not converted: {quote(check['type'])}, since {fault}")
             else:
                 checks.append(check)
@@ -171,6 +178,6 @@ def _case(
     return {
         "category": str(category).lower() if checks else UNCHECKED,
         **({"description": str(test["description"])} if test.get("description") else {}),
-        "vars": variables,
+        "vars": dict(converter.variables),
         "checks": checks or [{"type": "length", "min": 1}],
     }

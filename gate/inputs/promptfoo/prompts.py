@@ -74,6 +74,13 @@ def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
     ]
 
 
+def makes_messages(prompt: str, variables: dict[str, Any]) -> bool:
+    """As opposed to one plain text."""
+    if prompt.lstrip().startswith("[") and _chat(prompt):
+        return True
+    return messages_for(prompt, variables)[0].get("content") != nunjucks.render(prompt, variables)
+
+
 def as_templates(prompt: str, cases: list[dict[str, Any]]) -> dict[str, str] | None:
     """The target's `system_prompt` and `prompt`, if they give every case the very same messages."""
     chat = (prompt.lstrip().startswith("[") and _chat(prompt)) or [

@@ -13,6 +13,10 @@ from gate.model.text import as_text, quote
 FILE = "file://"
 DATA_FORMATS = (".json", ".jsonl", ".yaml", ".yml")
 _TEXT_FORMATS = (".txt", ".md", ".j2", ".csv", ".html", ".xml", "", *DATA_FORMATS)
+KEEP_PROMPTFOO = (
+    "To keep all of it, let the gate judge promptfoo's own results. Put this in gate.yml in place "
+    "of `suite` and `target`: `tests: {command: 'promptfoo eval --no-cache -o {report}'}`."
+)
 _MAX_VALUES = 5_000_000
 
 
@@ -30,6 +34,11 @@ class Losses:
         subjects = self.concerning.setdefault(what, [])
         if subject not in subjects[-1:]:
             subjects.append(subject)
+
+    @property
+    def left_something_out(self) -> bool:
+        """As opposed to having changed it."""
+        return any("Not converted" in what or "left out" in what for what in self.concerning)
 
 
 def is_file(value: Any) -> bool:

@@ -8,6 +8,7 @@
 - id: delivery-price
   category: policy
   input: What does delivery cost?
+  match: phrase
   expected: $4
 - id: return-period
   category: policy

@@ -1,0 +1,57 @@
+"""What a run's report says about the suite itself."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from gate.inputs.attachments import names_files
+from gate.inputs.documents import is_table
+from gate.inputs.layouts import columns_line
+from gate.inputs.options import plain_name
+from gate.inputs.prompts import names_used, scripts_for
+from gate.model.cases import Case
+from gate.model.result import Note
+from gate.model.snapshots import Run
+from gate.model.text import counted, quote
+from gate.pipeline.leeway import leeway_warnings
+from gate.pipeline.project import Project
+from gate.verdict.plan import Plan
+
+
+async def suite_notes(project: Project, plan: Plan, run: Run) -> list[Note]:
+    """A record gets every warning, and any other run those about what is not being measured."""
+    texts = [*unmeasured(project)]
+    if plan.mode == "record":
+        from gate.pipeline.soundness import flaws  # which loads checks that a suite may not use
+
+        texts += await flaws(project, scripts_for(project.cases, project.config.target), run.counts)
+    return [Note(project.redactor.text(text), True) for text in texts]
+
+
+def unmeasured(project: Project) -> Iterator[str]:
+    yield from leeway_warnings(project)
+    if cases := _with_missing_files(project):
+        yield (
+            "The column `attachments` names no image or PDF that is there, so nothing is attached "
+            f"to {counted(len(cases), 'case')}, such as {quote(cases[0].vars['attachments'])} at "
+            f"{cases[0].place}. Paths are relative to the config file. If it is only text, say so "
+            f"there: {_line_with_attachments(project)}."
+        )
+
+
+def _with_missing_files(project: Project) -> list[Case]:
+    cases = [
+        case
+        for case in project.cases
+        if isinstance(cell := case.vars.get("attachments"), str)
+        and names_files(cell)
+        and is_table(case.place)
+    ]
+    declared = map(plain_name, project.config.columns.vars)
+    is_meant = not cases or "attachments" in {*declared, *names_used(project.config.target)}
+    return [] if is_meant else cases
+
+
+def _line_with_attachments(project: Project) -> str:
+    columns = project.config.columns
+    return columns_line(structs.replace(columns, vars=(*columns.vars, "attachments")), ())
