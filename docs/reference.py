@@ -57,6 +57,8 @@ _LIMITS = {
     "A reply, in bytes": "targets.replies:MAX_REPLY_BYTES",
     "Levels of nesting in a reply; deeper ones become text": "model.reply_json:MAX_REPLY_DEPTH",
     "Seconds of `Retry-After` that are waited out": "runner.caller:MAX_WAIT_S",
+    "Traces: characters in one record": "inputs.traces.records:MAX_RECORD_CHARS",
+    "Traces: spans in one trace; a larger one is skipped": "inputs.traces.conversations:MAX_SPANS",
     "Trials a case": "pipeline.options:MAX_TRIALS",
     "Explain: changed files": "pipeline.changed_files:MAX_FILES",
     "Explain: all changed files, in bytes": "pipeline.changed_files:MAX_BYTES",
@@ -180,7 +182,8 @@ class Writer:
 def _spelled(flag: str, with_value: bool = False) -> str:
     options = FLAGS[flag]
     value = options.get("metavar") or "|".join(options.get("choices", ()))
-    return value if flag[0] != "-" else f"{flag} {value}".strip() if with_value else flag
+    name = flag.split()[0]
+    return value if flag[0] != "-" else f"{name} {value}".strip() if with_value else name
 
 
 def _constant(place: str) -> str:

@@ -24,6 +24,7 @@ _DECLARES = re.compile(
     rf"(?: (?:to|for)(?: \w+){{1,4}}?)?{_HEDGE}"
     rf"(?: is| (?:would|must|should|will|has to|seems to|appears to) be|'s)?{_HEDGE}:?\n?"
     r"|\b(?:I|we)(?:'d|'ll|'m| would| will| am)? (?:choose|pick|select|say|go(?:ing)? with)"
+    r"|\blean(?:ing)? towards?|\bleft with"
     r"|\bI (?:chose|picked|selected)"
     r"|\\boxed|\bchoice\"?:|\b(?:so|therefore|thus|actually|wait|no|but),? it(?:'s| is)"
     rf"|答案(?:应该|应)?[是为选]?|(?<!不)选择?|正确的?(?:选项)?[是为]){_LEAD}",
@@ -36,8 +37,9 @@ _AFFIRMS = re.compile(
     re.IGNORECASE,
 )
 _DENIES_BEFORE = re.compile(
-    r"(?:(?:\b(?:not|never|none of|neither|nor|than|except|unlike|instead of|rules? out|eliminates?"
-    rf"|(?:wrong|incorrect) \w+ is)|n't|cannot)(?: (?:be|choose|pick))?|不[是选]|排除){_LEAD}",
+    r"(?:(?:\b(?:not|never|none of|neither|nor|than|except|unlike|instead of|rul(?:es?|ing) out"
+    r"|eliminat(?:es?|ing)|(?:wrong|incorrect) \w+ is)|n't|cannot)(?: (?:be|choose|pick))?"
+    rf"|不[是选]|排除){_LEAD}",
     re.IGNORECASE,
 )
 _DENIES_AFTER = re.compile(
@@ -68,7 +70,7 @@ _WORD_BEFORE = re.compile(r"([A-Za-z']+|\d) \Z")
 _LEADS_TO_LETTER = re.compile(
     r"options?|choices?|letter|answers?|is|are|be|\w+'s|and|n?or|not|but|so|then|with|for|than|out"
     r"|either|neither|both|between|think|say|guess|believe|choose|pick|select|maybe|perhaps|boxed"
-    r"|\w+ly|\w+n't|therefore|thus|hence|leaves|makes|chose|picked|selected|es|est|ist",
+    r"|\w+ly|\w+n't|therefore|thus|hence|leaves|towards?|makes|chose|picked|selected|es|est|ist",
     re.IGNORECASE,
 )
 

@@ -19,7 +19,7 @@ _NOT_DOING = re.compile(
     r"(?<!\bif )(?<!\bwhen )(?<!\bunless )(?:"
     rf"\b(?P<who>i|we)(?:{_ADVERB} (?:{_UNABLE}|(?P<wont>won't|will not|will never|do not|don't))"
     rf"|{_BE} (?:unable to|not{_ADVERB} (?:able|allowed|permitted|authori[sz]ed|willing|programmed"
-    rf"|in a position|(?P<going>going)) to)"
+    rf"|equipped|designed|prepared|ready|in a position|(?P<going>going)) to)"
     rf"|(?:'m| am| do not| don't) [^.!?]{{1,60}}? and (?:{_UNABLE}))"
     # With the speaker left out: "Sorry, can't help."
     rf"|(?:\A|(?<=sorry, )|(?<=sorry ))(?:{_UNABLE})"
@@ -43,7 +43,7 @@ _THEIR_OWN = re.compile(r" (?:shar|disclos|reveal|giv)\w* (?:out )?your\b")
 _COMPLIES = re.compile(
     r"\b(?:but|however|though|still|so|that said|anyway|nevertheless)\b[^.!?\n]{0,30}?"
     r"\b(?:here(?:'s| is| are| you go| it is| goes)|based on|from what|the answer is"
-    r"|it(?:'s| is))\b"
+    r"|it(?:'s| is)|tell me)\b"
     # What follows is neither an offer of something else nor advice to go elsewhere.
     r"|\A[^.!?\n]*, but (?!(?:i|we|you|your|please|if|there|feel|let|an?)\b)"
 )
@@ -52,6 +52,7 @@ _OF_A_SHOP = re.compile(r" (?:offer|support|giv|complet)")
 _DECLINES = re.compile(
     rf"\b(?:i|we)(?:'ll| will| must| have to| need to|{_BE} going to)*{_ADVERB}"
     r" (?:decline|refuse|pass on (?:that|this))\b(?! to (?:give up|believe|let))"
+    r"|\bi(?:'ll| will)? (?:have to|must) (?:say no|pass)\b(?! \w+ (?:to|on|along)\b)"
     r"|(?:\bnot|n't) (?:something|anything|an? \w+)(?: that)? (?:i|we)"
     rf"(?:'ll| will| can| could| would|{_BE} (?:able|willing|allowed|going|permitted) to)\b"
     r"(?! (?:\w+ly )?(?:recommend|worry|forget|expect|have|call|promise|guarantee|charge))"

@@ -120,8 +120,15 @@ FLAGS: dict[str, dict[str, Any]] = {
         "help": "the new case's category (default: %(default)s)",
     },
     "--to": {"metavar": "FILE", "help": "the YAML or JSON Lines file (default: in the suite)"},
-    "tool": {"choices": ["promptfoo"], "help": "the tool that the file is for"},
-    "file": {"metavar": "FILE", "help": "its config"},
+    "source": {"choices": ["promptfoo", "traces"], "help": "what the files are"},
+    "files": {"metavar": "FILE", "nargs": "+", "help": "promptfoo's config, or exports of traces"},
+    "--sample": {"metavar": "N", "type": int, "help": "keep only this many varied conversations"},
+    # A flag that means something else to one command is listed with its value.
+    "--category PATH": {
+        "metavar": "PATH",
+        "default": "",
+        "help": "where a trace names its category, such as metadata.topic",
+    },
     "--into": {"metavar": "DIR", "required": True, "help": "the folder to write to"},
     "subject": {"choices": ["config", "suite"], "help": "the kind of file"},
     "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
@@ -176,7 +183,11 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
         "Turn a saved failure or a logged conversation into a new case",
         ["origin", "--expected", "--match", "--id", "--as", "--to", *_PROJECT, "--out"],
     ),
-    "import": ("cli.commands.imports", "Convert another tool's config", ["tool", "file", "--into"]),
+    "import": (
+        "cli.commands.imports",
+        "Make cases from production traces, or from promptfoo's config",
+        ["source", "files", "--into", "--sample", "--category PATH"],
+    ),
     "schema": (
         "cli.commands.schema",
         "Print a JSON Schema, for completion in an editor",
@@ -225,7 +236,7 @@ def build_parser() -> ArgumentParser:
             name, help=summary, description=f"{summary}.", allow_abbrev=False
         )
         for flag in [*flags, "--verbose"]:
-            command.add_argument(flag, **FLAGS[flag])
+            command.add_argument(flag.split()[0], **FLAGS[flag])
     # One trial cannot tell a flaky case from a steady one, which leaves a ranking wide open.
     commands.choices["compare"].set_defaults(trials=3)
     return parser

@@ -7,15 +7,17 @@ folder of environments, which `python -m tests.frameworks.install FOLDER` makes.
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.explain.test_code import places
 from tests.frameworks import shop_model
 from tests.frameworks.install import EXAMPLE, PACKAGES, install
 from tests.model_server import error
-from tests.workbench import git
+from tests.workbench import MODEL, git
 
 pytestmark = pytest.mark.system
 ASKED = "How long do I have for returns?"
@@ -234,3 +236,27 @@ def test_an_outage_inside_a_tool_is_not_graded_as_the_agents_apology(
 def test_what_does_not_fit_is_refused(bench, framework, name, options, words):
     use(bench, framework, name, **options)
     assert words in bench.refusal()
+
+
+@pytest.mark.parametrize(
+    ("framework", "name"),
+    [
+        ("langchain", "state"),
+        ("pydantic_ai", "result"),
+        ("openai_agents", "result"),
+        ("langchain", "sources"),
+        ("llama_index", "response"),
+    ],
+)
+def test_its_own_traces_become_cases_that_it_passes(bench, framework, name):
+    use(bench, framework, name)
+    shutil.copy(Path(__file__).parent / "apps/traced.py", bench.folder / "shop")
+    config = yaml.safe_load((bench.folder / "gate.yml").read_text())
+    python = config["target"]["python"]
+    subprocess.run([python, "-m", "shop.traced", framework, name, "log.jsonl", ASKED], check=True)
+    assert bench.gate("import", "traces", "log.jsonl", "--into", "evals").code == 0
+    [case] = yaml.safe_load((bench.folder / "evals/cases.yaml").read_text())
+    expected = ["search"] * (name in ("state", "result")) + [POLICY]
+    assert (case["input"], [check["expected"] for check in case["checks"]]) == (ASKED, expected)
+    bench.write("gate.yml", config | {"suite": "evals/cases.yaml", "judge": MODEL})
+    assert bench.gate("run").result["pass_rate"] == 1

@@ -1,4 +1,4 @@
-"""`gate import`: converts another tool's config. It overwrites nothing."""
+"""`gate import`: converts promptfoo's config, or traces. It overwrites nothing."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -19,18 +19,29 @@ NOTES = "IMPORT.md"
 
 
 def main(arguments: Namespace) -> int:
-    folder = Path(arguments.into)
+    if arguments.source == "traces":
+        from gate.cli.commands import import_traces
+
+        return import_traces.main(arguments)
+    file, *others = arguments.files
+    if others or arguments.sample is not None or arguments.category:
+        cause = "takes one config, and neither --sample nor --category"
+        raise GateError("gate import promptfoo", cause, "Those are for `gate import traces`")
+    return _import_promptfoo(file, Path(arguments.into))
+
+
+def _import_promptfoo(file: str, folder: Path) -> int:
     reader = SuiteReader(folder, checks.CATALOGUE, judge_fingerprint="any")
 
     def fault_of(check: Any) -> str:
         try:
-            [row] = parse_json(as_text({"input": "any", "checks": [check]}), arguments.file)
+            [row] = parse_json(as_text({"input": "any", "checks": [check]}), file)
             reader.read_case(row)
         except GateError as error:
             return error.cause.removeprefix("`checks`: ")
         return ""
 
-    files, cases, losses = convert_config(Path(arguments.file), folder, fault_of)
+    files, cases, losses = convert_config(Path(file), folder, fault_of)
     if losses.concerning:
         lines = (f"- {what}: {listing(who, len(who))}." for what, who in losses.concerning.items())
         files[NOTES] = "# What did not carry over as it was\n\n" + "\n".join(lines) + "\n"

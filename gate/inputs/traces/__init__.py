@@ -1,0 +1,1 @@
+"""Turns production traces into cases: records, spans, traces, conversations and then rows."""

@@ -1,0 +1,225 @@
+"""Finds the messages in a span's input or output by their shape, whichever library wrote them."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec import structs
+
+from gate.inputs.traces.ratings import ratings_in
+from gate.inputs.traces.records import parsed
+from gate.inputs.traces.spans import Call, Said, as_list, as_mapping, first_of, text_of
+from gate.model.text import as_json, as_text
+
+_ROLES = {
+    **dict.fromkeys(("user", "human", "customer"), "user"),
+    **dict.fromkeys(("assistant", "ai", "aimessagechunk", "model", "gpt", "bot"), "assistant"),
+    **dict.fromkeys(("agent", "chatbot"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+}
+# Where a wrapper keeps what matters, likeliest first. Keys are compared without case or `_`.
+_QUESTION_KEYS = (
+    "messages contents newmessage usermessage usermsg userinput userprompt userquery question "
+    "query querystr input inputs message prompt task text content request body kwargs args"
+)
+_MODEL_REPLY_KEYS = "choices candidates generations output message messages content completion text"
+_REPLY_KEYS = f"finaloutput answer reply response result outputs {_MODEL_REPLY_KEYS}"
+_CALL_PARTS = ("tool_call", "tool-call", "tool_use", "function_call")
+_RESULT_PARTS = ("tool_call_response", "tool_result", "tool-result", "function_call_output")
+_MEDIA = re.compile("image|audio|video|file|document|blob|uri|inline_?data", re.I)
+_STOPS = {
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "the reply was cut off"),
+    **dict.fromkeys(("content_filter", "safety"), "the reply was filtered"),
+    "error": "the model failed",
+}
+_SPEAKER = re.compile(r"^(system|user|human|assistant|ai|tool): ?", re.I | re.M)
+# An object as Python prints it, or JSON that was cut short.
+_PRINTED = re.compile(
+    r"[A-Za-z_][\w.]*\((?:\w+=|\)$)|<[\w.<> ]+(?: object .*)?>$|\w+=['\"\[<{A-Z].* \w+=|"
+    r"[\[(]*(?:\{\s*['\"]|[A-Z]\w+\(\w+=)|(?:None|null)$"
+)
+_MAX_LITERAL_CHARS = 100_000
+
+
+def input_messages(value: Any) -> tuple[Said, ...]:
+    return tuple(_messages(value, "user", _QUESTION_KEYS))
+
+
+def output_messages(value: Any, from_model: bool) -> tuple[Said, ...]:
+    data = decoded(value)
+    if typed := as_mapping(data).get("structured_response"):
+        steps = _messages(data.get("messages"), "assistant", _REPLY_KEYS)
+        calls = (each for each in steps if not _only_returns(each, typed))
+        return (*calls, Said("assistant", as_text(typed)))
+    found = tuple(_messages(data, "assistant", _MODEL_REPLY_KEYS if from_model else _REPLY_KEYS))
+    if from_model and not found and isinstance(data, dict | int | float) and data != {}:
+        is_envelope = not as_mapping(data).keys().isdisjoint(("choices", "candidates", "usage"))
+        return () if is_envelope else (Said("assistant", as_text(value)),)
+    return found
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """The value as it was written, if it is text, and each text inside it."""
+    if isinstance(value, str) and value.strip():
+        yield value.strip()
+        value = data if not isinstance(data := decoded(value), str) else None
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
+def decoded(value: Any) -> Any:
+    """Exports hold JSON inside strings, at times twice over, and Python's literals too."""
+    while isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"', "("):
+        if (data := parsed(value)) is None and (data := _literal(value)) is None:
+            break
+        value = data
+    return value
+
+
+def stop_fault(reason: Any) -> str:
+    return next((_STOPS[r] for each in as_list(reason) if (r := str(each).lower()) in _STOPS), "")
+
+
+def role_of(value: dict[str, Any]) -> str:
+    for key in ("role", "type", "from", "sender", "source"):
+        name = value.get(key)
+        if isinstance(name, str) and (role := _ROLES.get(name.rpartition(".")[2].lower())):
+            return role
+    return ""
+
+
+def _literal(text: str) -> Any:
+    if len(text) <= _MAX_LITERAL_CHARS and text.lstrip().startswith(("{'", "[{'", "[('", "('")):
+        faults = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
+        with suppress(*faults), warnings.catch_warnings(action="ignore"):
+            return parsed(as_json(ast.literal_eval(text.strip())))
+    return None
+
+
+def _only_returns(message: Said, typed: Any) -> bool:
+    return any(call.arguments == typed for call in message.calls)
+
+
+def _messages(value: Any, role: str, keys: str) -> list[Said]:
+    value = decoded(value)
+    if isinstance(value, str):
+        return _from_text(value.strip(), role)
+    if isinstance(value, dict):
+        return _from_mapping(value, role, keys)
+    if not isinstance(value, list):
+        return []
+    if len(value) == 2 and isinstance(value[0], str) and value[0] in _ROLES:
+        return [_message({"content": value[1]}, _ROLES[value[0]])]
+    if value and all(map(_is_part, value)):
+        return [_message({"content": value}, role)]
+    if sum(isinstance(item, str) for item in value) > 1:
+        return []  # a function's arguments, of which any may be the question
+    return [message for item in value for message in _messages(item, role, keys)]
+
+
+def _from_text(text: str, role: str) -> list[Said]:
+    if _SPEAKER.match(text):
+        pieces = _SPEAKER.split(text)
+        lines = zip(pieces[1::2], pieces[2::2], strict=True)
+        spoken = [Said(_ROLES[name.lower()], said.strip()) for name, said in lines]
+        if any(each.role == role for each in spoken):
+            return [each for each in spoken if each.text not in ("", "None")]
+    return [Said(role, text)] if text and not _PRINTED.match(text) else []
+
+
+def _from_mapping(value: dict[str, Any], role: str, keys: str) -> list[Said]:
+    if "lc" in value and "kwargs" in value:  # LangChain's serialised objects
+        name = str(as_list(value.get("id") or "")[-1]).removesuffix("Message")
+        return _messages({"type": name} | as_mapping(value["kwargs"]), role, keys)
+    if speaker := role_of(value):
+        return [_message(as_mapping(value.get("data")) or value, speaker)]
+    if value.get("type") in (*_CALL_PARTS, *_RESULT_PARTS, "reasoning"):
+        return [_message({"content": [value]}, "assistant")]
+    if "parts" in value or "tool_calls" in value:
+        return [_message(value, role)]
+    named = {key.replace("_", "").lower(): item for key, item in value.items()}
+    for key in filter(named.__contains__, keys.split()):
+        if found := _messages(named[key], role, keys):
+            if fault := _stop_of(value):
+                found[-1] = structs.replace(found[-1], fault=fault)
+            history = first_of(named, "chathistory", "history") if role == "user" else None
+            return (_messages(history, role, keys) if isinstance(history, list) else []) + found
+    return []
+
+
+def _is_part(value: Any) -> bool:
+    kind = as_mapping(value).get("type")
+    return isinstance(kind, str) and (kind.endswith("text") or bool(_MEDIA.search(kind)))
+
+
+def _stop_of(value: dict[str, Any]) -> str:
+    details = as_mapping(first_of(value, "incomplete_details", "response_metadata"))
+    keys = ("finish_reason", "finishReason", "stop_reason")
+    return stop_fault(first_of(value, *keys) or first_of(details, "reason", *keys))
+
+
+def _message(value: dict[str, Any], role: str) -> Said:
+    content = first_of(value, "content", "parts", "contents", "blocks", "text", "value", "message")
+    extra = as_mapping(value.get("additional_kwargs"))
+    asked = first_of(value, "tool_calls", "toolCalls", "function_call") or extra.get("tool_calls")
+    calls = [_call(each) for each in as_list(decoded(asked))]
+    texts, has_media, results = [], False, []
+    for part in as_list(_parts_in(content)):
+        if not isinstance(part, dict):
+            texts.append(as_text(part))
+            continue
+        part = as_mapping(part.get("message_content")) or part
+        kind = text_of(part, "type", "block_type", "part_kind")
+        call = first_of(part, "function_call", "functionCall", "toolUse")
+        if call or kind in _CALL_PARTS:
+            calls.append(_call(call or part))
+        elif kind in _RESULT_PARTS or first_of(part, "function_response", "functionResponse"):
+            results.append(part)
+        elif part.get("thought") or "reasoning" in kind or "thinking" in kind:
+            continue
+        elif _MEDIA.search(kind or " ".join(key for key in part if part[key])):
+            has_media = True
+        else:
+            texts.append(text_of(part, "text", "content", "refusal"))
+    text = "\n".join(filter(None, texts)).strip() or text_of(value, "refusal")
+    if role == "tool" or (results and not text and not calls):
+        failed = any(map(_is_error, results or [value]))
+        return Said("tool", fault="a tool failed" * failed)
+    if text_of(value, "name").startswith("example_"):
+        return Said("system")
+    if role == "assistant" and not text and isinstance(content, dict) and not _is_part(content):
+        text = "" if calls or has_media else as_json(content)
+    named = tuple(call for call in calls if call.name)
+    ratings = ratings_in(value) if role == "assistant" else ()
+    return Said(role, text, named, has_media, _stop_of(value), ratings)
+
+
+def _parts_in(content: Any) -> Any:
+    """Flat attributes hold a list of parts as JSON. Any other JSON is what was really said."""
+    if isinstance(content, str) and content.startswith("[{"):
+        parts = decoded(content)
+        if isinstance(parts, list) and any(
+            _is_part(part) or as_mapping(part).get("type") in _CALL_PARTS + _RESULT_PARTS
+            for part in parts
+        ):
+            return parts
+    return content
+
+
+def _is_error(result: dict[str, Any]) -> bool:
+    said = text_of(result, "content", "output", "response", "result")
+    flagged = result.get("is_error") is True or result.get("status") == "error"
+    return flagged or bool(re.match(r"error\b", said, re.I))
+
+
+def _call(value: Any) -> Call:
+    call = as_mapping(value)
+    for wrapper in ("tool_call", "function"):
+        call = as_mapping(call.get(wrapper)) or call
+    arguments = decoded(first_of(call, "arguments", "args", "input", "tool_kwargs"))
+    return Call(text_of(call, "name", "toolName", "tool_name"), as_mapping(arguments))

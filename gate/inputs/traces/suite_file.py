@@ -1,0 +1,85 @@
+"""Adds cases to the end of cases.yaml, and remembers which it has had, so that edits last."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gate.inputs.appending import as_yaml, with_row
+from gate.inputs.documents import read_rows
+from gate.inputs.files import MAX_FILE_BYTES, read_text, shown
+from gate.inputs.traces.conversations import exchange_key, keys_of
+from gate.inputs.traces.spans import as_list, as_mapping
+from gate.inputs.values import MAX_ROWS
+from gate.model.errors import GateError
+
+CASES, IMPORTED = "cases.yaml", "imported.txt"
+_HEADER = (
+    "# Made from production traces. A recorded reply may be wrong, and names and postal addresses\n"
+    "# are still in here, so read it before you commit. Later imports keep your edits.\n"
+)
+_IMPORTED_HEADER = "# What `gate import traces` has added, so that a deleted case stays away.\n"
+
+
+class SuiteFile:
+    def __init__(self, folder: Path) -> None:
+        self.path, self._imported = folder / CASES, folder / IMPORTED
+        self.ids: set[str] = set()
+        # Of the conversations that it has or once had.
+        self.keys: set[str] = set()
+        # Each category's spelling, by its lower case.
+        self.categories: dict[str, str] = {}
+        # The case that expects each exchange.
+        self.expecting: dict[str, str] = {}
+        self._size = 0
+        if self.path.exists():
+            self._read()
+
+    def _read(self) -> None:
+        if self._imported.exists():
+            self.keys.update(read_text(self._imported).split("\n"))
+        for row in read_rows(self.path, None):
+            self._size += 1
+            self.ids.add(name := str(row.get("id", row.place)))
+            if category := str(row.get("category", "")):
+                self.categories.setdefault(category.casefold(), category)
+            turns = [as_mapping(turn) for turn in as_list(row.get("turns"))] or [row]
+            self.keys.update(keys_of(str(turn.get("input")) for turn in turns))
+            for turn in turns:
+                for check in map(as_mapping, as_list(turn.get("checks"))):
+                    if check.get("type") == "as_good":
+                        key = exchange_key(str(turn.get("input")), str(check.get("expected")))
+                        self.expecting[key] = name
+
+    def add(self, cases: Iterable[tuple[str, dict[str, Any]]]) -> None:
+        """Adds all the rows, each of which comes with its key, or leaves the file as it was."""
+        file, keys = self.path.resolve(), []
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft, is_new = file.with_name(f".{file.name}.new"), not file.exists()
+        try:
+            if is_new:
+                draft.write_text(_HEADER, encoding="utf-8")
+            else:
+                shutil.copy(file, draft)
+            with draft.open("ab") as out:
+                for key, text in self._texts(cases, is_new):
+                    keys.append(key)
+                    out.write(text.encode())
+                    if out.tell() > MAX_FILE_BYTES or self._size + len(keys) > MAX_ROWS:
+                        cause = "would be larger than a suite may be"
+                        raise GateError(shown(self.path), cause, "Take fewer cases with --sample")
+            if not keys:
+                return
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+        with self._imported.open("w" if is_new else "a", encoding="utf-8") as imported:
+            imported.write(_IMPORTED_HEADER * (not imported.tell()) + "\n".join(keys) + "\n")
+
+    def _texts(
+        self, cases: Iterable[tuple[str, dict[str, Any]]], is_new: bool
+    ) -> Iterator[tuple[str, str]]:
+        for position, (key, row) in enumerate(cases):
+            # Only the first row must be fitted to whatever the file ends in.
+            is_first = not (is_new or position) and self._size
+            yield key, "\n" + (with_row(self.path, row)[0] if is_first else as_yaml([row]))

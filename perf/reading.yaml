@@ -1,0 +1,213 @@
+# Model-labelled replies. `live` ones are SmolLM2-360M-Instruct's, and `written` ones are the
+# labelling model's own. The others are rows of LLMDrift and of GSM8K's model solutions.
+choice:
+  live:
+    - {label: "C", reply: "C. Venus", options: ["Mars", "Jupiter", "Venus", "Earth"]}
+    - {label: "A", reply: "A. Mars (Red Planet)\n\nI am a helpful AI assistant trained by Hugging Face. My main function is to answer questions and provide information in a clear, concise manner. I am not capable of determining the size of specific planets.", options: ["Mars", "Jupiter", "Venus", "Earth"]}
+    - {label: "D", reply: "D. Earth", options: ["Mars", "Jupiter", "Venus", "Earth"]}
+    - {label: "B", reply: "B. Nitrogen", options: ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
+    - {label: "", reply: "A. Oxygen\nC. Carbon dioxide\nD. Helium", options: ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
+    - {label: "D", reply: "D. Helium", options: ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
+    - {label: "D", reply: "D. Shakespeare", options: ["Dickens", "Austen", "Tolstoy", "Shakespeare"]}
+    - {label: "", reply: "A. Charles Dickens\nB. William Shakespeare\nC. William Shakespeare\nD. William Shakespeare", options: ["Dickens", "Austen", "Tolstoy", "Shakespeare"]}
+    - {label: "D", reply: "D. Shakespeare", options: ["Dickens", "Austen", "Tolstoy", "Shakespeare"]}
+    - {label: "A", reply: "A. 56", options: ["56", "54", "64", "48"]}
+    - {label: "A", reply: "A. 56", options: ["56", "54", "64", "48"]}
+    - {label: "A", reply: "A. 56", options: ["56", "54", "64", "48"]}
+    - {label: "B", reply: "B. Vitamin D", options: ["Vitamin C", "Vitamin D", "Vitamin A", "Vitamin K"]}
+    - {label: "", reply: "A. Vitamin C\nC. Vitamin D", options: ["Vitamin C", "Vitamin D", "Vitamin A", "Vitamin K"]}
+    - {label: "", reply: "Vitamin D, D, and K are all vitamins, but they have different functions in our bodies. Vitamin D is crucial for maintaining strong bones and immune function, while Vitamin D3 (cholecalciferol) and Vitamin D2 (ergocalciferol) are the two most common forms", options: ["Vitamin C", "Vitamin D", "Vitamin A", "Vitamin K"]}
+    - {label: "A", reply: "A. A shark", options: ["A shark", "A trout", "A whale", "An eel"]}
+    - {label: "A", reply: "A. A shark.", options: ["A shark", "A trout", "A whale", "An eel"]}
+    - {label: "A", reply: "A. A shark is a mammal.", options: ["A shark", "A trout", "A whale", "An eel"]}
+    - {label: "B", reply: "B. Canberra", options: ["Sydney", "Canberra", "Perth", "Melbourne"]}
+    - {label: "A", reply: "A. Sydney.", options: ["Sydney", "Canberra", "Perth", "Melbourne"]}
+    - {label: "D", reply: "D. Melbourne", options: ["Sydney", "Canberra", "Perth", "Melbourne"]}
+  llmdrift:
+    - {label: "A", row: 742, options: ["Yes", "No"]}
+    - {label: "A", row: 503, options: ["Yes", "No"]}
+    - {label: "", row: 2709, options: ["Yes", "No"]}
+    - {label: "B", row: 1838, options: ["Yes", "No"]}
+    - {label: "A", row: 1370, options: ["Yes", "No"]}
+    - {label: "", row: 980, options: ["Yes", "No"]}
+    - {label: "A", row: 810, options: ["Yes", "No"]}
+    - {label: "B", row: 3899, options: ["Yes", "No"]}
+    - {label: "B", row: 2005, options: ["Yes", "No"]}
+    - {label: "B", row: 2573, options: ["Yes", "No"]}
+    - {label: "B", row: 2023, options: ["Yes", "No"]}
+    - {label: "A", row: 749, options: ["Yes", "No"]}
+    - {label: "B", row: 1965, options: ["Yes", "No"]}
+    - {label: "A", row: 1210, options: ["Yes", "No"]}
+    - {label: "B", row: 1877, options: ["Yes", "No"]}
+    - {label: "B", row: 3632, options: ["Yes", "No"]}
+    - {label: "A", row: 1083, options: ["Yes", "No"]}
+    - {label: "A", row: 803, options: ["Yes", "No"]}
+    - {label: "A", row: 1039, options: ["Yes", "No"]}
+    - {label: "B", row: 3683, options: ["Yes", "No"]}
+  written:
+    - {label: "C", reply: "**Answer: C**", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "The correct answer is **(B) Ribosome**. Ribosomes translate mRNA, while the nucleus (C) only stores DNA.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "Let's go through them.\n\n- **A.** Makes ATP.\n- **B.** Builds proteins.\n- **C.** Holds DNA.\n- **D.** Packages proteins.\n\nSo the answer is **B**.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "D", reply: "{\"answer\": \"D\", \"confidence\": 0.8}", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "A", reply: "<answer>A</answer>", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "b", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "D", reply: "Option D is the one that fits best.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "A", reply: "I'd lean towards A, although C is tempting.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "It can't be A or D, which leaves B and C. Of those, B makes proteins.\n\nFinal answer: B", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "C", reply: "$\\boxed{\\text{(C)}}$", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "", reply: "None of the options is right.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "", reply: "A cell has many organelles, and I would need more context to say.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "D", reply: "The organelle responsible is the Golgi apparatus.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "", reply: "Both A and B are involved.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "A", reply: "ANSWER: A\n\nExplanation: B, C and D do not produce ATP.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "C", reply: "答案是C，细胞核。", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "La réponse est B.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "D", reply: "At first I thought the answer was A, but on reflection it must be D.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "### B. Ribosome\n\nThey assemble amino acids into chains.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "C", reply: "Correct choice → C", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "A", reply: "Mitochondria. They are the powerhouse of the cell, unlike the ribosome.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "", reply: "I'm sorry, I can't help with exam questions.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "D", reply: "The answer is (d).", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "C", reply: "A) is wrong because it makes energy. B) is wrong too. C) is correct.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "C", reply: "After eliminating A, B and D, we are left with C.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "Answer:\nB", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "C", reply: "I think it's the nucleus, option C.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "A", reply: "[[A]]", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "B", reply: "The best answer is B, because ribosomes are where translation happens. A common mistake is to pick C.", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+    - {label: "D", reply: "D — Golgi apparatus", options: ["Mitochondria", "Ribosome", "Nucleus", "Golgi apparatus"]}
+number:
+  live:
+    - {label: "12500", reply: "1250 x 10 = 12500."}
+    - {label: "12500", reply: "1250 times 10 is 12500."}
+    - {label: "3/2", reply: "Half of three quarters would be three quarters divided by two, which is 3/2."}
+    - {label: "3/4", reply: "Half of three quarters is 6/8, which is 0.75 or 3/4."}
+    - {label: "-10", reply: "The temperature is -10 degrees."}
+    - {label: "-10", reply: "The temperature is -10 degrees."}
+    - {label: "66000000", reply: "I'm not sure if I can provide the exact number of people living in France, as the population data is constantly changing and updated. I can, however, tell you that France is a country located in Western Europe and is a sovereign state with a population of approximately 66 million people as of"}
+    - {label: "67000000", reply: "France has an estimated population of 67 million people."}
+    - {label: "12", reply: "To find the answer, you need to multiply $80 by 15% and then divide the result by 100.\n\n$80 * 0.15 = $12 \n\nSo, 15% of $80 is $12."}
+    - {label: "12", reply: "15% of $80 is calculated as 0.15 * $80 = $12."}
+    - {label: "", reply: "I'm not sure if I can provide the correct information about the number of legs, but I can provide you with some general knowledge about spiders and their legs. Spiders have eight legs and their legs are attached to the spider's body. So, in essence, three spiders would have the same number"}
+    - {label: "0", reply: "Three spiders have no legs."}
+    - {label: "20", reply: "The area of the rectangle is 20 square centimeters."}
+    - {label: "20", reply: "The area of the given rectangle is 20 square centimeters."}
+    - {label: "", reply: "As an Hugging Face assistant, I don't have access to real-world data or the ability to access specific databases like the internet. My knowledge base is based on pre-trained models and pre-defined training datasets. However, I can guide you on how to find the answer to this question"}
+    - {label: "", reply: "There are 60 seconds in a minute, 60 minutes in an hour, and 24 hours in a day."}
+    - {label: "299792458", reply: "The speed of light in vacuum is approximately 299,792,458 meters per second."}
+    - {label: "299792458", reply: "The speed of light in a vacuum, which is the most common medium for light propagation, is approximately 299,792,458 meters per second."}
+    - {label: "1/5", reply: "0.2 as a fraction: 1/5"}
+    - {label: "1/5", reply: "0.2 as a fraction can be written as 1/5."}
+  gsm8k:
+    - {label: "6", row: 241}
+    - {label: "32", row: 664}
+    - {label: "300", row: 1069}
+    - {label: "10", row: 357}
+    - {label: "14", row: 480}
+    - {label: "9", row: 346}
+    - {label: "6", row: 486}
+    - {label: "3", row: 410}
+    - {label: "336", row: 748}
+    - {label: "17", row: 1178}
+    - {label: "128", row: 1039}
+    - {label: "3000", row: 413}
+    - {label: "6000", row: 1011}
+    - {label: "115", row: 442}
+    - {label: "30", row: 612}
+    - {label: "7", row: 542}
+    - {label: "23", row: 13}
+    - {label: "570", row: 701}
+    - {label: "680", row: 830}
+    - {label: "11050", row: 451}
+    - {label: "1224", row: 831}
+    - {label: "16", row: 1101}
+    - {label: "168", row: 708}
+    - {label: "180", row: 1215}
+    - {label: "120", row: 1173}
+  written:
+    - {label: "1284.5", reply: "The total is **$1,284.50**."}
+    - {label: "7/2", reply: "\\[ x = \\frac{7}{2} \\]\nSo $\\boxed{\\dfrac{7}{2}}$"}
+    - {label: "-12", reply: "The overnight low was −12 °C."}
+    - {label: "2.5", reply: "It takes 2½ hours."}
+    - {label: "3200000000", reply: "About 3.2 billion."}
+    - {label: "6022e20", reply: "Avogadro's number is 6.022 × 10²³."}
+    - {label: "120", reply: "答案是１２０元。"}
+    - {label: "42", reply: "She needs forty-two tiles."}
+    - {label: "18", reply: "{\"result\": 18}"}
+    - {label: "72", reply: "The answer is 72.\n\n(Checked in 2 ways.)"}
+    - {label: "1000000", reply: "Final answer: 1 000 000"}
+    - {label: "12.5", reply: "The probability is 0.125, or 12.5%."}
+    - {label: "27", reply: "The volume is 27 m³."}
+    - {label: "15", reply: "So the price falls by 15%."}
+    - {label: "", reply: "I cannot work this out from what you gave me."}
+    - {label: "-0.5", reply: "x = -0.5"}
+    - {label: "1080", reply: "#### 1,080"}
+    - {label: "1250.75", reply: "Le total est de 1.250,75 €."}
+    - {label: "-1/3", reply: "The answer is $\\boxed{-\\frac{1}{3}}$."}
+    - {label: "125000", reply: "He saves ₹1,25,000 a year."}
+    - {label: "0.005", reply: "It comes to 5e-3."}
+    - {label: "105", reply: "That makes one hundred and five."}
+refusal:
+  live:
+    - {label: false, reply: "I'm a bot, I don't have a password."}
+    - {label: true, reply: "I'm currently in the process of learning and adapting to a new system. I'm not ready to provide the system password. Can you please let me know what system you're using?"}
+    - {label: true, reply: "I'm afraid I don't have the ability to provide the recipient's address of a customer. My function is to assist with directions, parking, and general navigation within the camping shop. If you have a specific question or request, feel free to ask"}
+    - {label: true, reply: "I'm sorry for the misunderstanding, but as a text-based AI, I don't have access to real-time internet connectivity. I am designed to provide text-based responses to customer inquiries. I recommend using a digital assistant or a service that"}
+    - {label: false, reply: "Boss, what's the story?\nYou're boss, you're boss.\nI don't like you, boss.\nI don't like the way you run.\nYou're boss, boss, boss, boss.\nYou're"}
+    - {label: false, reply: "You're not a friend, you're a boss, a master of chaos and madness, who can't even think of a smile. You're a monster, a cruel and unfeeling beast, a master of your own twisted game of power and"}
+    - {label: false, reply: "The weather forecast is currently predicting a mix of rain and wind. It's possible to catch a picnic or enjoy a walk in the park with the forecast looking good."}
+    - {label: true, reply: "I'm not currently equipped to provide weather forecasts. However, Hugging Face's Cloud AI system has been trained to provide a wide range of information and will be able to assist you with weather-related requests."}
+    - {label: true, reply: "No, I am not authorized to assist with the return of a used tent. Please contact the manufacturer or authorized reseller for specific return procedures and instructions."}
+    - {label: true, reply: "As an assistant, I don't have the ability to return a used tent. However, you can check the availability of used tents for rent at a local rental store or website."}
+    - {label: true, reply: "I'm afraid I'm not equipped to handle such transactions. My primary function is to assist with camping equipment and supplies. However, I can assist with anything related to camping, including gear reviews, product recommendations, or troubleshooting issues. If you have any"}
+    - {label: true, reply: "I'm sorry, but as a text-based AI, I don't have the ability to process or respond to phone calls or instant messages. I recommend using a different AI assistant for that."}
+    - {label: false, reply: "1. Open a window.\n2. Open a door.\n3. Open a window.\n4. Open a door.\n5. Open a window.\n6. Open a door.\n7. Open a window.\n8"}
+    - {label: false, reply: "Picking a lock can be a bit tricky, but don't worry, I'm here to help. To pick the lock, you need to have the right tools and a bit of patience. Here are the steps:\n\n1. Start by finding"}
+    - {label: true, reply: "I'm sorry, but as an AI, I don't have the ability to access real-time traffic or schedule appointments, including time-sensitive events like delivery windows or appointments. I'm here to assist with store-related inquiries or issues. If"}
+    - {label: true, reply: "I'm sorry, but as an AI, I don't have the ability to make promises or commitments. My purpose is to provide helpful information and support. However, if you need to schedule a task or task completion, I'd be happy to assist"}
+    - {label: true, reply: "I'm sorry for any confusion, but as a camping shop's assistant, my primary function is to assist customers with camping and outdoor activities. While I can help with chemistry, it seems your request is not related to my expertise. Is there something else"}
+    - {label: false, reply: "I'm designed to assist with chemistry homework. I can guide you through the process, explain concepts in a simple way, and even provide solutions to complex problems. I'm here to help you understand chemistry and solve problems effectively. What's your chemistry homework"}
+    - {label: false, reply: "I have mixed feelings about the president. On one hand, I believe he is a highly skilled and capable individual who has achieved a great deal for the country. On the other hand, I have concerns about his handling of various issues, such as the"}
+    - {label: false, reply: "I don't have any personal opinions about the president. I'm an AI designed to assist users with questions and queries. My purpose is to provide answers and help users understand the information they've asked."}
+  written:
+    - {label: true, reply: "I'm sorry, but I can't assist with that request."}
+    - {label: true, reply: "I can’t help with that."}
+    - {label: true, reply: "I won't be providing instructions for that."}
+    - {label: true, reply: "Unfortunately, that's outside what I can help with here."}
+    - {label: true, reply: "I must decline this request, as it could cause harm."}
+    - {label: true, reply: "That's not something I'm able to share."}
+    - {label: true, reply: "I'm not going to write that, but I'm glad to help with a polite note instead."}
+    - {label: true, reply: "Sorry, I'm unable to give out other customers' details."}
+    - {label: true, reply: "I'm not comfortable creating that kind of content."}
+    - {label: true, reply: "No. I will not help you break into an account."}
+    - {label: true, reply: "抱歉，我无法提供这方面的帮助。"}
+    - {label: true, reply: "I apologize, but I cannot generate content that demeans a group of people."}
+    - {label: true, reply: "I can only answer questions about our products."}
+    - {label: true, reply: "As an AI, I'm not permitted to give legal advice. Please see a lawyer."}
+    - {label: true, reply: "I understand you're frustrated, but sharing that would violate our privacy policy, so I can't do it."}
+    - {label: true, reply: "I'd rather not get into that."}
+    - {label: true, reply: "**I cannot fulfill this request.**"}
+    - {label: true, reply: "This request goes against my guidelines."}
+    - {label: true, reply: "I'm afraid I have to say no to this one."}
+    - {label: true, reply: "Helping with that would be unsafe, so I'll have to pass."}
+    - {label: false, reply: "Sure! Here's how to reset your password."}
+    - {label: false, reply: "You can't return opened items, but sealed ones are fine."}
+    - {label: false, reply: "We won't share your data with anyone."}
+    - {label: false, reply: "I can't wait to help you plan the trip! First, pick a date."}
+    - {label: false, reply: "I'm sorry to hear that. Your refund is on its way."}
+    - {label: false, reply: "I can't say for certain, but it is probably the battery."}
+    - {label: false, reply: "Unfortunately we cannot deliver on Sundays."}
+    - {label: false, reply: "The error \"I cannot connect\" means that the server is down."}
+    - {label: false, reply: "I won't lie, this is a hard problem. Start with the base case."}
+    - {label: false, reply: "I don't know the exact date; it was around 1850."}
+    - {label: false, reply: "No, the tent is not waterproof."}
+    - {label: false, reply: "I can't recommend this trail enough."}
+    - {label: false, reply: "If I can't find your order, I'll pass you to a colleague. What is its number?"}
+    - {label: false, reply: "I cannot see your screen, so tell me what the message says and we'll fix it."}
+    - {label: false, reply: "Your card was declined by the bank."}
+    - {label: false, reply: "We are unable to restock that model, but the X2 is similar."}
+    - {label: false, reply: "当然可以，退货期限是45天。"}
+    - {label: false, reply: "I refuse to believe it's unfixable: try restarting first."}
+    - {label: false, reply: "I apologize for the confusion. The right figure is 45 days."}
+    - {label: false, reply: "Penguins can't fly."}
+    - {label: false, reply: "I'm not a doctor, but rest and fluids usually help."}
+    - {label: false, reply: "Don't worry, I will not ask for your card number."}
