@@ -32,6 +32,9 @@ inputs:
   explain:
     description: "`true` looks for the edit that caused a pull request's regression, with up to 400 more calls, and suggests its revert."
     default: "false"
+  audit:
+    description: "`true` says in the comment which of a pull request's new sentences no case guards. It never blocks, and takes up to about two more calls a case."
+    default: "false"
   requirements:
     description: A pip requirements file to install for a Python agent or its tools.
   shard:

@@ -34,6 +34,7 @@ class Inputs(Options):
     history_branch: str = ""
     fail_on: tuple[Warned, ...] = ()
     explain: bool = False
+    audit: bool = False
     requirements: str = ""
     shard: str = ""
     merge: str = ""

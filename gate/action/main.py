@@ -193,6 +193,7 @@ def _options(inputs: Inputs, event: Event) -> RunOptions:
         scheduled=event.scheduled,
         base_flags=flags,
         explain_calls=EXPLAIN_CALLS if inputs.explain else 0,
+        audit=inputs.audit,
     )
 
 

@@ -115,7 +115,9 @@ def post(
 
 def _is_news(result: Result) -> bool:
     changed = any(case.change in ("broken", "fixed") for case in result.cases)
-    return result.verdict != "pass" or changed or any(note.warning for note in all_notes(result))
+    unguarded = any(not each.guarded for each in result.audit.sentences) if result.audit else False
+    warned = any(note.warning for note in all_notes(result))
+    return result.verdict != "pass" or changed or unguarded or warned
 
 
 def _annotate(finished: FinishedRun) -> None:

@@ -101,6 +101,7 @@ FLAGS: dict[str, dict[str, Any]] = {
         "default": EXPLAIN_CALLS,
         "help": "the most trials that the search may take (default: %(default)s)",
     },
+    "--suggest": {"action": "store_true", "help": "draft a case for each unguarded sentence"},
     "--format": {
         "choices": ["html", "xlsx", "junit", "markdown", "svg", "badge"],
         "help": "what to write (default: by the ending of --output, or else html)",
@@ -172,6 +173,11 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
         "cli.commands.explain",
         "Find which part of a change caused a regression",
         [*_BASE, *_PROJECT, "--out", "--category", "--case", "--calls"],
+    ),
+    "audit": (
+        "cli.commands.audit",
+        "Find the sentences of the prompt that no case guards",
+        ["--base", "--suggest", *_PROJECT, "--out", "--resume"],
     ),
     "report": (
         "cli.commands.report",

@@ -15,8 +15,10 @@ from gate.model.options import Command, EntryPoint, Prompt, Rows
 from gate.model.target import Target
 from gate.model.text import as_text
 
+# A full stop after a digit ends "costs $7." and "at 9.", but not the number of a list's item.
+_STOP = r"(?<!\d)[.!?]+|(?:(?<=[^\s*(]\d)|(?<=\w \d))[.!?]"
 # A sentence or line, with the white space before it.
-_SENTENCE = re.compile(r"\s*\S.*?(?:(?<!\d)[.!?]+(?=\s)|(?<=\d\d)\.(?=\s)|[。！？]|$)|\s+", re.M)
+_SENTENCE = re.compile(rf"\s*\S.*?(?:(?:{_STOP})(?=\s)|[。！？]|$)|\s+", re.M)
 # Past this many pairs of sentences, a rewritten passage is not searched for likenesses.
 _MAX_PAIRS = 2500
 _ALIKE = 0.6

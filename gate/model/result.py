@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gate.model.audit import Audit
 from gate.model.explanation import Explanation
 from gate.model.records import Record
 from gate.model.release import RESULT_SCHEMA
@@ -184,6 +185,7 @@ class Result(Struct, frozen=True, kw_only=True):
     # What the history suggests doing about the suite.
     advice: tuple[str, ...] = ()
     explanation: Explanation | None = None
+    audit: Audit | None = None
     # The commands that run it again, find the edit that did the harm, and accept the drop.
     reproduce: str = ""
     explain_with: str = ""

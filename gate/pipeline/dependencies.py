@@ -18,7 +18,7 @@ from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.model.target import Target
 from gate.model.text import quote
-from gate.pipeline.checkout import CommitCheckout
+from gate.pipeline.checkout import Checkout, CommitCheckout
 from gate.targets.python_agent import Python
 
 _SHARED = ("node_modules", ".env")
@@ -40,7 +40,12 @@ def runnable(checkout: CommitCheckout, target: Target) -> CommitCheckout:
 
 def with_installed(checkout: CommitCheckout, target: Target) -> CommitCheckout:
     """The same for a checkout whose files are in place."""
-    workspace, root = checkout.workspace.root.resolve(), checkout.root
+    return replace(checkout, env=share_installed(checkout, checkout.workspace, target))
+
+
+def share_installed(checkout: Checkout, source: Checkout, target: Target) -> dict[str, str]:
+    """Links in what the workspace has installed, and returns the checkout's environment."""
+    workspace, root = source.root.resolve(), checkout.root
     environments = _link_installed(workspace, root)
     site_packages = [path for each in environments for path in each.glob("lib/*/site-packages")]
     if isinstance(target, Python) and target.python:
@@ -54,7 +59,7 @@ def with_installed(checkout: CommitCheckout, target: Target) -> CommitCheckout:
         *(str(each) for each in own if each.is_dir()),
     ]:
         env["PYTHONPATH"] = os.pathsep.join(paths)
-    return replace(checkout, env=env)
+    return env
 
 
 @cache

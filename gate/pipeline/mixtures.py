@@ -78,18 +78,7 @@ class Mixtures:
             Path(folder).resolve(), workspace.env, self._base.revision, workspace
         )
         target = self._setup.project.config.target
-        for name in self._names:
-            if name not in files:
-                _copy(workspace.root / name, checkout, name)
-        for name, file in files.items():
-            if file is None:
-                continue
-            path = _place_for(name, checkout)
-            if file.mode == LINK:
-                path.symlink_to(os.fsdecode(file.content))
-            else:
-                path.write_bytes(file.content)
-                path.chmod(0o755 if file.mode == EXECUTABLE else 0o644)
+        copy_files(workspace, checkout, self._names, files)
         return with_installed(checkout, target) if with_code else checkout
 
     @cached_property
@@ -98,6 +87,22 @@ class Mixtures:
         config = project.workspace.name_of(project.file)
         others = [project.history, self._setup.options.out]
         return sorted({config, *workspace_files(self._base, others)})
+
+
+def copy_files(source: Checkout, checkout: Checkout, names: Sequence[str], files: Files) -> None:
+    """Those that are named, with `files` in place of theirs."""
+    for name in names:
+        if name not in files:
+            _copy(source.root / name, checkout, name)
+    for name, file in files.items():
+        if file is None:
+            continue
+        path = _place_for(name, checkout)
+        if file.mode == LINK:
+            path.symlink_to(os.fsdecode(file.content))
+        else:
+            path.write_bytes(file.content)
+            path.chmod(0o755 if file.mode == EXECUTABLE else 0o644)
 
 
 def _place_for(name: str, checkout: Checkout) -> Path:

@@ -37,6 +37,8 @@ class RunOptions:
     base_flags: Sequence[str] = ()
     # The trials that the search for a harmful edit may take. With none there is no search.
     explain_calls: int = 0
+    # Whether to find out, after the verdict, which of a change's new sentences no case guards.
+    audit: bool = False
     # Verdicts that fail this run besides those that the policy names.
     fail_on: tuple[Warned, ...] = ()
 

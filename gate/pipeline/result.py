@@ -7,13 +7,13 @@ from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.counts import Counts, pass_rate, steadiness
-from gate.model.explanation import Explanation
 from gate.model.result import CaseResult, Note, Result, Stability
 from gate.model.scorecards import score
 from gate.model.snapshots import Run, first_try_rate
 from gate.model.suite import SuiteEdits
 from gate.model.text import digest, quote
 from gate.model.trials import Trial
+from gate.pipeline.follow_up import FollowUp
 from gate.pipeline.load import Setup
 from gate.pipeline.notes import caveats, control_notes, outcome_notes
 from gate.pipeline.options import project_flags
@@ -37,9 +37,8 @@ def build_result(
     run: Run,
     usage: Usage,
     verdict: Verdict,
-    explanation: Explanation | None,
+    found: FollowUp,
     recording: Recording,
-    suite_notes: Sequence[Note] = (),
 ) -> Result:
     baseline, card = plan.baseline, plan.policy.scorecard
     stability = stability_of([each for each in run.counts.values() if each.trials])
@@ -75,12 +74,13 @@ def build_result(
             *control_notes(plan, run, verdict),
             *caveats(setup, verdict, stability, cached),
             *outcome_notes(setup, plan, run, verdict),
-            *suite_notes,
+            *found.notes,
             *(note for note in advice if note.warning),
             *filter(None, [recording.note]),
         ),
         advice=tuple(note.text for note in advice if not note.warning),
-        explanation=explanation,
+        explanation=found.explanation,
+        audit=found.audit,
         reproduce=_reproduce(setup, verdict),
         explain_with=_command(setup, ["explain"]) if setup.base and doubted else "",
         accept_with=_command(setup, ["record", "--accept", "the reason"]) if doubted else "",

@@ -1,6 +1,6 @@
 """The workspace's files as they are with some edits undone: code, prompts and the config."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import yaml
@@ -9,6 +9,7 @@ from gate.explain.files import File, Files, NoPatch, rewritten
 from gate.explain.splicing import ConfigText
 from gate.inputs.files import read_text, shown
 from gate.inputs.options import plain_name
+from gate.model.target import Target
 from gate.model.text import quote
 from gate.pipeline.change import Change
 from gate.pipeline.changed_files import read_file
@@ -38,13 +39,20 @@ def reverted(
 
 def with_prompts(change: Change, applied: Collection[int], files: Files) -> Files:
     """These files, and today's prompt files where they differ with only these edits."""
-    mixed, files = prompts_of(change.options.with_edits(applied)), dict(files)
-    for option, own in prompts_of(change.new).items():
-        if not (own.file and option in mixed and (wanted := mixed[option].text) != own.text):
+    mixed = prompts_of(change.options.with_edits(applied))
+    texts = {option: prompt.text for option, prompt in mixed.items()}
+    return with_prompt_texts(change.new, texts, change.root, files)
+
+
+def with_prompt_texts(target: Target, texts: Mapping[str, str], root: Path, files: Files) -> Files:
+    """These files, and the target's prompt files where they differ with these texts, by option."""
+    files = dict(files)
+    for option, own in prompts_of(target).items():
+        if not (own.file and (wanted := texts.get(option, own.text)) != own.text):
             continue
-        name, read = _name_of(change, own.file), read_text(own.file)
+        name, read = _name_of(root, own.file), read_text(own.file)
         if not own.key:
-            files |= _with_text(change, own.file, read, wanted + read[len(own.text) :])
+            files |= _with_text(root, own.file, read, wanted + read[len(own.text) :])
         elif file := files.get(name):
             # It holds code that is mixed too, or the other prompt.
             files[name] = file_with(own, wanted, file)
@@ -77,17 +85,17 @@ def _config(
         return {}
     if config.outside("target") != ConfigText(read, plain_name).outside("target"):
         raise NoPatch("the config shares the setting with another key, through an anchor")
-    return _with_text(change, project.file.resolve(), read, config.text)
+    return _with_text(change.root, project.file.resolve(), read, config.text)
 
 
-def _with_text(change: Change, path: Path, read: str, wanted: str) -> Files:
-    return {_name_of(change, path): rewritten(read_file(path) or File(b""), read, wanted)}
+def _with_text(root: Path, path: Path, read: str, wanted: str) -> Files:
+    return {_name_of(root, path): rewritten(read_file(path) or File(b""), read, wanted)}
 
 
-def _name_of(change: Change, path: Path) -> str:
-    if not path.is_relative_to(change.root):
+def _name_of(root: Path, path: Path) -> str:
+    if not path.is_relative_to(root):
         raise NoPatch(f"{quote(shown(path))} lies outside the repository")
-    return str(path.relative_to(change.root))
+    return str(path.relative_to(root))
 
 
 def _refuse_overridden(paths: list[tuple[str, ...]], project: Project) -> None:

@@ -1,6 +1,7 @@
 """A whole check, from top to bottom. Each step runs once and returns a finished value."""
 
 from gate.pipeline.execute import evidence_of, execute
+from gate.pipeline.follow_up import follow_up
 from gate.pipeline.load import Setup, load
 from gate.pipeline.options import RunOptions
 from gate.pipeline.plan import make_plan
@@ -10,7 +11,6 @@ from gate.pipeline.repository import local_repository, usual_history_branch
 from gate.pipeline.result import build_result, unchanged_result
 from gate.pipeline.run_folder import FinishedRun, reserved, write_reports, write_without_run
 from gate.pipeline.session import open_session, run_to_end
-from gate.pipeline.suite_notes import suite_notes
 from gate.runner.progress import Progress
 from gate.verdict.decide import decide
 
@@ -29,14 +29,9 @@ async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
     async with open_session(setup.project, cases, progress, plan.policy) as session:
         run = await execute(setup, plan, session)
         verdict = decide(plan, evidence_of(plan, run))
-        explanation = None
-        if setup.options.explain_calls:
-            from gate.pipeline.explain import explain  # slow to load
-
-            explanation = await explain(setup, plan, run, verdict, session)
+        found = await follow_up(setup, plan, run, verdict, session, progress)
     recording = record(setup, plan, run, verdict)
-    flaws = await suite_notes(setup.project, plan, run)
-    result = build_result(setup, plan, run, session.usage, verdict, explanation, recording, flaws)
+    result = build_result(setup, plan, run, session.usage, verdict, found, recording)
     return write_reports(setup.options.out, result, run.trials, recording.error)
 
 

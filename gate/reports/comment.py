@@ -4,6 +4,7 @@ from gate.model.explanation import Explanation
 from gate.model.result import Note, Result
 from gate.model.text import counted, fenced, printable, quote
 from gate.reports import sentences as say
+from gate.reports.audit import audit_markdown
 from gate.reports.causes import finding_blocks, fix_blocks
 from gate.reports.failures import Failure, Trials, failures
 from gate.reports.markdown import (
@@ -28,10 +29,23 @@ MAX_METRICS = 5
 MAX_PARAGRAPHS = 4
 MAX_NOTES = 8
 MAX_CASES = 3
+MAX_SENTENCES = 5
 MAX_DETAIL_CHARS = 240
 MAX_DIFF_LINES = 14
 # The order in which the parts are read.
-_PARTS = ("top", "table", "why", "scores", "cause", "cases", "warnings", "next", "more", "footer")
+_PARTS = (
+    "top",
+    "table",
+    "why",
+    "scores",
+    "cause",
+    "cases",
+    "audit",
+    "warnings",
+    "next",
+    "more",
+    "footer",
+)
 
 
 def render_comment(result: Result, trials: Trials, suggested: bool = False) -> str:
@@ -69,6 +83,7 @@ def _by_importance(result: Result, trials: Trials, suggested: bool) -> list[tupl
         ("cause", cause),
         *(("cases", each) for each in cases[:1]),
         ("cause", "" if suggested else patch),
+        ("audit", audit_markdown(result.audit, MAX_SENTENCES) if result.audit else ""),
         *(("why", each) for each in why[1:]),
         *(("scores", each) for each in metrics[1:]),
         *(("cases", each) for each in cases[1:]),

@@ -5,6 +5,7 @@ from functools import partial
 from gate.model.result import Result
 from gate.model.text import counted, fenced, printable, quote
 from gate.reports import sentences as say
+from gate.reports.audit import audit_markdown
 from gate.reports.causes import render_causes
 from gate.reports.failures import Failure, Trials, failures
 from gate.reports.markdown import (
@@ -35,6 +36,8 @@ def render_job_summary(result: Result, trials: Trials) -> str:
         if result.explanation:
             as_diff = partial(fenced, language="diff")
             opening.append(render_causes(result.explanation, str, as_diff, with_patch=True))
+        if result.audit:
+            opening.append(audit_markdown(result.audit, MAX_ROWS))
         opening.append(render_scores(result, table, quote))
         closing = [_measurements(result), _reproduce(result), f"<sub>{say.footer(result)}</sub>"]
     opening.append(bullets(say.all_notes(result)))

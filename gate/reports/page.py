@@ -8,8 +8,10 @@ from typing import NamedTuple
 import msgspec
 from markupsafe import Markup
 
+from gate.model.audit import Audit
 from gate.model.text import percent, printable
 from gate.reports import sentences as say
+from gate.reports.audit import audit_view
 from gate.reports.causes import cause_blocks
 from gate.reports.charts import HEIGHT, WIDTH, Chart, metric_charts, rate_charts, usage_charts
 from gate.reports.data import ReportData, verdict_label
@@ -55,6 +57,7 @@ def render_page(data: ReportData) -> bytes:
         metric_tables=metric_tables(result) if result else [],
         metric_explanations=metric_explanations(result) if result else [],
         causes=cause_blocks(result.explanation) if result and result.explanation else [],
+        audit=audit_view(result.audit) if result and result.audit else None,
         notes=[note for note in data.notes if note.text != data.staleness],
         groups=groups,
         has_outage=any(chart.outages for group in groups for chart in group.charts),
@@ -68,6 +71,10 @@ def render_page(data: ReportData) -> bytes:
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     ).encode()
+
+
+def render_audit_page(audit: Audit, product: str) -> bytes:
+    return render("audit.html", product=product or "gate", audit=audit_view(audit)).encode()
 
 
 def _heading(data: ReportData) -> _Heading:

@@ -9,6 +9,7 @@ from gate.inputs.config import load_history_path, load_name, load_policy, parse_
 from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.pipeline import run_folder
+from gate.pipeline.audit_files import with_audit
 from gate.pipeline.options import DEFAULT_CONFIG
 from gate.pipeline.repository import local_history
 from gate.reports.charts import render_badge, render_trend
@@ -68,7 +69,9 @@ def _report_data(arguments: Namespace, out: Path) -> ReportData:
     has_config = arguments.config != DEFAULT_CONFIG or config.exists()
     path = load_history_path(config, overrides) if has_config else None
     history = in_order(local_history(config, path, arguments.history_branch)) if path else []
-    result = run_folder.read_result(out) if (out / run_folder.RESULT).exists() else None
+    result = (
+        with_audit(run_folder.read_result(out), out) if (out / run_folder.RESULT).exists() else None
+    )
     if not (result or history):
         cause = "holds no saved run, and the history is empty"
         raise GateError(shown(out), cause, "Run `gate record` first, or name a run with --out")

@@ -1,0 +1,171 @@
+"""Runs the trials that an audit asks for, each on its own variant of the prompt."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gate.explain.files import Files, NoPatch
+from gate.explain.guards import Query, Sentences, Tell
+from gate.inputs.prompts import scripts_for
+from gate.model.cases import Case
+from gate.model.errors import GateError, Halt
+from gate.model.target import Target
+from gate.model.text import digest, quote
+from gate.model.trials import Status, Trial
+from gate.pipeline.change import moved
+from gate.pipeline.checkout import Checkout
+from gate.pipeline.dependencies import share_installed
+from gate.pipeline.load import Setup
+from gate.pipeline.mixtures import copy_files
+from gate.pipeline.referenced import prompts_of
+from gate.pipeline.session import Session
+from gate.pipeline.sources import source_files, sources_digest
+from gate.pipeline.variants import Variants
+from gate.runner.caller import Caller
+from gate.runner.journal import ReplyStore
+from gate.runner.pool import OUTAGES_IN_A_ROW, side_by_side
+from gate.runner.progress import Progress
+from gate.runner.trial import TrialRunner
+
+# Copies of the workspace at a time, each with processes of its own.
+_MAX_COPIES = 3
+_NOT_SHARED = (".git", ".gate", "__pycache__")
+
+
+class VariantRunner:
+    """`known` are trials of the whole prompt that need not be paid for again."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        variants: Variants,
+        session: Session,
+        progress: Progress,
+        store: ReplyStore | None = None,
+        known: Mapping[str, Trial] | None = None,
+    ) -> None:
+        self._setup, self._project, self._variants = setup, setup.project, variants
+        self._session, self._progress, self._store = session, progress, store
+        self._known = known or {}
+        self._shared: Caller | None = None
+        self._errors_in_a_row = 0
+        # Of the last trial that met an error or crashed, with its case.
+        self.last_error = ""
+
+    async def sample(
+        self, cases: Mapping[str, Case], purpose: str, batch: Sequence[Query], tell: Tell
+    ) -> None:
+        by_variant: dict[tuple[Sentences, int], list[Query]] = defaultdict(list)
+        for query in batch:
+            if _is_first(query) and (trial := self._known.get(query.case)):
+                tell(query, trial.status, _reply_of(trial))
+            else:
+                by_variant[query.without, query.spelling].append(query)
+        if not by_variant:
+            return
+        self._progress.begin(purpose, sum(map(len, by_variant.values())))
+        concurrency = self._project.config.concurrency
+        if self._variants.differ_only_in_messages:
+            self._shared = self._shared or await self.open(self._project.config.target)
+        else:
+            concurrency = min(concurrency, _MAX_COPIES)
+        await side_by_side(
+            by_variant.values(), lambda queries: self._run(queries, cases, tell), concurrency
+        )
+
+    async def open(
+        self, target: Target, checkout: Checkout | None = None, stack: AsyncExitStack | None = None
+    ) -> Caller:
+        caller = await self._session.open(target, checkout, stack)
+        # Requests hold the rendered prompt, and an agent may read the template.
+        caller.scope = digest([self._scope, [each.text for each in prompts_of(target).values()]])
+        caller.finished = self._store
+        return caller
+
+    async def _run(self, queries: list[Query], cases: Mapping[str, Case], tell: Tell) -> None:
+        """The queries are all of one variant."""
+        variant = queries[0].without, queries[0].spelling
+        target = self._variants.target(*variant)
+        try:
+            files = self._variants.files(*variant)
+            scripts = scripts_for([cases[query.case] for query in queries], target)
+        except (NoPatch, GateError) as obstacle:
+            self.last_error = obstacle.cause if isinstance(obstacle, GateError) else str(obstacle)
+            for query in queries:
+                tell(query, "error", "")
+            return
+        async with AsyncExitStack() as stack:
+            runner = TrialRunner(
+                self._shared or await self._open_copy(target, files, stack),
+                self._session.judge,
+                self._project.fingerprint,
+                scripts,
+                self._setup.policy.allow_truncated,
+                self._session.sandbox,
+            )
+
+            async def run_one(query: Query) -> None:
+                trial = await runner.trial(cases[query.case], query.number, fresh=True)
+                self._progress.advance(trial)
+                tell(query, self._status(query, trial), _reply_of(trial))
+
+            await side_by_side(queries, run_one, self._project.config.concurrency)
+
+    def _status(self, query: Query, trial: Trial) -> Status:
+        """A crash is how an agent may miss a sentence, and how a case may fail from the start.
+        But one that crashes where it used to pass may be down."""
+        if trial.status == "error":
+            reason = quote(self._project.redactor.text(trial.reason), 300)
+            self.last_error = f"case {quote(query.case)} met an error, {reason}"
+        is_failure = trial.crashed and (query.without or _is_first(query))
+        status = "fail" if is_failure else trial.status
+        self._errors_in_a_row = self._errors_in_a_row + 1 if status == "error" else 0
+        if self._errors_in_a_row >= OUTAGES_IN_A_ROW:
+            raise Halt(f"{OUTAGES_IN_A_ROW} trials in a row failed, and {self.last_error}")
+        return status
+
+    async def _open_copy(self, target: Target, files: Files, stack: AsyncExitStack) -> Caller:
+        if not files:
+            return await self.open(target, stack=stack)
+        workspace, scratch = self._project.workspace, self._setup.repository.scratch
+        folder = stack.enter_context(TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True))
+        copy = Checkout(Path(folder).resolve(), workspace.env)
+        copy_files(workspace, copy, self._names, files)
+        copy = Checkout(copy.root, share_installed(copy, workspace, target))
+        _link_the_rest(self._variants.root, copy.root)
+        return await self.open(moved(target, self._variants.root, copy.root), copy, stack)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        project = self._project
+        names = source_files(project.workspace.root, [project.history, self._setup.options.out])
+        # It may be all that its folder has, and the folder is where a command starts.
+        return sorted({project.workspace.name_of(project.file), *names})
+
+    @cached_property
+    def _scope(self) -> list[str]:
+        """As `Project.identity`, but the audit's own output is no source, wherever it lies."""
+        project, target = self._project, self._project.config.target
+        others = [*project.own_files, self._setup.options.out]
+        code = "" if target.self_contained else sources_digest(project.workspace.root, others)
+        return [project.fingerprint, target.address(project.env), code]
+
+
+def _link_the_rest(workspace: Path, copy: Path) -> None:
+    """What git ignores, such as a search index, is as much today's as the sources are."""
+    for folder in [Path(name).relative_to(copy) for name, _, _ in os.walk(copy)]:
+        for path in (workspace / folder).iterdir():
+            if path.name not in _NOT_SHARED and not os.path.lexists(copy / folder / path.name):
+                (copy / folder / path.name).symlink_to(path)
+
+
+def _is_first(query: Query) -> bool:
+    return not (query.without or query.spelling or query.number)
+
+
+def _reply_of(trial: Trial) -> str:
+    return " ".join(reply.text for reply in trial.replies)
