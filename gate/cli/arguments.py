@@ -54,8 +54,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--accept": {"metavar": "REASON", "help": "record a drop that is intended"},
     "--model": {
         "metavar": "NAME",
-        "default": "gpt-5.4-mini",
-        "help": "the model to put in the config",
+        "help": "the model to put in the config, which then is not one for your own tests",
     },
     "--base-url": {"metavar": "URL", "help": "its server, if that is not OpenAI's"},
     "--action": {

@@ -4,8 +4,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.inputs.config import parse_override
+from gate.model.errors import GateError
 from gate.pipeline.project import Project, load_project
+
+_WITH_TESTS = ("validate", "run", "check", "record", "merge", "explain")
 
 
 def project_of(arguments: Namespace) -> Project:
-    return load_project(Path(arguments.config), dict(map(parse_override, arguments.set)))
+    project = load_project(Path(arguments.config), dict(map(parse_override, arguments.set)))
+    if project.config.tests and arguments.command not in _WITH_TESTS:
+        cause = "needs a `suite` and a `target`, and this config has `tests`"
+        raise GateError(f"gate {arguments.command}", cause, "Name another with --config")
+    return project

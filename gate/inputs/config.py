@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from gate.inputs.defaults import Defaults
 from gate.inputs.documents import read_mapping
@@ -17,22 +17,27 @@ from gate.inputs.yaml_text import parse_yaml
 from gate.model.budget import Budget
 from gate.model.errors import GateError
 from gate.model.options import Repairs
+from gate.model.own_tests import OwnTests
 from gate.model.policy import Policy
 from gate.model.records import Place
 from gate.model.target import Target
-from gate.model.text import printable, quote
+from gate.model.text import listing, printable, quote
 
 DEFAULT_HISTORY = "history"
 _OVERRIDE = Place("--set")
+# With `tests`, the tests hold their own cases and do their own asking and grading.
+_NOT_WITH_TESTS = ("suite", "target", "judge", "columns", "defaults", "repairs", "scorecard")
 
 
 class Config(Policy, kw_only=True):
     name: str = ""
     history: Path | None = None
-    suite: tuple[Path, ...]
+    # A config has `suite` and `target`, or else `tests`, which then gives the target.
+    suite: tuple[Path, ...] = ()
     columns: Columns = Columns()
     defaults: Defaults = Defaults()
-    target: Target
+    target: Target = Target()
+    tests: OwnTests | None = None
     judge: Target | None = None
     concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16
     repairs: Repairs = 0
@@ -45,13 +50,34 @@ class Config(Policy, kw_only=True):
 
 
 def load_config(file: Path, overrides: Mapping[str, Any], targets: Catalogue) -> Config:
-    return convert(read_settings(file, overrides), Config, _spot(file, targets))
+    spot, settings = _spot(file, targets), read_settings(file, overrides)
+    given = {plain_name(key): key for key, value in settings.items() if not is_blank(value)}
+    for name in _NOT_WITH_TESTS if "tests" in given else ():
+        if name in given:
+            remedy = "Remove one of them, or give each a config of its own"
+            raise spot.inside(settings, given[name]).error("cannot be used with `tests`", remedy)
+    config = convert(settings, Config, spot)
+    if config.tests:
+        return structs.replace(config, target=config.tests.target)
+    if missing := [name for name in ("suite", "target") if name not in given]:
+        raise spot.error(f"{listing(missing)} is missing or empty", "Give it a value")
+    return config
+
+
+def load_tests(file: Path, overrides: Mapping[str, Any]) -> OwnTests | None:
+    settings, spot = read_settings(file, overrides), Spot(Place(shown(file)), file.parent)
+    for key, value in settings.items():
+        if plain_name(key) == "tests" and not is_blank(value):
+            return convert(value, OwnTests, spot.inside(settings, key))
+    return None
 
 
 def load_target(
     file: Path, overrides: Mapping[str, Any], targets: Catalogue, fetch: Callable[[Path], None]
 ) -> Target:
     """The target of a config from another commit, whose files `fetch` brings on request."""
+    if tests := load_tests(file, overrides):
+        return tests.target
     spot, settings = _spot(file, targets), read_settings(file, overrides)
     given = next((value for key, value in settings.items() if plain_name(key) == "target"), None)
     name, options = split_type(given, spot)

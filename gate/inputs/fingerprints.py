@@ -18,6 +18,7 @@ from gate.inputs.options import fields_of
 from gate.model.cases import Turn
 from gate.model.check import Check, Not
 from gate.model.options import Command, EntryPoint, Folder, Options, Prompt, Rows, Source
+from gate.model.own_tests import ToolCommand
 from gate.model.scored import Function, Scored
 from gate.model.target import Target
 from gate.model.text import as_text, digest
@@ -60,7 +61,8 @@ def essence(value: Any) -> Any:
     if isinstance(value, Rows):
         return digest([row for _, row in value.rows])
     if isinstance(value, Command):
-        scripts = (value.folder / word for word in value.words if not word.startswith("/"))
+        named = value.words[1:] if isinstance(value, ToolCommand) else value.words
+        scripts = (value.folder / word for word in named if not word.startswith("/"))
         return [value.words, [_content(file) for file in scripts if os.path.isfile(file)]]  # noqa: PTH113
     if isinstance(value, Path):
         return [_content(file) for file in _committable(value)]

@@ -50,7 +50,8 @@ _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
 def config_schema(targets: Catalogue) -> Schema:
     walker = _Walker()
     walker.definitions["target"] = walker.plugins(targets, [""])
-    return walker.document("gate.yml", walker.options(Config))
+    either = {"oneOf": [{"required": ["suite", "target"]}, {"required": ["tests"]}]}
+    return walker.document("gate.yml", walker.options(Config) | either)
 
 
 def suite_schema(checks: Catalogue) -> Schema:

@@ -10,6 +10,7 @@ from gate import targets
 from gate.inputs.config import load_target
 from gate.inputs.fingerprints import sources_of
 from gate.model.errors import GateError
+from gate.model.own_tests import OwnTestsTarget
 from gate.model.target import Target
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.dependencies import runnable, with_interpreter
@@ -28,6 +29,8 @@ def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[st
     if (config := find_config(checkout, project)) is None:
         raise GateError(checkout.revision.name, "it has no such config")
     target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch_named)
+    if isinstance(target, OwnTestsTarget) != bool(project.config.tests):
+        raise GateError(checkout.revision.name, "only one of the two has `tests`")
     if target.exists_once:
         raise GateError(checkout.revision.name, "it is a service that exists only once")
     if target.self_contained:

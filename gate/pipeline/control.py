@@ -10,9 +10,9 @@ from itertools import takewhile
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.options import plain_name
 from gate.model.errors import GateError
+from gate.model.own_tests import OwnTestsTarget
 from gate.model.revision import MAX_ANCESTORS, first_parents
 from gate.model.snapshots import Snapshot
-from gate.model.target import Target
 from gate.pipeline.checkout import CommitCheckout, check_out
 from gate.pipeline.commit_target import Control, control_in
 from gate.pipeline.load import Setup
@@ -45,7 +45,7 @@ def find_control(setup: Setup, baseline: Snapshot) -> Control:
 
 def changes_target(key: str) -> bool:
     top, _, option = map(plain_name, key.partition("."))
-    return top == "target" and option.partition(".")[0] not in Target.operational
+    return top in ("target", "tests") and option.partition(".")[0] not in OwnTestsTarget.operational
 
 
 def _checkouts(setup: Setup, baseline: Snapshot) -> Iterator[CommitCheckout]:

@@ -5,8 +5,10 @@ A base that imported the change's code would fail where the change fails, and lo
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,6 +18,7 @@ from msgspec import structs
 
 from gate.inputs.files import shown
 from gate.model.errors import GateError
+from gate.model.own_tests import OwnTestsTarget
 from gate.model.target import Target
 from gate.model.text import quote
 from gate.pipeline.checkout import Checkout, CommitCheckout
@@ -52,6 +55,8 @@ def share_installed(checkout: Checkout, source: Checkout, target: Target) -> dic
         site_packages = _module_path(target.interpreter(checkout.env))
     else:
         site_packages = [*map(Path, sys.path), *site_packages]
+    if isinstance(target, OwnTestsTarget):
+        site_packages += _behind(target.command.words[0], checkout.env.get("PATH"))
     env = {name: _moved(value, workspace, root) for name, value in checkout.env.items()}
     own = [root / folder for folder in _installed_sources(site_packages, workspace)]
     if paths := [
@@ -60,6 +65,19 @@ def share_installed(checkout: Checkout, source: Checkout, target: Target) -> dic
     ]:
         env["PYTHONPATH"] = os.pathsep.join(paths)
     return env
+
+
+def _behind(program: str, path: str | None) -> list[Path]:
+    """The packages of the Python that a tool may run on: the one beside it, or the usual one."""
+    tool = shutil.which(program, path=path)
+    spellings = (Path(tool), Path(tool).resolve()) if tool else ()
+    folders = [path, *(str(each.parent) for each in spellings)]
+    pythons = {shutil.which("python3", path=folder) for folder in folders}
+    found: list[Path] = []
+    for python in sorted(filter(None, pythons)):
+        with suppress(GateError):
+            found += _module_path(python)
+    return found
 
 
 @cache

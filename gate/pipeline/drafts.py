@@ -57,7 +57,7 @@ The test is a message that a real user might send, and a check of the reply. The
 when the prompt has the sentence, and fail when it does not. The message must not give the answer \
 away, nor ask about the prompt itself.
 
-Answer with JSON only: {{"input": "<the message>", "match": "<the check>", "expected": "<its text>"}}
+Answer with JSON only: {{"input": "<the message>", "match": "<a check>", "expected": "<its text>"}}
 The checks, and the text that each takes:
 {matches}"""
 log = logging.getLogger(__name__)

@@ -33,4 +33,5 @@ async def follow_up(
         from gate.pipeline.audit import audit_change
 
         audit = await audit_change(setup, plan, run, verdict, session, progress)
-    return FollowUp(explanation, audit, await suite_notes(setup.project, plan, run))
+    notes = [*session.notes, *await suite_notes(setup.project, plan, run)]
+    return FollowUp(explanation, audit, notes)

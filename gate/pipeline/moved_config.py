@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gate.history.store import read_history
-from gate.inputs.config import load_history_path, read_settings
+from gate.inputs.config import load_history_path, load_tests, read_settings
 from gate.inputs.options import plain_name
 from gate.model.errors import GateError
 from gate.pipeline.checkout import CommitCheckout
@@ -24,12 +24,13 @@ def find_config(checkout: CommitCheckout, project: Project) -> Path | None:
     for name, is_gone in _candidates(checkout, project):
         checkout.fetch(file := checkout.root / name)
         try:
-            if not {"suite", "target"} <= set(map(plain_name, read_settings(file, {}))):
+            keys = set(map(plain_name, read_settings(file, {})))
+            if not ({"suite", "target"} <= keys or ("tests" in keys and load_tests(file, {}))):
                 continue
             runs = checkout.history(load_history_path(file, {}))
         except GateError:
             continue
-        cases = (runs[-1].suite or {}) if runs else {}
+        cases = (runs[-1].suite or {}) if runs and not project.config.tests else {}
         # A config that is still in its place belongs to another product, unless this is its copy.
         if own_runs & {run.id for run in runs} or (
             is_gone and (not cases or cases.keys() & project.suite.keys())

@@ -37,6 +37,7 @@ class Project:
     file: Path
     overrides: Mapping[str, Any]
     config: Config
+    # With `tests` there are none until those have been run.
     cases: list[Case]
     workspace: Checkout
     # Secrets that are kept out of `env`, and must be kept out of reports too.
@@ -90,7 +91,8 @@ class Project:
     @cached_property
     def own_files(self) -> list[Path]:
         """What the gate reads and writes, and the target does not."""
-        suite = {case.place.file.partition(SHEET_MARK)[0] for case in self.cases}
+        cases = () if self.config.tests else self.cases
+        suite = {case.place.file.partition(SHEET_MARK)[0] for case in cases}
         return [self.file, self.history, *map(Path, suite)]
 
     @cached_property
@@ -121,6 +123,8 @@ class Project:
 
     def check_names(self, history: Collection[Snapshot]) -> None:
         """A misspelt name in the policy would silently switch its rule off."""
+        if not self.cases:
+            return
         suites = [self.suite, *(run.suite for run in list(history)[-1:] if run.suite)]
         categories = {case.category for case in self.cases}.union(*(run.results for run in history))
         for name in self.config.categories:
@@ -136,10 +140,13 @@ class Project:
                     raise GateError(shown(self.file), cause, suggestion(pattern, self.suite))
 
     def check_metrics(self) -> None:
-        for name in self.config.metrics:
+        noun, advice = "check", "Give a check `metric`"
+        if self.config.tests:
+            noun, advice = "test", "Have a test report it as a property, from 0 to 1"
+        for name in self.config.metrics if self.cases else ():
             if name not in self.metrics:
-                cause = f"`metrics`: no check has the metric {quote(name)}"
-                remedy = suggestion(name, self.metrics) if self.metrics else "Give a check `metric`"
+                cause = f"`metrics`: no {noun} has the metric {quote(name)}"
+                remedy = suggestion(name, self.metrics) if self.metrics else advice
                 raise GateError(shown(self.file), cause, remedy)
 
     def check_scorecard(self) -> None:
@@ -207,7 +214,9 @@ def load_project(
     config = read_config(file, overrides)
     history = config.history or file.parent / DEFAULT_HISTORY
     others = [file, history, *files_of([config.target, config.judge])]
-    cases, leeway = suite_reader(file, config).read(config.suite, others)
+    cases, leeway = (
+        ([], Leeway()) if config.tests else suite_reader(file, config).read(config.suite, others)
+    )
     project = Project(
         file, overrides, config, cases, workspace or workspace_of(file, os.environ), hidden, leeway
     )

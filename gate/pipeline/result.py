@@ -105,6 +105,17 @@ def unchanged_result(setup: Setup) -> Result:
     )
 
 
+def unstarted_result(setup: Setup, halted: str) -> Result:
+    return Result(
+        verdict="inconclusive",
+        exit_code=3,
+        mode=setup.options.mode,
+        name=setup.project.name,
+        halted=halted,
+        notes=tuple(setup.notes),
+    )
+
+
 def stability_of(counts: list[Counts]) -> Stability | None:
     most_k = min([MAX_K, *(each.trials for each in counts)])
     if not counts or most_k < 2:
@@ -140,7 +151,7 @@ def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> 
 
 
 def _typical_reply(trials: list[Trial]) -> str | None:
-    answered = [trial for trial in trials if trial.replies]
+    answered = [trial for trial in trials if trial.replies and trial.rounds[0].messages]
     statuses = [trial.status for trial in answered]
     return (
         spoken(max(answered, key=lambda t: statuses.count(t.status)).replies[-1])

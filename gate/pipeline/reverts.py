@@ -72,8 +72,9 @@ def _config(
         return {}
     mixed, read = change.options.with_edits(change.all_but(undone)), read_text(project.file)
     config, old = ConfigText(read, plain_name), ConfigText(read_text(base_config), plain_name)
+    section = "tests" if project.config.tests else "target"
     for path in dict.fromkeys(paths):
-        place = ("target", *path)
+        place = (section, *path)
         if path[0] not in ("system_prompt", "prompt"):
             if getattr(mixed, path[0]) != getattr(change.new, path[0]):
                 config.restore(place, old)
@@ -83,7 +84,7 @@ def _config(
             config.write(place, wanted.text)
     if config.text == read:
         return {}
-    if config.outside("target") != ConfigText(read, plain_name).outside("target"):
+    if config.outside(section) != ConfigText(read, plain_name).outside(section):
         raise NoPatch("the config shares the setting with another key, through an anchor")
     return _with_text(change.root, project.file.resolve(), read, config.text)
 

@@ -1,16 +1,17 @@
 """A whole check, from top to bottom. Each step runs once and returns a finished value."""
 
+from gate.model.own_tests import NothingRan
 from gate.pipeline.execute import evidence_of, execute
 from gate.pipeline.follow_up import follow_up
 from gate.pipeline.load import Setup, load
 from gate.pipeline.options import RunOptions
-from gate.pipeline.plan import make_plan
 from gate.pipeline.project import Project
 from gate.pipeline.record import record
 from gate.pipeline.repository import local_repository, usual_history_branch
-from gate.pipeline.result import build_result, unchanged_result
-from gate.pipeline.run_folder import FinishedRun, reserved, write_reports, write_without_run
-from gate.pipeline.session import open_session, run_to_end
+from gate.pipeline.result import build_result, unchanged_result, unstarted_result
+from gate.pipeline.run_folder import FinishedRun, clear, reserved, write_reports, write_without_run
+from gate.pipeline.session import run_to_end
+from gate.pipeline.start import start
 from gate.runner.progress import Progress
 from gate.verdict.decide import decide
 
@@ -20,13 +21,15 @@ def run_pipeline(setup: Setup, progress: Progress) -> FinishedRun:
     with reserved(setup.options.out):
         if setup.is_unchanged:
             return write_without_run(setup.options.out, unchanged_result(setup))
-        return run_to_end(_steps(setup, progress))
+        try:
+            return run_to_end(_steps(setup, progress))
+        except NothingRan as halt:
+            clear(setup.options.out, keep_trials=setup.options.resume)
+            return write_reports(setup.options.out, unstarted_result(setup, str(halt)), {})
 
 
 async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
-    plan = make_plan(setup)
-    cases = [case for case in setup.project.cases if case.id in plan.suite]
-    async with open_session(setup.project, cases, progress, plan.policy) as session:
+    async with start(setup, progress) as (setup, plan, session):
         run = await execute(setup, plan, session)
         verdict = decide(plan, evidence_of(plan, run))
         found = await follow_up(setup, plan, run, verdict, session, progress)

@@ -15,6 +15,7 @@ from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
 from gate.model.policy import Policy
 from gate.model.records import Record
+from gate.model.result import Note
 from gate.model.target import Target
 from gate.model.text import quote
 from gate.model.trials import Trial
@@ -112,6 +113,11 @@ class Session:
             self.meter.cost_usd,
             self.sandbox.isolation if self.sandbox else "",
         )
+
+    @property
+    def notes(self) -> list[Note]:
+        """What a reader should know about how the trials were got."""
+        return []
 
     def store(self, file: Path) -> ReplyStore:
         return ReplyStore(self._stack.enter_context(Journal(file, Stored)))

@@ -21,7 +21,7 @@ from gate.verdict.plan import Plan
 async def suite_notes(project: Project, plan: Plan, run: Run) -> list[Note]:
     """A record gets every warning, and any other run those about what is not being measured."""
     texts = [*unmeasured(project)]
-    if plan.mode == "record":
+    if plan.mode == "record" and not project.config.tests:
         from gate.pipeline.soundness import flaws  # which loads checks that a suite may not use
 
         texts += await flaws(project, scripts_for(project.cases, project.config.target), run.counts)

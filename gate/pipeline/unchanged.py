@@ -34,7 +34,8 @@ def is_unchanged(project: Project, base: CommitCheckout, lineage: Lineage) -> bo
 def is_measured(project: Project, lineage: Lineage) -> bool:
     """Whether the baseline is of this very target and suite."""
     baseline = lineage.line[-1]
-    return (baseline.fingerprint, baseline.suite) == (project.fingerprint, project.suite)
+    same_suite = bool(project.config.tests) or baseline.suite == project.suite
+    return baseline.fingerprint == project.fingerprint and same_suite
 
 
 def _out_of_sight(project: Project, lineage: Lineage) -> str:

@@ -49,6 +49,10 @@ def validate_project(project: Project) -> Validation:
     history = local_history(project.file, project.history)
     project = as_recorded(project, lambda: history)
     project.check_names(history)
+    if project.config.tests:
+        from gate.pipeline.own_tests.validation import with_recorded_tests
+
+        project = with_recorded_tests(project, history)
     scripts = project.scripts(project.cases)
     policy, groups = project.config.policy, ids_by_category(project.suite)
     lineage = trace_lineage(history, project.fingerprint)
@@ -61,7 +65,7 @@ def validate_project(project: Project) -> Validation:
     pooled = baseline.pooled_with(project.fingerprint) if baseline else {}
     # A missing key is no fault of the files, and validating should need none.
     keys = check_targets(project, excuse_keys=True)
-    provable = [case for case in project.cases if not case.needs_judge]
+    provable = [case for case in project.cases if case.checks and not case.needs_judge]
     return Validation(
         categories={name: len(ids) for name, ids in groups.items()},
         detectable_drops={
@@ -108,6 +112,8 @@ def check_targets(project: Project, excuse_keys: bool) -> list[str]:
 async def _try_out(
     project: Project, scripts: dict[str, Script], cases: list[Case], baseline: Mapping[str, Counts]
 ) -> list[str]:
+    if project.config.tests:
+        return []
     async with open_session(project, cases, Silent()) as session:
         await SelfTest(scripts, session.sandbox).require(cases, with_faulty=True)
     warnings = [*unmeasured(project), *await flaws(project, scripts, baseline)]

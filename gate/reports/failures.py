@@ -45,13 +45,16 @@ class Failure(Record):
     def details(self) -> dict[str, str]:
         last = self.trial.rounds[-1]
         asked = [each for each in self.trial.rounds if not each.repair][-1]
-        details = {"Input": last_user_text(asked.messages), "Expected": self.case.expected}
+        outcome = {"Error" if self.trial.status == "error" else "Reason": self.trial.reason}
+        if not asked.messages:  # a test's report has neither its input nor the reply
+            return outcome
+        details = {"Input": last_user_text(asked.messages)}
+        details |= {"Expected": self.case.expected} if self.case.expected else {}
         if last.reply:
             shown = graded_part(last) or spoken(last.reply)
             before = self.case.base_reply
             details |= {"Reply": shown} if before is None else {"Before": before, "After": shown}
-        details["Error" if self.trial.status == "error" else "Reason"] = self.trial.reason
-        return details | ({"Hint": self.hint} if self.hint else {})
+        return details | outcome | ({"Hint": self.hint} if self.hint else {})
 
     @property
     def hint(self) -> str:

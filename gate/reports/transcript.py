@@ -34,7 +34,7 @@ def _lines(round_: Round) -> list[Line]:
     lines = [line for message in round_.messages for line in _message(message, round_.repair)]
     if round_.unfinished:
         lines += _steps(round_.unfinished)
-    if reply := round_.reply:
+    if round_.messages and (reply := round_.reply):
         lines += _steps(reply)
         lines += [
             ("context", f"[{passage.id}] {passage.text}" if passage.id else passage.text)

@@ -1,6 +1,6 @@
 """From a history to what today's cases are compared with: the current level and the best one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from itertools import groupby
 from math import log, sqrt
@@ -44,7 +44,7 @@ class Baseline(Record, kw_only=True):
     peaks: dict[str, Peak] = {}
     edits: SuiteEdits = SuiteEdits()
     vanished: tuple[str, ...] = ()
-    # By category, the critical cases that the suite no longer has under their ids.
+    # By category, the critical cases, or a team's own tests, that the suite no longer has.
     lost_critical: dict[str, list[str]] = {}
     earlier: EarlierWordings = EarlierWordings([], {})
     # The cases whose counts are those of a pending acceptance.
@@ -106,13 +106,6 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
             )
         )
     }
-    lost = {
-        i: entry
-        for i, entry in latest.suite.items()
-        if i not in suite
-        and policy.is_critical(i)
-        and not any(_waives(run, i) and i not in (run.suite or ()) for run in lineage.pending)
-    }
     return Baseline(
         lineage=lineage,
         counts=counts,
@@ -121,10 +114,24 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         peaks=peaks,
         edits=suite_edits(latest.suite, suite),
         vanished=vanished,
-        lost_critical=ids_by_category(lost),
+        lost_critical=lost_cases(lineage, suite, policy.is_critical),
         earlier=EarlierWordings([current, *earlier], suite),
         waived=frozenset(waived),
     )
+
+
+def lost_cases(
+    lineage: Lineage, suite: Suite, is_guarded: Callable[[str], bool]
+) -> dict[str, list[str]]:
+    """By category, the guarded cases that are gone from the suite without that being accepted."""
+    lost = {
+        i: entry
+        for i, entry in (lineage.line[-1].suite or {}).items()
+        if i not in suite
+        and is_guarded(i)
+        and not any(_waives(run, i) and i not in (run.suite or ()) for run in lineage.pending)
+    }
+    return ids_by_category(lost)
 
 
 def resets_of(accepted: Snapshot, latest: Snapshot) -> Collection[str]:

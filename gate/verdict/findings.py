@@ -107,9 +107,10 @@ def hidden_by_repairs(evidence: CategoryEvidence) -> Iterator[Finding]:
 def losses(plan: Plan, category: str, evidence: CategoryEvidence) -> Iterator[Finding]:
     """The critical cases that the suite no longer has as they were."""
     lost = plan.baseline.lost_critical if plan.baseline and plan.scope == "suite" else {}
-    if category in lost:
-        yield Finding(
-            "vanished", "regression", f"has lost critical {listing(sorted(lost[category]))}"
-        )
+    gone = sorted(lost.get(category, ()))
+    if critical := list(filter(plan.policy.is_critical, gone)):
+        yield Finding("vanished", "regression", f"has lost critical {listing(critical)}")
+    if tests := [i for i in gone if i not in critical]:
+        yield Finding("vanished", "regression", f"no longer runs {listing(tests)}")
     if edited := [i for i in evidence.critical if i in plan.edited_critical]:
         yield Finding("vanished", "regression", f"has an edit to critical {listing(edited)}")

@@ -163,4 +163,4 @@ def test_the_page_shows_the_cause_as_a_diff(edited, server):
     edited.gate("explain", "--base", "main")
     edited.gate("report")
     page = (edited.folder / ".gate/last/report.html").read_text()
-    assert "<code>system.md:2</code>.</p><pre>+ Greet them first.</pre>" in page
+    assert '<code>system.md:2</code>.</p><pre tabindex="0">+ Greet them first.</pre>' in page

@@ -123,7 +123,7 @@ def test_one_of_two_edits_that_harm_together_is_reverted(bench, server):
     assert "```diff\ndiff --git a/gate.yml b/gate.yml\n" in ran.report
     bench.gate("report")
     page = (bench.folder / ".gate/last/report.html").read_text()
-    assert "<pre>git apply .gate/last/fix.patch</pre>" in page
+    assert '<pre tabindex="0">git apply .gate/last/fix.patch</pre>' in page
     git(bench.folder, "apply", ".gate/last/fix.patch")
     assert (bench.folder / "gate.yml").read_text() == CONFIG.replace("model: m ", "model: big ")
 

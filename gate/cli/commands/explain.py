@@ -51,5 +51,6 @@ def _holds_this_check(out: Path, project: Project) -> bool:
         result = run_folder.read_result(out)
     except GateError:
         return False
-    same = (result.stamp.fingerprint, result.suite) == (project.fingerprint, digest(project.suite))
+    same_suite = bool(project.config.tests) or result.suite == digest(project.suite)
+    same = same_suite and result.stamp.fingerprint == project.fingerprint
     return same and run_folder.is_of(out, project.run_identity)

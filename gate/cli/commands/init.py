@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from gate.cli import console
+from gate.cli.own_tests import Evals, find_evals
 from gate.git import git_line
 from gate.history.store import USUAL_BRANCH
 from gate.inputs.files import expand, read_text
@@ -18,6 +19,7 @@ from gate.model.text import quote, suggestion
 
 PACKAGE = Path(__file__).parent.parent.parent
 STARTER = PACKAGE / "cli" / "starter"
+DEFAULT_MODEL = "gpt-5.4-mini"
 # No repository has this commit, so nobody can stand in for the action by taking the name.
 UNKNOWN_ACTION = "OWNER/gate@" + "0" * 40
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*|docker://[\w./:@-]+")
@@ -54,14 +56,18 @@ def main(arguments: Namespace) -> int:
         "ACTION": action,
         "BRANCH": json.dumps(branch),
         "CONFIG": json.dumps(f"{prefix}gate.yml", ensure_ascii=False),
-        "MODEL": json.dumps(arguments.model),
+        "MODEL": json.dumps(arguments.model or DEFAULT_MODEL),
         "BASE_URL": f"base_url: {json.dumps(arguments.base_url)}"
         if arguments.base_url
         else "# base_url: https://HOST/v1   # for a server other than OpenAI's",
     }
+    wants_starter = arguments.model or arguments.base_url or arguments.suite or _has_suite()
+    evals = None if wants_starter else find_evals(here)
+    if evals and action.startswith(("./", "docker://")):
+        action = UNKNOWN_ACTION
     files = {
-        name: re.sub(r"@@(\w+)@@", lambda found: values[found[1]], text)
-        for name, text in _texts(STARTER).items()
+        name: re.sub(r"@@(\w+)@@", lambda found: values.get(found[1], found[0]), text)
+        for name, text in (_for_evals(evals, action, prefix) if evals else _texts(STARTER)).items()
     }
     workflows = {
         folder / _suffixed(n, suffix): files.pop(n)
@@ -77,6 +83,13 @@ def main(arguments: Namespace) -> int:
         if arguments.suite
         else "Put your prompt in prompts/system.md and your cases in benchmarks/cases.yaml"
     )
+    if evals:
+        first = "Check that `tests.command` in gate.yml and the workflows' install step fit them"
+        console.say(
+            f"\nThis folder has {evals.tool} evals, so the config gates those as they are. "
+            "For a suite of\nthe gate's own instead, delete these files and run "
+            "`gate init --model NAME`."
+        )
     console.say(
         f"\nNext:\n  1. {first}.\n"
         "  2. Set OPENAI_API_KEY, then run `gate record` for a first baseline.\n"
@@ -91,6 +104,20 @@ def main(arguments: Namespace) -> int:
             f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
         )
     return 0
+
+
+def _has_suite() -> bool:
+    """A second `gate init` fills in what is missing from the set-up that is there."""
+    config = Path("gate.yml")
+    return config.is_file() and not re.search(r"(?m)^tests:", read_text(config))
+
+
+def _for_evals(evals: Evals, action: str, prefix: str) -> dict[Path, str]:
+    return {Path("gate.yml"): evals.config} | {
+        name: evals.on_the_runner(text, action, prefix)
+        for name, text in _texts(STARTER).items()
+        if name.parts[0] == "workflows"
+    }
 
 
 def _suffix(workflows: Path, prefix: str) -> str:
@@ -113,7 +140,7 @@ def _suffixed(workflow: Path, suffix: str) -> str:
 
 
 def _config_of(workflow: Path) -> str:
-    named = re.search(r"(?m)^\s+config:\s*(.+)", read_text(workflow))
+    named = re.search(r"(?m)^\s+(?:config|INPUT_CONFIG):\s*(.+)", read_text(workflow))
     return posixpath.normpath(str(*parse_yaml(named[1], str(workflow)))) if named else "gate.yml"
 
 

@@ -11,6 +11,9 @@ from gate.reports.terminal import table, wrapped
 
 def main(arguments: Namespace) -> int:
     found = validate_project(project_of(arguments))
+    if not found.categories:
+        console.say("Valid. No test was run: `gate record` shows which there are.", exit_code=0)
+        return 0
     rows = [
         [
             name,

@@ -1,0 +1,1 @@
+"""The steps that differ where the trials come from a team's own tests."""

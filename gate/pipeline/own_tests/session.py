@@ -1,0 +1,90 @@
+"""A session in which every pool, the base's and a mixture's too, draws on a test tool."""
+
+from collections.abc import Callable, Collection
+from contextlib import AsyncExitStack
+
+from gate.inputs.fingerprints import fingerprint
+from gate.inputs.prompts import Script
+from gate.model.cases import Case
+from gate.model.own_tests import OwnTestsTarget
+from gate.model.policy import Policy
+from gate.model.result import Note
+from gate.model.target import Target
+from gate.model.text import listing, quote
+from gate.model.trials import Trial
+from gate.pipeline.checkout import Checkout
+from gate.pipeline.own_tests.pool import ToolPool
+from gate.pipeline.own_tests.supply import Supply
+from gate.pipeline.project import Project
+from gate.pipeline.session import Session
+from gate.runner.caller import Caller
+from gate.runner.pool import Pool
+from gate.runner.progress import Progress
+from gate.runner.trial import TrialRunner
+from gate.targets.own_tests.results import Attempt
+from gate.targets.own_tests.tool import Tool
+
+
+class ToolSession(Session):
+    def __init__(
+        self, project: Project, progress: Progress, policy: Policy, stack: AsyncExitStack
+    ) -> None:
+        super().__init__(project, [], progress, policy, stack)
+        # Filled in once the first runs have shown them.
+        self.tests: dict[str, Attempt] = {}
+        self.former_ids: dict[str, str] = {}
+        self._supplies: dict[int, Supply] = {}
+
+    @property
+    def today(self) -> Supply:
+        return self._supplies[id(self.callers[0])]
+
+    async def open(
+        self, target: Target, checkout: Checkout | None = None, stack: AsyncExitStack | None = None
+    ) -> Caller:
+        """The workspace is opened first, and only once."""
+        if self.callers and checkout is None:
+            return self.callers[0]
+        assert isinstance(target, OwnTestsTarget)
+        project = self._project
+        where = checkout or project.workspace
+        # uv would install the checkout's sources into the environment that it shares with ours.
+        env = {**where.env, "UV_NO_SYNC": "1"} if checkout else where.env
+        tool = Tool(target, where.root, env, project.redactor.text)
+        caller = await super().open(target, checkout, stack)
+        supply = Supply(tool, caller, self.tests, self.former_ids if checkout else {})
+        if checkout:
+            supply.may_rerun = self.today.may_rerun
+        self._supplies[id(caller)] = supply
+        return caller
+
+    def pool(
+        self,
+        caller: Caller,
+        cases: list[Case],
+        scripts: dict[str, Script],
+        log: Callable[[Trial], None] = lambda _: None,
+        answered_before: Collection[str] = (),
+    ) -> Pool:
+        supply, redactor = self._supplies[id(caller)], self._project.redactor
+        runner = TrialRunner(caller, None, fingerprint(caller.target), {}, allow_truncated=False)
+        is_today = supply is self.today
+        return ToolPool(supply, is_today, runner, cases, 1, redactor, log, self._progress)
+
+    @property
+    def notes(self) -> list[Note]:
+        today, texts = self.today, []
+        instead = "so the whole command was run instead"
+        if today.rerun_failure:
+            texts.append(f"The rerun failed, {instead}: {quote(today.rerun_failure, 400)}.")
+        if today.out_of_reach:
+            ids = listing(sorted(today.out_of_reach))
+            texts.append(f"`tests.rerun` did not run {ids}, {instead}.")
+        if today.unknown:
+            texts.append(
+                f"The first run lacked {listing(today.unknown)}, which later ones had. "
+                "A test is gated only if it runs every time, under the same id."
+            )
+        if ending := today.tool.unexplained_exit:
+            texts.append(f"The tool {ending}, but its report has no failure that says why.")
+        return [Note(text, True) for text in texts]
