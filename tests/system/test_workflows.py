@@ -24,6 +24,8 @@ def workflows(bench):
     bench.commit()
     with contextlib.chdir(bench.write("billing/README.md", "A second product.").parent):
         bench.gate("init", "--action", UNKNOWN_ACTION)
+    with contextlib.chdir(bench.write("search/evals/test_search.py", "").parents[1]):
+        bench.gate("init", "--action", UNKNOWN_ACTION)
     folder = bench.folder / ".github/workflows"
     for file in [*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/workflows/*.yml")]:
         shutil.copy(file, folder)
@@ -37,7 +39,7 @@ def workflows(bench):
 
 
 def test_zizmor_finds_nothing(workflows):
-    assert len(workflows) == 11
+    assert len(workflows) == 14
     subprocess.run(
         [program("zizmor"), "--offline", "--strict-collection", *workflows, "action.yml"],
         check=True,
