@@ -1,14 +1,34 @@
 """Finds the one file that a task asks for, in a chat reply or a bare completion."""
 
 import ast
+import builtins
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 from gate.coding.blocks import Block, blocks_in
-from gate.coding.syntax import Unusable, aliases, definitions, parse, parses, tree_of
+from gate.coding.edits import holds_edits
+from gate.coding.patches import lay_over
+from gate.coding.paths import is_example
+from gate.coding.syntax import Unusable, aliases, bound_names, definitions, parse, parses, tree_of
+from gate.model.text import quote
 
 _CODE_START = re.compile(r"^(?:def |class |import |from \S+ import |async def |@)", re.MULTILINE)
+_FUTURE = re.compile(r"^from __future__ import [\w ,]+$", re.MULTILINE)
 MAX_BLOCKS = 50
+
+
+def edit_file(
+    files: Mapping[str, str], reply: str, path: str, wanted: Collection[str], stub: str = ""
+) -> dict[str, str]:
+    """As `find_file`, but the reply may also be an edit of the file as it stands in `files`."""
+    if holds_edits(reply) and not parses(reply):
+        blocks = [block for block in blocks_in(reply) if block.is_python and not block.is_edit]
+        if not any(_defined(block) & set(wanted) for block in blocks if not block.is_disowned):
+            own = {path: files[path]} if path in files else {}
+            if path not in (edited := lay_over(own, reply, path, [path])):
+                raise Unusable(f"has no {quote(path)}")
+            return edited
+    return find_file(reply, path, wanted, stub)
 
 
 def find_file(reply: str, path: str, wanted: Collection[str], stub: str = "") -> dict[str, str]:
@@ -25,29 +45,73 @@ def find_file(reply: str, path: str, wanted: Collection[str], stub: str = "") ->
     if not python:
         raise Unusable("has no block of Python")
     # A draft comes before the final version, and examples of use come after it.
-    chosen = max(reversed(python), key=lambda block: _merit(block, path, wanted))
-    earlier = [
-        block for block in python[: python.index(chosen)] if block.path in (None, chosen.path)
-    ]
-    others = {b.path: b.text for b in blocks if b.path not in (None, path, chosen.path)}
-    return {**others, path: _behind(stub, _with_helpers(chosen.text, earlier))}
+    at = max(reversed(range(len(python))), key=lambda at: _merit(python[at], path, wanted))
+    chosen = python[at]
+    earlier, later = (
+        [block for block in part if block.path in (None, chosen.path) and not block.is_disowned]
+        for part in (python[:at], python[at + 1 :])
+    )
+    code = _with_later_helpers(_with_helpers(chosen.text, earlier), later)
+    others = {
+        block.path: block.text
+        for block in blocks
+        if block.path not in (None, path, chosen.path)
+        and not (block.shows_use or block.is_disowned)
+    }
+    return {**others, path: _behind(stub, code)}
 
 
-def _merit(block: Block, path: str, wanted: Collection[str]) -> tuple[bool, bool, bool]:
+def _merit(block: Block, path: str, wanted: Collection[str]) -> tuple[bool, ...]:
+    defined = _defined(block)
+    is_answer = not (block.is_edit or block.is_disowned or is_example(block.path or ""))
+    return not defined.isdisjoint(wanted), is_answer, block.path in (None, path), bool(defined)
+
+
+def _defined(block: Block) -> set[str]:
     # By pattern, so that a final version with a syntax error still outranks its draft.
-    defined = set(re.findall(r"^(?:async +)?(?:def|class) +(\w+)", block.text, re.MULTILINE))
-    return not defined.isdisjoint(wanted), block.path in (None, path), bool(defined)
+    return set(re.findall(r"^(?:async +)?(?:def|class) +(\w+)", block.text, re.MULTILINE))
 
 
 def _with_helpers(code: str, earlier: list[Block]) -> str:
     """The code, behind the earlier blocks that define what it uses and lacks."""
     for block in reversed(earlier):
         tree, helper = tree_of(code), tree_of(block.text)
-        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-        if (used - _names(tree)) & _names(helper):
+        if (_used(tree) - _names(tree)) & _names(helper):
             kept = (n for n in helper.body if not isinstance(n, ast.Expr | ast.Assert | ast.If))
-            code = "\n".join([*map(ast.unparse, kept), code])
+            code = _joined(kept, code)
     return code
+
+
+def _with_later_helpers(code: str, later: list[Block]) -> str:
+    """Later blocks also show the code in use, so only the statements that it needs are taken."""
+    if not later:
+        return code
+    offered = [
+        (node, _names(ast.Module([node], [])))
+        for block in later
+        for node in tree_of(block.text).body
+    ]
+    tree = tree_of(code)
+    known = {*bound_names(tree), *aliases(tree), *dir(builtins)}
+    lacking, taken = _used(tree) - known, set[ast.stmt]()
+    for _ in range(MAX_BLOCKS):
+        found = [(node, names) for node, names in offered if names & lacking]
+        taken.update(node for node, _ in found)
+        known.update(*(names for _, names in found))
+        lacking = {n for node, _ in found for n in _used(node) - set(bound_names(node))} - known
+    return _joined((node for node, _ in offered if node in taken), code)
+
+
+def _joined(helpers: Iterable[ast.stmt], code: str) -> str:
+    """An import from `__future__` has to stay in front."""
+    futures = [found[0] for found in _FUTURE.finditer(code)]
+    if not (texts := list(map(ast.unparse, helpers))):
+        return code
+    return "\n".join([*futures, *texts, _FUTURE.sub("", code)])
+
+
+def _used(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _names(tree: ast.Module) -> set[str]:

@@ -1,13 +1,28 @@
 """What a change did to the code that it was given: rules that need no test to be run."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
+import builtins
+import re
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gate.coding.syntax import Function, aliases, definitions, dotted, imports, module_name, tree_of
+from gate.coding import signatures
+from gate.coding.scopes import Names, names_in, uses
+from gate.coding.syntax import (
+    Function,
+    aliases,
+    definitions,
+    dotted,
+    imports,
+    module_name,
+    parses,
+    tree_of,
+)
 from gate.model.text import quote
 
+MAX_REEXPORTS = 5
 CONSTRUCTS: dict[str, tuple[type, ...]] = {
     "for": (ast.For, ast.AsyncFor),
     "while": (ast.While,),
@@ -19,6 +34,7 @@ CONSTRUCTS: dict[str, tuple[type, ...]] = {
     "yield": (ast.Yield, ast.YieldFrom),
     "recursion": (),
 }
+_DOCSTRING = re.compile(r"""Expr\(value=Constant\(value=(['"])(?:\\.|(?!\1)[^\\])*\1\)\)(, )?""")
 
 
 @dataclass(frozen=True)
@@ -47,12 +63,30 @@ class Change:
             written[path] = [node for node in _units(tree) if not old or ast.dump(node) not in old]
         return written
 
-    def definitions(self) -> Iterator[tuple[str, ast.stmt, ast.stmt | None]]:
-        """Each old definition of a changed file, with what has become of it."""
-        for path in self.paths:
+    def definitions(self) -> Iterator[tuple[str, str, ast.stmt, ast.stmt | None]]:
+        """Each old definition of a changed file: its file and name, and what has become of it."""
+        for path in filter(_is_python, self.paths):
             now = definitions(self.trees.get(path, tree_of(None)))
             for name, old in definitions(tree_of(self.before.get(path))).items():
-                yield name, old, now.get(name)
+                yield path, name, old, now.get(name)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing has changed but layout, comments and docstrings."""
+        return all(
+            _essence(path, self.before.get(path, "")) == _essence(path, self.after.get(path, ""))
+            for path in self.paths
+        )
+
+
+def _is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi"))
+
+
+def _essence(path: str, text: str) -> str:
+    if not (_is_python(path) and parses(text)):
+        return " ".join(text.split())
+    return _DOCSTRING.sub("", ast.dump(tree_of(text)))
 
 
 def _units(tree: ast.Module | ast.ClassDef) -> Iterator[ast.stmt]:
@@ -66,23 +100,22 @@ def _units(tree: ast.Module | ast.ClassDef) -> Iterator[ast.stmt]:
 
 def broken_signatures(change: Change) -> Iterator[str]:
     """Of public functions. Whether one is `async` is left to the tests."""
-    for name, old, new in change.definitions():
+    for path, name, old, new in change.definitions():
         last = name.rpartition(".")[2]
         if isinstance(old, Function) and (last == "__init__" or not last.startswith("_")):
             if not isinstance(new, Function):
                 yield f"removes {quote(name)}"
-            elif _signature(old) != _signature(new):
-                yield f"changes the signature {quote(name + _signature(old), 200)}"
-
-
-def _signature(function: Function) -> str:
-    returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
-    return f"({ast.unparse(function.args)}){returns}"
+                continue
+            then, now = (
+                names_in(tree_of(each[path]), path) for each in (change.before, change.after)
+            )
+            if not signatures.keeps(old, then, new, now):
+                yield f"changes the signature {quote(name + signatures.written(old), 200)}"
 
 
 def unrelated_changes(change: Change, may_change: Collection[str]) -> Iterator[str]:
     """Layout and comments aside. Adding a definition is no change to the others."""
-    for name, old, new in change.definitions():
+    for _, name, old, new in change.definitions():
         allowed = name in may_change or name.partition(".")[0] in may_change
         if not allowed and (new is None or ast.dump(old) != ast.dump(new)):
             yield (
@@ -94,52 +127,79 @@ def forbidden_uses(change: Change, forbidden: Collection[str]) -> Iterator[str]:
     """A name covers all that is in it, so `logging` covers `logging.info`. `.sort` is any
     method."""
     for path, nodes in change.written.items():
-        known = aliases(change.trees[path], path)
-        names = {f"{full}." for node in nodes for _, full, _ in imports(node, path)}
+        names = names_in(change.trees[path], path)
         inner = [each for node in nodes for each in ast.walk(node)]
-        names |= {f"{dotted(n, known)}." for n in inner if _is_use(n)}
+        used = [each for node in nodes for each in uses(node)]
+        outside = {f"{full}." for node in nodes for _, full, _ in imports(node, path)}
+        outside |= {f"{name}." for each in used for name in names.outside(each)}
+        # A rule may name a function or a variable of the task's own, but `sum` is the builtin.
+        own = {f"{dotted(each, {})}." for each in used}
         for rule in forbidden:
             if rule in CONSTRUCTS:
                 found = any(isinstance(node, CONSTRUCTS[rule]) for node in inner)
-                found |= rule == "recursion" and _recurses(inner)
+                found |= rule == "recursion" and _recurses(inner, names)
             elif rule.startswith("."):
-                found = any(name.endswith(f"{rule}.") for name in names)
+                found = any(name.endswith(f"{rule}.") for name in outside | own)
             else:
-                found = any(name.startswith((f"{rule}.", f"builtins.{rule}.")) for name in names)
+                meant = outside if _is_standard(rule) else outside | own
+                found = any(name.startswith((f"{rule}.", f"builtins.{rule}.")) for name in meant)
             if found:
                 yield f"uses {quote(rule)}, which is forbidden"
 
 
-def _is_use(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+def _is_standard(name: str) -> bool:
+    root = name.partition(".")[0]
+    return root in sys.stdlib_module_names or hasattr(builtins, root)
 
 
-def _recurses(nodes: list[ast.AST]) -> bool:
+def _recurses(nodes: list[ast.AST], names: Names) -> bool:
     """Whether a function can reach itself, through others too."""
-    calls = {
-        node.name: {
-            dotted(each.func, {}).removeprefix("self.")
-            for each in ast.walk(node)
-            if isinstance(each, ast.Call)
-        }
-        for node in nodes
-        if isinstance(node, Function)
+    functions = [node for node in nodes if isinstance(node, Function)]
+
+    def called(name: ast.expr) -> Sequence[object]:
+        match name:
+            case ast.Name():
+                return names.bindings(name)
+            case ast.Attribute(value=ast.Name(id="self")):
+                return [each for each in functions if each.name == name.attr]
+        return []
+
+    calls: dict[object, set[object]] = {
+        node: {each for n in ast.walk(node) if isinstance(n, ast.Call) for each in called(n.func)}
+        for node in functions
     }
-    while leaves := [name for name, called in calls.items() if called.isdisjoint(calls)]:
-        for name in leaves:
-            del calls[name]
+    while leaves := [node for node, reached in calls.items() if reached.isdisjoint(calls)]:
+        for node in leaves:
+            del calls[node]
     return bool(calls)
 
 
 def unused_helpers(change: Change, helpers: Collection[str]) -> Iterator[str]:
     """An import alone is no use, and neither is a call to one's own copy of the helper."""
     used = set()
-    for path, nodes in change.written.items():
-        tree, module = change.trees[path], module_name(path)
-        rewritten = {n.name for node in nodes for n in ast.walk(node) if isinstance(n, Function)}
-        local = {name: f"{module}.{name}" for name in definitions(tree)}
-        known = aliases(tree, path) | local | dict.fromkeys(rewritten, "")
-        used |= {dotted(n, known) for node in nodes for n in ast.walk(node) if _is_use(n)}
+    for path, nodes in change.written.items() if helpers else ():
+        names = names_in(change.trees[path], path)
+        rewritten = {node for node in nodes if isinstance(node, Function)}
+        for each in (each for node in nodes for each in uses(node)):
+            used |= names.outside(each)
+            if isinstance(each, ast.Attribute):
+                used.add(dotted(each, {}))
+            is_copy = isinstance(each, ast.Name) and rewritten.intersection(names.bindings(each))
+            if (name := names.at_top(each)) and not is_copy and not names.outside(each):
+                used.add(f"{module_name(path)}.{name}")
+    used |= {origin for name in used for origin in _origins(name, change.after)}
     for helper in helpers:
         if not any(name == helper or name.endswith(f".{helper}") for name in used):
             yield f"does not use {quote(helper)}"
+
+
+def _origins(name: str, files: Mapping[str, str]) -> Iterator[str]:
+    """The other names of something that one module of the repository takes from another."""
+    for _step in range(MAX_REEXPORTS):
+        module, _, last = name.rpartition(".")
+        stem = module.replace(".", "/")
+        paths = (f"{top}{stem}{end}" for top in ("", "src/") for end in (".py", "/__init__.py"))
+        path = next(filter(files.__contains__, paths), "")
+        if not (name := aliases(tree_of(files.get(path)), path).get(last, "")):
+            return
+        yield name

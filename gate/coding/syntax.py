@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 MAX_SOURCE_CHARS = 200_000
@@ -43,6 +43,12 @@ def describe(error: SyntaxError) -> str:
 
 def module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def roots_of(paths: Iterable[str]) -> set[str]:
+    """The packages and modules that these files offer to an import."""
+    modules = (module_name(path) for path in paths if path.endswith(".py"))
+    return {name.split(".")[0] for each in modules for name in (each, each.removeprefix("src."))}
 
 
 def definitions(tree: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, ast.stmt]:

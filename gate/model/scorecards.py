@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean, pstdev
 
+from msgspec import structs
+
 from gate.model.counts import Counts, steadiness
 from gate.model.options import NonNegative, Options
 from gate.model.records import Record
@@ -11,6 +13,12 @@ from gate.model.trials import Part, Trial
 # Measures of the trial as a whole, beside the parts that its checks give.
 PASSED, REPAIR = "passed", "repair"
 _LOSS_A_REPAIR = 0.2
+# What `complete` is for a reply that hands back the code that it was given.
+IDLE = Part(True, "changes nothing")
+# Of a ranked scorecard: the range of a failed attempt's points, and where a first try's starts.
+_LEAST_FAILED, _MOST_FAILED, _LEAST_UNAIDED = 1, 80, 90
+# Code that does nothing has full marks in these.
+_MANNERS = ("efficiency", "style", "reuse", "unrelated", "instructions")
 
 
 class Scorecard(Options):
@@ -19,24 +27,61 @@ class Scorecard(Options):
     weights: dict[str, NonNegative]
     # Each measure is all or nothing, and counts only if those before it do.
     cumulative: bool = False
-    # Measures that must pass for any points to be given.
+    # Measures that must pass for any points to be given. If it is ranked, for more than half.
     requires: tuple[str, ...] = ()
-    # Multiplies by the share of solved cases that were solved every time.
+    # Multiplies by the share of solved cases that were solved every time. If it is ranked, halves
+    # each case that was not.
     stability: bool = False
+    # The outcome comes first: a first try, a repair, a failed attempt, no attempt. The weights
+    # order the trials of one outcome.
+    ranked: bool = False
 
     def __post_init__(self) -> None:
         if not any(self.weights.values()):
             raise ValueError("no weight is above 0. Give it one, like `{weights: {passed: 1}}`")
 
     def points(self, measures: Mapping[str, Part]) -> float | None:
-        weights = {name: weight for name, weight in self.weights.items() if name in measures}
-        if not any(weights.values()):
+        if not any(weight for name, weight in self.weights.items() if name in measures):
             return None
-        earned, unbroken = 0.0, all(measures[n].passed for n in self.requires if n in measures)
-        for name, weight in weights.items() if unbroken else ():
+        obeys = all(measures[name].passed for name in self.requires if name in measures)
+        if not self.ranked:
+            return self._weighed(measures) * obeys
+        if measures[PASSED].passed:
+            return _passed(self._weighed(measures) / 100, measures.get(REPAIR))
+        if not _is_attempt(measures):
+            return 0.0
+        earned = self._weighed(_by_what_works(measures)) * (1 if obeys else 0.5)
+        return float(min(max(earned, _LEAST_FAILED), _MOST_FAILED))
+
+    def _weighed(self, measures: Mapping[str, Part]) -> float:
+        weights = {name: weight for name, weight in self.weights.items() if name in measures}
+        earned, unbroken = 0.0, True
+        for name, weight in weights.items():
             unbroken &= measures[name].passed
             earned += weight * (unbroken if self.cumulative else _share(measures[name]))
         return 100 * earned / sum(weights.values())
+
+
+def _passed(share: float, repair: Part | None) -> float:
+    """The points between a failure's and a first try's are shared out among the repair rounds."""
+    if repair is None or _share(repair) == 1:
+        return _LEAST_UNAIDED + (100 - _LEAST_UNAIDED) * share
+    return _MOST_FAILED + (_LEAST_UNAIDED - _MOST_FAILED) * (
+        _share(repair) + _LOSS_A_REPAIR * share
+    )
+
+
+def _is_attempt(measures: Mapping[str, Part]) -> bool:
+    compiles = measures.get("compiles", Part(False)).passed
+    return compiles and measures.get("complete") != IDLE
+
+
+def _by_what_works(measures: Mapping[str, Part]) -> dict[str, Part]:
+    works = _share(measures["contract"]) if "contract" in measures else 1
+    return {
+        name: Part(part.passed, score=_share(part) * works) if name in _MANNERS else part
+        for name, part in measures.items()
+    }
 
 
 PRESETS = {
@@ -44,13 +89,16 @@ PRESETS = {
         weights={"compiles": 30, "basic": 50, "contract": 20},
         cumulative=True,
         requires=("instructions",),
+        ranked=True,
     ),
-    "quality": Scorecard(weights={"contract": 50, "efficiency": 20, "style": 20, REPAIR: 10}),
+    "quality": Scorecard(
+        weights={"contract": 50, "efficiency": 20, "style": 20, REPAIR: 10}, ranked=True
+    ),
     "repository": Scorecard(
-        weights=dict.fromkeys([PASSED, "reuse", "style", "edge", "unrelated"], 20)
+        weights=dict.fromkeys([PASSED, "reuse", "style", "edge", "unrelated"], 20), ranked=True
     ),
     "selection": Scorecard(
-        weights=dict.fromkeys(["contract", "instructions", "reuse"], 1), stability=True
+        weights=dict.fromkeys(["contract", "instructions", "reuse"], 1), stability=True, ranked=True
     ),
 }
 
@@ -61,6 +109,11 @@ class Score(Record):
     measures: dict[str, float]
     # The standard deviation of the trials' points.
     spread: float = 0.0
+    # Of a ranked scorecard: the points by its weights alone, which the presets once gave.
+    unranked: float | None = None
+
+    def reaches_only_unranked(self, least: float) -> bool:
+        return self.points < least <= (self.unranked or 0)
 
 
 def _share(part: Part) -> float:
@@ -93,11 +146,20 @@ def score(card: Scorecard, cases: Collection[Sequence[Trial]]) -> Score | None:
         for name in card.weights
         if (shares := [_share(each[name]) for _, each in every if name in each])
     }
-    points = fmean(fmean(points for points, _ in scored) for scored in by_case)
+    kept = [1.0] * len(counts)
     if card.stability:
         means["stability"] = steadiness(counts)
-        points *= means["stability"]
-    return Score(round(points, 6), means, round(pstdev(points for points, _ in every), 6))
+        # By one factor for all, solving a hard case now and then would lower the score.
+        kept = [
+            (1 if each.clean else 0.5) if card.ranked else means["stability"] for each in counts
+        ]
+    points = fmean(
+        share * fmean(points for points, _ in scored)
+        for share, scored in zip(kept, by_case, strict=True)
+    )
+    unranked = score(structs.replace(card, ranked=False), cases) if card.ranked else None
+    spread = pstdev(points for points, _ in every)
+    return Score(round(points, 6), means, round(spread, 6), unranked and unranked.points)
 
 
 def band(points: float) -> str:

@@ -10,6 +10,8 @@ Status = Literal["pass", "fail", "error"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass")
 # The way in which the built-in checks read a reply. The first release's is 1.
 GRADING = 2
+# How the message starts that asks for a repair.
+REPAIR_OPENING = "Your reply did not pass."
 
 
 class Part(Record):

@@ -78,6 +78,15 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
 
 
 def outcome_notes(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
+    for name in sorted(plan.unranked & run.summaries.keys()):
+        least, score = plan.limits(name).min_score, run.summaries[name].score
+        if least and score and score.reaches_only_unranked(least):
+            yield Note(
+                f"{quote(name)} scores {score.points:.4g}, under {least:g}. It is held to the "
+                f"weights alone, which give {score.unranked:.4g}, since its history began before "
+                "scorecards were ranked. Set a `min_score` that it reaches.",
+                True,
+            )
     if verdict.outcome == "no_baseline" and plan.mode == "check":
         yield Note("Nothing was gated.", True)
     if plan.fails_on(verdict.outcome):

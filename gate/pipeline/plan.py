@@ -1,7 +1,7 @@
 """The second step: which cases are run, and what they are held to."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from gate.history.store import require_cases
@@ -72,8 +72,18 @@ def make_plan(setup: Setup) -> Plan:
         and baseline is not None
         and not baseline.latest.generation,
         formerly_graded=baseline.formerly_graded(suite) if baseline else {},
+        unranked=frozenset(_unranked(setup, baseline) if baseline else ()),
         recent=setup.history[1 - WINDOW :],
     )
+
+
+def _unranked(setup: Setup, baseline: Baseline) -> Iterator[str]:
+    for name, summary in baseline.latest.results.items():
+        least, score = setup.policy.limit(name, "min_score"), summary.score
+        if least and score and (score.unranked is None or score.reaches_only_unranked(least)):
+            scores = (each.score for run in setup.history for each in run.results.values())
+            if any(each and each.unranked is None for each in scores):
+                yield name
 
 
 def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> dict[str, int | None]:

@@ -14,7 +14,7 @@ from gate.model.messages import Message, MessageDict, as_dicts
 from gate.model.replies import Reply, Request
 from gate.model.sandbox import Sandbox
 from gate.model.text import digest
-from gate.model.trials import CheckResult, Round, Trial
+from gate.model.trials import REPAIR_OPENING, CheckResult, Round, Trial
 from gate.runner.caller import Caller
 from gate.runner.grading import grade, overall, overlooked
 from gate.runner.regrading import is_disputed
@@ -22,7 +22,7 @@ from gate.runner.thinking import as_former
 from gate.runner.tool_loop import ToolLoop
 
 _ENDLESS = "was still calling tools after {} steps"
-_REPAIR = "Your reply did not pass.\n\n{}\n\nSend a corrected reply, in the same form."
+_REPAIR = REPAIR_OPENING + "\n\n{}\n\nSend a corrected reply, in the same form."
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ def _judge(
     rates = _judge_rates(plan, own, list(falls(own)), evidence.control_state)
     others = [
         *lost,
-        *broken_limits(own.limits, evidence.summaries[name]),
+        *broken_limits(own.limits, evidence.summaries[name], name in plan.unranked),
         *broken_cases(plan, own, evidence.control_state),
         *hidden_by_repairs(own),
     ]

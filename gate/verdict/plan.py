@@ -43,6 +43,9 @@ class Plan(Record, kw_only=True):
     forgives_crashes: bool = False
     # The baseline's counts of the cases that an earlier release graded, and whose rules they keep.
     formerly_graded: Mapping[str, Counts] = {}
+    # The categories whose `min_score` dates from before the presets were ranked, and whose
+    # baseline has not reached it since.
+    unranked: frozenset[str] = frozenset()
     # The runs before this one, for its trend.
     recent: Sequence[Snapshot] = ()
 

@@ -1,16 +1,13 @@
 """The `code` check: finds the code in a reply, holds it to its contract and runs its tests."""
 
-import re
-from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 
 from gate.checks.code import dynamic, static
 from gate.checks.code.briefing import brief
 from gate.checks.code.lookup import is_installed
+from gate.checks.code.reading import best_of, readings_of
 from gate.checks.code.task import Task
-from gate.coding.extraction import find_file
-from gate.coding.patches import lay_over
 from gate.coding.rules import Change
 from gate.coding.syntax import Unusable, describe, parse
 from gate.model.check import Exchange
@@ -52,9 +49,10 @@ class Code(Task):
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
         try:
-            return await self.assess(self.files_in(exchange), exchange.sandbox)
+            found = readings_of(self, exchange)
         except Unusable as unusable:
             return await self.assess(unusable, None)
+        return await best_of(found, partial(self.assess, sandbox=exchange.sandbox))
 
     async def assess(
         self, found: dict[str, str] | Unusable, sandbox: Sandbox | None
@@ -82,30 +80,7 @@ class Code(Task):
 
     def files_in(self, exchange: Exchange) -> dict[str, str]:
         """All the files as they stand after this reply. Raises Unusable."""
-        if exchange.reply.cut_off:
-            raise Unusable("was cut off by the token limit")
-        if not self.repository:
-            wanted = (
-                [self.function]
-                if self.function
-                else re.findall(r"\w+", " ".join(s.text for s in self.scripts))
-            )
-            stub = self.starter.text if self.starter and self.plain else ""
-            return find_file(exchange.text, self.file, wanted, stub)
-        sole = self.editable[0] if len(self.editable) == 1 and "*" not in self.editable[0] else None
-        files = self.given
-        for message in exchange.messages:
-            if message["role"] == "assistant" and isinstance(message["content"], str):
-                with suppress(Unusable):
-                    files = self._laid_over(files, message["content"], sole)
-        return self._laid_over(files, exchange.text, sole)
-
-    def _laid_over(self, files: dict[str, str], reply: str, sole: str | None) -> dict[str, str]:
-        """A later diff may be against the reply before it, or against the original again."""
-        try:
-            return lay_over(files, reply, sole)
-        except Unusable:
-            return lay_over(self.given, reply, sole)
+        return readings_of(self, exchange)[0]
 
 
 def _compiles(files: dict[str, str]) -> Part:

@@ -12,6 +12,7 @@ from gate.coding.hazards import DOINGS, hazards_in
 from gate.coding.inventions import references
 from gate.coding.rules import Change
 from gate.coding.syntax import imports
+from gate.model.scorecards import IDLE
 from gate.model.text import listing, quote
 from gate.model.trials import Part
 
@@ -40,8 +41,9 @@ def part_names(task: Task) -> list[str]:
 
 
 def inspect(task: Task, change: Change, package_folders: Sequence[str]) -> dict[str, Part]:
+    idle = {"complete": IDLE} if change.is_idle else {}
     if task.plain:
-        return {}
+        return idle
     lookup = Lookup(change.after, task.packages, package_folders)
     signatures = rules.broken_signatures(change) if task.keep_signatures else ()
     faults = {
@@ -49,7 +51,7 @@ def inspect(task: Task, change: Change, package_folders: Sequence[str]) -> dict[
         "safe": (
             f"would {DOINGS[hazard]} ({quote(name)})"
             for path, nodes in change.written.items()
-            for hazard, name in hazards_in(change.trees[path], nodes)
+            for hazard, name in hazards_in(change.trees[path], nodes, path, change.after)
             if hazard not in task.allow
         ),
         "instructions": [*signatures, *rules.forbidden_uses(change, task.forbid)],
@@ -60,13 +62,17 @@ def inspect(task: Task, change: Change, package_folders: Sequence[str]) -> dict[
     speed = heuristics.efficiency([node for nodes in change.written.values() for node in nodes])
     looks = [heuristics.style(change.after[path]) for path in change.trees]
     remarks = dict.fromkeys(remark for each in looks for remark in each.remarks)
-    return parts | {
-        "real_apis": _real_apis(change, lookup),
-        "efficiency": Part(True, ", ".join(speed.remarks), speed.points / 100),
-        "style": Part(
-            True, ", ".join(remarks), fmean([each.points for each in looks] or [100]) / 100
-        ),
-    }
+    return (
+        parts
+        | idle
+        | {
+            "real_apis": _real_apis(change, lookup),
+            "efficiency": Part(True, ", ".join(speed.remarks), speed.points / 100),
+            "style": Part(
+                True, ", ".join(remarks), fmean([each.points for each in looks] or [100]) / 100
+            ),
+        }
+    )
 
 
 def _part(name: str, faults: Iterable[str], score: float | None = None) -> Part:

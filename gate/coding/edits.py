@@ -1,0 +1,166 @@
+"""Reads the three ways of writing an edit: a unified diff, SEARCH/REPLACE and `*** Begin Patch`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from gate.coding.hunks import ADDED, KEPT, REMOVED, Hunk
+from gate.coding.paths import word_alone
+from gate.coding.syntax import Unusable
+
+_SEARCH = re.compile(r"[<-]{5,9} ?SEARCH>?\s*")
+_DIVIDER = re.compile(r"={5,9}\s*")
+_REPLACE = re.compile(r"[>+]{5,9} ?REPLACE\s*")
+_BEGIN, _END = "*** Begin Patch", "*** End Patch"
+_OPERATION = re.compile(r"^\*\*\* (Add|Update|Delete) File: *(.*)\n", re.MULTILINE)
+_ABSENT = "/dev/null"
+# Two lines of SQL can look like a header, so a hunk must follow, unless the file is deleted.
+_HEADER = re.compile(
+    rf"^--- ([^\t\n]*).*\n\+\+\+ ({_ABSENT}|[^\t\n]*(?=.*\n+@@)).*\n", re.MULTILINE
+)
+_GIT_HEADER = re.compile(r"^diff --git .* (\S+)\n", re.MULTILINE)
+_GIT_LINE = re.compile(r"(diff|index|similarity|rename|(new|deleted|old)( file)? mode) ")
+BARE_START = re.compile(rf"{re.escape(_BEGIN)}|{_SEARCH.pattern}\n|diff --git |--- .*\n\+\+\+ ")
+_ANY_START = re.compile(rf"^(?:{BARE_START.pattern}|\*\*\* \w+ File:|@@ -\d)", re.MULTILINE)
+
+
+class Edit(NamedTuple):
+    action: Literal["add", "update", "delete"]
+    # None where the edit itself names no file.
+    path: str | None
+    hunks: Sequence[Hunk] = ()
+    moved_to: str | None = None
+    form: Literal["a diff", "a SEARCH block", "a patch"] = "a diff"
+
+
+def holds_edits(text: str) -> bool:
+    return _ANY_START.search(text) is not None
+
+
+def replacement_end(lines: Sequence[str], at: int) -> int:
+    """The last line of the SEARCH/REPLACE that starts here, or this line if none does."""
+    for end in range(at + 1, len(lines)) if _SEARCH.fullmatch(lines[at]) else ():
+        if _REPLACE.fullmatch(lines[end]):
+            return end
+        if _SEARCH.fullmatch(lines[end]):
+            break
+    return at
+
+
+def bare_end(lines: Sequence[str], at: int) -> int:
+    """The line behind the edit that starts here, outside any fence."""
+    if _SEARCH.fullmatch(lines[at]):
+        return replacement_end(lines, at) + 1
+    is_patch = lines[at].startswith(_BEGIN)
+    for end in range(at + 1, len(lines)):
+        line = lines[end]
+        is_prose = line[:1] not in " +-@\\" and not _GIT_LINE.match(line)
+        if line.startswith(_END) if is_patch else is_prose:
+            return end
+    return len(lines)
+
+
+def edits_in(text: str) -> list[Edit]:
+    if any(map(_SEARCH.fullmatch, lines := text.split("\n"))):
+        return list(_replacements(lines))
+    if _OPERATION.search(text):
+        return list(_operations(text))
+    first, *sections = _GIT_HEADER.split(text)
+    edits = _diffs(first)
+    for path, section in zip(sections[::2], sections[1::2], strict=True):
+        edits += _git_diffs(path, section)
+    if not edits and (hunks := _hunks(text)):
+        return [Edit("update", None, hunks)]
+    return edits
+
+
+def _replacements(lines: list[str]) -> Iterator[Edit]:
+    path, at = None, 0
+    while at < len(lines):
+        if _SEARCH.fullmatch(lines[at]):
+            inner = lines[at + 1 : (end := replacement_end(lines, at))]
+            dividers = [n for n, line in enumerate(inner) if _DIVIDER.fullmatch(line)]
+            if not dividers:
+                raise Unusable("has a SEARCH block that lacks its `=======` or its REPLACE line")
+            # A heading's underline can look like the divider, which is as wide as the marker.
+            width = len(lines[at]) - len(lines[at].lstrip("<-"))
+            middle = min(dividers, key=lambda n: len(inner[n].strip()) != width)
+            old = inner[:middle] if any(map(str.strip, inner[:middle])) else []
+            marked = [*((REMOVED, x) for x in old), *((ADDED, x) for x in inner[middle + 1 :])]
+            yield Edit("update", path, [Hunk(marked, within_lines=True)], form="a SEARCH block")
+            at = end
+        else:
+            path = word_alone(lines[at]) or path
+        at += 1
+
+
+def _operations(text: str) -> Iterator[Edit]:
+    pieces = _OPERATION.split(text)
+    for action, path, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        body = re.split(rf"^{re.escape(_END)}", body, flags=re.MULTILINE)[0]
+        move = re.match(r"\*\*\* Move to: *(.*)\n", body)
+        if action == "Add":
+            lines = body.rstrip("\n").split("\n") if body.strip() else []
+            added = Hunk([(ADDED, line.removeprefix(ADDED)) for line in lines])
+            yield Edit("add", path, [added], form="a patch")
+        elif action == "Delete":
+            yield Edit("delete", path, form="a patch")
+        else:
+            hunks = _hunks(body[move.end() :] if move else body, is_patch=True)
+            yield Edit("update", path, hunks, move[1] if move else None, "a patch")
+
+
+def _diffs(text: str) -> list[Edit]:
+    pieces, edits = _HEADER.split(text), []
+    for old, new, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        old, new = old.strip().strip('"'), new.strip().strip('"')
+        if old == _ABSENT:
+            edits.append(Edit("add", new, _hunks(body)))
+        elif new == _ABSENT:
+            edits.append(Edit("delete", old))
+        else:
+            edits.append(Edit("update", old.removesuffix(".orig"), _hunks(body), new))
+    return edits
+
+
+def _git_diffs(path: str, section: str) -> list[Edit]:
+    """Git writes no `---` line for a file that is only renamed, or is empty."""
+    if edits := _diffs(section):
+        return edits
+    if names := re.search(r"^rename from (.*)\nrename to (.*)", section, re.MULTILINE):
+        return [Edit("update", names[1], (), names[2])]
+    if section.startswith("deleted file"):
+        return [Edit("delete", path)]
+    hunks = _hunks(section) if "\n@@" in f"\n{section}" else []
+    return [Edit("add" if section.startswith("new file") else "update", path, hunks)]
+
+
+def _hunks(body: str, is_patch: bool = False) -> list[Hunk]:
+    """Models miscount lines, so the counts in a hunk's header are not used."""
+    first, *pieces = re.split(r"^@@(.*)\n", body, flags=re.MULTILINE)
+    headless = [("", first)] if is_patch or not pieces else []
+    hunks, anchors = [], []
+    for header, text in [*headless, *zip(pieces[::2], pieces[1::2], strict=True)]:
+        numbered = re.match(r" *-(\d{1,9})", header)
+        if anchor := "" if numbered else header.strip(" @."):
+            anchors.append(anchor)
+        lines = _marked(text)
+        if any(mark != KEPT for mark, _ in lines):
+            at_end = re.search(r"^\*\*\* End of File", text, re.MULTILINE) is not None
+            hunks.append(Hunk(lines, int(numbered[1]) if numbered else None, anchors, at_end))
+            anchors = []
+    return hunks
+
+
+def _marked(text: str) -> list[tuple[str, str]]:
+    """Models drop the space before a line that stays. Behind the last change, it may be prose."""
+    lines = [x for x in text.rstrip("\n").split("\n") if not x.startswith(("\\ ", "*** End of"))]
+    lines = lines[: next((n for n, x in enumerate(lines) if x.startswith("diff -")), None)]
+    last = max((n for n, x in enumerate(lines) if x.startswith((ADDED, REMOVED))), default=0)
+    end = next((n for n in range(last, len(lines)) if lines[n][:1] not in " +-"), None)
+    marked = [
+        (x[0], x[1:]) if x.startswith((KEPT, ADDED, REMOVED)) else (KEPT, x) for x in lines[:end]
+    ]
+    while marked and marked[-1] == (KEPT, ""):
+        marked.pop()
+    return marked
