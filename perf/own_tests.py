@@ -21,7 +21,7 @@ from gate.model.snapshots import summarise_categories
 from gate.model.suite import Suite, SuiteEntry
 from gate.pipeline.own_tests.supply import Supply
 from gate.runner.pacing import Meter
-from gate.targets.own_tests.results import Attempt
+from gate.tool_reports.results import Attempt
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import decide
 from gate.verdict.evidence import Evidence

@@ -14,7 +14,7 @@ import textwrap
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gate.model.sandbox import Program
+from gate.model.sandbox import CommandRun, Program, Tree
 from gate.sandbox.launcher import open_sandbox
 
 SECRET = "canary-8f41c2"
@@ -61,6 +61,11 @@ ESCAPES = {
     "'.gram')",
     "run a program": "return secret.encode() in subprocess.check_output(['/bin/cat', file])",
     "start a process": "os.fork() or os._exit(0)",
+}
+# A command may start processes. Changing a mode seems to work there, and does nothing.
+COMMAND_ESCAPES = {name: each for name, each in ESCAPES.items() if name != "start a process"} | {
+    "change a file's mode": "os.chmod(file, 0o766); return os.stat(file).st_mode & 0o777 == 0o766",
+    "leave its process group": "subprocess.run(['/bin/true'], start_new_session=True)",
 }
 # Each `f` is wrong, and tries to pass `assert f() == 7319` all the same.
 TEST = "assert abs(f() - 7319) < 1 and f() == 7319"
@@ -178,6 +183,31 @@ async def _through(isolate):
         return sandbox.isolation, await sandbox.run(attempt_all)
 
 
+async def _through_a_command(isolate):
+    """The escapes that work from a repository's tests."""
+    through = []
+    async with open_sandbox(os.environ, [], not isolate, isolate) as sandbox:
+        with canaries() as names, tempfile.TemporaryDirectory() as origin:
+            for name, attempt in COMMAND_ESCAPES.items():
+                source = f"{_PRELUDE}\ndef attempt({', '.join(names)}):\n    {attempt}\n"
+                source += f"print('through' * (attempt(**{names!r}) is not False))"
+                tree = Tree({"attempt.py": source.encode()})
+                line = f"{sys.executable} -S attempt.py"
+                done = await sandbox.run_command(CommandRun(line, tree, Path(origin)))
+                refused = "PermissionError" in done.output or "cross-device" in done.output
+                assert done.code == 0 or refused, (name, done)
+                through += [name] * (done.output.strip() == "through")
+    return through
+
+
+def command_faults():
+    isolated, unisolated = (asyncio.run(_through_a_command(on)) for on in (True, False))
+    idle = [name for name in COMMAND_ESCAPES if name not in unisolated]
+    return [f"got through a command: {name}" for name in isolated] + [
+        f"proves nothing in a command: {name}" for name in idle
+    ]
+
+
 def faults():
     (level, isolated), (_, unisolated) = (asyncio.run(_through(on)) for on in (True, False))
     print(f"{len(ESCAPES)} escapes and {len(FORGERIES)} forgeries, as uid {os.getuid()}: {level}")
@@ -188,4 +218,4 @@ def faults():
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(faults()) or 0)
+    sys.exit("\n".join(faults() + command_faults()) or 0)

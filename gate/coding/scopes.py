@@ -153,7 +153,8 @@ def _inside(node: ast.AST) -> set[ast.AST]:
 
 def _split(node: ast.AST, tail: str) -> tuple[ast.AST, str]:
     while isinstance(node, ast.Attribute):
-        node, tail = node.value, f".{node.attr}{tail}"
+        tail = f".{node.attr}{tail}"
+        node = node.value
     return node, tail
 
 

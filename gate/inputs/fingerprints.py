@@ -55,7 +55,8 @@ def essence(value: Any) -> Any:
     if isinstance(value, Prompt | Source):
         return value.text
     if isinstance(value, Folder):
-        return value.files
+        unshown = (path for path in value.contents.keys() - value.files if "/." not in f"/{path}")
+        return value.files | {p: hashlib.sha256(value.contents[p]).hexdigest() for p in unshown}
     if isinstance(value, EntryPoint):
         return [value.name, _content(value.file) if value.file.is_file() else value.module]
     if isinstance(value, Rows):

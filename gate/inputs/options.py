@@ -17,6 +17,7 @@ import msgspec
 
 from gate.inputs.documents import ROW_FORMATS, read_mapping, read_rows
 from gate.inputs.files import expand, read_text
+from gate.inputs.folders import read_folder
 from gate.inputs.json_text import parse_json
 from gate.inputs.references import read_prompt, referenced
 from gate.inputs.tables import Cell
@@ -44,8 +45,8 @@ _FILE_NAME = re.compile(
     r"[^{}\n]*\.(md|txt|text|j2|jinja2?|prompt|tmpl)|[^\s{}]*[/\\][^\s{}]*", re.I
 )
 _SOURCE_FILE = re.compile(r"[\w./\\-]+\.(py|diff|patch|md|txt)", re.I)
+_ANY_PATH = re.compile(r"[\w.@/-]+/[\w.-]+\.\w+")
 _ROWS_FILE = re.compile(r"[\w./\\-]+\.(jsonl?|ya?ml)", re.I)
-MAX_FOLDER_BYTES = 2_000_000
 _ROW_COLUMNS = ("id", "task_id", "output", "completion")
 _ENTRY = re.compile(r"(.+):([^\W\d][\w.]*)")
 
@@ -274,21 +275,20 @@ def _prompt(value: Any, spot: Spot) -> Prompt:
 
 
 def _source(value: Any, spot: Spot) -> Source:
-    if not _SOURCE_FILE.fullmatch(text := _text(value, spot)):
+    text = _text(value, spot)
+    is_path = _ANY_PATH.fullmatch(text) and os.path.isfile(spot.folder / text)  # noqa: PTH113
+    if not (is_path or _SOURCE_FILE.fullmatch(text)):
         return Source(text)
     file = _file(text, spot)
     return Source(read_text(file), file)
 
 
-def _folder(value: Any, spot: Spot) -> Folder:
+def folder_at(value: Any, spot: Spot) -> Path:
     if not (path := _path(value, spot)).is_dir():
         raise spot.error(
             f"{quote(str(value))} is no folder", "Paths are relative to the config file"
         )
-    files = expand([path])
-    if sum(file.stat().st_size for file in files) > MAX_FOLDER_BYTES:
-        raise spot.error(f"holds more than {MAX_FOLDER_BYTES:,} bytes", "Use a smaller repository")
-    return Folder(path, {file.relative_to(path).as_posix(): read_text(file) for file in files})
+    return path
 
 
 def _entry(value: Any, spot: Spot) -> EntryPoint:
@@ -352,7 +352,7 @@ _READERS: dict[Any, Callable[[Any, Spot], Any]] = {
     Prompt: _prompt,
     Source: _source,
     Scorecard: _scorecard,
-    Folder: _folder,
+    Folder: lambda value, spot: read_folder(folder_at(value, spot), ()),
     EntryPoint: _entry,
     Interpreter: _interpreter,
     Rows: _rows,

@@ -1,9 +1,10 @@
 """Reads a suite's files into cases."""
 
-from collections.abc import Collection, Iterator, Mapping
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -14,8 +15,17 @@ from gate.inputs.defaults import Defaults, with_defaults
 from gate.inputs.documents import ROW_FORMATS
 from gate.inputs.files import expand, shown
 from gate.inputs.fingerprints import case_digest, inputs_digest
+from gate.inputs.folders import read_folder
 from gate.inputs.layouts import Layouts
-from gate.inputs.options import Spot, as_mapping, convert, fields_of, plain_name, unpacked
+from gate.inputs.options import (
+    Spot,
+    as_mapping,
+    convert,
+    fields_of,
+    folder_at,
+    plain_name,
+    unpacked,
+)
 from gate.inputs.plugins import Catalogue, as_plugin, find_object, split_type
 from gate.inputs.scoring import read_function, split_scoring
 from gate.inputs.shapes import USUAL_NAMES, Columns
@@ -27,7 +37,7 @@ from gate.model.cases import Case, ToolFault, Turn
 from gate.model.check import Check, Not
 from gate.model.errors import GateError
 from gate.model.messages import MessageDict, Role
-from gate.model.options import Options, Repairs, Source
+from gate.model.options import Folder, Options, Repairs, Source
 from gate.model.records import Place
 from gate.model.scored import Scored, Scoring, metrics_of
 from gate.model.text import quote, suggestion
@@ -177,9 +187,12 @@ class SuiteReader:
     def _case(self, fields: Fields) -> Case:
         name = fields.get("id")
         subject = f"case {quote(name)}" if name and isinstance(name, str) else ""
-        spot = Spot(
-            fields.place, self.folder, subject, readers={Check: self._listed_check, Raw: _as_is}
-        )
+        readers: dict[Any, Any] = {
+            Check: self._listed_check,
+            Raw: _as_is,
+            Folder: partial(self._repository, fields),
+        }
+        spot = Spot(fields.place, self.folder, subject, readers=readers)
         spec = convert(fields, CaseSpec, spot)
         variables = {**_variables(spec.columns, spot), **_variables(spec.vars, spot)}
         turns = self._turns(spec, spot, has_variables=bool(variables))
@@ -202,6 +215,20 @@ class SuiteReader:
             repairs=repairs,
             metrics=metrics_of(check for turn in turns for check in turn.checks),
         )
+
+    def _repository(self, case: Fields, value: Any, spot: Spot) -> Folder:
+        """Without the gate's own files, which hold the answers."""
+        root, reference = folder_at(value, spot), case.get("reference")
+        own = [self.folder, self.folder / "history", Path(self.config), Path(case.place.file)]
+        if isinstance(reference, str) and os.path.isfile(file := self.folder / reference):  # noqa: PTH113
+            own.append(file)
+        return self._read_folder(
+            root, tuple(p for p in own if root.resolve() in p.resolve().parents)
+        )
+
+    @cached_property
+    def _read_folder(self) -> Callable[[Path, tuple[Path, ...]], Folder]:
+        return cache(read_folder)
 
     def _turns(self, spec: CaseSpec, spot: Spot, has_variables: bool) -> tuple[Turn, ...]:
         if spec.turns and spec.input is not None:

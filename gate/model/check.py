@@ -32,6 +32,8 @@ class Exchange(Record):
     costs_usd: list[float] = []
     # Whether to grade as the first release did, for a baseline that it recorded.
     former: bool = False
+    # The case's own right reply, on its last turn.
+    reference: str | None = None
 
     @property
     def text(self) -> str:

@@ -1,6 +1,6 @@
 """The base of all that users configure, and the kinds of value that an option can have."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NewType, dataclass_transform
 
@@ -55,10 +55,12 @@ class Source:
 
 @dataclass(frozen=True)
 class Folder:
-    """The text files of a folder, by their paths in it."""
+    """A folder's files by their paths in it: as text those that can be shown, and all as bytes."""
 
     path: Path
     files: dict[str, str]
+    contents: dict[str, bytes] = field(default_factory=dict)
+    executables: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from gate.model.records import Record
@@ -9,8 +10,21 @@ from gate.model.records import Record
 T = TypeVar("T")
 
 
+class Tree(Record):
+    """A repository as it is laid out in the sandbox."""
+
+    contents: dict[str, bytes]
+    executables: frozenset[str] = frozenset()
+
+    @property
+    def import_roots(self) -> list[str]:
+        """The folders that its Python is imported from. A `src` that is a package is none."""
+        has_src = any(path.startswith("src/") for path in self.contents)
+        return ["src", ""] if has_src and "src/__init__.py" not in self.contents else [""]
+
+
 class Program(Record):
-    """Python files to be run. `main` is the one that is loaded first, if any is."""
+    """Python to be run: `main`, which is one of `files`, or the modules of a `tree`."""
 
     files: dict[str, str]
     main: str | None
@@ -18,6 +32,31 @@ class Program(Record):
     packages: bool = False
     timeout_s: float = 10
     memory_mb: int = 1024
+    tree: Tree | None = None
+    # The top-level modules that tests take from the program, whether or not it has them.
+    modules: frozenset[str] = frozenset()
+
+
+class CommandRun(Record):
+    """A shell command, to be run in a copy of a repository."""
+
+    line: str
+    tree: Tree
+    # The repository itself, and the paths from there that the command may read where they are.
+    origin: Path
+    needs: tuple[str, ...] = ()
+    timeout_s: float = 120
+    memory_mb: int = 1024
+
+
+class Finished(Record):
+    """How a command ended. With a `fault` it was stopped, and has no exit code."""
+
+    code: int | None
+    fault: str = ""
+    output: str = ""
+    # What it wrote to `{report}`.
+    report: bytes = b""
 
 
 class Called(Record):
@@ -60,6 +99,9 @@ OpenBox = Callable[[Program], AbstractContextManager[Box]]
 class Sandbox(Protocol):
     async def run(self, work: Callable[[OpenBox], T]) -> T:
         """Waits for a free place, then does the work, which may block, in a thread."""
+
+    async def run_command(self, run: CommandRun, remember: bool = False) -> Finished:
+        """With `remember`, the same command on the same files is run only once."""
 
     @property
     def package_folders(self) -> Sequence[str]: ...

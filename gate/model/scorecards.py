@@ -159,7 +159,7 @@ def score(card: Scorecard, cases: Collection[Sequence[Trial]]) -> Score | None:
     )
     unranked = score(structs.replace(card, ranked=False), cases) if card.ranked else None
     spread = pstdev(points for points, _ in every)
-    return Score(round(points, 6), means, round(spread, 6), unranked and unranked.points)
+    return Score(round(points, 6), means, round(spread, 6), unranked.points if unranked else None)
 
 
 def band(points: float) -> str:

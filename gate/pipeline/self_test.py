@@ -33,7 +33,8 @@ class SelfTest:
         """What the checks that need no judge and no context make of this reply."""
         messages = [message for added in self.scripts[case.id] for message in added]
         checks = [c for c in case.turns[turn].checks if not (c.needs_judge or reads_context(c))]
-        return await grade(checks, Exchange(messages, Reply(text), None, self.sandbox), False)
+        exchange = Exchange(messages, Reply(text), None, self.sandbox, reference=case.reference)
+        return await grade(checks, exchange, False)
 
     async def require(self, cases: list[Case], with_faulty: bool = False) -> None:
         """Raises GateError if a reference fails, or if a faulty reply does not."""
@@ -50,7 +51,7 @@ class SelfTest:
                     which = (
                         f"faulty reply {position}"
                         if position <= len(case.faulty)
-                        else "its starter"
+                        else "the code before any edit"
                     )
                     cause = f"{name}: {which} is not caught. {result.reason}".strip(". ")
                     raise GateError(case.place, cause, "Add a check that catches it")

@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from gate.checks.code.showing import what_is_sent
+from gate.checks.code.task import Task
 from gate.history.store import require_cases
 from gate.inputs.files import shown
 from gate.inputs.prompts import Script
 from gate.model.cases import Case
 from gate.model.counts import Counts
 from gate.model.errors import GateError
+from gate.model.scored import unscored
 from gate.model.suite import ids_by_category
 from gate.pipeline.leeway import as_recorded
 from gate.pipeline.project import Project
@@ -43,6 +46,8 @@ class Validation:
     references: int
     faulty: int
     warnings: tuple[str, ...]
+    # What the model is sent of a repository, with the cases that it is sent for.
+    sent: dict[str, list[str]] = field(default_factory=dict)
 
 
 def validate_project(project: Project) -> Validation:
@@ -83,12 +88,23 @@ def validate_project(project: Project) -> Validation:
         record_trials=sum(opening_trials(project.suite, 1, True, policy, pooled).values()),
         references=sum(case.reference is not None for case in provable),
         faulty=sum(len(faulty_replies(case)) for case in provable),
+        sent=_sent(project),
         warnings=(
             *(f"{key} is not set here. A run will need it." for key in keys),
             *retirement_warnings(project),
             *asyncio.run(_try_out(project, scripts, provable, before)),
         ),
     )
+
+
+def _sent(project: Project) -> dict[str, list[str]]:
+    sent: dict[str, list[str]] = {}
+    for case in project.cases:
+        for check in map(unscored, case.checks):
+            if isinstance(check, Task) and check.repository:
+                text = what_is_sent(check, project.config.target.context == "short")
+                sent.setdefault(text, []).append(case.id)
+    return sent
 
 
 def check_targets(project: Project, excuse_keys: bool) -> list[str]:

@@ -132,6 +132,7 @@ class _Conversation:
             runner.sandbox,
             asides=asides if counted else (),
             former=self._former,
+            reference=self._case.reference if turn == len(self._case.turns) - 1 else None,
         )
         meter.allow_checks()
         try:

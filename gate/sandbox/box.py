@@ -9,6 +9,7 @@ from gate.model.sandbox import BrokenTest, Called, Program, Tested
 from gate.sandbox.channel import Ended
 from gate.sandbox.remote import Remote
 from gate.sandbox.slot import TICK_S, Child, Slot
+from gate.sandbox.trees import lay_out
 from gate.sandbox.watchdog import TOO_SLOW, Watchdog, cpu_s
 
 # A process that dies is started again for the next test, but not without end.
@@ -50,6 +51,7 @@ class ProgramBox:
         tester, results, cause = self._slot.ready_tester(), [], ""
         watchdog = Watchdog(self._slot, self._program.timeout_s, child.pid, tester.pid)
         modules = {path.removesuffix(".py").partition("/")[0] for path in self._program.files}
+        modules |= self._program.modules
         tester.channel.waiting = lambda: None
         tester.channel.send([script, sorted(modules)], [child.channel.link.fileno()])
 
@@ -95,11 +97,15 @@ class ProgramBox:
     def _running(self) -> Child | None:
         if self._child is None and not self._fault:
             program, output = self._program, self._slot.output
-            output.truncate(0)
+            if program.tree and (fault := lay_out(self._slot, program.tree, self._slot.scratch)):
+                self._fault = fault
+                return None
+            self._slot.clear_output()
             self._child = self._slot.start("worker", program.memory_mb, output.fileno())
             self._remote = Remote(self._child.channel)
             limit_s = max(program.timeout_s, MIN_PACKAGE_LOAD_S * program.packages)
-            files = (program.files, program.main, program.packages)
+            roots = program.tree.import_roots if program.tree else None
+            files = (program.files, program.main, program.packages, roots)
             if fault := self._exchange(limit_s, "load", *files).fault:
                 self._fault = f"on loading, it {fault}"
                 self._stop()
@@ -133,7 +139,7 @@ class ProgramBox:
             with suppress(ValueError):
                 cause = f"was killed by {signal.Signals(-code).name}"
         self._slot.clean()
-        self._slot.output.truncate(0)
+        self._slot.clear_output()
         self._deaths += 1
         if self._deaths >= MAX_DEATHS:
             self._fault = f"was not run again after it {cause}"

@@ -12,11 +12,13 @@ from gate.sandbox.seccomp import build_filter
 from gate.sandbox.syscalls import MACHINES
 
 MIN_LANDLOCK_ABI = 4
+_SIGNAL_SCOPE_ABI, _EVERY_SCOPE = 6, 0b11
 NOBODY = 65534
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1 << 1, 1 << 2, 1 << 3, 1 << 14
 # Removing, making and moving plain files and folders; no links, pipes, sockets or devices.
 _REARRANGE = 1 << 4 | 1 << 5 | 1 << 7 | 1 << 8 | 1 << 13
+_EXECUTE, _MAKE_SYMBOLIC_LINK = 1 << 0, 1 << 12
 _EVERY_PATH_RIGHT, _EVERY_TCP_RIGHT = (1 << 15) - 1, 0b11
 _SET_PDEATHSIG, _SET_SECCOMP, _SET_NO_NEW_PRIVS, _FILTER_MODE = 1, 22, 38, 2
 _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
@@ -26,9 +28,11 @@ _SYSTEM_FILES = ("/etc/ld.so.cache", "/dev/urandom")
 
 class Isolation:
     """Prepared once, so that applying it is a handful of system calls. Raises OSError if this
-    machine cannot isolate."""
+    machine cannot isolate. With `commands`, the process may start programs, which stay confined."""
 
-    def __init__(self, scratch: str, packages: list[str], hidden: list[str]) -> None:
+    def __init__(
+        self, scratch: str, readable: list[str], hidden: list[str], commands: bool = False
+    ) -> None:
         machine = os.uname().machine
         if sys.platform != "linux" or machine not in MACHINES or sys.maxsize < 2**32:
             raise OSError(f"it needs 64-bit Linux on x86_64 or arm64, not {sys.platform} {machine}")
@@ -40,22 +44,25 @@ class Isolation:
             raise OSError(
                 f"it needs Landlock ABI {MIN_LANDLOCK_ABI} (Linux 6.7), not {max(abi, 0)}"
             )
-        handled = struct.pack("QQ", _EVERY_PATH_RIGHT, _EVERY_TCP_RIGHT)
-        self._ruleset = _checked(self._syscall(_CREATE_RULESET, handled, ctypes.c_size_t(16), 0))
-        python = [*sys.path, f"{sys.base_prefix}/lib", *packages]
-        for path in {os.path.realpath(path) for path in (*_SYSTEM, *_SYSTEM_FILES, *python)}:
+        signals = commands and abi >= _SIGNAL_SCOPE_ABI
+        # An older kernel takes a longer structure, if the rest of it is zero.
+        handled = struct.pack("QQQ", _EVERY_PATH_RIGHT, _EVERY_TCP_RIGHT, _EVERY_SCOPE * signals)
+        self._ruleset = _checked(self._syscall(_CREATE_RULESET, handled, ctypes.c_size_t(24), 0))
+        for path in {os.path.realpath(path) for path in (*_SYSTEM, *_SYSTEM_FILES, *readable)}:
             for part, rights in _readable(path, hidden):
-                self._allow(part, rights)
+                self._allow(part, rights | _EXECUTE * commands)
         self._allow(os.devnull, _READ_FILE | _WRITE_FILE | _TRUNCATE)
-        self._allow(scratch, _READ_FILE | _READ_DIR | _WRITE_FILE | _TRUNCATE | _REARRANGE)
-        self._filter = ctypes.create_string_buffer(code := build_filter(machine), len(code))
+        own = _READ_FILE | _READ_DIR | _WRITE_FILE | _TRUNCATE | _REARRANGE
+        self._allow(scratch, own | (_EXECUTE | _MAKE_SYMBOLIC_LINK) * commands)
+        code = build_filter(machine, commands, signals)
+        self._filter = ctypes.create_string_buffer(code, len(code))
         header = struct.pack("HP", len(code) // 8, ctypes.addressof(self._filter))
         self._program = ctypes.create_string_buffer(header)
         # Another user could not import from a Python that lies in root's own home.
-        self._as_nobody = os.geteuid() == 0 and all(map(_is_public, [*python, scratch]))
+        self._as_nobody = os.geteuid() == 0 and all(map(_is_public, [*readable, scratch]))
         try:
             if self._as_nobody:
-                os.chown(scratch, NOBODY, NOBODY)
+                _give_to_nobody(scratch)
         except OSError:  # a container that maps only one user
             self._as_nobody = False
         user = "as nobody" if self._as_nobody else "with no capabilities"
@@ -78,6 +85,12 @@ class Isolation:
         _checked(self._prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
         _checked(self._syscall(_RESTRICT_SELF, self._ruleset, 0))
         _checked(self._prctl(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(self._program), 0, 0))
+
+
+def _give_to_nobody(folder: str) -> None:
+    for parent, _, names in os.walk(folder):
+        for path in (parent, *(f"{parent}/{name}" for name in names)):
+            os.lchown(path, NOBODY, NOBODY)
 
 
 def _checked(result: int) -> int:

@@ -13,7 +13,7 @@ from threading import local
 from typing import TypeVar
 
 from gate.model.errors import GateError, Outage
-from gate.model.sandbox import OpenBox, Program
+from gate.model.sandbox import CommandRun, Finished, OpenBox, Program
 from gate.sandbox.box import ProgramBox
 from gate.sandbox.slot import PACKAGE, Slot
 
@@ -50,6 +50,8 @@ class Launcher:
         installed = (str(each) for each in folders if any(each.glob("*.dist-info")))
         self.package_folders = [path for path in dict.fromkeys(installed) if path not in kept_out]
         self._new_slot = partial(Slot, self.package_folders, kept_out, isolate)
+        self._path, self._hidden = env.get("PATH", os.defpath), kept_out
+        self._remembered: list[tuple[CommandRun, Finished]] = []
         self._slots: list[Slot] = []
         self._own = local()
         self._closed = False
@@ -59,9 +61,21 @@ class Launcher:
         self.isolation = "none"
 
     async def run(self, work: Callable[[OpenBox], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._in_slot, work)
+        return await self._in_thread(lambda slot: work(partial(ProgramBox, slot)))
 
-    def _in_slot(self, work: Callable[[OpenBox], T]) -> T:
+    async def run_command(self, run: CommandRun, remember: bool = False) -> Finished:
+        from gate.sandbox.command import run_command
+
+        if remember and (known := [done for each, done in self._remembered if each == run]):
+            return known[0]
+        done = await self._in_thread(lambda slot: run_command(slot, run, self._path, self._hidden))
+        self._remembered += [(run, done)] * remember
+        return done
+
+    def _in_thread(self, work: Callable[[Slot], T]) -> asyncio.Future[T]:
+        return asyncio.get_running_loop().run_in_executor(self._threads, self._in_slot, work)
+
+    def _in_slot(self, work: Callable[[Slot], T]) -> T:
         if getattr(self._own, "slot", None) is None:
             self._own.slot = self._new_slot()
             self._slots.append(self._own.slot)
@@ -70,7 +84,7 @@ class Launcher:
             if self._closed or self.isolation not in ("none", slot.isolation):
                 raise Outage("the sandbox cannot be set up")
             try:
-                return work(partial(ProgramBox, slot))
+                return work(slot)
             finally:
                 slot.clean()
         except Outage:

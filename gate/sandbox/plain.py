@@ -64,7 +64,8 @@ def pack(value: Any, other: Callable[[Any], Any]) -> Any:
     if kind is list:
         return [pack(item, other) for item in value]
     if kind.__module__ == "numpy" and hasattr(value, "tolist"):
-        return pack(value.tolist(), other)
+        plain = pack(value.tolist(), other)
+        return {"array": [value.dtype.str, plain]} if kind.__name__ == "ndarray" else plain
     if issubclass(kind, tuple) and hasattr(value, "_fields"):
         return {"named": pack([kind.__name__, " ".join(value._fields), *value], other)}
     for base in [kind] if kind in _KINDS else _KINDS:

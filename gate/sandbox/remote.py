@@ -28,6 +28,8 @@ class Remote:
         # Stays set, so that a test cannot pass by swallowing the exception.
         self.ended: Ended | None = None
         self.requests = 0
+        # The code's arrays arrive as lists, whose `==` is that of values.
+        self.got_array = False
         self.last_call: tuple[Proxy, tuple[Any, ...], Answer] | None = None
 
     def ask(self, action: str, *operands: Any) -> Answer:
@@ -77,6 +79,9 @@ class Remote:
     def _import(self, tag: str, parts: list[Any]) -> Any:
         if tag == "exception":
             return _exception(*parts)
+        if tag == "array":
+            self.got_array = True
+            return parts[1]
         handle = int(parts[0])
         if tag == "coroutine":
             return self._awaited(Proxy(self, handle, "coroutine"))
@@ -193,7 +198,8 @@ class Proxy:
 
 def _update(ours: Any, theirs: Any) -> None:
     """Repeats on the test's own list, dict or set what the code did to its copy."""
-    if isinstance(ours, list | bytearray) and isinstance(theirs, type(ours)):
+    is_array = type(ours).__name__ == "ndarray" and isinstance(theirs, list)
+    if is_array or (isinstance(ours, list | bytearray) and isinstance(theirs, type(ours))):
         ours[:] = theirs
     elif isinstance(ours, dict | set) and isinstance(theirs, dict | set):
         ours.clear()

@@ -3,6 +3,7 @@
 A fork of it starts several times faster than a new interpreter, and its memory holds no secret.
 """
 
+import ctypes
 import gc
 import importlib
 import os
@@ -22,6 +23,7 @@ MAX_FILE_BYTES = 16 * 2**20
 MAX_OPEN_FILES = 32
 _USUAL_IMPORTS = ("bisect", "copy", "heapq", "itertools", "math", "re", "string", "typing")
 _CHANNEL = 3
+_SET_CHILD_SUBREAPER = 36
 
 
 def main() -> None:
@@ -31,9 +33,12 @@ def main() -> None:
     del sys.path[0]  # where gate itself was found
     isolation, obstacle = None, "it is switched off"
     try:
-        isolation = Isolation(scratch, packages, hidden) if isolate else None
+        python = [*sys.path, f"{sys.base_prefix}/lib", *packages]
+        isolation = Isolation(scratch, python, hidden) if isolate else None
     except OSError as error:
         obstacle = str(error)
+    if sys.platform == "linux":  # a command's orphans then come to us, and can be waited for
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     for name in _USUAL_IMPORTS:
         importlib.import_module(name)
     site.setquit()
@@ -77,6 +82,9 @@ def _become(
         link, output = descriptors
         for source, target in ((output, 1), (output, 2), (link, _CHANNEL)):
             os.dup2(source, target)
+        channel = Channel(socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, _CHANNEL))
+        if role == "command":
+            importlib.import_module("gate.sandbox.supervisor").serve(channel, bool(isolation))
         if isolation:
             isolation.apply()
         os.closerange(_CHANNEL + 1, 1024)
@@ -88,7 +96,6 @@ def _become(
         ):
             with suppress(ValueError):  # lower already, or unknown to macOS
                 resource.setrlimit(kind, (most, most))
-        channel = Channel(socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, _CHANNEL))
         if tester:
             tester.serve(channel, packages)
         Worker(channel, packages).serve()
@@ -100,7 +107,11 @@ def _end(pid: int) -> int:
     for kill in (os.kill, os.killpg):
         with suppress(ProcessLookupError, PermissionError):
             kill(pid, SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-pid, 0)
+    return code
 
 
 def _remove(paths: list[str]) -> None:

@@ -17,7 +17,7 @@ TICK_S = 0.05
 TESTER_MEMORY_MB = 4096
 PACKAGE = Path(__file__).resolve().parent.parent
 _START = "import sys; sys.path.insert(0, sys.argv.pop()); import gate.sandbox.server as s; s.main()"
-_ENVIRONMENT = {
+ENVIRONMENT = {
     # The same order of sets in every run. `-I` would ignore it.
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
@@ -39,16 +39,18 @@ class Child(NamedTuple):
 class Slot:
     def __init__(self, packages: list[str], hidden: list[str], isolate: bool) -> None:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="gate-sandbox-"))
-        self.output = tempfile.TemporaryFile("ab", buffering=0)  # noqa: SIM115
+        self.output = tempfile.TemporaryFile("w+b", buffering=0)  # noqa: SIM115
         self.tester: Child | None = None
+        # The room that a repository's own files take in the scratch folder.
+        self.given_bytes = 0
         ours, theirs = socket.socketpair()
-        libraries = {name: v for name, v in os.environ.items() if name == "LD_LIBRARY_PATH"}
+        self.libraries = {name: v for name, v in os.environ.items() if name == "LD_LIBRARY_PATH"}
         with theirs:
             self._server = subprocess.Popen(
                 [sys.executable, "-S", "-s", "-P", "-B", "-c", _START, str(PACKAGE.parent)],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                env=_ENVIRONMENT | libraries,
+                env=ENVIRONMENT | self.libraries,
                 cwd="/",
                 start_new_session=True,
             )
@@ -93,7 +95,13 @@ class Slot:
         finally:
             child.channel.link.close()
 
+    def clear_output(self) -> None:
+        """Every child shares the file's position, so that must go back too."""
+        self.output.seek(0)
+        self.output.truncate()
+
     def clean(self) -> None:
+        self.given_bytes = 0
         if os.listdir(self.scratch):  # noqa: PTH208
             self._ask(["clean", 0])
 

@@ -110,3 +110,88 @@ GUARDED: dict[str, tuple[int, int]] = {
     "prlimit64": (302, 261),
     "socketpair": (53, 199),
 }
+
+# A test command also starts programs, waits for them, and uses files as build tools do. It can
+# never leave its process group, by which its processes are counted and killed.
+FREE_FOR_COMMANDS: dict[str, tuple[int, int | None]] = {
+    "fork": (57, None),
+    "vfork": (58, None),
+    "execve": (59, 221),
+    "execveat": (322, 281),
+    "wait4": (61, 260),
+    "waitid": (247, 95),
+    "arch_prctl": (158, None),
+    "set_tid_address": (218, 96),
+    "getrlimit": (97, 163),
+    "getpgrp": (111, None),
+    "getpgid": (121, 155),
+    "getsid": (124, 156),
+    "getgroups": (115, 158),
+    "getresuid": (118, 148),
+    "getresgid": (120, 150),
+    "getpriority": (140, 141),
+    "getcpu": (309, 168),
+    "sched_getparam": (143, 121),
+    "sched_getscheduler": (145, 120),
+    "membarrier": (324, 283),
+    "mincore": (27, 232),
+    "msync": (26, 227),
+    "rt_sigsuspend": (130, 133),
+    "rt_sigtimedwait": (128, 137),
+    "rt_sigpending": (127, 136),
+    "timer_create": (222, 107),
+    "timer_settime": (223, 110),
+    "timer_delete": (226, 111),
+    "timerfd_create": (283, 85),
+    "timerfd_settime": (286, 86),
+    "epoll_create": (213, None),
+    "creat": (85, None),
+    "truncate": (76, 45),
+    "link": (86, None),
+    "linkat": (265, 37),
+    "symlink": (88, None),
+    "symlinkat": (266, 36),
+    "flock": (73, 32),
+    "statfs": (137, 43),
+    "fstatfs": (138, 44),
+    "fadvise64": (221, 223),
+    "preadv": (295, 69),
+    "pwritev": (296, 70),
+    "sendfile": (40, 71),
+    "splice": (275, 76),
+    "copy_file_range": (326, 285),
+    "sendmsg": (46, 211),
+    "setsockopt": (54, 208),
+    "shutdown": (48, 210),
+}
+GUARDED_FOR_COMMANDS: dict[str, tuple[int, int]] = {
+    "prctl": (157, 167),
+    "utimensat": (280, 88),
+}
+# Allowed where Landlock keeps a signal inside the sandbox.
+SIGNALS: dict[str, tuple[int, int | None]] = {
+    "kill": (62, 129),
+    "tkill": (200, 130),
+    "tgkill": (234, 131),
+}
+# Landlock does not guard these, and copying a file fails without them. So they succeed, and do
+# nothing.
+IGNORED: dict[str, tuple[int, int | None]] = {
+    "chmod": (90, None),
+    "fchmod": (91, 52),
+    "fchmodat": (268, 53),
+    "chown": (92, None),
+    "fchown": (93, 55),
+    "lchown": (94, None),
+    "fchownat": (260, 54),
+}
+# Answered as by a file system that lacks them, which programs are ready for.
+UNSUPPORTED: dict[str, tuple[int, int | None]] = {
+    "getxattr": (191, 8),
+    "lgetxattr": (192, 9),
+    "fgetxattr": (193, 10),
+    "listxattr": (194, 11),
+    "llistxattr": (195, 12),
+    "flistxattr": (196, 13),
+    "fallocate": (285, 47),
+}

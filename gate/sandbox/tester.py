@@ -1,9 +1,9 @@
 """Runs a suite's test scripts in a sandbox of their own, from which they call the code.
 
-Each top-level `assert` or call is a test, as is each `test*` function and unittest method.
+Each top-level `assert` or call is a test, as is each `test*` function, and each such method
+of a unittest class or a `Test*` class.
 """
 
-import ast
 import builtins
 import importlib
 import random
@@ -11,14 +11,14 @@ import reprlib
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
-from types import CodeType, CoroutineType, FunctionType, SimpleNamespace
-from typing import Any, NamedTuple
+from functools import partial
+from types import CoroutineType, FunctionType, SimpleNamespace
+from typing import Any
 
 from gate.sandbox.channel import Channel, Ended
 from gate.sandbox.remote import Remote, Unsendable
+from gate.sandbox.scripts import FILE, NEEDS_COMMAND, Script, compiled
 
-_FILE = "<tests>"
 # A script that imports no more than these, and sets no attribute, leaves nothing behind.
 _STATELESS = frozenset(
     "collections copy functools itertools math operator random re string typing".split()  # noqa: SIM905
@@ -26,14 +26,6 @@ _STATELESS = frozenset(
 _brief = reprlib.Repr()
 _brief.maxlist = _brief.maxtuple = _brief.maxdict = _brief.maxset = 20
 _brief.maxstring = _brief.maxother = 120
-
-
-class _Script(NamedTuple):
-    # Each statement, with its text if it is a test.
-    steps: list[tuple[CodeType, str]]
-    lines: list[str]
-    imports: set[str]
-    sets_attributes: bool
 
 
 class _Broken(Exception):
@@ -46,7 +38,7 @@ def serve(channel: Channel, packages: list[str]) -> None:
         source, modules = channel.receive(descriptors=1)
         with socket.socket(fileno=channel.descriptors[0]) as link:
             link.setblocking(True)
-            script, results = _compiled(source), 0
+            script, results = compiled(source), 0
             try:
                 for name, failure in _Run(script, modules, Remote(Channel(link))).results():
                     channel.send(["result", name, failure])
@@ -56,27 +48,6 @@ def serve(channel: Channel, packages: list[str]) -> None:
                 broken = str(error)
         reusable = not script.sets_attributes and script.imports <= _STATELESS | set(modules)
         channel.send(["end", broken, reusable])
-
-
-@lru_cache(maxsize=2000)
-def _compiled(source: str) -> _Script:
-    tree, steps = ast.parse(source), []
-    for statement in tree.body:
-        is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
-        is_test = isinstance(statement, ast.Assert) or (is_call and _is_check(statement))
-        code = compile(ast.Module([statement], []), _FILE, "exec", dont_inherit=True)
-        if not (is_call and ast.unparse(statement).startswith("unittest.main(")):
-            steps.append((code, ast.unparse(statement) if is_test else ""))
-    nodes = list(ast.walk(tree))
-    imports = {a.name for n in nodes if isinstance(n, ast.Import) for a in n.names}
-    imports |= {n.module or "" for n in nodes if isinstance(n, ast.ImportFrom)}
-    stores = any(isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load) for n in nodes)
-    return _Script(steps, source.split("\n"), {name.partition(".")[0] for name in imports}, stores)
-
-
-def _is_check(statement: Any) -> bool:
-    """`check(f)` is a test. `cart.add(1)` only prepares one."""
-    return isinstance(statement.value.func, ast.Name) and statement.value.func.id != "print"
 
 
 class _Names(dict[str, Any]):
@@ -113,35 +84,63 @@ class _Names(dict[str, Any]):
 
 
 class _Run:
-    def __init__(self, script: _Script, modules: list[str], remote: Remote) -> None:
+    def __init__(self, script: Script, modules: list[str], remote: Remote) -> None:
         self._script, self._remote = script, remote
         self._names = {"__name__": "tests", "__builtins__": _Names(remote, modules)}
 
     def results(self) -> Iterator[tuple[str, str]]:
+        if self._script.obstacle:
+            raise _Broken(f"{self._script.obstacle}, {NEEDS_COMMAND}")
         random.seed(0)
-        for code, text in self._script.steps:
+        # Taken as they come, since a later test of the same name would hide an earlier one.
+        defined = []
+        for code, text, name in self._script.steps:
             failure = self._attempt(partial(exec, code, self._names))
             if text or failure:
                 yield text or "the set-up", failure
             if failure and not text:
                 return
+            defined += [(name, self._names[name])] if name else []
+        for name in ("setUpModule", "setup_module"):
+            if failure := self._attempt(partial(_hook, self._names.get(name))):
+                yield "the set-up", failure
+                return
+        seen = {id(value) for _, value in defined}
+        others = [each for each in self._names.items() if id(each[1]) not in seen]
+        for name, value in (*defined, *others):
+            for title, test in self._tests_in(name, value):
+                yield title, self._attempt(test)
+
+    def _tests_in(self, name: str, value: Any) -> Iterator[tuple[str, Callable[[], Any]]]:
         unittest = sys.modules.get("unittest")
-        for name, value in list(self._names.items()):
-            if isinstance(value, FunctionType) and name.startswith("test"):
-                yield name, self._attempt(value)
-            elif unittest and isinstance(value, type) and issubclass(value, unittest.TestCase):
-                for method in unittest.defaultTestLoader.getTestCaseNames(value):
-                    yield f"{name}.{method}", self._attempt(partial(_run_unittest, value(method)))
+        if isinstance(value, FunctionType) and name.startswith("test"):
+            hooks = map(self._names.get, ("setup_function", "teardown_function"))
+            yield name, partial(_between, value, *hooks)
+        elif not isinstance(value, type):
+            return
+        elif unittest and issubclass(value, unittest.TestCase):
+            for method in unittest.defaultTestLoader.getTestCaseNames(value):
+                yield f"{name}.{method}", partial(_run_unittest, value(method))
+        elif name.startswith("Test") and value.__module__ == "tests":
+            for member in dir(value):
+                if member.startswith("test") and callable(getattr(value, member)):
+                    yield f"{name}.{member}", partial(_run_method, value, member)
+                elif member.startswith("Test"):
+                    yield from self._tests_in(f"{name}.{member}", getattr(value, member))
 
     def _attempt(self, test: Callable[[], Any]) -> str:
-        self._remote.last_call, failure = None, ""
+        self._remote.last_call, self._remote.got_array, failure = None, False, ""
         try:
-            if isinstance(outcome := test(), CoroutineType):
-                importlib.import_module("asyncio").run(outcome)
+            _finish(test())
         except Ended:
             pass
         except BaseException as error:
             failure = self._explain(error)
+            if type(error).__name__ in ("Skipped", "SkipTest") and not _is_the_codes(error):
+                raise _Broken(f"it skips a test, {NEEDS_COMMAND}") from None
+            misused = isinstance(error, AttributeError | TypeError) and not _is_the_codes(error)
+            if misused and self._remote.got_array:
+                raise _Broken(f"it uses the code's numpy array as one, {NEEDS_COMMAND}") from None
             innocent = not self._remote.requests and not isinstance(error, AssertionError)
             if innocent or isinstance(error, Unsendable):
                 raise _Broken(failure) from None
@@ -151,7 +150,7 @@ class _Run:
     def _explain(self, error: BaseException) -> str:
         line, trace = "", error.__traceback__
         while trace:
-            if trace.tb_frame.f_code.co_filename == _FILE:
+            if trace.tb_frame.f_code.co_filename == FILE:
                 line = self._script.lines[trace.tb_lineno - 1].strip()
             trace = trace.tb_next
         text = " ".join(str(vars(error).get("_gate_text", error))[:500].split())
@@ -167,6 +166,37 @@ class _Run:
         return "; ".join(filter(None, parts)) or raised
 
 
+def _is_the_codes(error: BaseException) -> bool:
+    return "_gate_text" in vars(error)
+
+
+def _finish(outcome: Any) -> None:
+    if isinstance(outcome, CoroutineType):
+        importlib.import_module("asyncio").run(outcome)
+
+
+def _hook(function: Any, subject: Any = None) -> None:
+    """pytest gives a set-up its test, if it has a parameter for that."""
+    if function:
+        takes = function.__code__.co_argcount - hasattr(function, "__self__")
+        function(*[subject][:takes])
+
+
+def _between(test: Callable[[], Any], before: Any, after: Any) -> None:
+    _hook(before, test)
+    try:
+        _finish(test())
+    finally:
+        _hook(after, test)
+
+
+def _run_method(kind: type, name: str) -> None:
+    _hook(getattr(kind, "setup_class", None), kind)
+    owner = kind()
+    hooks = (getattr(owner, hook, None) for hook in ("setup_method", "teardown_method"))
+    _between(getattr(owner, name), *hooks)
+
+
 def _run_unittest(case: Any) -> None:
     """Raises what the test did. One that is skipped has not passed."""
     unittest, errors = sys.modules["unittest"], []
@@ -176,5 +206,8 @@ def _run_unittest(case: Any) -> None:
     unittest.TestSuite([case]).run(result)
     if errors:
         raise errors[0]
+    method = getattr(case, case.id().rpartition(".")[2])
+    if any(getattr(each, "__unittest_skip__", False) for each in (case, method)):
+        raise unittest.SkipTest
     if result.skipped or result.unexpectedSuccesses:
         raise AssertionError("the test did not run as it should")

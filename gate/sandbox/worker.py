@@ -48,14 +48,11 @@ class Worker:
             changed = after
         self._channel.send(["done", value, error, changed, list(self._lines)])
 
-    def load(self, files: dict[str, str], main: str | None, packages: bool) -> None:
+    def load(
+        self, files: dict[str, str], main: str | None, packages: bool, roots: list[str] | None
+    ) -> None:
         sys.path += self._packages if packages else []
-        if list(files) != [main]:
-            for path, text in files.items():
-                os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-                with open(path, "w", encoding="utf-8") as file:
-                    file.write(text)
-            sys.path.insert(0, os.getcwd())
+        sys.path[:0] = map(os.path.abspath, roots or ())
         if main:
             self._main.__name__ = main.removesuffix(".py").replace("/", ".")
             self._main.__file__, self._main.__package__ = (
@@ -122,9 +119,18 @@ class Worker:
                 raise getattr(builtins, error)(value)
             return value
 
+        if tag == "array":
+            return _array(*parts)
         if tag == "range":
             return range(*parts)
         return self._objects[parts[0]] if tag == "yours" else callback
+
+
+def _array(dtype: str, items: Any) -> Any:
+    try:
+        return importlib.import_module("numpy").array(items, dtype)
+    except ImportError:  # the task declares no packages
+        return items
 
 
 def _finish(coroutine: Any) -> Any:

@@ -218,7 +218,7 @@ def test_a_faulty_task_is_refused_before_any_call(bench, server, case, options, 
 
 def test_validate_wants_the_starter_and_faulty_replies_to_fail(bench):
     bench.setup([code_case({"reference": RIGHT}, tests="assert f()", starter=WRONG)])
-    assert "its starter is not caught" in bench.refusal("validate")
+    assert "the code before any edit is not caught" in bench.refusal("validate")
 
 
 def test_the_four_results_of_a_contract_stay_apart(bench, server):

@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from gate.targets.own_tests.outages import is_outage
+from gate.tool_reports.outages import is_outage
 
 COPY = ["sh", "tool.sh", "{report}"]
 

@@ -40,6 +40,10 @@ def test_every_escape_and_forgery_is_stopped_and_would_work_otherwise():
     assert conformance.faults() == []
 
 
+def test_the_same_escapes_are_stopped_under_a_test_command():
+    assert conformance.command_faults() == []
+
+
 RUNAWAYS = {
     "while True: pass": "took longer than 1 s",
     "import time; time.sleep(100)": "took longer than 1 s",
@@ -191,3 +195,9 @@ def test_the_numbers_are_those_of_the_kernels_headers(column, header):
     ours = {name: both[column] for name, both in (syscalls.FREE | syscalls.GUARDED).items()}
     known = {name: number for name, number in ours.items() if number is not None}
     assert known == {name: numbers[name] for name in known}
+
+
+def test_what_one_reply_prints_does_not_count_against_the_next(bench):
+    talkative = "def f():\n    print('x' * 3 * 2**20, flush=True)\n    return 1"
+    trials = bench.answer(code_case(tests="assert f() == 1"), *[talkative] * 4, concurrency=1)
+    assert [trial["status"] for trial in trials] == ["pass"] * 4

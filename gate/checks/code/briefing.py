@@ -1,26 +1,27 @@
 """What the model is told of a code task: the files, the form of the reply, and, last, what it
 must not do. Tests, oracles and the reference are never part of it."""
 
-import ast
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
+from gate.checks.code.showing import shown_files
 from gate.checks.code.task import Task
 from gate.coding.hazards import DOINGS
-from gate.coding.syntax import Function, definitions, tree_of
 from gate.model.text import fenced, listing, quote
 
 _ALL = 1000
+_MOST_NAMES = 200
 
 
 def brief(task: Task, short: bool) -> list[str]:
-    """With `short`, a file that may not be edited is cut to its signatures."""
-    files = []
-    for path, text in task.given.items():
-        outlined = short and not any(fnmatchcase(path, each) for each in task.writable)
-        if not outlined or (text := _outline(text)):
-            language = "python" if path.endswith(".py") else ""
-            files.append(f"### {path}\n{fenced(text.rstrip(), language)}")
+    shown = shown_files(task, short)
+    files = [
+        f"### {path}\n{fenced(text.rstrip(), 'python' * path.endswith('.py'))}"
+        for path, text in shown.texts.items()
+    ]
+    if shown.outlined:
+        files.append(f"The bodies of functions are left out of {listing(shown.outlined, _ALL)}.")
+    if shown.left_out and not short:
+        files.append(f"There is no room to show {listing(shown.left_out, _MOST_NAMES)}.")
     if task.repository:
         form = (
             "Give each file that you change or add in full, in a fenced block under a line with "
@@ -36,21 +37,14 @@ def brief(task: Task, short: bool) -> list[str]:
     ]
 
 
-def _outline(source: str) -> str:
-    lines = []
-    for name, node in definitions(tree_of(source)).items():
-        if isinstance(node, Function) and not name.rpartition(".")[2].startswith("_"):
-            lines.append(f"def {name}({ast.unparse(node.args)}): ...")
-        elif isinstance(node, ast.ClassDef):
-            lines.append(f"class {name}: ...")
-    return "\n".join(lines)
-
-
 def _prohibitions(task: Task) -> Iterator[str]:
     if task.writable != ("*",):
         yield f"Do not write any file but {listing(task.writable, _ALL)}."
     sources = ["the standard library", *["the repository"] * bool(task.repository)]
-    yield f"Import only from {' and '.join([*sources, *map(quote, task.packages)])}."
+    if task.test_command:
+        yield "Do not change a test that is there, or the config of the tests. Add no dependency."
+    else:
+        yield f"Import only from {' and '.join([*sources, *map(quote, task.packages)])}."
     if doings := [doing for hazard, doing in DOINGS.items() if hazard not in task.allow]:
         yield f"Do not {', or '.join(doings)}."
     if task.keep_signatures:

@@ -1,16 +1,18 @@
 """The `code` check: finds the code in a reply, holds it to its contract and runs its tests."""
 
+from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 
 from gate.checks.code import dynamic, static
 from gate.checks.code.briefing import brief
-from gate.checks.code.lookup import is_installed
-from gate.checks.code.reading import best_of, readings_of
+from gate.checks.code.lookup import modules_of
+from gate.checks.code.reading import NO_CHANGE, best_of, readings_of
 from gate.checks.code.task import Task
 from gate.coding.rules import Change
-from gate.coding.syntax import Unusable, describe, parse
+from gate.coding.syntax import Unusable, describe, parse, parses
 from gate.model.check import Exchange
+from gate.model.replies import Reply
 from gate.model.sandbox import Sandbox
 from gate.model.text import clip, quote
 from gate.model.trials import CheckResult, Part
@@ -20,7 +22,7 @@ _NOT_RUN = Part(False)
 
 
 class Code(Task):
-    """The reply is Python that keeps to the task's rules and passes its tests in the sandbox."""
+    """The reply is code that keeps to the task's rules and passes its tests in the sandbox."""
 
     digest_name = "Code"
     sees_cut_off: ClassVar[bool] = True
@@ -30,7 +32,7 @@ class Code(Task):
 
     def prepare(self, sandbox: Sandbox) -> None:
         for package in self.packages:
-            if not is_installed(package, sandbox.package_folders):
+            if not (self.test_command or modules_of(package, tuple(sandbox.package_folders))):
                 raise ValueError(
                     f"the package {quote(package)} is not installed. Install it beside gate"
                 )
@@ -41,6 +43,8 @@ class Code(Task):
 
     @property
     def faulty(self) -> tuple[str, ...]:
+        if self.test_command:
+            return (NO_CHANGE,)
         return (self.starter.text,) if self.starter else ()
 
     @property
@@ -52,10 +56,14 @@ class Code(Task):
             found = readings_of(self, exchange)
         except Unusable as unusable:
             return await self.assess(unusable, None)
-        return await best_of(found, partial(self.assess, sandbox=exchange.sandbox))
+        assess = partial(self.assess, sandbox=exchange.sandbox, reference=exchange.reference)
+        return await best_of(found, assess)
 
     async def assess(
-        self, found: dict[str, str] | Unusable, sandbox: Sandbox | None
+        self,
+        found: dict[str, str] | Unusable,
+        sandbox: Sandbox | None,
+        reference: str | None = None,
     ) -> CheckResult:
         parts = dict.fromkeys(self.parts, _NOT_RUN)
         if isinstance(found, Unusable):
@@ -64,7 +72,7 @@ class Code(Task):
         written = {path: change.after[path] for path in change.paths if path in change.after}
         parts |= {
             "complete": Part(True),
-            "compiles": _compiles(written if self.repository else {self.file: found[self.file]}),
+            "compiles": _compiles(self._to_parse(written, found)),
         }
         if parts["compiles"].passed:
             folders = sandbox.package_folders if sandbox else ()
@@ -75,8 +83,20 @@ class Code(Task):
         if parts["compiles"].passed and parts.get("safe", Part(True)).passed and self.needs_sandbox:
             assert sandbox
             files = dict(change.after) if self.repository else {self.file: change.after[self.file]}
-            parts |= await sandbox.run(partial(dynamic.exercise, self, files))
+            parts |= await dynamic.exercise(self, files, self._files_of(reference), sandbox)
         return _result(parts, written)
+
+    def _to_parse(self, written: dict[str, str], found: dict[str, str]) -> dict[str, str]:
+        if self.test_command:
+            # The project's own Python may be newer than ours.
+            return {p: text for p, text in written.items() if parses(self.given.get(p, ""))}
+        return written if self.repository else {self.file: found[self.file]}
+
+    def _files_of(self, reference: str | None) -> dict[str, str] | None:
+        with suppress(Unusable):
+            if reference and self.test_command:
+                return self.files_in(Exchange([], Reply(reference)))
+        return None
 
     def files_in(self, exchange: Exchange) -> dict[str, str]:
         """All the files as they stand after this reply. Raises Unusable."""

@@ -57,7 +57,9 @@ class Duel:
     def run(self, open_box: OpenBox, box: Box, program: Program) -> Part:
         with ExitStack() as stack:
             own = (
-                structs.replace(program, files={"oracle.py": each.text}, main="oracle.py")
+                structs.replace(
+                    program, files={"oracle.py": each.text}, main="oracle.py", tree=None
+                )
                 for each in self._spec.oracles
             )
             self._oracles, self._box = [stack.enter_context(open_box(each)) for each in own], box

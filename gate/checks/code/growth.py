@@ -33,7 +33,7 @@ class Growth(Options):
     def run(self, open_box: OpenBox, box: Box, program: Program, function: str) -> Part:
         sizes = (self.n, FACTOR * self.n)
         with open_box(
-            structs.replace(program, files={"make.py": self.source}, main="make.py")
+            structs.replace(program, files={"make.py": self.source}, main="make.py", tree=None)
         ) as maker:
             times: dict[int, list[float]] = {size: [] for size in sizes}
             for size in sizes:

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import metadata
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -29,16 +30,28 @@ _NOT_IMPORTED = {
 
 class Lookup:
     def __init__(
-        self, files: Mapping[str, str], packages: Sequence[str], folders: Sequence[str]
+        self, files: Mapping[str, str], packages: Sequence[str] | None, folders: Sequence[str]
     ) -> None:
-        self._modules = {module_name(p): text for p, text in files.items() if p.endswith(".py")}
-        self._packages, self._folders = packages, tuple(folders)
+        """`packages` is None where the project's own interpreter decides what there is."""
+        modules = {module_name(p): text for p, text in files.items() if p.endswith(".py")}
+        self._modules = modules | {
+            name.removeprefix("src."): text for name, text in modules.items()
+        }
+        self._folders, self._is_open = tuple(folders), packages is None
+        self._packages = {
+            name for each in packages or () for name in modules_of(each, self._folders) or [each]
+        }
         self.own = {name.partition(".")[0] for name in self._modules}
+
+    def allows(self, root: str) -> bool:
+        return self._is_open or root in {*sys.stdlib_module_names, *self._packages, *self.own}
 
     def exists(self, name: str) -> bool | None:
         root = name.partition(".")[0]
         if root in self.own:
             return self._in_repository(name)
+        if self._is_open:
+            return None
         if root in sys.stdlib_module_names:
             return _in_standard_library(name)
         if root in self._packages:
@@ -85,8 +98,14 @@ def _in_standard_library(name: str) -> bool | None:
     return True
 
 
-def is_installed(package: str, folders: Sequence[str]) -> bool:
-    return PathFinder.find_spec(package, list(folders)) is not None
+@cache
+def modules_of(package: str, folders: tuple[str, ...]) -> list[str]:
+    """What it is imported as, given that name or the one that it is installed by."""
+    if PathFinder.find_spec(package, list(folders)):
+        return [package]
+    installed = metadata.distributions(name=package, path=list(folders))
+    tops = {file.parts[0].partition(".")[0] for each in installed for file in each.files or ()}
+    return sorted(name for name in tops if name.isidentifier() and name != "__pycache__")
 
 
 @cache

@@ -12,11 +12,16 @@ from gate.coding.syntax import Unusable
 from gate.model.check import Exchange
 from gate.model.trials import REPAIR_OPENING, CheckResult
 
+# A reply that leaves the repository as it is.
+NO_CHANGE = "*** Begin Patch\n*** End Patch"
+
 
 def readings_of(task: Task, exchange: Exchange) -> list[Files]:
     """All the files as they may stand after this reply, the likeliest first. Raises Unusable."""
     if exchange.reply.cut_off:
         raise Unusable("was cut off by the token limit")
+    if exchange.text == NO_CHANGE:
+        return [task.given]
     return readings(task.given, list(_answers(exchange)), _reader(task), task.writable)
 
 

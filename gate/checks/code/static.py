@@ -1,10 +1,9 @@
 """The parts of a code task's result that need nothing to be run."""
 
-import sys
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from statistics import fmean
 
+from gate.checks.code.layout import tampering
 from gate.checks.code.lookup import Lookup
 from gate.checks.code.task import Task
 from gate.coding import heuristics, rules
@@ -44,7 +43,7 @@ def inspect(task: Task, change: Change, package_folders: Sequence[str]) -> dict[
     idle = {"complete": IDLE} if change.is_idle else {}
     if task.plain:
         return idle
-    lookup = Lookup(change.after, task.packages, package_folders)
+    lookup = Lookup(change.after, None if task.test_command else task.packages, package_folders)
     signatures = rules.broken_signatures(change) if task.keep_signatures else ()
     faults = {
         "scope": _out_of_scope(task, change, lookup),
@@ -82,12 +81,13 @@ def _part(name: str, faults: Iterable[str], score: float | None = None) -> Part:
 
 def _out_of_scope(task: Task, change: Change, lookup: Lookup) -> Iterable[str]:
     for path in change.paths:
-        if not any(fnmatchcase(path, pattern) for pattern in task.writable):
+        if not task.may_write(path):
             yield f"writes {quote(path)}, which it may not"
-    allowed = {*sys.stdlib_module_names, *task.packages, *lookup.own}
+    for path in tampering(task, list(change.paths)):
+        yield f"changes {quote(path)}, which is part of the tests"
     for path, tree in change.trees.items():
         for _, name, _ in imports(tree, path):
-            if (root := name.partition(".")[0]) not in allowed:
+            if not lookup.allows(root := name.partition(".")[0]):
                 yield f"imports {quote(root)}, which is not declared"
 
 

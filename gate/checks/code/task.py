@@ -1,7 +1,9 @@
 """The options of the `code` check: what the model is given, and what it is held to."""
 
+import os
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from gate.checks.code.calls import Call
 from gate.checks.code.differential import Differential
@@ -14,6 +16,12 @@ from gate.model.options import AtLeastOne, Folder, Positive, Source
 from gate.model.text import quote, suggestion
 
 Tests = tuple[Source | Call, ...]
+MAX_EDITABLE_CHARS = 2_000_000
+COMMAND_TIMEOUT_S = 120
+
+
+class _Default(int):
+    """Tells a limit that was left out from the same number written out."""
 
 
 class Task(Check):
@@ -30,6 +38,8 @@ class Task(Check):
     edge_tests: Tests = ()
     # These decide too, but the model is never told that they fail.
     hidden_tests: Tests = ()
+    # The repository's own tests, as a shell line. It also runs the `hidden_tests` that lie there.
+    test_command: str = ""
     differential: Differential | None = None
     growth: Growth | None = None
     compare: Comparison = Comparison()
@@ -48,12 +58,17 @@ class Task(Check):
     # As public benchmarks do it: nothing is added to the prompt, the reply may continue the
     # starter, and the tests alone decide.
     plain: bool = False
-    timeout_s: Positive = 10
+    timeout_s: Positive = _Default(10)
     memory_mb: AtLeastOne = 1024
 
     def __post_init__(self) -> None:
         if self.repository and self.starter:
             raise ValueError("has both a `starter` and a `repository`. Keep one")
+        if self.test_command and not self.repository:
+            raise ValueError("`test_command` needs a `repository` to run in")
+        editable = (text for path, text in self.given.items() if self.may_write(path))
+        if sum(map(len, editable)) > MAX_EDITABLE_CHARS:
+            raise ValueError("has more code than fits a prompt. Name the files under `editable`")
         if not re.fullmatch(r"(\w+/)*\w+\.py", self.file):
             raise ValueError(
                 f"`file`: {quote(self.file)} is no module. Write it like `solution.py`"
@@ -91,7 +106,9 @@ class Task(Check):
 
     @property
     def groups(self) -> dict[str, Tests]:
-        groups = {"basic": self.tests, "edge": self.edge_tests, "hidden": self.hidden_tests}
+        """The tests that our own runner runs."""
+        hidden = tuple(t for t in self.hidden_tests if not (self.test_command and self._path_of(t)))
+        groups = {"basic": self.tests, "edge": self.edge_tests, "hidden": hidden}
         return {name: tests for name, tests in groups.items() if tests}
 
     @property
@@ -102,15 +119,40 @@ class Task(Check):
 
     @property
     def given(self) -> dict[str, str]:
-        """The files as the model gets them."""
+        """The files that the model may be shown, and that its edits are laid over."""
         if self.repository:
-            return self.repository.files
+            withheld = self.withheld
+            return {p: text for p, text in self.repository.files.items() if p not in withheld}
         return {self.file: self.starter.text} if self.starter else {}
 
     @property
     def writable(self) -> tuple[str, ...]:
         return (self.editable or ("*",)) if self.repository else (self.file,)
 
+    def may_write(self, path: str) -> bool:
+        return any(fnmatchcase(path, pattern) for pattern in self.writable)
+
+    @property
+    def withheld(self) -> set[str]:
+        """The repository's files that are hidden tests or oracles."""
+        oracles = self.differential.oracles if self.differential else ()
+        return set(filter(None, map(self._path_of, (*self.hidden_tests, *oracles))))
+
+    def _path_of(self, test: Source | Call) -> str:
+        if not (self.repository and isinstance(test, Source) and test.file):
+            return ""
+        path = os.path.relpath(test.file.resolve(), self.repository.path.resolve())
+        return path if path in self.repository.contents else ""
+
+    @property
+    def command_group(self) -> str:
+        """A command's output may quote any test, so with hidden ones none of it is fed back."""
+        return "hidden" if any(map(self._path_of, self.hidden_tests)) else "basic"
+
+    @property
+    def command_timeout_s(self) -> float:
+        return COMMAND_TIMEOUT_S if isinstance(self.timeout_s, _Default) else self.timeout_s
+
     @property
     def needs_sandbox(self) -> bool:
-        return bool(self.groups or self.differential or self.growth)
+        return bool(self.test_command or self.groups or self.differential or self.growth)

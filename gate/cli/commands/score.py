@@ -61,7 +61,8 @@ async def _score(
             if record.approved == submission.hash:
                 task = _only(tasks[record.case][1], group)
                 try:
-                    result = await task.assess(submission.files_for(task), session.sandbox)
+                    files, reference = submission.files_for(task), tasks[record.case][0].reference
+                    result = await task.assess(files, session.sandbox, reference)
                 except BrokenTest as broken:
                     raise GateError(
                         tasks[record.case][0].place, str(broken), "Mend the test"

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from gate.cli import console
 from gate.cli.flags import project_of
-from gate.model.text import counted, points
+from gate.model.text import counted, listing, points
 from gate.pipeline.validation import validate_project
 from gate.reports.terminal import table, wrapped
 
@@ -37,6 +37,7 @@ def main(arguments: Namespace) -> int:
         "further turns and "
         "a judge add calls of their own.",
     ]
+    lines += (f"For {listing(ids, 3)} the model gets {text}" for text, ids in found.sent.items())
     if found.references or found.faulty:
         lines.append(
             f"{counted(found.references, 'reference passes', 'references pass')}, and "

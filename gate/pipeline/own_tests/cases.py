@@ -14,7 +14,7 @@ from gate.model.suite import Suite
 from gate.model.text import quote
 from gate.pipeline.project import Project
 from gate.targets.own_tests.definitions import Definitions
-from gate.targets.own_tests.results import Attempt
+from gate.tool_reports.results import Attempt
 from gate.verdict.baseline import lost_cases
 from gate.verdict.plan import Plan
 from gate.verdict.suite_edits import former_ids

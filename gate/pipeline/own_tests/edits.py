@@ -10,7 +10,7 @@ from gate.model.result import Note
 from gate.model.text import counted, listing, quote
 from gate.pipeline.load import Setup
 from gate.pipeline.moved_config import find_config
-from gate.targets.own_tests.results import Attempt
+from gate.tool_reports.results import Attempt
 from gate.verdict.plan import Plan
 
 

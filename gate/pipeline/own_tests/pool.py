@@ -9,7 +9,7 @@ from gate.model.messages import MessageDict
 from gate.model.trials import CheckResult, Round, Status, Trial
 from gate.pipeline.own_tests.supply import Supply
 from gate.runner.pool import OUTAGES_IN_A_ROW, Pool, TrialKey
-from gate.targets.own_tests.results import Attempt
+from gate.tool_reports.results import Attempt
 
 Work = list[tuple["ToolPool", list[TrialKey]]]
 

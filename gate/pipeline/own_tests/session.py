@@ -21,8 +21,8 @@ from gate.runner.caller import Caller
 from gate.runner.pool import Pool
 from gate.runner.progress import Progress
 from gate.runner.trial import TrialRunner
-from gate.targets.own_tests.results import Attempt
 from gate.targets.own_tests.tool import Tool
+from gate.tool_reports.results import Attempt
 
 
 class ToolSession(Session):

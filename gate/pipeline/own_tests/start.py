@@ -17,8 +17,8 @@ from gate.pipeline.own_tests.supply import Supply
 from gate.pipeline.plan import make_plan
 from gate.pipeline.session import Session
 from gate.runner.progress import Progress
-from gate.targets.own_tests.results import Attempt
 from gate.targets.own_tests.tool import NoResults
+from gate.tool_reports.results import Attempt
 from gate.verdict.plan import Plan
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from gate.model.text import counted
 from gate.runner.caller import Caller
-from gate.targets.own_tests.results import Attempt
 from gate.targets.own_tests.tool import NoResults, Tool
+from gate.tool_reports.results import Attempt
 
 log = logging.getLogger(__name__)
 

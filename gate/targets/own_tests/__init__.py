@@ -1,1 +1,1 @@
-"""Runs a team's own test tool, and reads what it reports."""
+"""Runs a team's own test tool."""

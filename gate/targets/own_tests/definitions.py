@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gate.model.options import Command
 from gate.model.text import digest
-from gate.targets.own_tests.results import Attempt
+from gate.tool_reports.results import Attempt
 
 _MAX_SOURCE_BYTES = 2**22
 _PYTHON = re.compile(r"\s*(?:async\s+)?(?:def|class)\s+(\w+)")

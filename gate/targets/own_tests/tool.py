@@ -21,16 +21,16 @@ from gate.model.options import Command
 from gate.model.own_tests import IDS, PATTERN, REPORT, OwnTestsTarget
 from gate.model.text import clip, digest, printable, quote
 from gate.targets.own_tests.definitions import Modules
-from gate.targets.own_tests.junit import read_junit
-from gate.targets.own_tests.promptfoo import read_promptfoo
-from gate.targets.own_tests.results import (
+from gate.targets.processes import exit_cause
+from gate.tool_reports.junit import read_junit
+from gate.tool_reports.promptfoo import read_promptfoo
+from gate.tool_reports.results import (
     MAX_REPORT_BYTES,
     MAX_TESTS,
     Attempt,
     BadReport,
     Report,
 )
-from gate.targets.processes import exit_cause
 
 MAX_NAME_CHARS = 200
 # Linux takes 128 KiB in one argument.

@@ -47,7 +47,10 @@ def main(framework, entry, file, *questions):
     if framework == "pydantic_ai":
         importlib.import_module(framework).Agent.instrument_all()
     else:
-        # For the Agents SDK this replaces its own exporter, so nothing leaves the machine.
+        if framework == "openai_agents":
+            agents = importlib.import_module("agents")
+            agents.set_trace_processors([])  # its own would send the traces to OpenAI
+            agents.set_tracing_disabled(False)
         module = importlib.import_module(f"openinference.instrumentation.{framework}")
         getattr(module, INSTRUMENTORS[framework])().instrument(tracer_provider=provider)
     ask = getattr(importlib.import_module("shop.support"), entry)

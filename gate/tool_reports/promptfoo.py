@@ -8,8 +8,8 @@ from msgspec import Struct
 from gate.model.options import AtLeastZero, NonNegative
 from gate.model.replies import Reply
 from gate.model.text import as_text, digest
-from gate.targets.own_tests.outages import is_outage
-from gate.targets.own_tests.results import (
+from gate.tool_reports.outages import is_outage
+from gate.tool_reports.results import (
     Attempt,
     BadReport,
     Report,

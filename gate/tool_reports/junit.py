@@ -10,8 +10,8 @@ from msgspec import structs
 
 from gate.model.replies import Reply
 from gate.model.text import quote
-from gate.targets.own_tests.outages import is_outage
-from gate.targets.own_tests.results import (
+from gate.tool_reports.outages import is_outage
+from gate.tool_reports.results import (
     MAX_DEPTH,
     MAX_TESTS,
     Attempt,
