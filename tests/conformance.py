@@ -194,7 +194,7 @@ async def _through_a_command(isolate):
                 tree = Tree({"attempt.py": source.encode()})
                 line = f"{sys.executable} -S attempt.py"
                 done = await sandbox.run_command(CommandRun(line, tree, Path(origin)))
-                refused = "PermissionError" in done.output or "cross-device" in done.output
+                refused = "Permission" in done.output or "cross-device" in done.output
                 assert done.code == 0 or refused, (name, done)
                 through += [name] * (done.output.strip() == "through")
     return through

@@ -4,6 +4,7 @@ import asyncio
 import re
 
 import pytest
+import yaml
 
 from gate.pipeline.project import load_project
 from gate.pipeline.self_test import SelfTest
@@ -49,6 +50,27 @@ def test_each_task_has_a_wrong_solution_that_runs_and_fails_its_tests(name):
         assert any(
             parts["contract"].reason and not parts["contract"].passed for parts in variants
         ), case
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_a_second_answer_to_each_task_passes(bench, server, name):
+    answers = yaml.safe_load((ROOT / f"tests/fixtures/second_answers/{name}.yaml").read_text())
+    config = ROOT / "benchmarks" / name / "gate.yml"
+    project = load_project(config, {})
+    replies = {}
+    for case_id, script in project.scripts(project.cases).items():
+        own = answers[case_id] if isinstance(answers[case_id], list) else [answers[case_id]]
+        replies |= {added[-1]["content"]: text for added, text in zip(script, own, strict=True)}
+    server.answer = lambda seen: replies.get(seen.question, "")
+    ran = bench.gate("run", "--config", config, "--set", "repairs=0")
+    assert (ran.result["pass_rate"], len(ran.trials)) == (1, SIZES[name]), ran.out
+
+
+def test_an_export_with_no_tests_written_fails(bench, server):
+    diff = (ROOT / "benchmarks/repo/references/export-by-discount.diff").read_text()
+    server.script(diff.partition("--- /dev/null")[0])
+    flags = "--config", ROOT / "benchmarks/repo/gate.yml", "--case", "export-by-discount"
+    assert bench.gate("run", *flags).trials[0]["reason"].startswith("hidden")
 
 
 def test_differential_testing_finds_every_wrong_variant_and_shrinks_it():

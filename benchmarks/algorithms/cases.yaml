@@ -10,9 +10,12 @@
       function: max_subarray
       tests:
         - {args: [[-2, 4, -1, 3, -5]], expected: 6}
+      edge_tests:
+        - {args: [[-9000000000000000000000, -8000000000000000000000]], expected: -8000000000000000000000}
+        - {args: [[1, 0, -1, 1, 1]], expected: 2}
       differential:
         args:
-          - {type: array, max_length: 15}
+          - {type: array, max_length: 15, min: -1000000, max: 1000000}
         oracles:
           - |
             def max_subarray(nums):
@@ -32,6 +35,7 @@
   faulty:
     - {replace: "best = run = nums[0]", by: "best, run = 0, nums[0]"}
     - {replace: "nums[1:]", by: "nums"}
+    - {replace: "best = run = nums[0]", by: "best, run = max(-1000, nums[0]), nums[0]"}
 
 - id: lower-bound
   category: arrays
@@ -322,6 +326,9 @@
       compare: {unordered: true}
       tests:
         - {args: [2, [[0, 1]]], expected: [[0, 1]]}
+      edge_tests:
+        - {args: [3, [[0, 2], [1, 2]]], expected: [[0, 2], [1, 2]]}
+        - {args: [1, []], expected: []}
       differential:
         args:
           - {type: graph}

@@ -131,6 +131,7 @@
         - {args: [-1, 100, 250], raises: ValueError}
         - {args: [2, 0, 250], raises: ValueError}
         - {args: [0, 100, 99], raises: ValueError}
+        - {args: [2, 1, 1], expected: [1, 1]}
   reference: |
     MAX_RETRIES = 10
 

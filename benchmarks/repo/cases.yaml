@@ -82,10 +82,31 @@
                 {"event": "export.discount", "orders": 3, "sheets": 2},
                 {"event": "export.discount", "orders": 0, "sheets": 0},
             ]
+
+        def test_a_batch_holds_100_by_default():
+            service = sample_service(*(sample_order(number) for number in range(1, 102)))
+            assert [len(sheet.rows) for sheet in service.export_by_discount(Decimal(0))] == [100, 1]
+
+        def test_its_own_tests_pass_and_notice_a_broken_export():
+            from orders import test_discount_export as own
+            from orders.order_service import OrderService
+
+            def outcomes():
+                kinds = [getattr(own, name) for name in dir(own) if name[0].isupper()]
+                cases = [kind for kind in kinds if hasattr(kind, "assertEqual")]
+                tests = [kind(name) for kind in cases for name in dir(kind) if name[:4] == "test"]
+                return [test.run().wasSuccessful() for test in tests]
+
+            assert set(outcomes()) == {True}
+            export, OrderService.export_by_discount = OrderService.export_by_discount, lambda *_, **__: []
+            assert False in outcomes()
+            OrderService.export_by_discount = export
   reference: references/export-by-discount.diff
   faulty:
     - {replace: ", include_cancelled=False", by: ""}
     - {replace: "(-order.discount, order.id))", by: "(order.discount, order.id), reverse=True)"}
+    # Works, but has no test that runs.
+    - {replace: "+class ExportByDiscount(unittest.TestCase):", by: "+class ExportByDiscount:"}
     # Works, but filters by hand.
     - replace: |
         +        criteria = OrderFilter(min_discount=min_discount, include_cancelled=False)

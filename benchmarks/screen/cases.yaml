@@ -18,6 +18,8 @@
         - {args: [[]], expected: []}
         - {args: [[[1, 4], [4, 5]]], expected: [[1, 5]]}
         - {args: [[[1, 10], [2, 3]]], expected: [[1, 10]]}
+        - {args: [[[6, 8], [1, 2], [3, 4], [2, 3], [7, 7]]], expected: [[1, 4], [6, 8]]}
+        - {args: [[[-5, -3], [-2, 0]]], expected: [[-5, -3], [-2, 0]]}
   reference: |
     def merge_intervals(intervals):
         merged = []
@@ -30,6 +32,7 @@
   faulty:
     - {replace: "max(merged[-1][1], end)", by: "end"}
     - {replace: "start <= merged", by: "start < merged"}
+    - {replace: "sorted(intervals)", by: "sorted(intervals, key=lambda pair: pair[1])"}
 
 - id: balanced-brackets
   category: screen
@@ -51,6 +54,9 @@
         - {args: ["(("], expected: false}
         - {args: [")("], expected: false}
         - {args: ["([)]"], expected: false}
+        - {args: ["a]"], expected: false}
+        - {args: ["{)"], expected: false}
+        - {args: ["<(>)"], expected: true}
   reference: |
     def is_balanced(text):
         closers, awaited = {"(": ")", "[": "]", "{": "}"}, []
@@ -62,6 +68,7 @@
         return not awaited
   faulty:
     - {replace: "return not awaited", by: "return True"}
+    - {replace: "not awaited or awaited.pop() != char", by: "awaited and awaited.pop() != char"}
 
 - id: products-of-others
   category: screen
@@ -121,6 +128,9 @@
         - {args: ["1.0.0", "1"], expected: 0}
         - {args: ["1.01", "1.1"], expected: 0}
         - {args: ["1", "1.0.1"], expected: -1}
+        - {args: ["1.0.1", "1"], expected: 1}
+        - {args: ["1.1", "1.10"], expected: -1}
+        - {args: ["3.0", "1.0.9"], expected: 1}
   reference: |
     from itertools import zip_longest
 
@@ -132,6 +142,7 @@
         return 0
   faulty:
     - {replace: "int(ours) > int(theirs)", by: "ours > theirs"}
+    - {replace: "1 if int(ours) > int(theirs) else -1", by: "int(ours) - int(theirs)"}
 
 - id: spiral-order
   category: screen
@@ -154,6 +165,10 @@
         - {args: [[[1, 2, 3]]], expected: [1, 2, 3]}
         - {args: [[[1], [2], [3]]], expected: [1, 2, 3]}
         - {args: [[[1, 2], [3, 4], [5, 6]]], expected: [1, 2, 4, 6, 5, 3]}
+        - args: [[[1, 2, 3, 4], [5, 6, 7, 8], [9, 10, 11, 12]]]
+          expected: [1, 2, 3, 4, 8, 12, 11, 10, 9, 5, 6, 7]
+        - args: [[[1, 2, 3], [4, 5, 6], [7, 8, 9], [0, 1, 2], [3, 4, 5]]]
+          expected: [1, 2, 3, 6, 9, 2, 5, 4, 3, 0, 7, 4, 5, 8, 1]
   reference: |
     def spiral_order(matrix):
         items = []
@@ -185,6 +200,7 @@
         - {args: [[b, a, c], 2], expected: [a, b]}
         - {args: [[a, a], 5], expected: [a]}
         - {args: [[a], 0], expected: []}
+        - {args: [[z, z, z, y, y, b, b, a], 3], expected: [z, b, y]}
   reference: |
     from collections import Counter
 
@@ -194,6 +210,8 @@
         return sorted(times, key=lambda word: (-times[word], word))[:count]
   faulty:
     - {replace: "(-times[word], word)", by: "-times[word]"}
+    - replace: "key=lambda word: (-times[word], word))"
+      by: "key=lambda word: (times[word], word), reverse=True)"
 
 - id: count-subarrays
   category: screen
@@ -216,6 +234,8 @@
         - {args: [[0, 0, 0], 0], expected: 6}
         - {args: [[3, -3, 3], 3], expected: 3}
         - {args: [[1000000000, 1000000000], 2000000000], expected: 1}
+        - {args: [[-1, -1, 1], -1], expected: 3}
+        - {args: [[5], 0], expected: 0}
   reference: |
     def count_subarrays(nums, target):
         seen, total, runs = {0: 1}, 0, 0
@@ -226,6 +246,7 @@
         return runs
   faulty:
     - {replace: "seen.get(total, 0) + 1", by: "1"}
+    - {replace: "{0: 1}", by: "{}"}
 
 - id: expand-repeats
   category: screen
@@ -248,6 +269,7 @@
         - {args: ["2[a2[b]]"], expected: abbabb}
         - {args: ["11[z]"], expected: zzzzzzzzzzz}
         - {args: ["a0[b]c"], expected: ac}
+        - {args: ["a2[b]c3[d2[e]f]g"], expected: abbcdeefdeefdeefg}
   reference: |
     def expand_repeats(text):
         outer, current, times = [], "", 0
@@ -265,6 +287,7 @@
         return current
   faulty:
     - {replace: "times * 10 + int(char)", by: "int(char)"}
+    - {replace: "before + current * repeats", by: "(before + current) * repeats"}
 
 - id: count-islands
   category: screen
@@ -287,6 +310,9 @@
         - {args: [[[1, 0], [0, 1]]], expected: 2}
         - {args: [[[1, 0, 1]]], expected: 2}
         - {args: [[[1, 0, 1], [1, 1, 1]]], expected: 1}
+        - {args: [[[0, 0, 1], [1, 1, 1]]], expected: 1}
+        - {args: [[[1], [0], [1]]], expected: 2}
+        - {args: [[[1, 1, 1], [1, 0, 1], [1, 1, 1]]], expected: 1}
   reference: |
     def count_islands(grid):
         land = {(i, j) for i, row in enumerate(grid) for j, cell in enumerate(row) if cell}
@@ -302,6 +328,7 @@
         return islands
   faulty:
     - {replace: ", (i - 1, j), (i, j - 1)", by: ""}
+    - {replace: "(i, j - 1)]", by: "(i, j - 1), (i + 1, j + 1)]"}
 
 - id: can-finish
   category: screen
@@ -326,6 +353,9 @@
         - {args: [2, [[0, 1], [0, 1]]], expected: true}
         - {args: [4, [[0, 1], [0, 2], [1, 3], [2, 3]]], expected: true}
         - {args: [3, [[1, 2], [2, 1]]], expected: false}
+        - {args: [3, [[0, 1], [1, 2], [2, 0]]], expected: false}
+        - {args: [6, [[0, 1], [1, 2], [2, 3], [3, 4], [4, 5], [5, 1]]], expected: false}
+        - {args: [4, [[3, 2], [2, 1], [1, 0], [3, 0]]], expected: true}
   reference: |
     def can_finish(tasks, pairs):
         waiting, after = [0] * tasks, [[] for _ in range(tasks)]
@@ -341,3 +371,5 @@
         return len(done) == tasks
   faulty:
     - {replace: "len(done) == tasks", by: "bool(done) or not tasks"}
+    - replace: "len(done) == tasks"
+      by: "not any([then, first] in pairs for first, then in pairs)"

@@ -161,6 +161,9 @@ class Proxy:
     def __getattr__(self, name: str) -> Any:
         return self._gate_remote.get("getattr", self, name)
 
+    def __dir__(self) -> list[str]:
+        return list(self._gate_remote.get("dir", self))
+
     def __setattr__(self, name: str, value: Any) -> None:
         self._gate_remote.get("setattr", self, name, value)
 

@@ -166,7 +166,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(Worker, name) for name in ("load", "find", "run", "hold", "run_held")},
     **{
         action.__name__: _plainly(action)
-        for action in (getattr, setattr, iter, next, len, bool, str, isinstance)
+        for action in (getattr, setattr, dir, iter, next, len, bool, str, isinstance)
     },
     "getitem": _plainly(operator.getitem),
     "setitem": _plainly(operator.setitem),

@@ -65,6 +65,8 @@
       hidden_tests:
         - args: [[{order_id: a, amount: 1}, {order_id: b, amount: 2}, {order_id: a, amount: 0.25}]]
           expected: 1.625
+        - args: [[{order_id: a, amount: 10}, {order_id: b, amount: 0}, {order_id: c, amount: 0}, {order_id: d, amount: 0.01}]]
+          expected: 2.5025
   reference: |
     def average_order_value(lines):
         """Revenue for each distinct order."""
@@ -72,6 +74,7 @@
         return sum(line["amount"] for line in lines) / len(orders) if orders else 0
   faulty:
     - {replace: "len(orders)", by: "len(lines)"}
+    - {replace: "for line in lines}", by: 'for line in lines if line["amount"]}'}
 
 - id: C-05
   category: calculations
@@ -98,6 +101,10 @@
       hidden_tests:
         - args: [[[a, visit], [a, order], [a, payment], [a, visit], [b, visit], [c, payment]]]
           expected: {order_rate: 0.5, payment_rate: 1, overall: 0.5}
+        - args: [[[a, visit], [a, order], [a, refund], [b, search], [b, order]]]
+          expected: {order_rate: 1, payment_rate: 0, overall: 0}
+        - args: [[[a, visit], [a, payment], [a, order]]]
+          expected: {order_rate: 1, payment_rate: 0, overall: 0}
   reference: |
     def conversion_rates(events):
         """The share of users who go on from each step of the funnel."""
@@ -145,6 +152,10 @@
       hidden_tests:
         - args: [300, [{code: Z, min_spend: 0, off: 400}, {code: A, min_spend: 0, off: 900}]]
           expected: [Z, 0]
+        - args: [100, [{code: A, min_spend: 101, off: 50}, {code: B, min_spend: 0, off: 1}]]
+          expected: [B, 99]
+        - {args: [9, [{code: A, min_spend: 0, percent: 10}]], expected: [null, 9]}
+        - {args: [1000, [{code: A, min_spend: 0, percent: 50, cap: 0}]], expected: [null, 1000]}
   reference: |
     def best_coupon(subtotal, coupons):
         """The code that saves most, and what is left to pay."""
@@ -163,6 +174,7 @@
   faulty:
     - {replace: "subtotal < coupon", by: "subtotal <= coupon"}
     - {replace: "min(saving, subtotal)", by: "max(saving, 0)"}
+    - {replace: 'coupon.get("cap", subtotal)', by: 'coupon.get("cap") or subtotal'}
 
 - id: C-07
   category: calculations
@@ -186,6 +198,8 @@
         - {args: [[100], 101], raises: ValueError}
       hidden_tests:
         - {args: [[600, 0, 300, 100], 7], expected: [4, 0, 2, 1]}
+        - {args: [[30, 70], 100], expected: [30, 70]}
+        - {args: [[10, 25, 65], 3], expected: [0, 1, 2]}
   reference: |
     def spread_discount(prices, discount):
         """Each line's share, by the largest remainder."""
@@ -201,6 +215,7 @@
         return shares
   faulty:
     - {replace: "-(prices[i] * discount % total)", by: "-prices[i]"}
+    - {replace: "discount > total", by: "discount >= total > 0"}
 
 - id: C-08
   category: calculations
@@ -223,6 +238,11 @@
       hidden_tests:
         - {args: [1000, [1, 3, 1667], 9899], expected: 750}
         - {args: [1000, [10, 10, 50], 20000], expected: 0}
+        - {args: [0, [10, 10, 10], 100], raises: ValueError}
+        - {args: [1, [-1, -1, 1], 100], raises: ValueError}
+        - {args: [1500, [1, 1, 1], 0], expected: 750}
+        - {args: [1501, [1, 1, 1], 0], expected: 900}
+        - {args: [1, [1, 1, 1], 0], expected: 600}
   reference: |
     from math import ceil, prod
 
@@ -242,6 +262,7 @@
   faulty:
     - {replace: "= ceil(", by: "= round("}
     - {replace: "/ CM3_PER_GRAM", by: "// CM3_PER_GRAM"}
+    - {replace: "min(grams, *size_cm)", by: "min(grams, prod(size_cm))"}
 
 - id: C-09
   category: calculations
@@ -263,6 +284,10 @@
       hidden_tests:
         - {args: [[["0.05", 1, "10"], ["0.05", 1, "10.0"]]], expected: "0.01"}
         - {args: [[["10.05", 1, "10"], ["0.10", 1, "5"]]], expected: "1.02"}
+        - {args: [[["1.15", 1, "50"]]], expected: "0.58"}
+        - {args: [[["0.35", 3, "10"], ["2.01", 1, "50"]]], expected: "1.12"}
+        - {args: [[["90071992547409.93", 100, "1"]]], expected: "90071992547409.93"}
+        - {args: [[["10.00", 1, "7"], ["20.00", 2, "7.0"], ["5.00", 0, "19"]]], expected: "3.50"}
   reference: |
     from collections import defaultdict
     from decimal import ROUND_HALF_UP, Decimal
@@ -279,6 +304,9 @@
         return f"{sum(taxes):.2f}"
   faulty:
     - {replace: "(CENT, ROUND_HALF_UP)", by: "(CENT)"}
+    - {replace: "Decimal(price) * quantity", by: "Decimal(float(price) * quantity)"}
+    - replace: "nets[Decimal(rate)] += Decimal(price) * quantity"
+      by: "nets[Decimal(rate)] = Decimal(price) * quantity"
 
 - id: C-10
   category: calculations
@@ -301,6 +329,7 @@
         - args: [[[buy, 3, 10], [sell, 2], [buy, 2, 40], [sell, 2], [buy, 1, 7], [sell, 1]]]
           expected: [110, 7]
         - {args: [[[buy, 2, 9], [sell, 2], [sell, 0]]], expected: [18, 0]}
+        - {args: [[[buy, 0, 9], [buy, 2, 3], [buy, 2, 5], [sell, 1], [sell, 2]]], expected: [11, 5]}
   reference: |
     from collections import deque
 
@@ -324,3 +353,4 @@
         return sold, sum(held * cost for held, cost in lots)
   faulty:
     - {replace: "lots.popleft()", by: "lots.pop()"}
+    - {replace: "lots.appendleft(", by: "lots.append("}

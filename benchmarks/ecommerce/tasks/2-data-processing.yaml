@@ -20,6 +20,8 @@
         - {args: [{"2024-05": 10}, {"2022-05": 5, "2023-04": 5}], expected: {"2024-05": null}}
         - {args: [{"2024-13": 10}, {}], raises: ValueError}
         - {args: [{"2024-1": 10}, {}], raises: ValueError}
+        - {args: [{"2024-00": 10}, {}], raises: ValueError}
+        - {args: [{"2024-011": 10}, {}], raises: ValueError}
   reference: |
     import re
 
@@ -39,6 +41,7 @@
   faulty:
     - {replace: "{int(found[1]) - 1:04}", by: "2023"}
     - {replace: "if before else", by: "if before is not None else"}
+    - {replace: "fullmatch", by: "match"}
 
 - id: C-04
   category: data_processing
@@ -66,6 +69,7 @@
           assert clean_orders([{"order_id": 1, "amount": float("nan")}]) == []
           rows = [{"order_id": i % 5000, "amount": 10 if i % 2 else None} for i in range(10000)]
           assert clean_orders(rows) == [{"order_id": i, "amount": 10} for i in range(1, 5000, 2)]
+        - {args: [[{order_id: 1, amount: -0.01}, {order_id: 2, amount: 1000000.5}]], expected: []}
       growth:
         args: '[[{"order_id": i, "amount": i % 500} for i in range(n)]]'
         n: 500
@@ -84,6 +88,7 @@
   faulty:
     - {replace: '(row["order_id"], amount)', by: 'row["order_id"]'}
     - {replace: "0 <= amount <= MAX_AMOUNT", by: "0 <= amount"}
+    - {replace: "type(amount) in (int, float)", by: "isinstance(amount, (int, float))"}
 
 - id: C-11
   category: data_processing
@@ -107,6 +112,11 @@
         - {args: ["€1234.29"], expected: 123429}
         - {args: ["1.999"], expected: null}
         - {args: ["-5.00"], expected: null}
+        - {args: ["1234,567"], expected: null}
+        - {args: ["5."], expected: null}
+        - {args: ["１２"], expected: null}
+        - {args: [12], expected: null}
+        - {args: ["90,071,992,547,409.93"], expected: 9007199254740993}
   reference: |
     import re
 
@@ -122,6 +132,7 @@
   faulty:
     - {replace: "ljust", by: "rjust"}
     - {replace: "fullmatch", by: "match"}
+    - {replace: "([0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)", by: "([0-9,]+)"}
 
 - id: C-12
   category: data_processing
@@ -145,6 +156,8 @@
       hidden_tests:
         - args: [{"2023-11": 80, "2024-02": 40}]
           expected: [["2023-11", null], ["2023-12", -1], ["2024-01", null], ["2024-02", null]]
+        - args: [{"2024-09": 10, "2024-10": 0, "2024-11": 5}]
+          expected: [["2024-09", null], ["2024-10", -1], ["2024-11", null]]
   reference: |
     MONTHS = 12
 
@@ -219,6 +232,8 @@
       hidden_tests:
         - {args: [[[a, 40], [a, 0], [a, 60], [a, 20]], 25], expected: {a: [[0, 60, 4]]}}
         - {args: [[[a, 7], [a, 7]], 0], expected: {a: [[7, 7, 2]]}}
+        - args: [[[a, 0], [a, 100], [a, 110], [a, 200], [a, 205]], 10]
+          expected: {a: [[0, 0, 1], [100, 110, 2], [200, 205, 2]]}
   reference: |
     def sessions(clicks, gap):
         """Each user's runs of clicks."""
@@ -233,6 +248,7 @@
         return by_user
   faulty:
     - {replace: "runs[-1][1]", by: "runs[-1][0]"}
+    - {replace: "<= gap", by: "< gap"}
 
 - id: C-15
   category: data_processing
@@ -258,6 +274,9 @@
         - {args: [[[a, 1, paid], [a, 2, created], [a, 3, shipped]]], expected: {a: created}}
         - args: [[[a, 1, created], [a, 2, paid], [a, 2, paid], [a, 3, created], [a, 4, refunded]]]
           expected: {a: refunded}
+        - args: [[[a, 1, created], [a, 2, paid], [a, 3, shipped], [a, 4, refunded], [a, 5, paid]]]
+          expected: {a: refunded}
+        - {args: [[[a, 1, created], [a, 2, paid], [a, 3, cancelled]]], expected: {a: paid}}
   reference: |
     MOVES = {
         None: {"created"},
@@ -276,6 +295,7 @@
         return states
   faulty:
     - {replace: "sorted(events, key=lambda event: event[1])", by: "events"}
+    - {replace: "event[1])", by: "str(event[1]))"}
 
 - id: C-16
   category: data_processing
@@ -298,6 +318,7 @@
       hidden_tests:
         - args: [[["2024-01-01T03:29:00", 10], ["2023-12-31T20:00:00-05:00", 20]], -210]
           expected: {"2023-12-31": 30}
+        - {args: [[["soon", 5], ["2024-03-01T10:00:00", 0]], 0], expected: {"2024-03-01": 0}}
   reference: |
     from datetime import datetime, timedelta
 
@@ -316,6 +337,7 @@
         return totals
   faulty:
     - {replace: "moment - (moment.utcoffset() or timedelta())", by: "moment"}
+    - {replace: "continue", by: "break"}
 
 - id: C-17
   category: data_processing
@@ -344,6 +366,9 @@
               - [3, "c@example.com", "33"]
               - [9, "a@example.com", "22"]
           expected: [[2, 4, 9], [3]]
+        - {args: [[[1, "55", null], [2, null, "55"]]], expected: [[1], [2]]}
+        - args: [[[5, a, "1"], [4, b, "2"], [3, b, "1"], [2, c, "3"], [1, c, "2"]]]
+          expected: [[1, 2, 3, 4, 5]]
   reference: |
     import re
 
@@ -372,6 +397,7 @@
   faulty:
     - {replace: "if value:", by: "if value is not None:"}
     - {replace: "parents[root(account)] =", by: "parents[account] ="}
+    - {replace: "(kind, value), account", by: "value, account"}
 
 - id: C-18
   category: data_processing
@@ -396,6 +422,8 @@
         - {args: ["sku,count\na,1\n"], raises: ValueError}
         - args: ["sku,quantity,note\na,1,\"two\nlines\"\nb,1.5,x\nc,1,x,y"]
           expected: [{A: 1}, 2]
+        - {args: ["sku,quantity\na,１\nb,²\nc,+1\nd,1_0\ne,\n"], expected: [{}, 5]}
+        - {args: ["sku,quantity\n"], expected: [{}, 0]}
   reference: |
     import csv
     import io
@@ -419,6 +447,7 @@
   faulty:
     - replace: 'csv.reader(io.StringIO(text, newline=""))'
       by: '(line.split(",") for line in text.splitlines() if line)'
+    - {replace: "quantity.isascii() and quantity.isdigit()", by: "quantity.isdecimal()"}
 
 - id: C-19
   category: data_processing
@@ -464,6 +493,7 @@
   faulty:
     - {replace: "if known else", by: "if values else"}
     - {replace: "sorted(rates)", by: "rates"}
+    - {replace: "bisect_right(days, day)", by: "sum(each < day for each in days)"}
 
 - id: C-20
   category: data_processing
@@ -487,6 +517,7 @@
         - args: [{gift: 1}, {gift: {duo: 1, pair: 2}, duo: {pair: 1}, pair: {sock: 2}}]
           expected: {sock: 6}
         - {args: [{pen: 3}, {a: {a: 1}}], expected: {pen: 3}}
+        - {args: [{a: 1}, {a: {x: 1, a: 1}}], raises: ValueError}
   reference: |
     from collections import Counter
 

@@ -29,6 +29,10 @@
               - ["2023-12-31", b, 700, cancelled]
             - "2024-01"
           expected: {revenue: 200, orders: 2, new_customers: 2, best_day: "2024-01-05"}
+        - args: [[["2024-03-05", a, 0, paid], ["2024-02-01", a, 9, refunded]], "2024-03"]
+          expected: {revenue: 0, orders: 1, new_customers: 1, best_day: "2024-03-05"}
+        - args: [[["2024-03-01", a, 9, cancelled], ["2024-03-05", b, 4, paid]], "2024-03"]
+          expected: {revenue: 4, orders: 1, new_customers: 1, best_day: "2024-03-05"}
   reference: |
     from collections import Counter
 
@@ -54,6 +58,7 @@
   faulty:
     - {replace: "elif day[:7] < month:", by: "else:"}
     - {replace: "sorted(days)", by: "days"}
+    - {replace: 'status != "paid"', by: 'status == "cancelled"'}
 
 - id: C-22
   category: reports
@@ -108,6 +113,7 @@
         }
   faulty:
     - {replace: "revenue - baseline - cost", by: "revenue - cost"}
+    - {replace: "range(-length, 0)", by: "range(-length, 1)"}
 
 - id: C-23
   category: reports
@@ -129,6 +135,8 @@
         - {args: [[90, 110, 120], 2, 2], expected: []}
       hidden_tests:
         - {args: [[90, 110, 125, 100, 100], 2, 2], expected: [[2, spike], [3, drop]]}
+        - {args: [[5, 5, 5, 6], 1, 9], expected: [[3, spike]]}
+        - {args: [[0, 1, 1], 2, 0], expected: [[2, spike]]}
   reference: |
     from statistics import mean, pstdev
 
@@ -145,6 +153,7 @@
   faulty:
     - {replace: "mean, pstdev", by: "mean, stdev as pstdev"}
     - {replace: "sales[i - window : i]", by: "sales[i - window + 1 : i + 1]"}
+    - {replace: "> limit *", by: ">= limit *"}
 
 - id: C-24
   category: reports
@@ -164,6 +173,7 @@
       hidden_tests:
         - args: [[[b, 5], [a, 5], [c, 4], [d, 3]], 3]
           expected: [[1, a, 5], [1, b, 5], [3, c, 4]]
+        - {args: [[[a, 1], [b, 0]], 5], expected: [[1, a, 1]]}
   reference: |
     from collections import Counter
 
@@ -182,6 +192,7 @@
   faulty:
     - {replace: "net[sku], place)", by: "net[sku], len(ranks) + 1)"}
     - {replace: "rank <= top", by: "place <= top"}
+    - {replace: "net[sku] > 0", by: "net[sku] >= 0"}
 
 - id: C-25
   category: reports
@@ -203,6 +214,8 @@
       hidden_tests:
         - args: [[[a, "2024-01"], [a, "2023-11"], [b, "2024-02"]]]
           expected: {"2023-11": [1, 0, 1, 0], "2024-02": [1]}
+        - args: [[[a, "2024-09"], [a, "2024-10"], [a, "2024-10"], [b, "2024-09"]]]
+          expected: {"2024-09": [1, 0.5]}
   reference: |
     from collections import defaultdict
 
@@ -246,6 +259,8 @@
       hidden_tests:
         - {args: [{p: 80, q: 15, r: 5}], expected: {A: [p], B: [q], C: [r]}}
         - {args: [{r: 15, q: 15, p: 70}], expected: {A: [p, q], B: [r], C: []}}
+        - {args: [{p: 7999, q: 1500, r: 501}], expected: {A: [p, q], B: [r], C: []}}
+        - {args: [{p: 9499, q: 501, r: 0}], expected: {A: [p], B: [q], C: [r]}}
   reference: |
     LIMITS = (("A", 80), ("B", 95))
 
@@ -290,6 +305,10 @@
             - - {sku: z, stock: 0, incoming: 0, sold_30d: 1, lead_days: 1, pack: 6}
               - {sku: m, stock: 0, incoming: 2, sold_30d: 10, lead_days: 3, pack: 1}
           expected: [[m, 2], [z, 6]]
+        - args: [[{sku: a, stock: 0, incoming: 0, sold_30d: 23, lead_days: 23, pack: 1}]]
+          expected: [[a, 23]]
+        - args: [[{sku: a, stock: 0, incoming: 0, sold_30d: 31, lead_days: 23, pack: 1}]]
+          expected: [[a, 31]]
   reference: |
     from fractions import Fraction
     from math import ceil
@@ -311,6 +330,8 @@
   faulty:
     - {replace: ' + product["incoming"]', by: ""}
     - {replace: "= ceil(", by: "= round("}
+    - replace: 'Fraction(product["sold_30d"], PERIOD_DAYS)'
+      by: 'product["sold_30d"] / PERIOD_DAYS'
 
 - id: C-28
   category: reports
@@ -335,6 +356,8 @@
       hidden_tests:
         - args: [{a: 90}, [[p9, x, 1], [p1, a, 90], [p2, a, -15], [p9, a, 15], [p3, z, 1]]]
           expected: {settled: [], short: {a: 15}, over: {}, orphans: [p3, p9]}
+        - args: [{a: 10, b: 10}, [[p1, a, 9], [p2, b, 11]]]
+          expected: {settled: [], short: {a: 1}, over: {b: 1}, orphans: []}
   reference: |
     def reconcile(orders, payments):
         """How the payments differ from what is due."""
@@ -355,6 +378,7 @@
         }
   faulty:
     - {replace: "seen.add(payment)", by: "pass"}
+    - {replace: "dict(orders)", by: "orders"}
 
 - id: C-29
   category: reports
@@ -411,6 +435,7 @@
         }
   faulty:
     - {replace: "range(1, span + 1)", by: "range(span)"}
+    - {replace: "days <= promised_days", by: "days < promised_days"}
 
 - id: C-30
   category: reports
@@ -434,6 +459,8 @@
       hidden_tests:
         - args: [[[Overseas, 60000], [UK, 40000]]]
           expected: "Overseas    600.00\nUK          400.00\n------------------\nTotal     1,000.00"
+        - args: [[[A, -1], [B, -123455]]]
+          expected: "A          (0.01)\nB      (1,234.55)\n-----------------\nTotal  (1,234.56)"
   reference: |
     def money(cents):
         whole, part = divmod(abs(cents), 100)

@@ -26,6 +26,9 @@
       hidden_tests:
         - {args: ["2024-02-29"], expected: "2024-02"}
         - {args: ["202411"], raises: ValueError}
+        - {args: ["2024-1-05"], raises: ValueError}
+        - {args: ["2024-13"], raises: ValueError}
+        - {args: ["2024-01-01T10"], raises: ValueError}
   reference: |
     from datetime import datetime
 
@@ -113,6 +116,8 @@
       hidden_tests:
         - {args: [{amount: " 1,200.50 ", quantity: 2}], expected: 600.25}
         - {args: [{amount: "NaN", quantity: 1}], raises: ValueError}
+        - {args: [{amount: inf, quantity: 1}], raises: ValueError}
+        - {args: [{amount: free, quantity: 1}], raises: ValueError}
   reference: |
     from math import isfinite
 
@@ -127,6 +132,7 @@
         return amount / line["quantity"]
   faulty:
     - {replace: '.replace(",", "")', by: ""}
+    - {replace: "not isfinite(amount)", by: "amount != amount"}
 
 - id: B-04
   category: bug_fixes
@@ -283,6 +289,8 @@
         - {args: [{a: 2}, []], expected: [[], {a: 2}]}
       hidden_tests:
         - {args: [{a: 3}, [[[a, 2], [a, 2]], [[a, 1], [a, 1]]]], expected: [[1], {a: 1}]}
+        - args: [{a: 2, b: 1}, [[[a, 1], [b, 2]], [[c, 1]], [[a, 2]]]]
+          expected: [[2], {a: 0, b: 1}]
   reference: |
     from collections import Counter
 
@@ -337,6 +345,8 @@
       hidden_tests:
         - args: ["2022-11-30", 4]
           expected: ["2022-12-30", "2023-01-30", "2023-02-28", "2023-03-30"]
+        - args: ["2023-12-31", 14]
+          expected: ["2024-01-31", "2024-02-29", "2024-03-31", "2024-04-30", "2024-05-31", "2024-06-30", "2024-07-31", "2024-08-31", "2024-09-30", "2024-10-31", "2024-11-30", "2024-12-31", "2025-01-31", "2025-02-28"]
   reference: |
     from calendar import monthrange
     from datetime import date
@@ -352,6 +362,7 @@
         return dates
   faulty:
     - {replace: "first.year + years", by: "first.year"}
+    - {replace: "monthrange(year, month)", by: "monthrange(first.year, month)"}
 
 - id: B-09
   category: bug_fixes
@@ -405,6 +416,7 @@
         return pages
   faulty:
     - {replace: "in orders:", by: "in (each for each in orders if each[1] <= limit):"}
+    - {replace: "used + size > limit", by: "used + size >= limit"}
 
 - id: B-10
   category: bug_fixes
@@ -440,6 +452,8 @@
       hidden_tests:
         - args: [[[9000000001, 9000000005], [1, 8000000000], [5, 6], [7, 20]], [6, 8500000000]]
           expected: 8000000004
+        - {args: [[[5, 5], [1, 4], [4, 7]], [1, 5, 7]], expected: 4}
+        - {args: [[[3, 3]], []], expected: 1}
   reference: |
     from bisect import bisect_left, bisect_right
 

@@ -26,6 +26,7 @@
         - {args: [[]], expected: []}
       hidden_tests:
         - {args: [[[4, 9], [4, 0], [5, 0], [4, 0]]], expected: [false, true, true, false]}
+        - {args: [[[1, 9], [1, 2], [1, 5]]], expected: [false, true, false]}
       growth:
         args: "[[[i % (n // 2), i * 7919 % n] for i in range(n)]]"
         n: 350
@@ -117,6 +118,7 @@
         - {args: [[1, 2, 0, 3], 1], expected: [null, 1, 2, 0]}
       hidden_tests:
         - {args: [[2, 2, 9, 8, 7, 9, 9], 3], expected: [null, 2, 2, 2, 2, 7, 7]}
+        - {args: [[1, 5, 3, 4, 9, 9], 3], expected: [null, 1, 1, 1, 3, 3]}
       growth:
         args: "[[1000 + i + i * 7919 % 13 for i in range(n)], n // 2]"
         n: 900
@@ -168,6 +170,7 @@
         - {args: [[[2, 2]]], expected: [0, null]}
       hidden_tests:
         - {args: [[[50, 60], [0, 1700000000000], [10, 20], [15, 15]]], expected: [2, 10]}
+        - {args: [[[0, 1], [0, 1], [5, 9], [5, 6], [5, 7]]], expected: [3, 5]}
       growth:
         args: "[[[i * 7919 % n, i * 7919 % n + n // 3] for i in range(n)]]"
         n: 350
@@ -220,6 +223,7 @@
         - {args: [[10, 20, 30], 50, 30], expected: 0}
       hidden_tests:
         - {args: [[0, 7, 0, 900, 7], 0, 7], expected: 5}
+        - {args: [[1, 2, 3, 4, 5], 5, 6], expected: 4}
       growth:
         args: "[[i * 7919 % (10 * n) for i in range(n)], 5 * n, 15 * n]"
         n: 420
