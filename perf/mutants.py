@@ -3,8 +3,7 @@
     python -m perf.mutants [SUITE...]
 
 A mutant is a reference with one operator, number, call or statement changed. Static rules are off,
-so only a test can kill one. mutants.yaml lists those that no allowed input tells from the
-reference, each with the reason.
+so only a test can kill one. Those that mean the same as the reference count as missed too.
 """
 
 import ast
@@ -14,7 +13,6 @@ import difflib
 import sys
 from pathlib import Path
 
-import yaml
 from msgspec import structs
 
 from gate.model.check import Exchange
@@ -150,20 +148,14 @@ async def outcomes(suite):
 
 
 async def main(suites):
-    equivalent = yaml.safe_load((HERE / "mutants.yaml").read_text()) or {}
-    killed = missed = aside = 0
+    killed = missed = 0
     for suite in suites:
         async for task, line, survived in outcomes(suite):
-            if not survived:
-                killed += 1
-            elif line in equivalent.get(task, ()):
-                aside += 1
-            else:
-                missed += 1
+            killed, missed = killed + (not survived), missed + survived
+            if survived:
                 print(f"{task} misses: {line}", flush=True)
     rate = killed / (killed + missed)
-    print(f"{killed + missed + aside} mutants, of which {aside} are equivalent.")
-    print(f"The tests kill {killed} of the other {killed + missed}: {rate:.1%}.")
+    print(f"The tests kill {killed} of {killed + missed} mutants: {rate:.1%}.")
     return rate >= TARGET
 
 

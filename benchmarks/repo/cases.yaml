@@ -276,6 +276,9 @@
             assert (tariff.base, tariff.included_kg) == (Decimal("9.90"), 1)
             assert (tariff.per_extra_kg, tariff.free_from) == (Decimal("1.50"), 200)
 
+        def test_a_tariff_is_frozen():
+            assert TARIFFS["express"].__dataclass_params__.frozen
+
         def test_an_order_costs_the_same():
             assert price_order(sample_order()).total == Decimal("17.86")
   reference: references/shipping-tariffs.diff
@@ -607,7 +610,7 @@
             from orders.coupons import coupon_rate
 
             def test_each_coupon_gives_its_rate():
-                assert coupon_rate("WELCOME", Decimal(5), date(2040, 1, 1)) == Decimal("0.10")
+                assert coupon_rate("WELCOME", Decimal(0), date(2040, 1, 1)) == Decimal("0.10")
                 assert coupon_rate(" spring ", Decimal(90), date(2025, 3, 5)) == Decimal("0.25")
           edge_tests: &coupon-bounds |
             import unittest

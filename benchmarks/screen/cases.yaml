@@ -313,6 +313,8 @@
         - {args: [[[0, 0, 1], [1, 1, 1]]], expected: 1}
         - {args: [[[1], [0], [1]]], expected: 2}
         - {args: [[[1, 1, 1], [1, 0, 1], [1, 1, 1]]], expected: 1}
+        - {args: [[[0, 1], [1, 1]]], expected: 1}
+        - {args: [[[0, 0, 0, 1], [1, 1, 1, 1]]], expected: 1}
   reference: |
     def count_islands(grid):
         land = {(i, j) for i, row in enumerate(grid) for j, cell in enumerate(row) if cell}

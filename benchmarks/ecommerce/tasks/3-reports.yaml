@@ -137,6 +137,7 @@
         - {args: [[90, 110, 125, 100, 100], 2, 2], expected: [[2, spike], [3, drop]]}
         - {args: [[5, 5, 5, 6], 1, 9], expected: [[3, spike]]}
         - {args: [[0, 1, 1], 2, 0], expected: [[2, spike]]}
+        - {args: [[1, 2, 1], 2, 0], expected: [[2, drop]]}
   reference: |
     from statistics import mean, pstdev
 
@@ -309,6 +310,10 @@
           expected: [[a, 23]]
         - args: [[{sku: a, stock: 0, incoming: 0, sold_30d: 31, lead_days: 23, pack: 1}]]
           expected: [[a, 31]]
+        - args:
+            - - {sku: a, stock: 19, incoming: 0, sold_30d: 300, lead_days: 1, pack: 1}
+              - {sku: b, stock: 11, incoming: 0, sold_30d: 300, lead_days: 1, pack: 1}
+          expected: [[b, 69], [a, 61]]
   reference: |
     from fractions import Fraction
     from math import ceil
@@ -407,6 +412,8 @@
               - [bike, "2024-07-05", "2024-07-06"]
             - 0
           expected: {rail: {median_days: 2, on_time: 0}, bike: {median_days: 0, on_time: 1}}
+        - args: [[[air, "2024-07-04", "2024-07-05"]], 0]
+          expected: {air: {median_days: 1, on_time: 0}}
   reference: |
     from datetime import date, timedelta
     from statistics import median
