@@ -54,7 +54,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--accept": {"metavar": "REASON", "help": "record a drop that is intended"},
     "--model": {
         "metavar": "NAME",
-        "help": "the model to put in the config, which then is not one for your own tests",
+        "help": "the model of a new suite, which it then writes even beside your own tests",
     },
     "--base-url": {"metavar": "URL", "help": "its server, if that is not OpenAI's"},
     "--action": {

@@ -24,7 +24,7 @@ BARE_START = re.compile(rf"{re.escape(_BEGIN)}|{_SEARCH.pattern}\n|diff --git |-
 _ANY_START = re.compile(rf"^(?:{BARE_START.pattern}|\*\*\* \w+ File:|@@ -\d)", re.MULTILINE)
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     action: Literal["add", "update", "delete"]
     # None where the edit itself names no file.
     path: str | None
@@ -60,7 +60,7 @@ def bare_end(lines: Sequence[str], at: int) -> int:
     return len(lines)
 
 
-def edits_in(text: str) -> list[Edit]:
+def edits_in(text: str) -> list[FileEdit]:
     if any(map(_SEARCH.fullmatch, lines := text.split("\n"))):
         return list(_replacements(lines))
     if _OPERATION.search(text):
@@ -70,11 +70,11 @@ def edits_in(text: str) -> list[Edit]:
     for path, section in zip(sections[::2], sections[1::2], strict=True):
         edits += _git_diffs(path, section)
     if not edits and (hunks := _hunks(text)):
-        return [Edit("update", None, hunks)]
+        return [FileEdit("update", None, hunks)]
     return edits
 
 
-def _replacements(lines: list[str]) -> Iterator[Edit]:
+def _replacements(lines: list[str]) -> Iterator[FileEdit]:
     path, at = None, 0
     while at < len(lines):
         if _SEARCH.fullmatch(lines[at]):
@@ -87,14 +87,14 @@ def _replacements(lines: list[str]) -> Iterator[Edit]:
             middle = min(dividers, key=lambda n: len(inner[n].strip()) != width)
             old = inner[:middle] if any(map(str.strip, inner[:middle])) else []
             marked = [*((REMOVED, x) for x in old), *((ADDED, x) for x in inner[middle + 1 :])]
-            yield Edit("update", path, [Hunk(marked, within_lines=True)], form="a SEARCH block")
+            yield FileEdit("update", path, [Hunk(marked, within_lines=True)], form="a SEARCH block")
             at = end
         else:
             path = word_alone(lines[at]) or path
         at += 1
 
 
-def _operations(text: str) -> Iterator[Edit]:
+def _operations(text: str) -> Iterator[FileEdit]:
     pieces = _OPERATION.split(text)
     for action, path, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         body = re.split(rf"^{re.escape(_END)}", body, flags=re.MULTILINE)[0]
@@ -102,37 +102,37 @@ def _operations(text: str) -> Iterator[Edit]:
         if action == "Add":
             lines = body.rstrip("\n").split("\n") if body.strip() else []
             added = Hunk([(ADDED, line.removeprefix(ADDED)) for line in lines])
-            yield Edit("add", path, [added], form="a patch")
+            yield FileEdit("add", path, [added], form="a patch")
         elif action == "Delete":
-            yield Edit("delete", path, form="a patch")
+            yield FileEdit("delete", path, form="a patch")
         else:
             hunks = _hunks(body[move.end() :] if move else body, is_patch=True)
-            yield Edit("update", path, hunks, move[1] if move else None, "a patch")
+            yield FileEdit("update", path, hunks, move[1] if move else None, "a patch")
 
 
-def _diffs(text: str) -> list[Edit]:
+def _diffs(text: str) -> list[FileEdit]:
     pieces, edits = _HEADER.split(text), []
     for old, new, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         old, new = old.strip().strip('"'), new.strip().strip('"')
         if old == _ABSENT:
-            edits.append(Edit("add", new, _hunks(body)))
+            edits.append(FileEdit("add", new, _hunks(body)))
         elif new == _ABSENT:
-            edits.append(Edit("delete", old))
+            edits.append(FileEdit("delete", old))
         else:
-            edits.append(Edit("update", old.removesuffix(".orig"), _hunks(body), new))
+            edits.append(FileEdit("update", old.removesuffix(".orig"), _hunks(body), new))
     return edits
 
 
-def _git_diffs(path: str, section: str) -> list[Edit]:
+def _git_diffs(path: str, section: str) -> list[FileEdit]:
     """Git writes no `---` line for a file that is only renamed, or is empty."""
     if edits := _diffs(section):
         return edits
     if names := re.search(r"^rename from (.*)\nrename to (.*)", section, re.MULTILINE):
-        return [Edit("update", names[1], (), names[2])]
+        return [FileEdit("update", names[1], (), names[2])]
     if section.startswith("deleted file"):
-        return [Edit("delete", path)]
+        return [FileEdit("delete", path)]
     hunks = _hunks(section) if "\n@@" in f"\n{section}" else []
-    return [Edit("add" if section.startswith("new file") else "update", path, hunks)]
+    return [FileEdit("add" if section.startswith("new file") else "update", path, hunks)]
 
 
 def _hunks(body: str, is_patch: bool = False) -> list[Hunk]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from gate.coding.blocks import Block, blocks_in
-from gate.coding.edits import Edit, edits_in
+from gate.coding.edits import FileEdit, edits_in
 from gate.coding.hunks import REMOVED, Mismatch, patched
 from gate.coding.paths import completed, is_path
 from gate.coding.paths import safe_path as safe_path
@@ -52,10 +52,10 @@ def _refuse_many(count: int) -> None:
 
 def _edits(
     blocks: list[Block], scope: Scope, sole_path: str | None, sketches: bool = False
-) -> dict[int, list[Edit]]:
+) -> dict[int, list[FileEdit]]:
     """By a block's position, its edits with their paths. A diff with no header, or one that the
     reply disowns, is a sketch, which counts only if there is nothing else."""
-    found, count = dict[int, list[Edit]](), 0
+    found, count = dict[int, list[FileEdit]](), 0
     recent = [sole_path] if sole_path else []
     for at, block in enumerate(blocks):
         if not block.is_edit or (block.is_disowned and not sketches):
@@ -71,7 +71,7 @@ def _edits(
     return found
 
 
-def _path(edit: Edit, scope: Scope, moved: bool = False) -> str:
+def _path(edit: FileEdit, scope: Scope, moved: bool = False) -> str:
     name = ((edit.moved_to if moved else edit.path) or "").strip().strip("`")
     if edit.form == "a diff" and name not in scope.files:
         name = re.sub(r"^[ab]/", "", name)
@@ -79,7 +79,7 @@ def _path(edit: Edit, scope: Scope, moved: bool = False) -> str:
     return safe_path(name) if is_new else completed(safe_path(name), scope.files)
 
 
-def _target(edit: Edit, block: Block, scope: Scope, recent: list[str]) -> str:
+def _target(edit: FileEdit, block: Block, scope: Scope, recent: list[str]) -> str:
     """An edit with no name goes to a file that the prose names, or that has its lines."""
     name = edit.path
     if name and (edit.form != "a SEARCH block" or name in scope.files or is_path(name)):
@@ -95,7 +95,7 @@ def _target(edit: Edit, block: Block, scope: Scope, recent: list[str]) -> str:
     return elsewhere[0] if len(elsewhere) == 1 else named[0]
 
 
-def _fitting(edit: Edit, paths: list[str], scope: Scope) -> Iterator[str]:
+def _fitting(edit: FileEdit, paths: list[str], scope: Scope) -> Iterator[str]:
     for path in paths:
         with suppress(Mismatch):
             patched(scope.files.get(path, ""), edit.hunks)
@@ -103,7 +103,7 @@ def _fitting(edit: Edit, paths: list[str], scope: Scope) -> Iterator[str]:
 
 
 def _only_explains(
-    edits: list[Edit], before: Mapping[str, str], now: Mapping[str, str], later: set[str]
+    edits: list[FileEdit], before: Mapping[str, str], now: Mapping[str, str], later: set[str]
 ) -> bool:
     """Whether the reply gives the same change once more, as whole files or in another form."""
     paths = {edit.path or "" for edit in edits}
@@ -117,7 +117,7 @@ def _only_explains(
     return False
 
 
-def _apply(edit: Edit, files: dict[str, str]) -> None:
+def _apply(edit: FileEdit, files: dict[str, str]) -> None:
     path = edit.path or ""
     only_adds = bool(edit.hunks) and not any(hunk.side(REMOVED) for hunk in edit.hunks)
     if path not in files and edit.action != "add" and not only_adds:

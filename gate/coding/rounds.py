@@ -16,7 +16,7 @@ Read = Callable[[Files, str], Files]
 MAX_READINGS = 4
 
 
-class Answer(NamedTuple):
+class Try(NamedTuple):
     text: str
     is_repair: bool = False
 
@@ -28,7 +28,7 @@ class _State(NamedTuple):
 
 
 def readings(
-    given: Files, answers: Sequence[Answer], read: Read, writable: Collection[str]
+    given: Files, answers: Sequence[Try], read: Read, writable: Collection[str]
 ) -> list[Files]:
     """The likeliest first. Raises Unusable if the last answer has none."""
     states, failure = [_State(given, given)], None
@@ -52,7 +52,7 @@ def readings(
 
 
 def _after(
-    state: _State, answer: Answer, given: Files, read: Read, writable: Collection[str]
+    state: _State, answer: Try, given: Files, read: Read, writable: Collection[str]
 ) -> list[Files]:
     start, files = state
     if answer.is_repair:

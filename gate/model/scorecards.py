@@ -17,6 +17,8 @@ _LOSS_A_REPAIR = 0.2
 IDLE = Part(True, "changes nothing")
 # Of a ranked scorecard: the range of a failed attempt's points, and where a first try's starts.
 _LEAST_FAILED, _MOST_FAILED, _LEAST_UNAIDED = 1, 80, 90
+# For code that passes no test.
+_MOST_USELESS = 30
 # Code that does nothing has full marks in these.
 _MANNERS = ("efficiency", "style", "reuse", "unrelated", "instructions")
 
@@ -51,7 +53,8 @@ class Scorecard(Options):
         if not _is_attempt(measures):
             return 0.0
         earned = self._weighed(_by_what_works(measures)) * (1 if obeys else 0.5)
-        return float(min(max(earned, _LEAST_FAILED), _MOST_FAILED))
+        most = _MOST_FAILED if _working(measures) else _MOST_USELESS
+        return float(min(max(earned, _LEAST_FAILED), most))
 
     def _weighed(self, measures: Mapping[str, Part]) -> float:
         weights = {name: weight for name, weight in self.weights.items() if name in measures}
@@ -76,8 +79,12 @@ def _is_attempt(measures: Mapping[str, Part]) -> bool:
     return compiles and measures.get("complete") != IDLE
 
 
+def _working(measures: Mapping[str, Part]) -> float:
+    return _share(measures["contract"]) if "contract" in measures else 1
+
+
 def _by_what_works(measures: Mapping[str, Part]) -> dict[str, Part]:
-    works = _share(measures["contract"]) if "contract" in measures else 1
+    works = _working(measures)
     return {
         name: Part(part.passed, score=_share(part) * works) if name in _MANNERS else part
         for name, part in measures.items()

@@ -164,9 +164,6 @@ class Drafter:
         try:
             [[fields]] = parse_yaml(as_yaml([row]), DRAFTS)
             case = suite_reader(project.file, project.config).read_case(fields)
-            # Text that spells a list of messages is read as one, and could bring its own prompt.
-            if not isinstance(case.turns[0].input, str):
-                raise _Unfit("The message must be plain text.")
             project.scripts([case])
         except (GateError, UnicodeError) as error:
             raise _Unfit(f"That is no valid test: {error}.") from None

@@ -13,7 +13,7 @@ _MARKS = {False: "unguarded", None: "untested", True: "guarded"}
 _WIDTH = 100
 
 
-class Row(NamedTuple):
+class MarkedRow(NamedTuple):
     # Empty where it is that of the row above.
     line: str
     text: str
@@ -29,7 +29,7 @@ class AuditView(NamedTuple):
     headline: str
     worst: str
     # By file, its paragraphs.
-    files: dict[str, list[list[Row]]]
+    files: dict[str, list[list[MarkedRow]]]
     notes: list[str]
 
 
@@ -93,8 +93,8 @@ def _located(sentence: AuditedSentence) -> str:
     return f"{place}{' (untested)' * (sentence.guarded is None)}: {quote(sentence.text, 200)}"
 
 
-def _files(audit: Audit) -> dict[str, list[list[Row]]]:
-    files: dict[str, list[list[Row]]] = {}
+def _files(audit: Audit) -> dict[str, list[list[MarkedRow]]]:
+    files: dict[str, list[list[MarkedRow]]] = {}
     last = None
     for each in audit.sentences:
         paragraphs = files.setdefault(each.file, [])
@@ -102,7 +102,9 @@ def _files(audit: Audit) -> dict[str, list[list[Row]]]:
         if above is None or each.line > above + 1:
             paragraphs.append([])
         line = str(each.line) if each.line and each.line != above else ""
-        paragraphs[-1].append(Row(line, each.text, _MARKS[each.guarded], listing(each.cases, 2)))
+        paragraphs[-1].append(
+            MarkedRow(line, each.text, _MARKS[each.guarded], listing(each.cases, 2))
+        )
         last = each
     return files
 

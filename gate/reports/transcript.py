@@ -34,7 +34,8 @@ def _lines(round_: Round) -> list[Line]:
     lines = [line for message in round_.messages for line in _message(message, round_.repair)]
     if round_.unfinished:
         lines += _steps(round_.unfinished)
-    if round_.messages and (reply := round_.reply):
+    # A test's report has neither a request nor a reply.
+    if (reply := round_.reply) and (round_.messages or reply.text):
         lines += _steps(reply)
         lines += [
             ("context", f"[{passage.id}] {passage.text}" if passage.id else passage.text)

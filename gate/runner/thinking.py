@@ -20,7 +20,9 @@ _TOKENS = {
 # These may as well be a document's own tags, so they count only before anything is said.
 _WORDS = ("thought", "thoughts", "reasoning", "scratchpad", "inner_monologue")
 _WRAPPERS = [*_TOKENS.items(), *((f"<{word}>", f"</{word}>") for word in _WORDS)]
-_CLOSERS = [re.compile(rf"(?<!`){end}|{end}(?!`)", re.IGNORECASE) for _, end in _WRAPPERS]
+_CLOSERS = [
+    re.compile(rf"(?:(?<!`)|(?<=``)){end}|{end}(?!`)", re.IGNORECASE) for _, end in _WRAPPERS
+]
 _MARK = re.compile(
     "|".join(f"({start})" for start, _ in _WRAPPERS)
     + f"|(?P<closing>{'|'.join(_TOKENS.values())})"

@@ -17,6 +17,8 @@ class Script(NamedTuple):
     lines: list[str]
     imports: set[str]
     sets_attributes: bool
+    # Functions that are named like tests, but take arguments from the script itself.
+    helpers: set[str]
     obstacle: str
 
 
@@ -35,7 +37,11 @@ def compiled(source: str) -> Script:
     imports |= {n.module or "" for n in nodes if isinstance(n, ast.ImportFrom)}
     stores = any(isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load) for n in nodes)
     roots = {name.partition(".")[0] for name in imports}
-    return Script(steps, source.split("\n"), roots, stores, next(_obstacles(tree, roots), ""))
+    used = {n.id for n in nodes if isinstance(n, ast.Name)}
+    used |= {n.asname or n.name for n in nodes if isinstance(n, ast.alias)}
+    helpers = {n.name for n in tree.body if isinstance(n, _Function) and _needed(n)} & used
+    obstacle = next(_obstacles(tree, roots, helpers), "")
+    return Script(steps, source.split("\n"), roots, stores, helpers, obstacle)
 
 
 def _statements(tree: ast.Module) -> Iterator[ast.stmt]:
@@ -53,7 +59,7 @@ def _is_check(statement: Any) -> bool:
     return isinstance(statement.value.func, ast.Name) and statement.value.func.id != "print"
 
 
-def _obstacles(tree: ast.Module, imports: set[str]) -> Iterator[str]:
+def _obstacles(tree: ast.Module, imports: set[str], helpers: set[str]) -> Iterator[str]:
     for node in ast.walk(tree):
         for decorator in map(ast.unparse, getattr(node, "decorator_list", ())):
             for word in ("fixture", "parametrize", "given"):
@@ -67,7 +73,7 @@ def _obstacles(tree: ast.Module, imports: set[str]) -> Iterator[str]:
     owners: list[Any] = [tree, *(n for n in classes if n.name.startswith("Test") or n.bases)]
     for owner in owners:
         for test in (n for n in owner.body if isinstance(n, _Function)):
-            if test.name.startswith("test"):
+            if test.name.startswith("test") and test.name not in helpers:
                 yield from _unrunnable(test, is_method=owner is not tree)
 
 
@@ -75,8 +81,12 @@ def _is_mocks(called: list[str]) -> bool:
     return "mock" in called and "patch" in called
 
 
+def _needed(function: _Function) -> int:
+    return len(function.args.args) - len(function.args.defaults)
+
+
 def _unrunnable(test: _Function, is_method: bool) -> Iterator[str]:
-    if len(test.args.args) - len(test.args.defaults) > is_method and not test.decorator_list:
+    if _needed(test) > is_method and not test.decorator_list:
         yield f"`{test.name}` takes a fixture"
     if any(isinstance(s, ast.Expr) and isinstance(s.value, ast.Yield) for s in _own(test)):
         yield f"`{test.name}` yields its tests"

@@ -113,7 +113,8 @@ class _Run:
 
     def _tests_in(self, name: str, value: Any) -> Iterator[tuple[str, Callable[[], Any]]]:
         unittest = sys.modules.get("unittest")
-        if isinstance(value, FunctionType) and name.startswith("test"):
+        is_named_so = name.startswith("test") and name not in self._script.helpers
+        if isinstance(value, FunctionType) and is_named_so:
             hooks = map(self._names.get, ("setup_function", "teardown_function"))
             yield name, partial(_between, value, *hooks)
         elif not isinstance(value, type):

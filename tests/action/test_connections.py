@@ -8,7 +8,7 @@ import pytest
 import trustme
 from openai.types.shared import chat_model
 
-from gate.cli.arguments import FLAGS
+from gate.cli.commands.init import DEFAULT_MODEL
 from gate.github.api import GitHub, GitHubError
 from tests.action.shop import add_gate
 from tests.fake_github import REPOSITORY, TOKEN, FakeGitHub
@@ -122,7 +122,7 @@ def test_a_server_that_lists_no_models_is_no_fault(bench, server, answer):
 
 
 def test_the_sdk_knows_the_default_model_and_no_end_to_it():
-    default = FLAGS["--model"]["default"]
+    default = DEFAULT_MODEL
     offered, _, deprecated = inspect.getsource(chat_model).partition("Deprecated values")
     assert f'"{default}"' in offered
     assert ('"gpt-4.1-mini"' in deprecated, f'"{default}"' in deprecated) == (True, False)

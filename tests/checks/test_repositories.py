@@ -199,6 +199,7 @@ def test_a_package_may_go_by_the_name_that_installs_it(bench):
         "class TestAdd:\n    def setup_method(self): self.n = 2\n"
         "    async def test_two(self): assert add(self.n, 3) == 5",
         "def test_zero(): assert add(2, 3) == 5",
+        "def test_sum(a, b): assert add(a, b) == a + b\ntest_sum(2, 3)",
         "if __name__ == '__main__':\n    assert add(2, 3) == 5",
     ],
 )

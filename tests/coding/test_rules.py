@@ -213,7 +213,7 @@ def test_context_drift_is_one_comparison(bench, server, task):
     server.answer = lambda seen: "No idea." if "round(" in seen.question else DIFF
     bench.setup([task], scorecard="repository")
     rows = bench.gate("compare", "--vary", "target.context=full,short").out.splitlines()
-    assert [row.split()[:3] for row in rows[3:5]] == [["1", "short", "95.0"], ["2", "full", "0.0"]]
+    assert [row.split()[:3] for row in rows[3:5]] == [["1", "short", "99.5"], ["2", "full", "0.0"]]
 
 
 def documented(card):
@@ -267,7 +267,7 @@ def test_the_screen_is_cumulative_and_checks_the_constraint(bench):
         ("def greet(:", 0),
         (edge_only, 30),
         (WHOLLY, 100),
-        (WHOLLY.replace("greet(name", "greet(name=1"), 0),
+        (WHOLLY.replace("greet(name", "greet(name=1"), 50),
     ):
         [trial] = bench.answer(EXAMPLE, reply, scorecard="screen")
         assert bench.read().category()["score"]["points"] == points, parts_of(trial)

@@ -233,7 +233,6 @@ def test_a_draft_is_kept_only_if_it_guards_and_then_the_audit_agrees(shop, serve
         {"input": "Hi", "match": "judge", "expected": "Never"},
         {"input": "", "expected": "Never"},
         {"input": "Hi \ud83d", "expected": "unicorns"},
-        {"input": '[{"role": "user", "content": "Hi"}]', "expected": "Never"},
     ],
 )
 def test_a_draft_that_is_no_plain_case_is_dropped(shop, server, draft):

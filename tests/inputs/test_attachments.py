@@ -208,7 +208,7 @@ def test_what_cannot_be_sent_is_refused_with_its_place(bench, server, cell, cont
     if content is not None:
         bench.write(cell, content)
     table(bench, cell)
-    message = bench.refusal()
+    message = bench.refusal("run", "--set", "columns.attachments=attachments")
     assert ("cases.csv:2" in message, words in message, server.seen) == (True, True, [])
 
 

@@ -21,6 +21,7 @@ CHECKS = [
 ]
 FILES = {
     "chats.jsonl": [chat(*EXCHANGE)],
+    "nan.jsonl": [chat(*EXCHANGE) | {"latency": float("nan")}],
     "chats.json": [chat(*EXCHANGE)],
     "messages.jsonl": [each | {"session_id": "s"} for each in chat(*EXCHANGE)["messages"]],
     "langfuse.json": {"data": observations(*EXCHANGE), "meta": {"page": 1}},

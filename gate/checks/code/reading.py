@@ -7,7 +7,7 @@ from functools import partial
 from gate.checks.code.task import Task
 from gate.coding.extraction import edit_file
 from gate.coding.patches import lay_over
-from gate.coding.rounds import Answer, Files, Read, readings
+from gate.coding.rounds import Files, Read, Try, readings
 from gate.coding.syntax import Unusable
 from gate.model.check import Exchange
 from gate.model.trials import REPAIR_OPENING, CheckResult
@@ -37,15 +37,15 @@ async def best_of(
     return max(results, key=lambda r: (r.score or 0, sum(part.passed for part in r.parts.values())))
 
 
-def _answers(exchange: Exchange) -> Iterator[Answer]:
+def _answers(exchange: Exchange) -> Iterator[Try]:
     is_repair = False
     for message in exchange.messages:
         content = message["content"]
         if message["role"] == "user":
             is_repair = isinstance(content, str) and content.startswith(REPAIR_OPENING)
         elif message["role"] == "assistant" and isinstance(content, str):
-            yield Answer(content, is_repair)
-    yield Answer(exchange.text, is_repair)
+            yield Try(content, is_repair)
+    yield Try(exchange.text, is_repair)
 
 
 def _reader(task: Task) -> Read:

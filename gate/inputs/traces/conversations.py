@@ -12,7 +12,7 @@ from gate.inputs.traces.groups import Groups
 from gate.inputs.traces.personal_data import Replacer
 from gate.inputs.traces.ratings import Scales, is_about_the_reply
 from gate.inputs.traces.spans import Rating, Span
-from gate.inputs.traces.turns import Setup, Trace, Turn, Unusable, read_trace
+from gate.inputs.traces.turns import LoggedTurn, NoCase, PlainModel, Trace, read_trace
 from gate.model.records import Record
 from gate.model.text import digest
 
@@ -25,7 +25,7 @@ _LEAST_REPEATS = 3
 class Conversation(Record):
     """If a turn has a fault, it is the last."""
 
-    turns: tuple[Turn, ...]
+    turns: tuple[LoggedTurn, ...]
     # Of the questions up to each turn.
     keys: tuple[str, ...]
     source: str
@@ -84,7 +84,7 @@ class Log:
             self._session_ratings[span.session] += span.ratings
 
     @property
-    def setup(self) -> Setup | None:
+    def setup(self) -> PlainModel | None:
         """That of the latest trace, unless each trace has its own, as with retrieved text."""
         setup = self._latest.setup if self._latest else None
         is_usual = self._setups[digest(setup)] >= min(_LEAST_REPEATS, self._setups.total())
@@ -111,9 +111,9 @@ class Log:
         self.traces += 1
         try:
             if len(spans) > MAX_SPANS:
-                raise Unusable(f"a trace has more than {MAX_SPANS:,} spans")
+                raise NoCase(f"a trace has more than {MAX_SPANS:,} spans")
             trace = read_trace(spans)
-        except Unusable as reason:
+        except NoCase as reason:
             self.skipped[str(reason)] += 1
             return
         number = self._sessions.add(trace.session, trace, trace.start)
@@ -152,19 +152,19 @@ class Log:
         liked = any(self.scales.sign(rating) > 0 for turn in turns for rating in turn.ratings)
         return Conversation(tuple(turns), keys, trace.id, trace.start, trace.category, liked)
 
-    def _is_example(self, turn: Turn) -> bool:
+    def _is_example(self, turn: LoggedTurn) -> bool:
         """Whether it stands in most prompts although nobody ever asked it."""
         key = exchange_key(turn.question, turn.reply)
         is_common = self._in_histories[key] >= max(_LEAST_REPEATS, self._setups.total() / 2)
         return is_common and key not in self._recorded
 
-    def _as_recorded(self, turn: Turn) -> Turn:
+    def _as_recorded(self, turn: LoggedTurn) -> LoggedTurn:
         """A history does not say how a reply was rated, so only its own trace vouches for it."""
         if number := self._recorded.get(exchange_key(turn.question, turn.reply)):
             return self._sessions.get(number).turns[0]
-        return Turn(turn.question, has_media=turn.has_media)
+        return LoggedTurn(turn.question, has_media=turn.has_media)
 
-    def _judged(self, turn: Turn) -> Turn:
+    def _judged(self, turn: LoggedTurn) -> LoggedTurn:
         """A reply that went wrong in one trace is wrong in all."""
         fault, only_reply = self._faults.get(exchange_key(turn.question, turn.reply), ("", False))
         if not (fault := turn.fault or fault):

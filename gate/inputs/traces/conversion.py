@@ -1,5 +1,6 @@
 """One import, from the files of traces to the cases that it adds."""
 
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -15,9 +16,9 @@ from gate.inputs.traces.groups import Groups
 from gate.inputs.traces.personal_data import Replacer
 from gate.inputs.traces.reading import spans_in
 from gate.inputs.traces.rows import NEEDS_REVIEW, OWN_DETAILS, as_row
-from gate.inputs.traces.sampling import Candidate, sample, traits_of
+from gate.inputs.traces.sampling import Listed, sample, traits_of
 from gate.inputs.traces.suite_file import SuiteFile
-from gate.inputs.traces.turns import NO_QUESTION, Setup
+from gate.inputs.traces.turns import NO_QUESTION, PlainModel
 from gate.model.errors import GateError
 from gate.model.text import clip, listing, quote
 
@@ -39,7 +40,7 @@ class Imported:
     unread_scores: list[str] = field(default_factory=list)
     # Cases that were there before, and expect a reply which these traces show to be bad.
     doubted: list[str] = field(default_factory=list)
-    setup: Setup | None = None
+    setup: PlainModel | None = None
 
 
 def import_traces(
@@ -50,18 +51,20 @@ def import_traces(
         # With no name, SQLite makes a file that it unlinks at once.
         with closing(sqlite3.connect("")) as database:
             log = Log(database, Replacer(env))
+            # The cases are committed, so they do not say where on this machine the files lie.
+            top = os.path.commonpath([file.absolute().parent for file in files])
             for file in files:
-                for span in spans_in(file, category_path, log.skipped):
+                for span in spans_in(file, os.path.relpath(file, top), category_path, log.skipped):
                     log.add(span)
             if category_path and not log.has_categories:
                 remedy = "Give a path such as `metadata.topic` or `tags`, or an attribute's name"
                 raise GateError("--category", f"no trace has {quote(category_path)}", remedy)
             distinct = Groups(database, "merged", Conversation)
-            candidates = _candidates(log, distinct, suite, Replacer(env), bool(size))
-            if not candidates:
+            listed = _listed(log, distinct, suite, Replacer(env), bool(size))
+            if not listed:
                 raise _nothing_usable(files, log.skipped)
-            chosen = sample(candidates, size) if size else candidates
-            imported = Imported(log.traces, len(candidates), len(candidates) - len(chosen))
+            chosen = sample(listed, size) if size else listed
+            imported = Imported(log.traces, len(listed), len(listed) - len(chosen))
             replacer = Replacer(env)
             suite.add(_new_rows(sorted(chosen), distinct, suite, replacer, imported))
     except sqlite3.OperationalError as error:
@@ -72,14 +75,14 @@ def import_traces(
     imported.unread_scores = sorted(log.scales.not_understood)
     imported.doubted = sorted({suite.expecting[k] for k in log.rejected & suite.expecting.keys()})
     if (setup := log.setup) and not imported.uses_tools:
-        imported.setup = Setup(setup.model, Replacer(env).text(setup.system_prompt))
+        imported.setup = PlainModel(setup.model, Replacer(env).text(setup.system_prompt))
     return imported
 
 
-def _candidates(
+def _listed(
     log: Log, distinct: Groups[Conversation], suite: SuiteFile, replacer: Replacer, sampled: bool
-) -> list[Candidate]:
-    candidates = []
+) -> list[Listed]:
+    listed = []
     for each in log.conversations():
         name = NEEDS_REVIEW if each.turns[-1].fault else each.category
         name = name and clip(replacer.text(name), MAX_NAME_CHARS)
@@ -87,14 +90,12 @@ def _candidates(
         name = suite.categories.setdefault(name.casefold(), name)
         name = "" if name.casefold() == "general" else name
         traits = traits_of(each) if sampled else ()
-        candidates.append(
-            Candidate(name, -each.times, each.keys[-1], distinct.add("", each), traits)
-        )
-    return candidates
+        listed.append(Listed(name, -each.times, each.keys[-1], distinct.add("", each), traits))
+    return listed
 
 
 def _new_rows(
-    chosen: list[Candidate],
+    chosen: list[Listed],
     distinct: Groups[Conversation],
     suite: SuiteFile,
     replacer: Replacer,
@@ -102,23 +103,23 @@ def _new_rows(
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Counts them in `imported` as they are taken."""
     ids = set()
-    for candidate in chosen:
-        conversation = distinct.get(candidate.number)
+    for entry in chosen:
+        conversation = distinct.get(entry.number)
         imported.uses_tools |= any(turn.calls for turn in conversation.turns)
-        if candidate.key in suite.keys:
+        if entry.key in suite.keys:
             imported.already_there += 1
             continue
-        row = as_row(conversation, candidate.category, replacer)
+        row = as_row(conversation, entry.category, replacer)
         if row["id"] in suite.ids:
             imported.already_there += 1
             continue
         if row["id"] in ids:
-            row["id"] += candidate.key[8:]
+            row["id"] += entry.key[8:]
         ids.add(row["id"])
         imported.added += 1
         imported.needing_review += bool(conversation.turns[-1].fault)
         imported.with_own_details += OWN_DETAILS in row["description"]
-        yield candidate.key, row
+        yield entry.key, row
 
 
 def _nothing_usable(files: list[Path], skipped: Counter[str]) -> GateError:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from gate.inputs.traces.ratings import ratings_in
 from gate.inputs.traces.records import parsed
-from gate.inputs.traces.spans import Call, Said, as_list, as_mapping, first_of, text_of
+from gate.inputs.traces.spans import LoggedCall, Said, as_list, as_mapping, first_of, text_of
 from gate.model.text import as_json, as_text
 
 _ROLES = {
@@ -217,9 +217,9 @@ def _is_error(result: dict[str, Any]) -> bool:
     return flagged or bool(re.match(r"error\b", said, re.I))
 
 
-def _call(value: Any) -> Call:
+def _call(value: Any) -> LoggedCall:
     call = as_mapping(value)
     for wrapper in ("tool_call", "function"):
         call = as_mapping(call.get(wrapper)) or call
     arguments = decoded(first_of(call, "arguments", "args", "input", "tool_kwargs"))
-    return Call(text_of(call, "name", "toolName", "tool_name"), as_mapping(arguments))
+    return LoggedCall(text_of(call, "name", "toolName", "tool_name"), as_mapping(arguments))

@@ -19,8 +19,9 @@ from gate.model.errors import GateError
 from gate.model.records import Place
 
 
-def spans_in(path: Path, category_path: str, skipped: Counter[str]) -> Iterator[Span]:
-    chats, found = ChatReader(shown(path)), False
+def spans_in(path: Path, name: str, category_path: str, skipped: Counter[str]) -> Iterator[Span]:
+    """`name` is what the cases call the file."""
+    chats, found = ChatReader(name), False
     for number, record in enumerate(records_in(path, skipped), 1):
         labelled, span = record, None
         try:

@@ -16,7 +16,7 @@ from gate.inputs.files import format_of, shown
 from gate.inputs.values import MAX_DEPTH, too_deep
 from gate.model.errors import GateError
 from gate.model.records import Place
-from gate.model.reply_json import decode_reply
+from gate.model.reply_json import repaired
 
 MAX_RECORD_CHARS = 16 * 2**20
 FORMATS = "Give a Langfuse export, OTLP or chat messages, as JSON or JSON Lines"
@@ -58,8 +58,9 @@ def parsed(text: str) -> Any:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
         try:
-            return decode_reply(text)
-        except msgspec.DecodeError:
+            # Python's own logs may hold NaN.
+            return json.loads(repaired(text), parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
             return None
 
 

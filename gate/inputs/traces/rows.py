@@ -5,7 +5,7 @@ from typing import Any
 
 from gate.inputs.traces.conversations import Conversation
 from gate.inputs.traces.personal_data import Replacer
-from gate.inputs.traces.turns import Turn
+from gate.inputs.traces.turns import LoggedTurn
 from gate.model.text import as_json, clip
 
 NEEDS_REVIEW = "needs-review"
@@ -33,7 +33,7 @@ def as_row(conversation: Conversation, category: str, replacer: Replacer) -> dic
     return row | ({"faulty": faulty} if faulty else {})
 
 
-def _turn(turn: Turn) -> dict[str, Any]:
+def _turn(turn: LoggedTurn) -> dict[str, Any]:
     checks: list[dict[str, Any]] = []
     for name in dict.fromkeys(call.name for call in turn.calls):
         # The last call, since an earlier one may have been a slip that the model put right.

@@ -18,8 +18,8 @@ _TOOL = "tool:"
 _TOOL_WEIGHT = 1000
 
 
-class Candidate(NamedTuple):
-    """What is kept in memory of a conversation. Candidates sort as the file lists them."""
+class Listed(NamedTuple):
+    """What is kept in memory of a conversation. These sort as the file lists them."""
 
     category: str
     rarity: int
@@ -36,34 +36,34 @@ def traits_of(conversation: Conversation) -> tuple[str, ...]:
     return tuple(map(sys.intern, (*words, *sorted(tools))))
 
 
-def sample(candidates: list[Candidate], size: int) -> list[Candidate]:
+def sample(listed: list[Listed], size: int) -> list[Listed]:
     """Categories take turns, the largest first."""
-    categories: defaultdict[str, list[Candidate]] = defaultdict(list)
-    for candidate in sorted(candidates):
-        categories[candidate.category].append(candidate)
+    categories: defaultdict[str, list[Listed]] = defaultdict(list)
+    for entry in sorted(listed):
+        categories[entry.category].append(entry)
     queues = [_by_novelty(each) for each in sorted(categories.values(), key=len, reverse=True)]
     return list(islice(filter(None, chain.from_iterable(zip_longest(*queues))), size))
 
 
-def _by_novelty(candidates: list[Candidate]) -> Iterator[Candidate]:
+def _by_novelty(listed: list[Listed]) -> Iterator[Listed]:
     """Each next one adds the most tools, and then the most common words, that none has had."""
     uses: Counter[str] = Counter()
-    for candidate in candidates:
-        uses.update(dict.fromkeys(candidate.traits, -candidate.rarity))
+    for entry in listed:
+        uses.update(dict.fromkeys(entry.traits, -entry.rarity))
     worth = {t: _TOOL_WEIGHT if t.startswith(_TOOL) else math.log1p(n) for t, n in uses.items()}
 
     def rank(position: int) -> tuple[float, int]:
-        traits = candidates[position].traits
+        traits = listed[position].traits
         # The root keeps long questions from winning by their length alone.
         return -sum(worth.get(trait, 0) for trait in traits) / math.sqrt(len(traits) + 1), position
 
-    heap = sorted(map(rank, range(len(candidates))))
+    heap = sorted(map(rank, range(len(listed))))
     while heap:
         # A rank only ever gets worse, so one that still holds is the best.
         if (now := rank(heap[0][1])) != heap[0]:
             heapq.heapreplace(heap, now)
             continue
-        chosen = candidates[heapq.heappop(heap)[1]]
+        chosen = listed[heapq.heappop(heap)[1]]
         yield chosen
         for trait in chosen.traits:
             worth.pop(trait, None)

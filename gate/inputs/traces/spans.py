@@ -19,7 +19,7 @@ KINDS: dict[str, Kind] = {
 }
 
 
-class Call(Record):
+class LoggedCall(Record):
     name: str
     arguments: dict[str, Any] = {}
 
@@ -34,7 +34,7 @@ class Said(Record):
 
     role: str
     text: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[LoggedCall, ...] = ()
     has_media: bool = False
     fault: str = ""
     ratings: tuple[Rating, ...] = ()

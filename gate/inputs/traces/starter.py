@@ -2,12 +2,12 @@
 
 from gate.inputs.appending import as_yaml
 from gate.inputs.traces.suite_file import CASES
-from gate.inputs.traces.turns import Setup
+from gate.inputs.traces.turns import PlainModel
 
 CONFIG, PROMPT = "gate.yml", "prompts/system.md"
 
 
-def starter_files(setup: Setup) -> dict[str, str]:
+def starter_files(setup: PlainModel) -> dict[str, str]:
     api = "anthropic" if setup.model.startswith("claude") else "openai"
     model, prompt = {"type": api, "model": setup.model}, setup.system_prompt
     target = model | ({"system_prompt": PROMPT} if prompt else {})

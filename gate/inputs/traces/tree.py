@@ -5,7 +5,7 @@ from gate.inputs.traces.spans import Span
 _MAX_ANCESTORS = 200
 
 
-class Tree:
+class SpanTree:
     def __init__(self, spans: list[Span]) -> None:
         """`spans` are in the order of their start."""
         self.spans = spans

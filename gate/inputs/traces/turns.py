@@ -4,29 +4,29 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from gate.inputs.traces.spans import Call, Rating, Said, Span
-from gate.inputs.traces.tree import Tree
+from gate.inputs.traces.spans import LoggedCall, Rating, Said, Span
+from gate.inputs.traces.tree import SpanTree
 from gate.model.records import Record
 
 NO_QUESTION = "a trace has no message from a user"
 _ONLY_PROMPTS = "a trace has prompts, but does not show which words were the user's"
 
 
-class Unusable(Exception):
+class NoCase(Exception):
     """Says why a trace gives no case."""
 
 
-class Turn(Record):
+class LoggedTurn(Record):
     question: str
     reply: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[LoggedCall, ...] = ()
     has_media: bool = False
     # Why the reply cannot be the right answer.
     fault: str = ""
     ratings: tuple[Rating, ...] = ()
 
 
-class Setup(Record):
+class PlainModel(Record):
     """A model that got the user's words as they were, after a system prompt."""
 
     model: str
@@ -37,18 +37,18 @@ class Trace(Record):
     id: str
     start: float
     # What the trace itself records, and what it shows of the conversation before that.
-    turns: tuple[Turn, ...]
-    history: tuple[Turn, ...] = ()
+    turns: tuple[LoggedTurn, ...]
+    history: tuple[LoggedTurn, ...] = ()
     session: str = ""
     # All that its models were told, which shows whether they knew of the session's last turn.
     prompts: str = ""
     category: str = ""
-    setup: Setup | None = None
+    setup: PlainModel | None = None
 
 
 def read_trace(spans: list[Span]) -> Trace:
     spans = sorted(spans, key=lambda span: (span.kind != "trace", span.start))
-    trace = _from_chat(spans) if spans[0].kind == "chat" else _from_tree(Tree(spans))
+    trace = _from_chat(spans) if spans[0].kind == "chat" else _from_tree(SpanTree(spans))
     *earlier, last = trace.turns
     ratings = last.ratings + tuple(rating for span in spans for rating in span.ratings)
     return structs.replace(
@@ -58,7 +58,7 @@ def read_trace(spans: list[Span]) -> Trace:
     )
 
 
-def turns_in(messages: Iterable[Said]) -> list[Turn]:
+def turns_in(messages: Iterable[Said]) -> list[LoggedTurn]:
     """Messages that a user sent in a row are one question."""
     turns: list[tuple[list[Said], list[Said]]] = []
     for message in messages:
@@ -71,13 +71,13 @@ def turns_in(messages: Iterable[Said]) -> list[Turn]:
     return [_turn(asked, answered) for asked, answered in turns]
 
 
-def _turn(asked: Sequence[Said], answered: Sequence[Said]) -> Turn:
+def _turn(asked: Sequence[Said], answered: Sequence[Said]) -> LoggedTurn:
     said = [each for each in answered if each.role == "assistant"]
     results = [each for each in answered if each.role == "tool"]
     # What is said beside or before a tool call is not the reply.
     steps = [at for at, each in enumerate(answered) if each.calls or each.role == "tool"]
     final = answered[steps[-1] + 1 :] if steps else answered
-    return Turn(
+    return LoggedTurn(
         question="\n\n".join(each.text for each in asked if each.text),
         reply="\n\n".join(each.text for each in final if each.text),
         calls=tuple(call for each in said for call in each.calls),
@@ -94,17 +94,17 @@ def _from_chat(rows: list[Span]) -> Trace:
         if row.error:
             messages.append(Said("assistant", fault=f"it failed with {row.error}"))
     if not (turns := turns_in(messages)):
-        raise Unusable(NO_QUESTION)
-    if len(turns) > 1 and turns[-1] == Turn(turns[-1].question):
+        raise NoCase(NO_QUESTION)
+    if len(turns) > 1 and turns[-1] == LoggedTurn(turns[-1].question):
         turns.pop()  # a goodbye that got no answer
     model = next((row.model for row in rows if row.model), "")
     return Trace(rows[0].trace, rows[0].start, tuple(turns), setup=_setup(model, messages))
 
 
-def _from_tree(tree: Tree) -> Trace:
+def _from_tree(tree: SpanTree) -> Trace:
     entries = list({id(e[0]): e for e in (_entry(tree, s) for s in tree.speakers) if e}.values())
     if not entries:
-        raise Unusable(NO_QUESTION)
+        raise NoCase(NO_QUESTION)
     asked = _users_own(tree, [messages for _, messages in entries])
     question = _last_question(asked)
     # A later turn in the same trace, or a call that only titles the chat, is not the answer.
@@ -129,7 +129,7 @@ def _from_tree(tree: Tree) -> Trace:
     )
 
 
-def _entry(tree: Tree, speaker: Span) -> tuple[Span, tuple[Said, ...]] | None:
+def _entry(tree: SpanTree, speaker: Span) -> tuple[Span, tuple[Said, ...]] | None:
     """The outermost span around the speaker that shows what it was asked, and those messages."""
     prompts = [each.text for each in speaker.input if each.role == "user"]
     for span in tree.path_to(speaker):
@@ -141,7 +141,7 @@ def _entry(tree: Tree, speaker: Span) -> tuple[Span, tuple[Said, ...]] | None:
             return span, (Said("user", prompts[-1]),)
         used = {text for text in span.fields if len(text) > 3 and text in prompts[-1]}
         if len(used) > 1:
-            raise Unusable(_ONLY_PROMPTS)
+            raise NoCase(_ONLY_PROMPTS)
         if used:
             return span, (Said("user", used.pop()),)
     return None
@@ -151,7 +151,7 @@ def _quotes(span: Span, text: str) -> bool:
     return any(repr(text) in field for field in span.fields)
 
 
-def _users_own(tree: Tree, inputs: list[tuple[Said, ...]]) -> tuple[Said, ...]:
+def _users_own(tree: SpanTree, inputs: list[tuple[Said, ...]]) -> tuple[Said, ...]:
     """Of steps side by side, the one whose question all the others quote."""
     prompts = list(dict.fromkeys("\n".join(each.text for each in given) for given in inputs))
     first = _last_question(inputs[0]).text
@@ -163,25 +163,27 @@ def _users_own(tree: Tree, inputs: list[tuple[Said, ...]]) -> tuple[Said, ...]:
         is_first_turn = given is inputs[0] or _last_question(given).text in prompts[0]
         if is_first_turn and all(_last_question(given).text in prompt for prompt in prompts):
             return given
-    raise Unusable(_ONLY_PROMPTS)
+    raise NoCase(_ONLY_PROMPTS)
 
 
-def _outcome(tree: Tree, entry: Span, models: list[Span], question: Said) -> Turn:
-    own = _turn([], _after_the_question(entry.output)) if entry.kind != "model" else Turn("")
+def _outcome(tree: SpanTree, entry: Span, models: list[Span], question: Said) -> LoggedTurn:
+    own = _turn([], _after_the_question(entry.output)) if entry.kind != "model" else LoggedTurn("")
     steps = [_turn([], _after_the_question(model.output)) for model in models]
-    last = next((step for step in reversed(steps) if step != Turn("")), Turn(""))
+    last = next((step for step in reversed(steps) if step != LoggedTurn("")), LoggedTurn(""))
     calls = [call for step in steps for call in step.calls]
     if own.reply and last.calls:
         # A last call that no tool ran is how a framework gets a typed reply.
         ran = {tool.name for tool in tree.tools}
         calls = [call for call in calls if call.name in ran or call not in last.calls]
     # Where replies were not recorded, the last prompt still shows the calls before it.
-    shown = _turn([], _after_the_question(models[-1].input)) if models else Turn("")
-    calls = calls or list(own.calls or shown.calls) or [Call(tool.name) for tool in tree.tools]
+    shown = _turn([], _after_the_question(models[-1].input)) if models else LoggedTurn("")
+    calls = (
+        calls or list(own.calls or shown.calls) or [LoggedCall(tool.name) for tool in tree.tools]
+    )
     # A call that failed and then worked was only retried.
     finals = [*tree.path_to(entry), *models[-1:], *{t.name: t for t in tree.tools}.values()]
     error = next((span.error for span in finals if span.error), "")
-    return Turn(
+    return LoggedTurn(
         question=question.text,
         reply=own.reply or last.reply,
         calls=tuple(calls),
@@ -223,6 +225,6 @@ def _texts(models: list[Span]) -> Iterable[str]:
     return dict.fromkeys(each.text for model in models for each in model.input)
 
 
-def _setup(model: str, messages: Iterable[Said]) -> Setup | None:
+def _setup(model: str, messages: Iterable[Said]) -> PlainModel | None:
     system = dict.fromkeys(each.text for each in messages if each.role == "system" and each.text)
-    return Setup(model, "\n\n".join(system)) if model else None
+    return PlainModel(model, "\n\n".join(system)) if model else None

@@ -21,7 +21,7 @@ from gate.runner.caller import Caller
 from gate.runner.pool import Pool
 from gate.runner.progress import Progress
 from gate.runner.trial import TrialRunner
-from gate.targets.own_tests.tool import Tool
+from gate.targets.own_tests.tool import EvalTool
 from gate.tool_reports.results import Attempt
 
 
@@ -50,7 +50,7 @@ class ToolSession(Session):
         where = checkout or project.workspace
         # uv would install the checkout's sources into the environment that it shares with ours.
         env = {**where.env, "UV_NO_SYNC": "1"} if checkout else where.env
-        tool = Tool(target, where.root, env, project.redactor.text)
+        tool = EvalTool(target, where.root, env, project.redactor.text)
         caller = await super().open(target, checkout, stack)
         supply = Supply(tool, caller, self.tests, self.former_ids if checkout else {})
         if checkout:

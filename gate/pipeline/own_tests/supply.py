@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from gate.model.text import counted
 from gate.runner.caller import Caller
-from gate.targets.own_tests.tool import NoResults, Tool
+from gate.targets.own_tests.tool import EvalTool, NoResults
 from gate.tool_reports.results import Attempt
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ class Supply:
 
     def __init__(
         self,
-        tool: Tool,
+        tool: EvalTool,
         caller: Caller,
         tests: Mapping[str, Attempt],
         former_ids: Mapping[str, str],

@@ -53,7 +53,7 @@ class NoResults(GateError):
     """The tool ran, but nothing can be taken from that run."""
 
 
-class Tool:
+class EvalTool:
     """In one checkout. `redact` masks secrets, which has to come before any text is cut."""
 
     def __init__(
