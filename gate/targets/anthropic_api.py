@@ -21,7 +21,7 @@ from gate.targets.chat_model import ChatModel
 from gate.targets.usage import count_at
 
 if TYPE_CHECKING:
-    from gate.targets.wire import Wire
+    from yarl import URL
 
 # The API requires a limit, and thinking counts against it.
 MAX_TOKENS = 8192
@@ -47,7 +47,7 @@ class Anthropic(ChatModel, kw_only=True):
     def fixed_params(self) -> Mapping[str, tuple[Any, ...]]:
         return {"model": (), "messages": (), "system": (), "stream": (False,)}
 
-    def headers(self, key: str, wire: "Wire") -> dict[str, str]:
+    def headers(self, key: str, url: "URL") -> dict[str, str]:
         signature = {"Authorization": f"Bearer {key}"} if self.is_token(key) else {"x-api-key": key}
         return {"anthropic-version": "2023-06-01"} | (signature if key else {})
 

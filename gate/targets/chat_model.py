@@ -21,6 +21,8 @@ from gate.targets.statuses import describe, error_object, passing_fault
 from gate.targets.tools import Tool, open_toolbox
 
 if TYPE_CHECKING:
+    from yarl import URL
+
     from gate.targets.wire import Wire
 
 # Stands in for a reply that had no text, since servers refuse an empty message.
@@ -53,7 +55,7 @@ class ChatModel(Target, kw_only=True):
         """The fields that `params` may not change, each with the values that change nothing."""
         return {}
 
-    def headers(self, key: str, wire: "Wire") -> dict[str, str]:
+    def headers(self, key: str, url: "URL") -> dict[str, str]:
         """Those that every request carries. The key is empty for a server that needs none."""
         raise NotImplementedError
 
@@ -152,11 +154,11 @@ class _Client:
     async def ask(self, request: Request) -> Reply:
         target = self._target
         if self._wire is None:
-            # The SDK takes a second to import, which a fully cached or resumed run need not pay.
+            # Slow to load, as is the SDK, and a fully cached or resumed run needs neither.
             from gate.targets import wire
 
-            self._wire = wire.Wire(self._url, target.path)
-            self._wire.headers.update(target.headers(self._key, self._wire))
+            url = wire.address_of(self._url, target.path)
+            self._wire = wire.Wire(url, target.headers(self._key, url))
         messages = [_never_empty(message) for message in request.messages]
         content = msgspec.json.encode(target.encode(messages) | target.params)
         status, headers, body = await self._wire.post(content)

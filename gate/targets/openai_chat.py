@@ -10,7 +10,7 @@ from gate.targets.api_errors import ApiError, ErrorKind
 from gate.targets.chat_model import ChatModel
 
 if TYPE_CHECKING:
-    from gate.targets.wire import Wire
+    from yarl import URL
 
 _BILLING_CODES = {
     "insufficient_quota",
@@ -68,11 +68,14 @@ class OpenAI(ChatModel, kw_only=True):
     def grades_steps(self) -> bool:
         return self.grade_steps or self.api != "chat"
 
-    def headers(self, key: str, wire: "Wire") -> dict[str, str]:
-        import openai  # slow to load, and the wire has done so by now
+    def headers(self, key: str, url: "URL") -> dict[str, str]:
+        import httpx2
+        import openai
 
-        sdk = openai.AsyncOpenAI(api_key=key or "none", base_url=wire.url, http_client=wire.http)
-        azure = "api-version" in wire.url.params or is_azure(wire.url.host)
+        # The SDK only says what its headers are, so it needs no connections of its own.
+        idle = httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport())
+        sdk = openai.AsyncOpenAI(api_key=key or "none", base_url=str(url), http_client=idle)
+        azure = "api-version" in url.query or is_azure(url.host or "")
         is_azure_key = azure and not self.is_token(key)
         signature = {} if not key else {"api-key": key} if is_azure_key else sdk.auth_headers
         # The SDK's facts about this machine are nobody's business, and each costs time.

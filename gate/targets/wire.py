@@ -1,16 +1,18 @@
-"""Posts JSON to a model's API through the OpenAI SDK's transport.
+"""Posts JSON to a model's API.
 
-The address and the headers are worked out once. The SDK's `post` would work them out again for
-every call, at nearly twice the processor time, and would read an endless answer.
+The address, the proxy and the headers are worked out once. The OpenAI SDK's own `post` works them
+out for every call, at three times the processor time, and would read an endless answer.
 """
 
+from base64 import b64encode
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import SplitResult
+from urllib.parse import SplitResult, unquote
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
-import openai
+from yarl import URL
 
 from gate.model.errors import Outage
 from gate.targets.replies import read_body
@@ -22,29 +24,45 @@ class Answer(NamedTuple):
     body: bytes
 
 
+def address_of(base: SplitResult, path: str) -> URL:
+    # Users also paste the whole address as the base.
+    prefix = base.path.rstrip("/").removesuffix(f"/{path}")
+    prefix = prefix.removesuffix("/v1") if path.startswith("v1/") else prefix
+    return URL(base._replace(path=f"{prefix}/{path}", fragment="").geturl())
+
+
 class Wire:
     """Timeouts and retries belong to the runner, which has them for every target."""
 
-    def __init__(self, base: SplitResult, path: str) -> None:
-        self.http = openai.DefaultAioHttpClient(timeout=None)
-        # Users also paste the whole address as the base.
-        prefix = base.path.rstrip("/").removesuffix(f"/{path}")
-        prefix = prefix.removesuffix("/v1") if path.startswith("v1/") else prefix
-        address = base._replace(path=f"{prefix}/{path}", query="", fragment="")
-        self.url = httpx2.URL(address.geturl()).copy_merge_params(base.query)
-        self.headers = httpx2.Headers({"Content-Type": "application/json"})
+    def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
+        self._url, self._proxy = url.with_user(None), _proxy_for(url)
+        headers = {"Content-Type": "application/json", **headers}
+        if url.raw_user or url.raw_password:
+            login = unquote(f"{url.raw_user or ''}:{url.raw_password or ''}")
+            headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+        # The certificates that the SDK trusts, which take a while to load.
+        trusted = httpx2.create_ssl_context() if url.scheme == "https" else True
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=trusted, keepalive_timeout=5),
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(),
+        )
 
     async def post(self, content: bytes) -> Answer:
-        request = httpx2.Request("POST", self.url, headers=self.headers, content=content)
         try:
-            response = await self.http.send(request, stream=True)
-            try:
-                body = await read_body(response.aiter_bytes())
-            finally:
-                await response.aclose()
-        except (httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
-            raise Outage(f"cannot reach {self.url.host}: {error}") from None
-        return Answer(response.status_code, response.headers, body)
+            async with self._session.post(self._url, data=content, proxy=self._proxy) as response:
+                body = await read_body(response.content.iter_any())
+        except (aiohttp.ClientError, OSError) as error:
+            raise Outage(f"cannot reach {self._url.host}: {error}") from None
+        return Answer(response.status, response.headers, body)
 
     async def close(self) -> None:
-        await self.http.aclose()
+        await self._session.close()
+
+
+def _proxy_for(url: URL) -> str | None:
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(url.host_port_subcomponent or ""):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

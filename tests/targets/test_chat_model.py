@@ -20,7 +20,7 @@ class Acme(ChatModel, kw_only=True):
     default_base_url, base_url_env, path = "http://127.0.0.1/v1", "ACME_URL", "talk"
     api_key_env: str = "ACME_KEY"
 
-    def headers(self, key, wire):
+    def headers(self, key, url):
         return {"X-Key": key}
 
     def encode(self, messages):
