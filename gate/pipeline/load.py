@@ -24,7 +24,16 @@ from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.pipeline.repository import Repository, workspace_history
 from gate.pipeline.unchanged import is_unchanged
-from gate.verdict.lineage import Lineage, as_of, in_order, plain_leaves, trace_lineage
+from gate.verdict.lineage import (
+    Lineage,
+    as_of,
+    in_order,
+    later_than,
+    name_of,
+    plain_leaves,
+    trace_lineage,
+    trace_push,
+)
 
 log = logging.getLogger(__name__)
 
@@ -85,10 +94,11 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
     if base:
         notes = [Note(f"This change adds the gate: {quote(base.name)} has none yet.")]
     log.debug("The workspace gives %s", counted(len(history), "recorded run"))
+    anchor, brought = _anchor(history, head), _brought(own, project, repository, pushed_onto)
     return make(
         policy=policy,
         history=in_order(history),
-        lineage=trace_lineage(history, project.fingerprint, _anchor(history, head)),
+        lineage=trace_push(history, brought, project.fingerprint, anchor),
         notes=notes,
         is_change=pushed_onto is not None,
     )
@@ -140,10 +150,11 @@ def _from_base(
     proposed, acceptance_notes = proposed_acceptances(
         own, history, trace_lineage(history, project.fingerprint, anchor), project, start
     )
+    lineage = trace_lineage(history, project.fingerprint, anchor, proposed)
     return make(
         policy=policy,
         history=in_order([*history, *proposed]),
-        lineage=trace_lineage(history, project.fingerprint, anchor, proposed),
+        lineage=lineage and later_than(own, lineage),
         notes=[*notes, *acceptance_notes, *history_edits(own, committed, base.name)],
         base=start,
         is_change=True,
@@ -185,6 +196,19 @@ def _policy_before_push(
                 policy, _ = _rules_in(checkout, config, project)
                 return policy, list(config_edits(project, checkout, config, policy, None))
     return project.config.policy, []
+
+
+def _brought(
+    own: list[Snapshot], project: Project, repository: Repository, before: Revision | None
+) -> set[str]:
+    """The names of the runs that a push adds to the committed history."""
+    if before and own:
+        checkout = check_out(before, project.workspace, repository.scratch)
+        # The push may be what mends an unreadable history.
+        with suppress(GateError):
+            earlier = checkout.history(checkout.path_of(project.history))
+            return set(map(name_of, own)) - set(map(name_of, earlier))
+    return set()
 
 
 def _with_branch(

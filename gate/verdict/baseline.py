@@ -88,7 +88,9 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         pool_runs(current, {old: latest.suite[old] for old in edited.values()}) if edited else {}
     )
     # What only another line has measured is still guarded.
-    beside = pool_runs(lineage.others, suite) | pool_runs(lineage.pending, suite)
+    beside = pool_runs(lineage.others, suite)
+    for accepted in lineage.pending:  # a later acceptance replaces an earlier one
+        beside |= pool_runs([accepted], suite)
     counts = (
         {i: each for i, each in beside.items() if i not in edited}
         | pool_runs(current, suite)

@@ -7,6 +7,8 @@ the line that counts is the one on which the checked-out commit's own history li
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 
+from msgspec import structs
+
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
 from gate.model.text import digest
@@ -71,6 +73,28 @@ def trace_lineage(
             sorted({*tip.acceptances, *(r.id for r in [*runs, *proposed] if r.accepted)})
         ),
     )
+
+
+def trace_push(
+    history: Sequence[Snapshot], brought: Collection[str], fingerprint: str, anchor: str = ""
+) -> Lineage | None:
+    """`brought` names the runs that a push adds. The plain ones did not count for its pull
+    request, and may be of a state that its branch has left behind."""
+    counting = [run for run in history if run.accepted or name_of(run) not in brought]
+    whole = trace_lineage(history, fingerprint, anchor)
+    if not (whole and brought and (lineage := trace_lineage(counting, fingerprint, anchor))):
+        return whole
+    return structs.replace(
+        lineage,
+        parents=tuple(dict.fromkeys([*lineage.parents, *whole.parents])),
+        generation=whole.generation,
+    )
+
+
+def later_than(runs: Sequence[Snapshot], lineage: Lineage) -> Lineage:
+    """A branch's next record is to outrank its earlier ones, though it descends from none."""
+    generations = [lineage.generation, *(run.generation + 1 for run in runs)]
+    return structs.replace(lineage, generation=max(generations))
 
 
 def name_of(run: Snapshot) -> str:

@@ -207,3 +207,31 @@ def test_reverting_a_record_whose_list_of_cases_others_share_loses_nothing(team)
     team.merge()
     team.branch("later")
     assert len(read_history(team.bench.folder / "history", "")) == (0 if team.inputs else 3)
+
+
+def test_a_record_of_a_state_that_a_branch_left_behind_does_not_turn_main_red(team):
+    team.branch("add-b")
+    team.bench.write("cases/b.jsonl", numbered(4, "b"))
+    assert team.bench.gate("record", *team.flags).result["recorded"]
+    team.edit(b="b-0 b-1")
+    assert team.check().verdict == "pass"
+    team.merge()
+    team.branch("readme")
+    team.bench.write("README.md", "Hello.")
+    assert team.check().verdict == "pass"
+    team.edit(b="b-0 b-1 b-2 b-3")
+    assert team.check().category("b")["status"] == "regression"
+
+
+def test_of_two_acceptances_on_one_branch_the_later_stands(team):
+    team.branch("add-b", a="a-0")
+    team.bench.write("cases/b.jsonl", numbered(4, "b"))
+    team.flags += ["--base", "origin/main"]
+    team.accept()
+    team.edit(a="a-0", b="b-0 b-1")
+    team.accept()
+    accepted = [run for run in read_history(team.bench.folder / "history", "") if run.accepted]
+    first, second = sorted(accepted, key=lambda run: -run.results["b"].pass_rate)
+    assert second.generation > first.generation
+    assert team.check().verdict == "pass"
+    team.merge()

@@ -3,7 +3,15 @@
 from msgspec import structs
 
 from gate.verdict.baseline import build_baseline, resets_of
-from gate.verdict.lineage import as_of, in_order, name_of, plain_leaves, trace_lineage
+from gate.verdict.lineage import (
+    as_of,
+    in_order,
+    later_than,
+    name_of,
+    plain_leaves,
+    trace_lineage,
+    trace_push,
+)
 from tests.verdict.scenes import Counts, policy, run, suite_of
 
 GOOD = {"a0": (5, 5), "a1": (5, 5), "b0": (5, 5)}
@@ -165,3 +173,40 @@ def test_a_reset_ends_the_look_back_of_its_own_category_only():
     assert baseline_of([A, reset, child("D", reset, cases=low)]).peaks.keys() == {"b"}
     assert baseline_of([A, child("B", A, cases=low), reset]).peaks.keys() == {"b"}
     assert (resets_of(reset, A), set(resets_of(unlinked("U"), A))) == (("a",), {"a", "b"})
+
+
+def test_a_plain_record_that_a_push_brings_is_no_baseline_but_is_descended_from():
+    found = trace_push([A, B, C], {"C"}, "new")
+    assert (names(found.line), found.parents, found.generation) == ("AB", ("B", "C"), 4)
+    after = child("D", B, C)
+    assert traced([A, B, C, after]) == ("ABD", "", "")
+
+
+def test_an_acceptance_that_a_push_brings_counts():
+    assert names(trace_push([A, ACCEPTED], {"X"}, "new").line) == "AX"
+
+
+def test_a_push_that_brings_the_first_records_or_none_has_all_of_them():
+    for brought in ({"A", "B"}, ()):
+        assert trace_push([A, B], brought, "new") == trace_lineage([A, B], "new")
+    assert trace_push([], (), "new") is None
+
+
+def test_a_push_keeps_to_the_line_of_its_own_commits():
+    for brought in ({"C"}, ()):
+        assert names(trace_push([A, B, C, FORK], brought, "new", "commit F").line) == "AF"
+
+
+def test_the_next_run_outranks_what_its_branch_has_recorded():
+    found = trace_lineage([A, B], "new")
+    assert [later_than(runs, found).generation for runs in ([], [A], [A, B, C])] == [3, 3, 4]
+    assert later_than([C], found).parents == ("B",)
+
+
+def test_a_case_that_only_pending_acceptances_measured_has_the_counts_of_the_last():
+    first, second = (
+        child(name, A, cases=GOOD | {"c0": counts}, accepted="why", generation=generation)
+        for name, counts, generation in (("X", (5, 5), 2), ("W", (1, 5), 3))
+    )
+    found = baseline_of([A, B, second, first], suite_of([*GOOD, "c0"]))
+    assert found.counts["c0"] == Counts(1, 5)

@@ -1,0 +1,130 @@
+"""How trials become the counts and scores that the verdict reads."""
+
+import pytest
+from msgspec import structs
+
+from gate.model.metrics import Scores
+from gate.model.trials import Round, Trial
+from gate.verdict.evidence import count_trials, witnesses
+from gate.verdict.metrics.baseline import MetricPlan
+from tests.verdict import scenes
+from tests.verdict.scenes import Counts
+
+BEFORE = {"a0": (5, 5), "a1": (5, 5), "a2": (5, 5), "a3": (2, 5)}
+PASS, FAIL, ERROR = map(scenes.trial, ("pass", "fail", "error"))
+CRASH = structs.replace(FAIL, crashed=True)
+
+
+def plan(**options):
+    return scenes.plan([BEFORE], scenes.suite_of([*BEFORE, "a4"]), **options)
+
+
+def counted(trials, control=None, state=None, **options):
+    state = state or ("ran" if control else "unneeded")
+    return count_trials(plan(**options), trials, control or {}, state)
+
+
+def repaired(*turns, status="pass", repairable=True):
+    """A trial whose turns each took that many repairs, and scored 1 only in the last of them."""
+    rounds = tuple(
+        Round([], repair=at > 0, scores=(("f1", float(at == repairs)),))
+        for repairs in turns
+        for at in range(repairs + 1)
+    )
+    return Trial("", 0, "", status, rounds=rounds, repairable=repairable)
+
+
+def test_each_side_is_counted_and_a_rerun_case_keeps_its_first_trial_apart():
+    found = counted({"a0": [FAIL, PASS], "a1": [PASS], "a2": [PASS, ERROR]}, {"a0": [FAIL]})
+    assert found.counts == {"a0": Counts(1, 2), "a1": Counts(1, 1), "a2": Counts(1, 1, 1)}
+    assert found.first_trials == {"a0": Counts(0, 1), "a2": Counts(1, 1)}
+    assert (found.control, found.control_state) == ({"a0": Counts(0, 1)}, "ran")
+    assert (found.repaired, found.forgiven, found.regraded) == ({}, {}, [])
+
+
+def test_facts_about_the_run_are_passed_on():
+    assert count_trials(plan(), {}, {}, "unneeded", halted=True).halted
+
+
+def test_only_a_pass_that_needed_a_repair_counts_as_repaired():
+    trials = [repaired(1), repaired(2), repaired(0), repaired(1, status="fail")]
+    found = counted({"a0": trials, "a1": [repaired(1, repairable=False)]})
+    assert found.repaired == {"a0": 2}
+
+
+def test_a_case_that_today_is_graded_otherwise_is_named():
+    other = structs.replace(PASS, regraded="fail")
+    assert counted({"a0": [PASS, other], "a1": [PASS]}).regraded == ["a0"]
+
+
+@pytest.mark.parametrize(
+    ("allowed", "turns", "passes"),
+    [(0, (0,), 1), (0, (1,), 0), (1, (1,), 1), (1, (2,), 0), (1, (1, 1), 1), (1, (0, 0, 2), 0)],
+)
+def test_both_sides_get_as_many_repairs_a_turn_as_the_baseline_had(allowed, turns, passes):
+    trials = {"a0": [repaired(*turns)], "a1": [repaired(*turns)]}
+    found = counted(trials, trials, allowed_repairs={"a0": allowed})
+    assert found.counts == found.control == {"a0": Counts(passes, 1), "a1": Counts(1, 1)}
+
+
+def test_an_error_after_too_many_repairs_stays_an_error():
+    found = counted({"a0": [repaired(2, status="error")]}, allowed_repairs={"a0": 0})
+    assert found.counts == {"a0": Counts(0, 0, 1)}
+
+
+def test_a_crash_fails_its_trial():
+    assert counted({"a0": [CRASH, PASS]}).counts == {"a0": Counts(1, 2)}
+
+
+def test_crashes_that_the_baseline_retried_are_left_out_up_to_three_in_four():
+    lost = structs.replace(ERROR, crashed=True)
+    trials = {"a0": [CRASH] * 3 + [PASS], "a1": [CRASH] * 4 + [PASS], "a2": [FAIL, lost]}
+    found = counted(trials, forgives_crashes=True)
+    assert found.counts == {"a0": Counts(1, 1), "a1": Counts(1, 5), "a2": Counts(0, 1, 1)}
+    assert found.forgiven == {"a0": 3}
+
+
+def test_witnesses_passed_every_time_then_and_now():
+    now = scenes.counts_of({"a0": (2, 2), "a1": (1, 2), "a3": (2, 2), "a4": (2, 2)})
+    assert witnesses(plan(), now) == ["a0"]
+    assert witnesses(scenes.plan([], scenes.suite_of(now)), now) == []
+
+
+@pytest.mark.parametrize(
+    ("control", "works"),
+    [
+        ({"a0": [PASS], "a2": [FAIL]}, True),
+        ({"a0": [PASS, PASS], "a1": [FAIL]}, True),
+        ({"a0": [PASS], "a1": [FAIL], "a2": [PASS]}, False),
+        ({"a0": [PASS, PASS, FAIL], "a1": [FAIL]}, False),
+        ({"a0": [ERROR], "a2": [PASS]}, False),
+        ({"a2": [FAIL, PASS], "a3": [FAIL]}, True),
+        ({"a2": [FAIL]}, False),
+    ],
+)
+def test_a_base_that_runs_code_counts_only_if_it_passes_most_witnesses(control, works):
+    trials = {"a0": [PASS], "a1": [PASS], "a2": [FAIL]}
+    found = counted(trials, control, runs_code=True)
+    assert (found.control_state, bool(found.control)) == ("ran" if works else "absent", works)
+    assert counted(trials, control).control_state == "ran"
+
+
+def test_a_base_that_was_not_needed_is_not_called_absent():
+    assert counted({"a0": [PASS]}, runs_code=True).control_state == "unneeded"
+
+
+def scored(trials, control, **options):
+    metrics = {"f1": MetricPlan(cases={"a0": ("x", "y"), "a1": ("x",), "a2": ("x",)})}
+    return count_trials(structs.replace(plan(**options), metrics=metrics), trials, control, "ran")
+
+
+def test_scores_are_a_mean_over_the_checks_at_the_repairs_that_are_allowed():
+    trials = {"a0": [repaired(0), ERROR], "a1": [repaired(1)], "a3": [PASS]}
+    found = scored(trials, {"a1": [repaired(1), repaired(0)]}, allowed_repairs={"a1": 0})
+    assert found.scores == {"f1": {"a0": Scores(1, 0.5, 0, 1), "a1": Scores(1, 0, 0)}}
+    assert found.control_scores == {"f1": {"a1": Scores(2, 0.5, 0.25)}}
+
+
+def test_a_base_that_does_not_work_has_no_scores():
+    found = scored({"a1": [repaired(0)]}, {"a1": [FAIL]}, runs_code=True)
+    assert (found.scores, found.control_scores) == ({"f1": {"a1": Scores(1, 1, 0)}}, {})
