@@ -26,7 +26,7 @@ from gate.verdict.levels import pool_runs
 from gate.verdict.lineage import trace_lineage
 from gate.verdict.odds import Move, log_odds_of_harm
 from gate.verdict.plan import Plan, opening_trials
-from gate.verdict.reruns import next_batch
+from gate.verdict.reruns import first_batch, next_batch
 from gate.verdict.wordings import Wording
 
 __all__ = ["Counts", "counting", "statistics"]
@@ -160,6 +160,10 @@ def decide(history, now, **options):
 
 def reruns(history, now, **options):
     return next_batch(*_scene(history, now, **options)).change
+
+
+def first_reruns_of_base(history, suite, **options):
+    return first_batch(plan(history, suite, **options)).control
 
 
 def reruns_of_base(history, now, **options):

@@ -17,6 +17,8 @@ from gate.verdict.evidence import Evidence
 from gate.verdict.lineage import trace_lineage
 from gate.verdict.metrics import statistics
 from gate.verdict.metrics.baseline import plan_metrics
+from gate.verdict.metrics.evidence import gather
+from gate.verdict.metrics.findings import blame
 from gate.verdict.metrics.record import metric_summaries, stored_scores
 from gate.verdict.reruns import next_batch
 from tests.verdict import scenes
@@ -409,3 +411,109 @@ def test_the_history_keeps_each_case_and_what_was_accepted():
     assert kept(now, accepting=True)[0] == structs.replace(summary, reset=True, waived=("a3",))
     slight = kept(steady(0.9, 0.9, 0.9, 0.8), accepting=True)[0]
     assert (slight.reset, slight.waived, kept(flat(1))[0].improved) == (False, ("a3",), True)
+
+
+def acceptance(cases, **summary):
+    return run(cases, "new", summary, accepted="why", parents=("p",))
+
+
+def test_a_case_that_only_acceptances_measured_has_the_scores_of_the_last():
+    proposed = [acceptance(flat(0.9) | {"a4": [mean] * 5}) for mean in (1, 0.5)]
+    assert (
+        scene(OLD, flat(0.9, cases=5), proposed=proposed)[0].metrics["m"].before["a4"].mean == 0.5
+    )
+
+
+def test_what_only_another_line_has_measured_is_guarded():
+    root = run(flat(0.9), id="root", generation=1)
+    ours, other = (
+        run(flat(0.9, cases=cases), id=name, parents=("root",), generation=generation)
+        for name, cases, generation in (("ours", 4, 3), ("other", 5, 2))
+    )
+    assert judged([root, ours, other], flat(0.9, cases=5)).compared == 5
+
+
+def test_only_an_acceptance_that_resets_the_metric_clears_its_best_level():
+    history = [run(flat(0.9), "1"), run(flat(0.87), "2")]
+    for reset in (False, True):
+        plan, _ = scene(history, flat(0.84), proposed=[acceptance(flat(0.84), reset=reset)])
+        assert (plan.metrics["m"].reset, plan.metrics["m"].peak is None) == (reset, reset)
+
+
+def test_taking_a_metric_off_a_case_can_be_accepted_or_quarantined():
+    others = dict.fromkeys(["a1", "a2", "a3"], (0,))
+    with_it = acceptance(flat(0.9), reset=True)
+    scores = {i: each for i, each in with_it.scores["m"].items() if i in others}
+    without_it = structs.replace(with_it, scores={"m": scores})
+    without_the_case = acceptance(dict.fromkeys(others, (0.9,)), reset=True)
+    found = [
+        status(OLD, flat(0.9), carriers=others, proposed=[each])
+        for each in (without_it, with_it, without_the_case)
+    ]
+    assert found == ["pass", "regression", "regression"]
+    assert status(OLD, flat(0.9), carriers=others, quarantine=("a0",)) == "pass"
+
+
+def test_removing_a_metric_can_be_accepted():
+    gone = scenes.run(
+        counts(flat(1)), accepted="why", metrics={"m": MetricSummary(None, 0, 0, reset=True)}
+    )
+    assert scene(OLD, flat(0.9), carriers={}, proposed=[gone])[0].metrics == {}
+
+
+def test_a_lost_metric_is_reported_with_what_else_is_wrong():
+    def kinds(now):
+        others = dict.fromkeys(["a1", "a2", "a3"], (0,))
+        return [kind for kind, *_ in texts(OLD, now, carriers=others)]
+
+    assert (kinds(flat(0.5)), kinds(flat(None))) == (["vanished", "drop"], ["vanished", "errors"])
+
+
+def test_the_best_level_is_found_wherever_it_lies():
+    for means in ((0.9, 0.7, 0.8), (0.7, 0.9, 0.8), (0, 0.8, 0.9)):
+        history = [run(flat(mean), str(n)) for n, mean in enumerate((*means, 0.6))]
+        assert scene(history, flat(0.6))[0].metrics["m"].peak.scores["a0"].mean == approx(0.9)
+
+
+def test_the_worst_finding_comes_first():
+    limits = {"max_drop": "0.05", "floor": "0.85"}
+    found = texts(OLD, steady(0.9, 0.9, 0.9, 0.5), limits=limits)
+    assert [each[:2] for each in found] == [("floor", "regression"), ("drop", "suspect")]
+
+
+def test_a_base_that_is_down_is_named_as_the_cause():
+    [(kind, outcome, text)] = texts(OLD, flat(0.8), state="down", drift_blocks=False)
+    assert (kind, outcome) == ("errors", "inconclusive")
+    assert text.startswith("fell, but the base could not be run")
+
+
+def test_figures_that_were_not_measured_are_left_out():
+    first, same = judged([], flat(0.9)), judged(OLD, flat(0.9) | {"a0": [0.9] * 99 + [None]})
+    assert (first.change, same.p_value, same.base_mean, same.errors) == (None, None, None, 1)
+
+
+@pytest.mark.parametrize(
+    ("now", "base", "expected"),
+    [
+        # The base fell by half as much or more, and the change is not provably worse than it.
+        (steady(0.8, 0.8, 0.8, 0.4), flat(0.78), "both"),
+        (flat(0.84), flat(0.88), "both"),
+        # The base fell a little, but that is not what tips the scale.
+        (steady(0.8, 0.8, 0.8, 0.4), flat(0.89), "change"),
+        (flat(0.88), flat(0.895), "change"),
+    ],
+)
+def test_who_is_to_blame_for_a_fall(now, base, expected):
+    assert blame(gather(*scene(OLD, now, base=base), "m")) == expected
+
+
+def test_the_history_leaves_quarantined_and_unmeasured_cases_out_of_the_mean():
+    def summary(now, **options):
+        plan, evidence = scene(OLD, now, mode="record", **options)
+        return metric_summaries(plan, evidence.scores, decide(plan, evidence).metrics)["m"]
+
+    assert summary(steady(0.1, 0.9, 0.9, 0.9), quarantine=("a0",)).mean == 0.9
+    assert summary(flat(None)) == MetricSummary(None, 4, 0)
+    assert summary(steady(0.8, 1, 1, 1), accepting=True).waived == ()
+    under_floor = summary(steady(0.8, 1, 1, 1), accepting=True, limits={"floor": 1})
+    assert under_floor.waived == ("a0",)

@@ -4,7 +4,9 @@ from msgspec import structs
 
 from gate.model.counts import Counts
 from gate.model.policy import Policy
+from gate.verdict.baseline import build_baseline
 from gate.verdict.hindsight import last_cases
+from gate.verdict.lineage import trace_lineage
 from tests.verdict import scenes
 
 BEFORE = {"a0": (5, 5), "a1": (0, 5)}
@@ -39,3 +41,15 @@ def test_the_step_to_new_grades_breaks_and_fixes_no_case():
         return [case.change for case in last_cases(history, Policy())]
 
     assert (changes(), changes(regraded=True)) == (["broken", "fixed"], [None, None])
+
+
+def test_a_case_that_was_accepted_under_todays_graders_is_left_to_them():
+    def still_old(grading):
+        accepted = scenes.run(
+            BEFORE, accepted="why", parents=("p",), waived=("a0",), grading=grading
+        )
+        lineage = trace_lineage([scenes.run(BEFORE)], "new", proposed=[accepted])
+        suite = scenes.suite_of(BEFORE)
+        return build_baseline(lineage, suite, Policy()).formerly_graded(suite).keys()
+
+    assert (still_old(1), still_old(2)) == ({"a0", "a1"}, {"a1"})

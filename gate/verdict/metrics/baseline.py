@@ -86,7 +86,9 @@ def _plan(
     origins = former | predecessors(then, own, former)
     waived = _waived(name, pending, own, cases)
     # What only another line has measured is still guarded.
-    beside = _pool(name, lineage.others, own, cases) | _pool(name, pending, own, cases)
+    beside = _pool(name, lineage.others, own, cases)
+    for accepted in pending:  # a later acceptance replaces an earlier one
+        beside |= _pool(name, [accepted], own, cases)
     before = {i: each for i, each in beside.items() if i not in origins}
     before |= _pool(name, current, own, cases) | waived
     edited = {i: old for i, old in origins.items() if i not in before}
