@@ -13,10 +13,10 @@ demo: .venv/installed
 	$(BIN)/gate check --set $(EDITED) 2> .venv/demo.log; test $$? = 1 || { cat .venv/demo.log; exit 1; }
 
 test: .venv/installed-dev
-	$(BIN)/pytest --quiet --numprocesses auto -m "not system"
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not system"
 
 test-system: .venv/installed-dev
-	$(BIN)/pytest --quiet -m system
+	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile -m system
 
 # Starts afresh, because mutmut keeps a mutant's result when only the tests change.
 mutation: .venv/installed-dev .venv/installed-mutation

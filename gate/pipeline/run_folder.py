@@ -76,6 +76,8 @@ class FinishedRun:
 def write_reports(
     out: Path, result: Result, trials: dict[str, list[Trial]], unsaved: GateError | None = None
 ) -> FinishedRun:
+    # A halt can leave a case with no trial, and a saved run does not list such a one either.
+    trials = {case_id: own for case_id, own in trials.items() if own}
     report = render_comment(result, trials)
     make_folder(out)
     (out / REPORT).write_text(report, encoding="utf-8")

@@ -446,3 +446,10 @@ def test_action_yml_declares_exactly_what_the_code_reads(gated):
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     assert {name.replace("-", "_") for name in action["inputs"]} == set(Inputs.__struct_fields__)
     assert action["outputs"].keys() == gated.run(gated.pull_request(1)).job.outputs.keys()
+
+
+def test_a_job_that_is_halted_before_every_case_has_a_trial_still_reports(hosted, bench, github):
+    bench.setup(numbered(4), budget={"calls": 2})
+    ran = hosted.run(job := hosted.pull_request(1))
+    assert (ran.code, job.outputs["verdict"], len(github.comments)) == (3, "inconclusive", 1)
+    assert (job.workspace / ".gate/last/report.html").exists()

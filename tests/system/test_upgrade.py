@@ -48,7 +48,7 @@ import gate
 found = gate.validate("gate.yml")
 assert isinstance(found, gate.Validation)
 print(found.categories, found.detectable_drops, found.check_trials, found.record_trials)
-print(found.noise_measured, found.references, found.faulty, found.warnings)
+print(found.noise_measured, found.references, found.faulty, type(found.warnings))
 
 ran = gate.run("gate.yml", out="one", categories=["own"], trials=2, cache=False, resume=False)
 checked = gate.check("gate.yml", out="two", overrides={"threshold": "1%"}, base="main")

@@ -154,5 +154,5 @@ def test_act_scenario(hosted, bench, server, github, tmp_path):
         done.stdout + done.stderr
     )
     assert server.seen[-1].headers["Authorization"] == "Bearer sk-from-secrets"
-    assert "| report.html" in done.stdout
+    assert re.search(r"\| .*report\.html\s+report\.md", done.stdout), done.stdout
     assert len(hosted.records()) == 1
