@@ -1,5 +1,6 @@
 """From a history to what today's cases are compared with: the current level and the best one."""
 
+from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from itertools import groupby
@@ -12,9 +13,9 @@ from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.suite import Suite, SuiteEdits, ids_by_category
 from gate.model.trials import GRADING
-from gate.verdict.levels import levels_of, pool_runs
+from gate.verdict.levels import last_of_each_suite, levels_of, pool_runs, retired_cases
 from gate.verdict.lineage import Lineage
-from gate.verdict.statistics import drop, observed_noise
+from gate.verdict.statistics import cases_lost, drop, observed_noise
 from gate.verdict.suite_edits import former_ids, predecessors, suite_edits
 from gate.verdict.wordings import EarlierWordings
 
@@ -29,6 +30,8 @@ class Peak(Record):
     # How many levels it was the best of, and how much of its rate that alone can explain.
     rivals: int
     luck: Fraction
+    # What cases that are no longer compared gained in exchange for the fall of those that are.
+    traded: Fraction = Fraction(0)
 
 
 class Baseline(Record, kw_only=True):
@@ -96,6 +99,7 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         | pool_runs(current, suite)
         | waived
     )
+    last_levels = last_of_each_suite([current, *earlier])
     peaks = {
         name: peak
         for name, ids in groups.items()
@@ -105,6 +109,7 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
                 _since_reset(name, current, earlier),
                 {i: suite[i] for i in ids if i in counts},
                 counts,
+                last_levels,
             )
         )
     }
@@ -168,7 +173,12 @@ def _since_reset(
     return earlier[:last]
 
 
-def _peak(earlier: list[list[Snapshot]], suite: Suite, counts: dict[str, Counts]) -> Peak | None:
+def _peak(
+    earlier: list[list[Snapshot]],
+    suite: Suite,
+    counts: dict[str, Counts],
+    last_levels: list[list[Snapshot]],
+) -> Peak | None:
     """Of one category, whose compared cases are in `suite`."""
     peak, best_lead = None, Fraction(0)
     for level in _contenders(earlier, suite):
@@ -176,9 +186,27 @@ def _peak(earlier: list[list[Snapshot]], suite: Suite, counts: dict[str, Counts]
             # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
             luck = Fraction(sqrt(2 * log(len(earlier) + 1)) * observed_noise(shared.values()))
             lead = drop([Pair(then, counts[i]) for i, then in shared.items()]) - luck
-            if lead > best_lead:
-                peak, best_lead = Peak(shared, level[0].timestamp, len(earlier), luck), lead
+            if lead <= best_lead:
+                continue
+            traded = _gain_of_retired(level, suite, last_levels) / len(shared)
+            if lead - traded > best_lead:
+                peak = Peak(shared, level[0].timestamp, len(earlier), luck, traded)
+                best_lead = lead - traded
     return peak
+
+
+def _gain_of_retired(
+    level: list[Snapshot], suite: Suite, last_levels: list[list[Snapshot]]
+) -> Fraction:
+    """In cases' worth, from this level to their last. Retiring a case is not to undo its gain."""
+    category = next(iter(suite.values())).category
+    then = {i: each for i, each in (level[0].suite or {}).items() if each.category == category}
+    if not (retired := retired_cases(then, suite)):
+        return Fraction(0)
+    last = ChainMap(*(pool_runs(each, retired) for each in last_levels))
+    before = pool_runs(level, retired)
+    gain = -cases_lost([Pair(each, last.get(i, each)) for i, each in before.items()])
+    return max(gain, Fraction(0))
 
 
 def _contenders(levels: list[list[Snapshot]], suite: Suite) -> list[list[Snapshot]]:

@@ -106,13 +106,15 @@ class CategoryEvidence(Record, kw_only=True):
 
     @property
     def creep(self) -> Fraction:
-        """The drop from the best earlier level, less what luck may have added to that level."""
+        """The drop from the best earlier level, less what luck and trades account for."""
         if self.peak is None:
             return Fraction(0)
         fall = drop(self.peak_pairs)
-        return (
-            min(fall, drop_without_flips(self.peak_pairs)) if self.creep_is_churn else fall
-        ) - self.peak.luck
+        if self.creep_is_churn:
+            return (
+                min(fall - self.peak.traded, drop_without_flips(self.peak_pairs)) - self.peak.luck
+            )
+        return fall - self.peak.traded - self.peak.luck
 
     @property
     def unexcused_drop(self) -> Fraction:

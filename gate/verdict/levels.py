@@ -1,6 +1,6 @@
 """A level is a stretch of recorded runs of one unchanged target, whose trials can be added up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from gate.model.counts import Counts
@@ -58,3 +58,20 @@ def pool_runs(runs: Sequence[Snapshot], suite: Suite) -> dict[str, Counts]:
             if counts.trials:
                 pooled[case_id] = counts.plus(pooled[case_id]) if case_id in pooled else counts
     return pooled
+
+
+def last_of_each_suite(levels: Iterable[list[Snapshot]]) -> list[list[Snapshot]]:
+    """Of levels that are newest first, those in which some version of the suite was last run."""
+    seen: set[int] = set()
+    found = []
+    for level in levels:
+        if versions := {id(run.suite) for run in level} - seen:
+            seen |= versions
+            found.append(level)
+    return found
+
+
+def retired_cases(then: Suite, now: Suite) -> Suite:
+    """The cases that have been edited or removed since."""
+    kept = set(former_ids(then, now).values())
+    return {i: entry for i, entry in then.items() if i not in kept}

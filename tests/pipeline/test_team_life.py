@@ -54,6 +54,8 @@ class Branch:
     # The cases and categories whose loss it has accepted, and whether its prompt changed since.
     accepted: set = field(default_factory=set)
     edited_since: bool = False
+    # What passed when it accepted, which it is held to even where main has no such case.
+    promised: set = field(default_factory=set)
     # A revert may bring back an acceptance, which holds only if it has not had its effect yet.
     relands: bool = False
 
@@ -99,7 +101,9 @@ class Team:
         traded = {name[0] for name in self.read(commit) - self.recorded}
         if {name[0] for name in unaccepted - unguarded} - traded and not branch.relands:
             assert ran.code == 1, self.story(ran, f"{unaccepted} went unnoticed")
-        elif not lost or not (unaccepted or branch.edited_since):
+        elif not (branch.edited_since and branch.promised - self.read(commit)) and (
+            not lost or not (unaccepted or branch.edited_since)
+        ):
             assert ran.code == 0, self.story(ran, "a harmless or accepted change was blocked")
         if branch.relands and lost and not branch.accepted and ran.code == 1:
             assert "accepts a new baseline" not in ran.report or len(lost) > 1, self.story(ran, "")
@@ -191,6 +195,7 @@ class Team:
         assert ran.result["recorded"], self.story(ran, "the drop could not be accepted")
         start = self.git("merge-base", "HEAD", "origin/main")
         branch.accepted = (self.read(start) - self.read("HEAD")) & self.recorded_at(start)
+        branch.promised = self.read("HEAD") - self.read(start)
         branch.edited_since = False
 
     def recorded_at(self, commit):
@@ -259,6 +264,7 @@ class Team:
             self.branches.remove(branch)
             self.merges.append(merged)
             self.waiting.append(merged)
+            self.recorded -= branch.accepted
             if self.rng.random() < 0.75:
                 self.finish_jobs()
         elif branch.relands:

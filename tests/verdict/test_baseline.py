@@ -208,3 +208,21 @@ def test_in_a_large_history_each_version_of_the_suite_puts_up_its_best_level():
     history = large_history(40, 251)
     history[0] = run(numbered(a=[(1, 1)] * 3 + [(0, 1)] * 248), "first", time=0)
     assert baseline(history, history[-1].suite).peaks["a"].timestamp == 0
+
+
+@pytest.mark.parametrize(
+    ("then", "since", "traded"), [(0, 5, None), (0, 4, Fraction(4, 5)), (0, 0, 0), (5, 0, 0)]
+)
+def test_what_a_case_gained_still_offsets_a_fall_after_it_is_edited_or_removed(then, since, traded):
+    def level(*results):
+        return numbered(a=[(each, 5) for each in results], b=[(0, 5) if results[0] else (5, 5)])
+
+    history = [level(5, then), level(0, then), level(0, since)]
+    edited = suite_of(history[0], a1="edited")
+    for later, suite in (
+        ([], edited),
+        ([run(level(0, 5), "last", suite=edited)], edited),
+        ([level(0)], suite_of(level(0))),
+    ):
+        peak = baseline(history + later, suite).peaks.get("a")
+        assert (peak and peak.traded) == traded

@@ -609,3 +609,13 @@ def test_drift_does_not_excuse_a_vanished_category():
     verdict = decide([before], today(1, 1), base={"a0": FAILS}, drift_blocks=False)
     assert verdict.outcome == "regression"
     assert statuses(verdict) == {"a": "suspect", "b": "regression"}
+
+
+@pytest.mark.parametrize("allow_churn", [True, False])
+def test_removing_a_case_that_was_fixed_in_exchange_for_others_is_no_creep(allow_churn):
+    def outcome(fixed):
+        best, since = ([(passes, 10)] * 10 for passes in (10, 8))
+        history = [numbered(a=best + [(0, 10)] * 2), numbered(a=since + [(fixed, 10)] * 2)]
+        return decide(history, numbered(a=since), allow_churn=allow_churn).outcome
+
+    assert [outcome(fixed) for fixed in (10, 8, 7, 0)] == ["pass"] * 2 + ["regression"] * 2

@@ -517,3 +517,15 @@ def test_the_history_leaves_quarantined_and_unmeasured_cases_out_of_the_mean():
     assert summary(steady(0.8, 1, 1, 1), accepting=True).waived == ()
     under_floor = summary(steady(0.8, 1, 1, 1), accepting=True, limits={"floor": 1})
     assert under_floor.waived == ("a0",)
+
+
+@pytest.mark.parametrize(
+    ("since", "expected"), [(0.5, "pass"), (0.46, "pass"), (0.44, "regression"), (0, "regression")]
+)
+def test_what_a_removed_case_had_gained_still_offsets_a_fall(since, expected):
+    history = [run(steady(0.9, 0.9, 0.15), "1"), run(steady(0.7, 0.7, since), "2")]
+    assert status(history, steady(0.7, 0.7), allow_churn=False) == expected
+    assert (
+        status([*history, run(steady(0.7, 0.7), "3")], steady(0.7, 0.7), allow_churn=False)
+        == expected
+    )

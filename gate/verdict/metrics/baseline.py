@@ -1,5 +1,6 @@
 """From a history to what each metric is compared with: its current level and its best one."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from math import log, sqrt
@@ -10,7 +11,7 @@ from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
-from gate.verdict.levels import POOLED_TRIALS
+from gate.verdict.levels import POOLED_TRIALS, last_of_each_suite, retired_cases
 from gate.verdict.lineage import Lineage
 from gate.verdict.metrics.statistics import ScorePair, error_of_mean, mean_drop
 from gate.verdict.suite_edits import former_ids, predecessors
@@ -29,6 +30,8 @@ class MetricPeak(Record):
     # How many levels it was the best of, and how much of its mean that alone can explain.
     rivals: int
     luck: float
+    # What cases that are no longer compared gained in exchange for the fall of those that are.
+    traded: float = 0.0
 
 
 class MetricPlan(Record, kw_only=True):
@@ -106,7 +109,7 @@ def _plan(
         before=before,
         before_edit={i: old_scores.get(old, Scores()) for i, old in edited.items()},
         pooled=latest.fingerprint == fingerprint and not pending,
-        peak=None if resetting else _peak(name, earlier, own, cases, before, latest.fingerprint),
+        peak=None if resetting else _peak(name, [current, *earlier], own, cases, before),
         waived=frozenset(waived),
         reset=bool(resetting),
         lost=tuple(sorted(lost | (shifted - widened))),
@@ -160,23 +163,36 @@ def _continues(name: str, run: Snapshot, newer: Snapshot) -> bool:
 
 
 def _peak(
-    name: str,
-    levels: list[Level],
-    suite: Suite,
-    cases: Carriers,
-    current: Mapping[str, Scores],
-    fingerprint: str,
+    name: str, levels: list[Level], suite: Suite, cases: Carriers, current: Mapping[str, Scores]
 ) -> MetricPeak | None:
-    peak, best_lead = None, 0.0
-    for level in _contenders(name, levels):
+    """The first of the `levels` is the current one."""
+    peak, best_lead, earlier = None, 0.0, levels[1:]
+    last_levels = last_of_each_suite(levels)
+    for level in _contenders(name, earlier):
         shared = {i: each for i, each in _pool(name, level, suite, cases).items() if i in current}
         # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
-        luck = sqrt(2 * log(len(levels) + 1)) * (error_of_mean(shared.values()) or 0)
+        luck = sqrt(2 * log(len(earlier) + 1)) * (error_of_mean(shared.values()) or 0)
         lead = mean_drop([ScorePair(then, current[i]) for i, then in shared.items()]) - luck
-        if lead > best_lead:
-            same_target = level[0].fingerprint == fingerprint
-            peak, best_lead = MetricPeak(shared, same_target, len(levels), luck), lead
+        if lead <= best_lead:
+            continue
+        traded = _gain_of_retired(name, level, suite, last_levels) / len(shared)
+        if lead - traded > best_lead:
+            same_target = level[0].fingerprint == levels[0][0].fingerprint
+            peak = MetricPeak(shared, same_target, len(earlier), luck, traded)
+            best_lead = lead - traded
     return peak
+
+
+def _gain_of_retired(name: str, level: Level, suite: Suite, last_levels: list[Level]) -> float:
+    """In cases' worth, from this level to their last. Retiring a case is not to undo its gain."""
+    stored = level[0].scores.get(name, {})
+    then = {i: entry for i, entry in (level[0].suite or {}).items() if i in stored}
+    if not (retired := retired_cases(then, suite)):
+        return 0
+    checks = {i: stored[i].checks for i in retired}
+    last = ChainMap(*(_pool(name, each, retired, checks) for each in last_levels))
+    before = _pool(name, level, retired, checks)
+    return max(0, sum(last.get(i, each).mean - each.mean for i, each in before.items()))
 
 
 def _contenders(name: str, levels: list[Level]) -> list[Level]:

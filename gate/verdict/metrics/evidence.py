@@ -58,9 +58,9 @@ class MetricEvidence(Record, kw_only=True):
         return [ScorePair(then[i], pair.now) for i, pair in self.pairs.items() if i in then]
 
     def creep(self) -> float:
-        """The drop from the best earlier level, less what luck may have added to that level."""
+        """The drop from the best earlier level, less what luck and trades account for."""
         peak = self.metric.peak
-        return mean_drop(self.peak_pairs()) - peak.luck if peak else 0.0
+        return mean_drop(self.peak_pairs()) - peak.luck - peak.traded if peak else 0.0
 
     def pairs_with_base(self) -> list[ScorePair]:
         """Today's scores beside the base's, or beside the baseline's where the base was not run."""
