@@ -10,7 +10,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 import safetensors
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
 
@@ -62,7 +62,9 @@ def write_weights(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
 
 
 def main(model: str, output: Path) -> None:
-    folder = Path(snapshot_download(model, allow_patterns=FILES))
+    # By name, since not every mirror of the hub can list a model's files.
+    downloaded = [Path(hf_hub_download(model, name)) for name in FILES]
+    folder = downloaded[0].parent
     config = json.loads((folder / "config.json").read_bytes())
     unfinished = output.with_suffix(".part")
     writer = gguf.GGUFWriter(unfinished, "llama")
