@@ -10,6 +10,7 @@ from gate.history.store import lost_suites
 from gate.model.errors import GateError
 from gate.model.result import CategoryResult, MetricResult, Note
 from gate.model.snapshots import Alarm, Run, Snapshot, snapshot_of, summarise_categories, tally
+from gate.model.suite import ids_by_category
 from gate.model.text import digest, quote
 from gate.model.trials import GRADING
 from gate.pipeline.execute import evidence_of
@@ -20,6 +21,7 @@ from gate.verdict.lineage import Lineage
 from gate.verdict.metrics.record import metric_summaries, stored_scores
 from gate.verdict.metrics.scoring import score_trials
 from gate.verdict.plan import Plan
+from gate.verdict.statistics import cases_lost, drop
 
 
 @dataclass(frozen=True)
@@ -143,8 +145,21 @@ def _resets(plan: Plan, verdict: Verdict) -> set[str]:
         name for name, each in verdict.categories.items() if plan.accepting and each.findings
     )
     return names.union(
-        *(resets_of(run, plan.baseline.latest) for run in plan.baseline.lineage.pending)
+        _traded_with_edits(plan, verdict),
+        *(resets_of(run, plan.baseline.latest) for run in plan.baseline.lineage.pending),
     )
+
+
+def _traded_with_edits(plan: Plan, verdict: Verdict) -> set[str]:
+    """The categories that pass only by what edited cases gained on the base. The history keeps no
+    counts of the base, so the fall of their other cases would look like creep from then on."""
+    found = set()
+    for name, ids in ids_by_category({i: plan.suite[i] for i in verdict.pairs}).items():
+        gained = -cases_lost([verdict.pairs[i] for i in ids if i in verdict.edited])
+        fall = drop([verdict.pairs[i] for i in ids if i not in verdict.edited])
+        if gained > 0 and fall > (plan.limits(name).threshold or 0):
+            found.add(name)
+    return found
 
 
 def _has_uncommitted_changes(setup: Setup) -> bool:

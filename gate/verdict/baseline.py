@@ -1,37 +1,19 @@
 """From a history to what today's cases are compared with: the current level and the best one."""
 
-from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
-from itertools import groupby
-from math import log, sqrt
-from statistics import fmean
 
-from gate.model.counts import Counts, Pair
+from gate.model.counts import Counts
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.suite import Suite, SuiteEdits, ids_by_category
 from gate.model.trials import GRADING
-from gate.verdict.levels import last_of_each_suite, levels_of, pool_runs, retired_cases
+from gate.verdict.levels import levels_of, pool_runs
 from gate.verdict.lineage import Lineage
-from gate.verdict.statistics import cases_lost, drop, observed_noise
+from gate.verdict.peaks import Peak, find_peaks
 from gate.verdict.suite_edits import former_ids, predecessors, suite_edits
 from gate.verdict.wordings import EarlierWordings
-
-_MAX_POOLED_CASES = 10_000
-
-
-class Peak(Record):
-    """The best earlier level of a category, to which small drops must not add up."""
-
-    counts: dict[str, Counts]
-    timestamp: float
-    # How many levels it was the best of, and how much of its rate that alone can explain.
-    rivals: int
-    luck: Fraction
-    # What cases that are no longer compared gained in exchange for the fall of those that are.
-    traded: Fraction = Fraction(0)
 
 
 class Baseline(Record, kw_only=True):
@@ -99,26 +81,17 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         | pool_runs(current, suite)
         | waived
     )
-    last_levels = last_of_each_suite([current, *earlier])
-    peaks = {
-        name: peak
+    compared = {
+        name: {i: suite[i] for i in ids if i in counts}
         for name, ids in groups.items()
         if name not in resets
-        and (
-            peak := _peak(
-                _since_reset(name, current, earlier),
-                {i: suite[i] for i in ids if i in counts},
-                counts,
-                last_levels,
-            )
-        )
     }
     return Baseline(
         lineage=lineage,
         counts=counts,
         before_edit={i: before.get(old, Counts()) for i, old in edited.items() if i not in counts},
         former_ids=former | edited,
-        peaks=peaks,
+        peaks=find_peaks([current, *earlier], compared, counts),
         edits=suite_edits(latest.suite, suite),
         vanished=vanished,
         lost_critical=lost_cases(lineage, suite, policy.is_critical),
@@ -151,76 +124,18 @@ def _waives(accepted: Snapshot, case_id: str) -> bool:
 
 
 def _waived_counts(pending: list[Snapshot], suite: Suite, policy: Policy) -> dict[str, Counts]:
-    """A case that was let go stays so if it is edited, as by a new judge on the base."""
+    """A case that was let go stays so if it is edited, as by a new judge on the base. A later
+    acceptance that knew of it says how far it has recovered."""
     counts: dict[str, Counts] = {}
+    waived_by: dict[str, str] = {}
     for run in pending:
         then = run.suite or {}
         by_id = {i: i for i in run.waived if i in suite and i in then and not policy.is_critical(i)}
         for case_id, old in (by_id | former_ids(then, suite)).items():
-            if _waives(run, old) and run.counts(old).trials:
-                counts[case_id] = run.counts(old)
+            knew = waived_by.get(case_id) in run.acceptances
+            if (knew or _waives(run, old)) and run.counts(old).trials:
+                counts[case_id], waived_by[case_id] = run.counts(old), run.id
     return counts
-
-
-def _since_reset(
-    category: str, current: list[Snapshot], earlier: list[list[Snapshot]]
-) -> list[list[Snapshot]]:
-    """A run that resets a category is the oldest of its level."""
-    levels = [current, *earlier]
-    last = next(
-        (at for at, level in enumerate(levels) if category in level[-1].resets), len(earlier)
-    )
-    return earlier[:last]
-
-
-def _peak(
-    earlier: list[list[Snapshot]],
-    suite: Suite,
-    counts: dict[str, Counts],
-    last_levels: list[list[Snapshot]],
-) -> Peak | None:
-    """Of one category, whose compared cases are in `suite`."""
-    peak, best_lead = None, Fraction(0)
-    for level in _contenders(earlier, suite):
-        if shared := pool_runs(level, suite):
-            # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
-            luck = Fraction(sqrt(2 * log(len(earlier) + 1)) * observed_noise(shared.values()))
-            lead = drop([Pair(then, counts[i]) for i, then in shared.items()]) - luck
-            if lead <= best_lead:
-                continue
-            traded = _gain_of_retired(level, suite, last_levels) / len(shared)
-            if lead - traded > best_lead:
-                peak = Peak(shared, level[0].timestamp, len(earlier), luck, traded)
-                best_lead = lead - traded
-    return peak
-
-
-def _gain_of_retired(
-    level: list[Snapshot], suite: Suite, last_levels: list[list[Snapshot]]
-) -> Fraction:
-    """In cases' worth, from this level to their last. Retiring a case is not to undo its gain."""
-    category = next(iter(suite.values())).category
-    then = {i: each for i, each in (level[0].suite or {}).items() if each.category == category}
-    if not (retired := retired_cases(then, suite)):
-        return Fraction(0)
-    last = ChainMap(*(pool_runs(each, retired) for each in last_levels))
-    before = pool_runs(level, retired)
-    gain = -cases_lost([Pair(each, last.get(i, each)) for i, each in before.items()])
-    return max(gain, Fraction(0))
-
-
-def _contenders(levels: list[list[Snapshot]], suite: Suite) -> list[list[Snapshot]]:
-    """In a large history, only the best level of each version of the suite, by its stored rate."""
-    if len(levels) * len(suite) <= _MAX_POOLED_CASES:
-        return levels
-    category = next(iter(suite.values())).category
-
-    def rate(level: list[Snapshot]) -> float:
-        summaries = (run.results[category] for run in level if category in run.results)
-        return fmean([each.pass_rate or 0 for each in summaries] or [0])
-
-    versions = groupby(levels, key=lambda level: id(level[0].suite))
-    return [max(alike, key=rate) for _, alike in versions]
 
 
 def _exact_rate(summary: Summary) -> Fraction | None:

@@ -10,8 +10,8 @@ from gate.model.policy import Limits, Policy
 from gate.model.records import Record
 from gate.model.result import StandIn
 from gate.model.suite import ids_by_category
-from gate.verdict.baseline import Peak
 from gate.verdict.evidence import Evidence
+from gate.verdict.peaks import Peak
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import drop, drop_without_flips, p_value_of_drop
 

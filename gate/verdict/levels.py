@@ -71,6 +71,15 @@ def last_of_each_suite(levels: Iterable[list[Snapshot]]) -> list[list[Snapshot]]
     return found
 
 
+def first_of_each_suite(levels: list[list[Snapshot]]) -> list[Snapshot]:
+    """The first run of each version of the suite, oldest first. `levels` are newest first."""
+    found: dict[int, Snapshot] = {}
+    for level in reversed(levels):
+        for run in reversed(level):
+            found.setdefault(id(run.suite), run)
+    return list(found.values())
+
+
 def retired_cases(then: Suite, now: Suite) -> Suite:
     """The cases that have been edited or removed since."""
     kept = set(former_ids(then, now).values())

@@ -78,11 +78,18 @@ def trace_lineage(
 def trace_push(
     history: Sequence[Snapshot], brought: Collection[str], fingerprint: str, anchor: str = ""
 ) -> Lineage | None:
-    """`brought` names the runs that a push adds. The plain ones did not count for its pull
-    request, and may be of a state that its branch has left behind."""
-    counting = [run for run in history if run.accepted or name_of(run) not in brought]
+    """`brought` names the runs that a push adds, which count as they did for its pull request.
+    They may be of a state that the branch has left behind, so none is the baseline."""
+    earlier = [run for run in history if name_of(run) not in brought]
+    # On a history branch, an earlier try of this job may have recorded their effect.
+    seen = {each for run in earlier for each in run.acceptances}
+    accepted = [run for run in in_order(history) if run.accepted and name_of(run) in brought]
+    proposed = [run for run in accepted if run.parents and run.id not in seen]
+    settled = {name_of(run) for run in accepted} - {run.id for run in proposed}
+    counting = [run for run in history if name_of(run) not in brought or name_of(run) in settled]
     whole = trace_lineage(history, fingerprint, anchor)
-    if not (whole and brought and (lineage := trace_lineage(counting, fingerprint, anchor))):
+    lineage = trace_lineage(counting, fingerprint, anchor, proposed) if brought else None
+    if not (whole and lineage):
         return whole
     return structs.replace(
         lineage,
@@ -92,9 +99,17 @@ def trace_push(
 
 
 def later_than(runs: Sequence[Snapshot], lineage: Lineage) -> Lineage:
-    """A branch's next record is to outrank its earlier ones, though it descends from none."""
+    """A branch's next record is to outrank its earlier ones, though it descends from none. Their
+    acceptances may have lapsed, and still guard the cases that only they measured: once merged,
+    they would."""
     generations = [lineage.generation, *(run.generation + 1 for run in runs)]
-    return structs.replace(lineage, generation=max(generations))
+    lapsed = [run for run in in_order(runs) if run.accepted and run.id not in lineage.acceptances]
+    return structs.replace(
+        lineage,
+        others=[*lineage.others, *lapsed[-1:]],
+        generation=max(generations),
+        acceptances=tuple(sorted([*lineage.acceptances, *(run.id for run in lapsed)])),
+    )
 
 
 def name_of(run: Snapshot) -> str:
@@ -144,10 +159,11 @@ def _is_child(run: Snapshot, parent: Snapshot) -> bool:
     return run.parents[:1] == (name_of(parent),) and run.generation > parent.generation
 
 
-def _rank(line: list[Snapshot], anchor: str) -> tuple[bool, int, str]:
+def _rank(line: list[Snapshot], anchor: str) -> tuple[bool, int, bool, str]:
     return (
         bool(anchor) and any(run.commit == anchor for run in line),
         line[-1].generation,
+        bool(anchor) and line[-1].commit == anchor,
         line[-1].id,
     )
 

@@ -235,3 +235,38 @@ def test_of_two_acceptances_on_one_branch_the_later_stands(team):
     assert second.generation > first.generation
     assert team.check().verdict == "pass"
     team.merge()
+
+
+def test_a_branch_is_held_to_the_new_cases_of_an_acceptance_that_has_lapsed(team):
+    team.branch("add-b")
+    team.bench.write("cases/b.jsonl", numbered(4, "b"))
+    team.accept()
+    team.edit(b="b-0 b-1")
+    assert team.check().category("b")["status"] == "regression"
+    team.accept()
+    assert team.check().verdict == "pass"
+    team.merge()
+
+
+def test_new_cases_that_were_edited_after_an_acceptance_do_not_turn_main_red(team):
+    team.branch("add-b")
+    team.bench.write("cases/b.jsonl", numbered(4, "b"))
+    team.accept()
+    team.bench.write("cases/b.jsonl", [each | {"match": "exact"} for each in numbered(4, "b")])
+    team.edit(b="b-0 b-1")
+    assert team.check().verdict == "pass"
+    team.merge()
+
+
+def test_a_trade_with_a_case_that_was_edited_at_once_is_no_creep_later(team):
+    team.branch("drop", a="a-0")
+    team.accept()
+    team.merge()
+    team.branch("trade", a="a-1")
+    first, *rest = numbered(4, "a")
+    team.bench.write("cases/a.jsonl", [first | {"match": "exact"}, *rest])
+    assert team.check().verdict == "pass"
+    team.merge()
+    team.branch("readme")
+    team.bench.write("README.md", "Hello.")
+    assert team.check().verdict == "pass"

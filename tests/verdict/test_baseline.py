@@ -226,3 +226,15 @@ def test_what_a_case_gained_still_offsets_a_fall_after_it_is_edited_or_removed(t
     ):
         peak = baseline(history + later, suite).peaks.get("a")
         assert (peak and peak.traded) == traded
+
+
+@pytest.mark.parametrize(
+    ("first", "since", "traded"), [(0, 5, None), (0, 4, Fraction(4, 5)), (5, 5, 0), (5, 0, 0)]
+)
+def test_what_a_newer_case_gained_offsets_a_fall_but_adding_it_does_not(first, since, traded):
+    history = [
+        run(numbered(a=[(each, 5) for each in results]), f"prompt {n}")
+        for n, results in enumerate([[5], [5, first], [0, since]])
+    ]
+    peak = baseline(history, history[-1].suite).peaks.get("a")
+    assert (peak and peak.traded) == traded

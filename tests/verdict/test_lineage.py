@@ -182,8 +182,36 @@ def test_a_plain_record_that_a_push_brings_is_no_baseline_but_is_descended_from(
     assert traced([A, B, C, after]) == ("ABD", "", "")
 
 
-def test_an_acceptance_that_a_push_brings_counts():
-    assert names(trace_push([A, ACCEPTED], {"X"}, "new").line) == "AX"
+def test_an_acceptance_that_a_push_brings_counts_as_for_its_pull_request():
+    found = trace_push([A, ACCEPTED], {"X"}, "new")
+    assert (names(found.line), names(found.pending), found.acceptances) == ("A", "X", ("X",))
+
+
+def test_a_rerun_push_finds_that_its_acceptance_has_had_its_effect():
+    found = trace_push([A, ACCEPTED, child("D", ACCEPTED, acceptances=("X",))], {"X"}, "new")
+    assert (names(found.line), found.pending) == ("AXD", [])
+
+
+def test_of_two_lines_of_one_length_that_which_ends_on_the_nearest_commit_wins():
+    for rerun_id in "0Z":
+        rerun = structs.replace(child(rerun_id, A), commit=A.commit)
+        assert traced([A, B, rerun], anchor=A.commit)[0] == f"A{rerun_id}"
+
+
+def test_a_branch_is_held_to_its_last_lapsed_acceptance_and_its_next_run_knows_them_all():
+    second = child("Y", ACCEPTED, accepted="why")
+    found = later_than([A, second, ACCEPTED], trace_lineage([A, B], "new"))
+    assert (names(found.others), found.acceptances) == ("Y", ("X", "Y"))
+    counting = trace_lineage([A, B], "new", proposed=[ACCEPTED])
+    assert later_than([A, ACCEPTED], counting).others == []
+
+
+def test_a_waiver_is_taken_back_only_by_an_acceptance_that_knew_it():
+    waiver = child("X", A, cases=GOOD | {"a0": (0, 5)}, accepted="why", waived=("a0",))
+    for known, passes in (("X",), 5), ((), 0):
+        later = child("Y", A, accepted="why", generation=3, acceptances=known)
+        found = baseline_of([A, B, waiver, later], suite_of(GOOD))
+        assert found.counts["a0"] == Counts(passes, 5)
 
 
 def test_a_push_that_brings_the_first_records_or_none_has_all_of_them():

@@ -529,3 +529,10 @@ def test_what_a_removed_case_had_gained_still_offsets_a_fall(since, expected):
         status([*history, run(steady(0.7, 0.7), "3")], steady(0.7, 0.7), allow_churn=False)
         == expected
     )
+
+
+@pytest.mark.parametrize(("first", "expected"), [(0.1, "pass"), (0.5, "regression")])
+def test_what_a_newer_case_has_gained_offsets_a_fall(first, expected):
+    levels = [steady(0.9, 0.9), steady(0.9, 0.9, first), steady(0.7, 0.7, 0.5)]
+    history = [run(level, str(n)) for n, level in enumerate(levels)]
+    assert status(history, levels[-1], allow_churn=False) == expected

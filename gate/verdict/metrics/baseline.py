@@ -11,7 +11,12 @@ from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
-from gate.verdict.levels import POOLED_TRIALS, last_of_each_suite, retired_cases
+from gate.verdict.levels import (
+    POOLED_TRIALS,
+    first_of_each_suite,
+    last_of_each_suite,
+    retired_cases,
+)
 from gate.verdict.lineage import Lineage
 from gate.verdict.metrics.statistics import ScorePair, error_of_mean, mean_drop
 from gate.verdict.suite_edits import former_ids, predecessors
@@ -30,7 +35,7 @@ class MetricPeak(Record):
     # How many levels it was the best of, and how much of its mean that alone can explain.
     rivals: int
     luck: float
-    # What cases that are no longer compared gained in exchange for the fall of those that are.
+    # What cases that only one side has gained, in exchange for the fall of those that both have.
     traded: float = 0.0
 
 
@@ -167,7 +172,7 @@ def _peak(
 ) -> MetricPeak | None:
     """The first of the `levels` is the current one."""
     peak, best_lead, earlier = None, 0.0, levels[1:]
-    last_levels = last_of_each_suite(levels)
+    first_runs, last_levels = first_of_each_suite(levels), last_of_each_suite(levels)
     for level in _contenders(name, earlier):
         shared = {i: each for i, each in _pool(name, level, suite, cases).items() if i in current}
         # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
@@ -175,7 +180,10 @@ def _peak(
         lead = mean_drop([ScorePair(then, current[i]) for i, then in shared.items()]) - luck
         if lead <= best_lead:
             continue
-        traded = _gain_of_retired(name, level, suite, last_levels) / len(shared)
+        newer = {i: suite[i] for i in current if i not in shared}
+        first = ChainMap(*(_pool(name, [run], newer, cases) for run in first_runs if newer))
+        newer_gain = max(0, sum(current[i].mean - each.mean for i, each in first.items()))
+        traded = (_gain_of_retired(name, level, suite, last_levels) + newer_gain) / len(shared)
         if lead - traded > best_lead:
             same_target = level[0].fingerprint == levels[0][0].fingerprint
             peak = MetricPeak(shared, same_target, len(earlier), luck, traded)
