@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 
-from gate.model.counts import Counts
+from gate.model.counts import Counts, Pair
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
@@ -125,17 +125,27 @@ def _waives(accepted: Snapshot, case_id: str) -> bool:
 
 def _waived_counts(pending: list[Snapshot], suite: Suite, policy: Policy) -> dict[str, Counts]:
     """A case that was let go stays so if it is edited, as by a new judge on the base. A later
-    acceptance that knew of it says how far it has recovered."""
+    acceptance that knew of it says how far it has recovered, and at the cost of which others."""
     counts: dict[str, Counts] = {}
     waived_by: dict[str, str] = {}
     for run in pending:
         then = run.suite or {}
+        known = [each for each in pending if each.id in run.acceptances]
         by_id = {i: i for i in run.waived if i in suite and i in then and not policy.is_critical(i)}
         for case_id, old in (by_id | former_ids(then, suite)).items():
             knew = waived_by.get(case_id) in run.acceptances
-            if (knew or _waives(run, old)) and run.counts(old).trials:
+            revises = knew or any(_fell_since(each, run, old) for each in known)
+            if (revises or _waives(run, old)) and run.counts(old).trials:
                 counts[case_id], waived_by[case_id] = run.counts(old), run.id
     return counts
+
+
+def _fell_since(earlier: Snapshot, later: Snapshot, case_id: str) -> bool:
+    """Within a category whose drop the earlier run accepted."""
+    entry = (earlier.suite or {}).get(case_id)
+    if not (entry and entry.category in earlier.resets):
+        return False
+    return Pair(earlier.counts(case_id), later.counts(case_id)).worse
 
 
 def _exact_rate(summary: Summary) -> Fraction | None:

@@ -238,3 +238,13 @@ def test_a_case_that_only_pending_acceptances_measured_has_the_counts_of_the_las
     )
     found = baseline_of([A, B, second, first], suite_of([*GOOD, "c0"]))
     assert found.counts["c0"] == Counts(1, 5)
+
+
+def test_an_acceptance_that_takes_a_waiver_back_lets_go_what_it_gave_in_trade():
+    first = child(
+        "X", A, cases=GOOD | {"a0": (0, 5)}, accepted="why", waived=("a0",), resets=("a",)
+    )
+    traded = GOOD | {"a1": (0, 5), "b0": (4, 5)}
+    later = child("Y", first, cases=traded, accepted="why", acceptances=("X",))
+    found = baseline_of([A, B, first, later], suite_of(GOOD))
+    assert [found.counts[i].passes for i in GOOD] == [5, 0, 5]
