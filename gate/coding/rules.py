@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gate.coding import signatures
 from gate.coding.scopes import Names, names_in, uses
@@ -83,6 +83,7 @@ def _is_python(path: str) -> bool:
     return path.endswith((".py", ".pyi"))
 
 
+@lru_cache(maxsize=1024)  # every sample of a task starts from the same files
 def _essence(path: str, text: str) -> str:
     if not (_is_python(path) and parses(text)):
         return " ".join(text.split())
