@@ -1,4 +1,4 @@
-"""Makes the README's pictures from the demo. It needs Chromium.
+"""Makes the README's pictures from the demo. It needs Chromium and an emoji font.
 
 Usage: python -m docs.pictures
 """
