@@ -74,7 +74,8 @@ class Change:
     def is_idle(self) -> bool:
         """Whether nothing has changed but layout, comments and docstrings."""
         return all(
-            _essence(path, self.before.get(path, "")) == _essence(path, self.after.get(path, ""))
+            _starting_essence(path, self.before.get(path, ""))
+            == _essence(path, self.after.get(path, ""))
             for path in self.paths
         )
 
@@ -83,7 +84,12 @@ def _is_python(path: str) -> bool:
     return path.endswith((".py", ".pyi"))
 
 
-@lru_cache(maxsize=1024)  # every sample of a task starts from the same files
+@lru_cache(maxsize=256)
+def _starting_essence(path: str, text: str) -> str:
+    """Every sample of a task starts from the same files."""
+    return _essence(path, text)
+
+
 def _essence(path: str, text: str) -> str:
     if not (_is_python(path) and parses(text)):
         return " ".join(text.split())
