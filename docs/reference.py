@@ -16,9 +16,9 @@ from gate import checks, targets
 from gate.checks.strings import Lenient
 from gate.cli.arguments import COMMANDS, FLAGS
 from gate.inputs.config import Config
+from gate.inputs.descriptions import summary_of
 from gate.inputs.options import Unread, fields_of
 from gate.inputs.plugins import built_in
-from gate.inputs.schemas import summary_of
 from gate.model.check import Check
 from gate.model.options import Document, EntryPoint, Options, Prompt, Rows, Source
 from gate.model.scored import Scoring

@@ -31,18 +31,34 @@ _NOT_WITH_TESTS = ("suite", "target", "judge", "columns", "defaults", "repairs",
 
 class Config(Policy, kw_only=True):
     name: str = ""
+    """What reports call the product. By default the name of the config's folder."""
     history: Path | None = None
-    # A config has `suite` and `target`, or else `tests`, which then gives the target.
+    """The folder that keeps the recorded runs, or one `.json` file for them all. By default
+    `history`, beside the config."""
     suite: tuple[Path, ...] = ()
+    """The cases: a file, folder or glob, or a list of them. Required, unless there is `tests`."""
     columns: Columns = Columns()
+    """The suite's own names for the keys of a case, like `{input: Customer says}`."""
     defaults: Defaults = Defaults()
+    """A `match` and `checks` for every case, so that the suite need not repeat them."""
     target: Target = Target()
+    """The model, agent or service under test. Required, unless there is `tests`."""
     tests: OwnTests | None = None
+    """Tests that you already have, in pytest, promptfoo or another tool, to gate in place of
+    `suite` and `target`."""
     judge: Target | None = None
+    """The model that grades replies for checks such as `judge`, `semantic` and `faithful`. It is
+    written like a target, but takes no `prompt` or `system_prompt`."""
     concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16
+    """The most calls to the target that may be under way at once."""
     repairs: Repairs = 0
+    """How many times a failed reply is sent back with the reason, for another try. Only some checks
+    give one, such as `code`, `json` and `length`."""
     allow_unisolated: bool = False
+    """Run generated code even where the sandbox cannot isolate it, as on macOS. That code can then
+    reach your files and the network."""
     budget: Budget = Budget()
+    """Caps on the calls, cost and time of one run."""
 
     @property
     def policy(self) -> Policy:

@@ -7,11 +7,13 @@ from gate.model.scored import unscored
 
 
 class Defaults(Options):
-    """`match` is for the cases that name none. `checks` are added to those of every case's last
-    turn, unless it asks for the same or the opposite."""
+    """What every case of the suite gets from the config."""
 
     match: str | None = None
+    """The check for the cases that name no `match`, in place of `contains`."""
     checks: Unread | None = None
+    """Checks that are added to the last turn of every case, unless it already asks for the same or
+    the opposite."""
 
 
 def with_defaults(own: tuple[Check, ...], defaults: tuple[Check, ...]) -> tuple[Check, ...]:

@@ -1,6 +1,5 @@
 """JSON Schemas of the files that users write, made from the types that read them."""
 
-import inspect
 import types
 import typing
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ import msgspec
 
 from gate.inputs.choices import LISTS
 from gate.inputs.config import Config
+from gate.inputs.descriptions import descriptions_of, summary_of
 from gate.inputs.options import Unread, fields_of, is_options
 from gate.inputs.plugins import Catalogue, built_in
 from gate.inputs.shapes import USUAL_NAMES
@@ -45,11 +45,22 @@ _SIMPLE: dict[Any, Schema] = {
     Check: {"$ref": "#/definitions/check"},
 }
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
+# The keys that are no field of a class, and so have no docstring.
+TARGET_TYPE = "The kind of target: the name of a built-in one, or `file.py:Name` for your own."
+CHECK_TYPE = (
+    "The kind of check: the name of a built-in one, or `file.py:name` for your own. "
+    "`not-` before it asks for the opposite."
+)
+OPTIONS = (
+    "The options of a multiple-choice question, in order from A. They are listed under the input, "
+    "and `expected` names the right one."
+)
+_CASES = "The cases of the suite."
 
 
 def config_schema(targets: Catalogue) -> Schema:
     walker = _Walker()
-    walker.definitions["target"] = walker.plugins(targets, [""])
+    walker.definitions["target"] = walker.plugins(targets, [""], TARGET_TYPE)
     either = {"oneOf": [{"required": ["suite", "target"]}, {"required": ["tests"]}]}
     return walker.document("gate.yml", walker.options(Config) | either)
 
@@ -57,18 +68,30 @@ def config_schema(targets: Catalogue) -> Schema:
 def suite_schema(checks: Catalogue) -> Schema:
     walker, prefixes = _Walker(), ["", "not-"]
     name = {"anyOf": [{"enum": [p + name for p in prefixes for name in checks]}, _OWN_TYPE]}
-    walker.definitions["check"] = {"anyOf": [name, walker.plugins(checks, prefixes, Scoring)]}
+    with_options = walker.plugins(checks, prefixes, CHECK_TYPE, Scoring)
+    walker.definitions["check"] = {"anyOf": [name, with_options]}
     walker.definitions["case"] = case = walker.options(CaseSpec)
-    del case["properties"]["columns"]
-    case["properties"] |= {"match": name, "vars": {"type": "object"}}
-    case["properties"] |= {name: {} for name in (*USUAL_NAMES, *LISTS) if name.isascii()}
+    keys, meanings = case["properties"], descriptions_of(CaseSpec)
+    del keys["columns"]
+    keys["match"] = _described(name, meanings["match"])
+    keys["vars"] = _described({"type": "object"}, meanings["vars"])
+    others = {other: f"Another name for `{usual}`." for other, usual in USUAL_NAMES.items()}
+    others |= dict.fromkeys(LISTS, OPTIONS)
+    keys |= {key: _described({}, text) for key, text in others.items() if key.isascii()}
     cases = {"type": "array", "items": {"$ref": "#/definitions/case"}}
-    wrapped = {"type": "object", "properties": {"cases": cases}, "required": ["cases"]}
+    wrapped = {
+        "type": "object",
+        "properties": {"cases": _described(cases, _CASES)},
+        "required": ["cases"],
+    }
     return walker.document("A suite of gate", {"anyOf": [cases, wrapped]})
 
 
-def summary_of(kind: type) -> str:
-    return " ".join(inspect.cleandoc(kind.__dict__.get("__doc__") or "").split())
+def _described(schema: Schema, text: str | None) -> Schema:
+    if not text:
+        return schema
+    # Draft 7 ignores whatever stands beside a `$ref`.
+    return {"description": text} | ({"allOf": [schema]} if "$ref" in schema else schema)
 
 
 class _Walker:
@@ -80,13 +103,17 @@ class _Walker:
         return head | body | {"definitions": self.definitions}
 
     def plugins(
-        self, catalogue: Catalogue, prefixes: Iterable[str], shared: type[Options] = Options
+        self,
+        catalogue: Catalogue,
+        prefixes: Iterable[str],
+        meaning_of_type: str,
+        shared: type[Options] = Options,
     ) -> Schema:
         """By `if` and `then`, so that an editor offers only the options of the chosen type."""
         names, rules = [], []
         for name in catalogue:
             options, own = self.options(built_in(name, catalogue)), [p + name for p in prefixes]
-            options["properties"]["type"] = {}
+            options["properties"]["type"] = _described({}, meaning_of_type)
             for key, schema in self.options(shared)["properties"].items():
                 options["properties"].setdefault(key, schema)
             rules.append(
@@ -96,15 +123,16 @@ class _Walker:
                 }
             )
             names += own
-        kinds = {"type": {"anyOf": [{"enum": names}, _OWN_TYPE]}}
+        kinds = {"type": _described({"anyOf": [{"enum": names}, _OWN_TYPE]}, meaning_of_type)}
         return {"type": "object", "properties": kinds, "required": ["type"], "allOf": rules}
 
     def options(self, kind: type[Options]) -> Schema:
-        fields, properties = fields_of(kind), {}
+        fields, meanings, properties = fields_of(kind), descriptions_of(kind), {}
         for name, info in fields.items():
             plain = isinstance(info.default, str | int | float | Fraction) and info.default != ""
             default = float(info.default) if isinstance(info.default, Fraction) else info.default
-            properties[name] = self._of(info.type) | ({"default": default} if plain else {})
+            schema = _described(self._of(info.type), meanings.get(name))
+            properties[name] = schema | ({"default": default} if plain else {})
         return {
             **({"description": summary_of(kind)} if summary_of(kind) else {}),
             "type": "object",

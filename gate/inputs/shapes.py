@@ -45,17 +45,27 @@ POLICY_FIELDS = ("critical", "quarantine", "quarantined")
 
 
 class Columns(Options):
-    """The suite's own names for a case's fields, where they are not the usual ones. `vars` are
-    keys that feed the prompt, as a table's further columns do by themselves."""
+    """The suite's own names for the keys of a case, where they are not the usual ones. They hold
+    for every format, not only for tables."""
 
     id: str | None = None
+    """The column that holds each case's id."""
     category: str | None = None
+    """The column that holds each case's category."""
     input: str | None = None
+    """The column that holds what is sent to the target."""
     expected: str | None = None
+    """The column that holds the expected answer."""
     match: str | None = None
+    """The column that names each case's check."""
     attachments: str | None = None
+    """The column that names the files to attach."""
     vars: tuple[str, ...] = ()
+    """The keys that become variables of the prompt. A table's further columns do so without being
+    listed."""
     ignore: tuple[str, ...] = ()
+    """The columns to leave out, such as notes for people. Editing one then does not count as
+    editing the case."""
 
 
 @cache

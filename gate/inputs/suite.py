@@ -51,33 +51,62 @@ class Raw:
 
 
 class _TurnSpec(Options):
+    """One message of a conversation, and what the reply to it must meet."""
+
     input: Raw | None = None
+    """What is sent to the target: text, or a list of `{role, content}` messages."""
     expected: Raw | None = None
+    """The value that the check in `match` holds the reply to. By default, text that the reply must
+    contain."""
     match: str | None = None
+    """The check that gets `expected`, such as `exact`, `number` or `not-contains`. By default
+    `contains`, unless the config has `defaults.match`."""
     checks: tuple[Check, ...] = ()
+    """Checks that the reply must all pass, like `[{type: length, max: 200}]`. One with no options
+    can be just its name."""
     attachments: Raw | None = None
+    """Images or PDFs to send with the input, by their paths from the config's folder."""
 
 
 class _Edit(Options):
     """A faulty reply that is the reference with one mistake."""
 
     replace: str
+    """Text that the `reference` has exactly once."""
     by: str = ""
+    """What takes its place. By default nothing does."""
 
 
 class CaseSpec(_TurnSpec):
     id: str = ""
+    """The case's name in reports and in the history, unique in the suite. By default it is made
+    from the input, and so changes with it."""
     category: str = "general"
+    """The group that the case is counted in. Each category's pass rate is gated on its own."""
     description: str = ""
+    """A note for people, which the gate ignores."""
     vars: Raw | None = None
+    """Values for the target's templates. With `{tier: gold}`, `{{ tier }}` in a prompt becomes
+    `gold`."""
     # A table's further columns.
     columns: Raw | None = None
     turns: tuple[_TurnSpec, ...] = ()
+    """A conversation, in place of `input`. The case's own `expected` and `checks` then go to the
+    last turn, and its `attachments` to the first."""
     constraints: tuple[Check, ...] = ()
+    """Checks that the reply of every turn must pass."""
     tool_faults: dict[str, tuple[ToolFault, ...]] = {}
+    """What the calls to a model's tool meet, in order. With `{search: [ok, timeout]}`, the second
+    call to `search` is told that it timed out."""
     reference: str | None = None
+    """A right reply to the last turn. It is never sent to the target: `gate validate` uses it to
+    prove that the checks can be passed."""
     faulty: tuple[str | _Edit, ...] = ()
+    """Wrong replies to the last turn, each whole or as an edit of the `reference`. `gate validate`
+    proves that each one fails a check that needs no judge."""
     repairs: Repairs | None = None
+    """How many times a failed reply is sent back with the reason, in place of the config's
+    `repairs`."""
 
 
 @dataclass(frozen=True)

@@ -7,5 +7,9 @@ class Budget(Options):
     """A run that reaches a cap ends as inconclusive. Calls and cost include the judge's."""
 
     calls: AtLeastOne | None = None
+    """The most calls that one run may make."""
     cost_usd: Positive | None = None
+    """The US dollars after which a run starts no more calls. The target and the judge each need a
+    `price`, unless they report their own cost."""
     time_s: Positive | None = None
+    """The most seconds that a run's trials may take in all."""

@@ -31,13 +31,19 @@ class ToolCommand(Command):
 
 
 class OwnTests(Options):
-    """Tests that you already have, in place of `suite` and `target`. `command` writes JUnit XML or
-    promptfoo's JSON to `{report}`. `rerun` does so for just the tests in `{ids}` or `{pattern}`."""
+    """Tests that you already have, in place of `suite` and `target`."""
 
     command: Command
+    """Runs all the tests and writes JUnit XML or promptfoo's JSON to `{report}`, like `pytest evals
+    --junitxml={report}`. It gets no shell."""
     rerun: Command | None = None
+    """Like `command`, but runs only the tests in doubt: `{ids}` becomes their ids, or `{pattern}` a
+    regular expression for their names. Without it, every rerun is of all the tests."""
     watch: tuple[Path, ...] = ()
+    """The files, folders or globs that hold your prompts, so that the history can tell one version
+    of them from another."""
     timeout_s: Positive = 1800
+    """The most seconds that one run of `command` or `rerun` may take."""
 
     def __post_init__(self) -> None:
         _check_words("command", self.command.words)

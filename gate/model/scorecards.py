@@ -27,16 +27,19 @@ class Scorecard(Options):
     """A measure that a case does not have is left out, and the other weights are scaled up."""
 
     weights: dict[str, NonNegative]
-    # Each measure is all or nothing, and counts only if those before it do.
+    """How much each measure counts, like `{contract: 3, reuse: 1}`. A measure is `passed`, `repair`
+    or a part of a check's result."""
     cumulative: bool = False
-    # Measures that must pass for any points to be given. If it is ranked, for more than half.
+    """Each measure is all or nothing, and counts only if those before it in `weights` pass."""
     requires: tuple[str, ...] = ()
-    # Multiplies by the share of solved cases that were solved every time. If it is ranked, halves
-    # each case that was not.
+    """The measures that must pass for a trial to get any points. With `ranked`, a failed trial that
+    misses one keeps half."""
     stability: bool = False
-    # The outcome comes first: a first try, a repair, a failed attempt, no attempt. The weights
-    # order the trials of one outcome.
+    """Multiply the score by the share of solved cases that were solved every time. With `ranked`,
+    halve each case that was not."""
     ranked: bool = False
+    """Let the outcome come first: a pass at the first try beats a repaired one, then a failed
+    attempt, then no attempt. The weights only order the trials of one outcome."""
 
     def __post_init__(self) -> None:
         if not any(self.weights.values()):

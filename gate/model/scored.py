@@ -17,11 +17,14 @@ from gate.model.trials import WORST_FIRST, CheckResult
 
 
 class Scoring(Options):
-    """Any check also takes these, unless it has a key of the same name itself. `metric` keeps its
-    score under that name. Beside a `metric`, or on a function, `min` fails a lower score."""
+    """Any check also takes these, unless it has a key of the same name itself."""
 
     metric: str = ""
+    """Keep the check's score, from 0 to 1, under this name. Reports show its mean, and `metrics` in
+    the config can gate it."""
     min: Fraction | None = None
+    """Also fail a reply that scores lower than this. It needs a `metric` beside it, unless the
+    check is a function of your own."""
 
 
 class OneToFive(Check):

@@ -16,13 +16,18 @@ AnswerTool = Callable[[ToolCall], Awaitable[str | None]]
 
 
 class Price(Options):
-    """US dollars for a million tokens. Input that the provider read from its cache or wrote to it
-    costs as much as other input, unless `cached_input` or `cache_write` says otherwise."""
+    """What a model's tokens cost."""
 
     input: NonNegative
+    """US dollars for a million input tokens."""
     output: NonNegative
+    """US dollars for a million output tokens."""
     cached_input: NonNegative | None = None
+    """US dollars for a million input tokens that the provider read from its cache. By default the
+    same as `input`."""
     cache_write: NonNegative | None = None
+    """US dollars for a million input tokens that the provider wrote to its cache. By default the
+    same as `input`."""
 
     def of(self, reply: Reply) -> float | None:
         if reply.input_tokens is None or reply.output_tokens is None:
@@ -68,13 +73,25 @@ class Target(Options, kw_only=True):
     reads_attachments: ClassVar[bool] = True
 
     system_prompt: Prompt | None = None
+    """The system message that opens every case: a Jinja template over `input` and the case's
+    variables, or a file such as `prompts/system.md`."""
     prompt: Prompt | None = None
+    """A template for the user's message of each turn, like `Question: {{ input }}`, or its file. By
+    default the input is sent as it is."""
     context: Literal["full", "short"] = "full"
+    """How much of a `code` check's repository the model is shown. `short` leaves out the bodies of
+    functions in the files that it may not edit."""
     watch: tuple[Path, ...] = ()
+    """Further files, folders or globs that the replies depend on. An edit to one counts as a change
+    of the target."""
     timeout_s: Positive = 120
+    """The most seconds to wait for the reply to one call."""
     retries: AtLeastZero = 3
+    """How many times a call is retried after an outage, such as a 503 or a lost connection."""
     requests_per_minute: Positive | None = None
+    """Spaces the calls evenly, so that at most this many start in a minute."""
     price: Price | None = None
+    """What tokens cost, for the replies that do not state their own cost."""
 
     def connect(self, env: Mapping[str, str]) -> AbstractAsyncContextManager[Connection]:
         """Open the target. Entering raises GateError if it cannot work, and calls no model."""

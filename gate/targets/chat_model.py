@@ -39,11 +39,21 @@ class ChatModel(Target, kw_only=True):
     base_url_env: ClassVar[str]
 
     model: str
+    """The model's name, as its API spells it."""
     base_url: str | None = None
+    """The API's address, without an ending such as `/chat/completions` or `/v1/messages`. By
+    default the provider's own, unless its variable, `OPENAI_BASE_URL` or `ANTHROPIC_BASE_URL`, is
+    set."""
     api_key_env: str = "none"
+    """The name of the environment variable that holds the API key, or `none` for a server that
+    needs no key."""
     params: dict[str, Any] = {}
+    """Further fields of each request, sent as given, like `{temperature: 0.7}`."""
     tools: tuple[Tool, ...] = ()
+    """The tools that the model may call, and what answers them, or a file of them."""
     max_steps: AtLeastOne = 8
+    """The most replies that the model may give in one turn while it calls tools. If it has not
+    finished by then, the trial fails."""
 
     @property
     def path(self) -> str:

@@ -28,13 +28,16 @@ _SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".php", ".pl", ".j
 
 
 class CommandTarget(LocalProgram, kw_only=True):
-    """A program that reads the input on stdin and writes its reply to stdout: as plain text, or
-    with `format: json` as `{input, messages, vars}` in and `{text, tool_calls, context}` out."""
+    """A program that reads the input on stdin and writes its reply to stdout."""
 
     digest_name = "Program"
 
     command: Command
+    """The program and its arguments, like `node bot.js`. It is started for each call, in the
+    config's folder, with no shell."""
     format: Literal["text", "json"] = "text"
+    """`text` is plain text both ways. With `json` the program reads `{input, messages, vars}` and
+    writes `{text, tool_calls, context}`."""
 
     @property
     def label(self) -> str:

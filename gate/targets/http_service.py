@@ -34,23 +34,34 @@ _template = cache(compile_template)
 
 class Http(Target, kw_only=True):
     """A web service. `url`, `headers` and the texts in `body` are templates over `input`,
-    `messages`, `session_id`, the case's variables and `env`. `reply`, `tool_calls`, `usage` and
-    `context` are paths into its JSON, such as `data.0.text`, or with `stream` into each event.
-    With no `reply`, the whole body is the reply."""
+    `messages`, `session_id`, the case's variables and `env`."""
 
     digest_name = "Http"
     exists_once = True
 
     url: str
+    """The address to call, like `https://shop.example/chat?q={{ input }}`."""
     method: Literal["POST", "GET", "PUT"] = "POST"
+    """The HTTP method of each request."""
     headers: dict[str, str] = {}
+    """The request's headers, like `{Authorization: "Bearer {{ env.TOKEN }}"}`."""
     body: Any = None
+    """The request's body, written as YAML and sent as JSON. By default `{input: "{{ input }}"}`, or
+    none with `GET`."""
     reply: str | None = None
+    """The path to the reply's text in the JSON that comes back, like `data.0.text`. By default the
+    whole body is the reply."""
     tool_calls: str | None = None
+    """The path to the list of tool calls in that JSON. Unless it is a stream, this needs `reply`
+    too."""
     usage: str | None = None
+    """The path to the token counts in that JSON. Unless it is a stream, this needs `reply` too."""
     stream: Literal["sse"] | None = None
-    # `full` or `short`, as on every target, or else a path.
+    """`sse` reads the answer as server-sent events. Paths then lead into each event, and the pieces
+    of the reply are joined."""
     context: str = "full"  # type: ignore[assignment]
+    """The path to the retrieved passages in the JSON that comes back, for the checks `retrieved`
+    and `faithful`. Or `full` or `short`, as on every target."""
 
     def __post_init__(self) -> None:
         if (size := self.context.strip().lower()) in _SIZES:

@@ -13,8 +13,9 @@ _INHERITED = re.compile(r"\{\{\s*env\.([A-Za-z_]\w*)\s*\}\}")
 
 
 class LocalProgram(Target, kw_only=True):
-    # Added to the gate's own. `{{ env.NAME }}` in a value stands for one of those.
     env: dict[str, str] = {}
+    """Environment variables for the program, added to the gate's own. `{{ env.NAME }}` in a value
+    stands for one of the gate's."""
 
     def __post_init__(self) -> None:
         for name, value in self.env.items():

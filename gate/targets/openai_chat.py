@@ -42,8 +42,7 @@ _SETTINGS_CODES = {
 
 
 class OpenAI(ChatModel, kw_only=True):
-    """A model behind an OpenAI-compatible API. `params` are sent as given. With
-    `grade_steps`, which `api: responses` implies, text beside a tool call can fail a case."""
+    """A model behind an OpenAI-compatible API."""
 
     digest_name = "OpenAI"
     default_base_url = "https://api.openai.com/v1"
@@ -51,8 +50,11 @@ class OpenAI(ChatModel, kw_only=True):
 
     api_key_env: str = "OPENAI_API_KEY"
     api: Literal["chat", "responses"] = "chat"
+    """Which API to call: `chat` for chat completions, or `responses` for the Responses API."""
     # Off for chat, so that an upgrade fails no case that passed.
     grade_steps: bool = False
+    """Let checks that forbid something also read the text beside a tool call, and not only the
+    final reply. It is always on with `api: responses`."""
 
     @property
     def path(self) -> str:

@@ -23,15 +23,17 @@ from gate.targets.workers import open_workers
 
 class Python(LocalProgram, kw_only=True):
     """A Python function, sync or async, an object or class with `.run(input)`, or an agent, chain
-    or engine of LangChain, LangGraph, Pydantic AI, the OpenAI Agents SDK or LlamaIndex. It runs
-    in the interpreter `python`, or else in the gate's own."""
+    or engine of LangChain, LangGraph, Pydantic AI, the OpenAI Agents SDK or LlamaIndex."""
 
     digest_name = "Python"
     # Where the packages are installed differs from machine to machine.
     operational = Target.operational | {"python"}
 
     entry: EntryPoint
+    """The function, class or agent to call, like `agent.py:run` or `package.module:run`."""
     python: Interpreter | None = None
+    """The interpreter or virtual environment to run it in, like `.venv/bin/python`. By default the
+    gate's own."""
 
     @property
     def label(self) -> str:

@@ -27,6 +27,7 @@ class Replay(Target, kw_only=True):
     reads_attachments = False
 
     path: Rows
+    """The file of recorded replies, like `replies.jsonl`, or a list of such files."""
 
     @property
     def _models(self) -> list[str]:

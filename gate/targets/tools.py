@@ -14,22 +14,32 @@ from gate.targets.workers import open_workers
 
 
 class ScriptedResult(Options):
-    """What a tool gives for arguments that include those in `when`, ignoring letter case."""
+    """What a tool gives for certain arguments."""
 
     when: dict[str, str]
+    """The arguments that a call must have, like `{order: A-17}`. It may have others too, and letter
+    case is ignored in the values."""
     result: Any
+    """What the model gets back from such a call."""
 
 
 class Tool(Options):
-    """The first fitting item of `results` answers a call, or else `result`; or `entry` does.
-    A call to a tool with none of these ends the turn, so that the call itself can be checked."""
+    """A tool that a model may call. If it has no `results`, `result` or `entry`, a call to it ends
+    the turn, so that the call itself can be checked."""
 
     name: str
+    """The name that the model calls it by."""
     description: str = ""
+    """Tells the model what the tool is for."""
     parameters: Document | None = None
+    """The JSON Schema of its arguments. By default it takes none."""
     results: tuple[ScriptedResult, ...] = ()
+    """Scripted answers for certain arguments. The first that fits a call answers it."""
     result: Any = None
+    """The answer to every call that no item of `results` fits."""
     entry: EntryPoint | None = None
+    """A Python function that answers in place of a script, like `tools.py:search`. It gets the
+    call's arguments by name."""
 
     def __post_init__(self) -> None:
         if self.entry and (self.results or self.result is not None):
