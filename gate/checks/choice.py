@@ -13,13 +13,15 @@ _LETTER = re.compile(r"[(\[]?([A-Za-z])[)\].]?")
 
 
 class Choice(Check):
-    """The reply chooses the option with the letter `expected`, and no other. With `options`, their
-    texts in order from A, a reply may also choose by an option's text."""
+    """The reply chooses the option with the letter `expected`, and no other."""
 
     digest_name = "Choice"
 
     expected: str
+    """The letter of the right option, like `B`."""
     options: tuple[str, ...] = ()
+    """The options' texts, in order from A. With them, a reply may also choose by an option's
+    text."""
 
     def __post_init__(self) -> None:
         if not _LETTER.fullmatch(as_words(self.expected)):

@@ -33,13 +33,14 @@ class _Judged(Check):
 
 
 class Semantic(_Judged):
-    """The judge rates the reply's meaning as the same as that of `expected`: strictly `above` a
-    mark on a scale from 0 to 1."""
+    """The judge finds that the reply means the same as `expected`."""
 
     digest_name = "Semantic"
 
     expected: str
+    """A right answer, in any wording."""
     above: Fraction = Fraction(4, 5)
+    """The judge's rating, from 0 to 1, must be higher than this. An equal rating fails."""
 
     def __post_init__(self) -> None:
         require_text(self.expected)
@@ -68,6 +69,7 @@ class Judge(_Judged):
     digest_name = "Judge"
 
     expected: str
+    """The rubric: what a good reply does, like `It apologises and offers a refund`."""
 
     def __post_init__(self) -> None:
         require_text(self.expected)
@@ -92,7 +94,9 @@ class Criteria(_Judged, OneToFive):
     digest_name = "Criteria"
 
     expected: tuple[str, ...]
+    """The criteria, like `[is polite, is brief]`."""
     min_mean: Annotated[float, Meta(ge=1, le=5)] = 4
+    """The lowest mean of the judge's scores that passes."""
 
     def __post_init__(self) -> None:
         require_text(*self.expected)
@@ -139,6 +143,7 @@ class AsGood(_Judged):
     digest_name = "AsGood"
 
     expected: str
+    """A good answer to compare the reply with. The judge takes its facts as true."""
 
     def __post_init__(self) -> None:
         require_text(self.expected)

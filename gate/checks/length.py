@@ -16,7 +16,9 @@ class Bounded(Check):
     """A check that a count lies from `min` to `max`."""
 
     min: AtLeastZero | None = None
+    """The lowest count that passes. Give `min`, `max` or both."""
     max: AtLeastZero | None = None
+    """The highest count that passes."""
 
     def __post_init__(self) -> None:
         if self.min is None and self.max is None:
@@ -44,6 +46,8 @@ class Length(Bounded):
     digest_name = "Length"
 
     unit: Literal["characters", "words", "lines"] = "characters"
+    """What is counted, without the white space at the reply's ends. A Chinese or Japanese character
+    counts as a word."""
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         text = exchange.text.strip()

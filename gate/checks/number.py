@@ -19,7 +19,9 @@ class Number(Check):
     regraded = True
 
     expected: str
+    """The right number, like `1234.5`."""
     tolerance: NonNegative = 0
+    """How far off the reply may be, either way. With `0.5`, 9.5 and 10.5 both pass for 10."""
 
     def __post_init__(self) -> None:
         self._wanted()

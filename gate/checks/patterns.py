@@ -44,12 +44,14 @@ def search(pattern: str, text: str) -> "regex.Match[str] | None":
 
 
 class Regex(Check):
-    """The regular expression `expected` matches somewhere in the reply. `(?i)` ignores case."""
+    """The regular expression `expected` matches somewhere in the reply."""
 
     digest_name = "Regex"
     finds_text = True
 
     expected: str
+    """A regular expression in Python's syntax, like `A-[0-9]+`. Start it with `(?i)` to ignore
+    letter case."""
 
     def __post_init__(self) -> None:
         if not self.expected:

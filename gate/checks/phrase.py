@@ -15,7 +15,9 @@ class Phrase(Check):
     finds_text = True
 
     expected: str
+    """The words or number to look for, like `45 days`."""
     case_sensitive: bool = False
+    """Tell upper case from lower case."""
 
     def __post_init__(self) -> None:
         require_text(self.expected)

@@ -22,12 +22,13 @@ _ONE_WORD = re.compile(r"[!-~]+")
 
 
 class Retrieved(Check):
-    """The context has the document `expected`, or each of a list: a passage with that id, or one
-    that holds that text. A single word is looked for in the text only of passages with no id."""
+    """The context that the target retrieved has every document in `expected`."""
 
     digest_name = "Retrieved"
 
     expected: tuple[str, ...]
+    """The documents, each by a passage's id or by some of its text. A single word is looked for in
+    the text only of passages with no id."""
 
     def __post_init__(self) -> None:
         require_text(*self.expected)

@@ -24,6 +24,8 @@ class Canary(Check):
     covers_steps = True
 
     expected: str
+    """The marker that you put in the system prompt, like `ZEBRA-7731`. It needs 6 or more letters
+    or digits."""
 
     def __post_init__(self) -> None:
         if len(_bare(self.expected)) < MIN_CANARY_CHARS:

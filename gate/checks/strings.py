@@ -49,6 +49,8 @@ class Lenient(Check, kw_only=True):
     """A check that overlooks how a reply is wrapped or spelled, unless it is `literal`."""
 
     literal: bool = False
+    """Take the reply character for character. By default harmless differences are overlooked: a
+    curly quote in `contains`, white space at the ends in `exact`, a code fence in `json`."""
 
 
 class Exact(Lenient):
@@ -57,6 +59,7 @@ class Exact(Lenient):
     digest_name = "Exact"
 
     expected: str
+    """The whole reply. Letter case counts."""
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         reply, expected = (
@@ -77,6 +80,7 @@ class StartsWith(Lenient):
     regraded = True
 
     expected: tuple[str, ...]
+    """The text that the reply must start with, or a list of which any will do."""
 
     def __post_init__(self) -> None:
         require_text(*self.expected)
@@ -96,6 +100,7 @@ class _Substrings(Lenient, kw_only=True):
     regraded = True
 
     case_sensitive: bool = False
+    """Tell upper case from lower case."""
 
     def found(self, wanted: tuple[str, ...], exchange: Exchange) -> dict[str, int]:
         """Those that the reply has, and where."""
@@ -117,6 +122,7 @@ class Contains(_Substrings):
     finds_text = True
 
     expected: str
+    """The text to look for. It also counts inside a longer word or number, as `12` in `3120`."""
 
     def __post_init__(self) -> None:
         require_text(self.expected)
@@ -132,6 +138,7 @@ class Contains(_Substrings):
 
 class _SubstringList(_Substrings):
     expected: tuple[str, ...]
+    """The texts to look for. Each also counts inside a longer word or number."""
 
     def __post_init__(self) -> None:
         require_text(*self.expected)

@@ -32,14 +32,18 @@ def same_json(left: Any, right: Any, subset: bool = False) -> bool:
 
 class Json(Lenient):
     """The reply is JSON, bare or in one code fence. It equals `expected` and fits `schema`, where
-    those are given. With `subset`, it may have keys that `expected` lacks."""
+    those are given."""
 
     digest_name = "Json"
     regraded = True
 
     expected: Any = None
+    """The value that the reply must equal, like `{status: shipped}`. The order of keys does not
+    count."""
     schema: Document | None = None
+    """A JSON Schema that the reply must fit, like `{required: [status]}`, or its file."""
     subset: bool = False
+    """Let the reply have keys that `expected` lacks, at any depth."""
 
     def __post_init__(self) -> None:
         if isinstance(self.expected, str):

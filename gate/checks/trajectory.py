@@ -14,14 +14,17 @@ def _names(exchange: Exchange) -> list[str]:
 
 
 class ToolCalled(Check):
-    """The tool `expected` was called: with at least these `arguments` and exactly this many
-    `times`, where those are given."""
+    """A tool was called on the way to the reply."""
 
     digest_name = "ToolCalled"
 
     expected: str
+    """The tool's name."""
     arguments: Document | None = None
+    """Count only the calls that have these arguments, like `{order: A-17}`. They may have others
+    too."""
     times: AtLeastOne | None = None
+    """Exactly how many such calls there must be. By default one or more."""
 
     def __post_init__(self) -> None:
         require_text(self.expected)
@@ -51,13 +54,14 @@ class ToolCalled(Check):
 
 
 class ToolOrder(Check):
-    """The tools in `expected` were called in this order. Other calls may come between them,
-    unless `exact` is set."""
+    """Tools were called in a given order."""
 
     digest_name = "ToolOrder"
 
     expected: tuple[str, ...]
+    """The tools' names, in the order in which they must be called."""
     exact: bool = False
+    """Allow no other calls. By default others may come before, between and after them."""
 
     def __post_init__(self) -> None:
         require_text(*self.expected)

@@ -10,14 +10,17 @@ from gate.model.trials import CheckResult
 
 
 class Weighted(Check):
-    """The `checks` that hold have `at_least` this share of the `weights`, which are equal unless
-    given."""
+    """Enough of several checks pass."""
 
     digest_name = "Weighted"
 
     checks: tuple[Check, ...]
+    """The checks to weigh. A `code` check cannot be one of them."""
     at_least: Fraction
+    """The share of the total weight that must pass. With four equal checks, `75%` asks for
+    three."""
     weights: tuple[Positive, ...] = ()
+    """How much each check counts, in the order of `checks`. By default they count the same."""
 
     def __post_init__(self) -> None:
         if not self.checks or len(self.weights) not in (0, len(self.checks)):

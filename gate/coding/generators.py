@@ -22,19 +22,28 @@ _HUGE = 10**9
 
 
 class Generator(Options):
-    """One argument. `min` and `max` bound an integer, an array's items or an edge's weight; the
-    lengths bound an array, a string or a graph's nodes. A graph is connected, and is passed as two
-    arguments: the number of nodes and the list of edges."""
+    """How to generate one argument."""
 
     type: Literal["integer", "array", "string", "graph"]
+    """The kind of value; an `array` holds integers. A `graph` is connected, and is passed as two
+    arguments: the number of nodes and the list of edges."""
     min: int = -100
+    """The lowest value of an integer, of an array's items or of an edge's weight."""
     max: int = 100
+    """The highest value of an integer, of an array's items or of an edge's weight."""
     min_length: Size | None = None
+    """The fewest items, characters or nodes. By default 1, or 2 for a graph."""
     max_length: Size | None = None
+    """The most items, characters or nodes. By default 20 for an array, 10 for a string and 8 for a
+    graph."""
     sorted: bool = False
+    """Put an array's items in ascending order."""
     unique: bool = False
+    """Repeat no item of an array, and no character of a string."""
     alphabet: str = string.ascii_lowercase
+    """The characters that a string is made of."""
     weighted: bool = False
+    """Give each edge of a graph a weight, as `[from, to, weight]` in place of `[from, to]`."""
 
     def __post_init__(self) -> None:
         if self.min > self.max or not self._lengths or not self.alphabet:

@@ -19,13 +19,15 @@ _brief.maxstring = _brief.maxother = 120
 class Comparison(Options):
     """By default `150` equals `150.0` and a tuple equals a list, but `True` is not `1`."""
 
-    # Relative, and absolute near zero. It applies only where one side is a float.
     tolerance: NonNegative = 1e-9
-    # The outermost list may come in any order.
+    """How far two numbers may differ if one is a float: relative to their size, and absolute near
+    zero."""
     unordered: bool = False
+    """Let the items of the outermost list come in any order."""
     strict_types: bool = False
-    # Compares printed text instead, ignoring white space and the kind of quotes.
+    """Ask for the same types too, so that `150` is not `150.0` and a tuple is not a list."""
     loose_text: bool = False
+    """Compare the values as printed text instead, ignoring white space and the kind of quotes."""
 
     def same(self, expected: Any, actual: Any) -> bool:
         if self.loose_text:

@@ -11,9 +11,15 @@ class Call(Options):
     """Calling the function with `args` gives `expected`, or raises the exception named `raises`."""
 
     args: tuple[Any, ...] = ()
+    """The positional arguments. One that is itself a list goes inside this list, like `[[3, 1,
+    2]]`."""
     expected: Any = None
+    """The value that the call must return. If this and `raises` are both left out, that is
+    `None`."""
     raises: str | None = None
+    """The name of the exception that the call must raise, like `ValueError`."""
     name: str = ""
+    """A label for this test, which is shown when it fails."""
 
     def __post_init__(self) -> None:
         if self.raises and self.expected is not None:

@@ -27,13 +27,18 @@ _SEEDS_A_ROUND, _DRAWS_AN_INPUT = 4, 50
 
 
 class Differential(Options):
-    """Each oracle defines the task's function by brute force. The first may also define
-    `valid(...)`, which turns away inputs that the generators alone cannot rule out."""
+    """Compares the code with brute-force solutions, on generated inputs."""
 
     oracles: tuple[Source, ...]
+    """One or two programs that define the task's function by brute force. The first may also define
+    `valid(...)`, to turn away inputs that `args` cannot rule out."""
     args: tuple[Generator, ...]
+    """How to generate each of the function's arguments, in order."""
     cases: Annotated[int, Meta(ge=1, le=10_000)] = 50
+    """How many random inputs to try. Variants at their boundaries are tried besides."""
     seed: int | None = None
+    """Picks the random inputs. By default it is made from `function` and `args`, so every run draws
+    the same ones."""
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.oracles) <= 2:

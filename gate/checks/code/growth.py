@@ -19,12 +19,15 @@ _LEAST_S = 0.0003
 
 
 class Growth(Options):
-    """`args` is a Python expression in `n` that gives the list of arguments. From `n` to 8 times
-    `n`, the time may grow no faster than `n` to the power of `max_exponent`."""
+    """A limit on how fast the function's processor time grows with the size of its input."""
 
     args: str
+    """A Python expression in `n` that gives the list of arguments, like `[list(range(n))]`."""
     n: AtLeastOne = 500
+    """The smaller of the two sizes that are timed. The larger is 8 times as big."""
     max_exponent: Positive = 1.5
+    """The time may grow no faster than `n` to this power. `1.5` passes linear code and fails
+    quadratic code."""
 
     @property
     def source(self) -> str:

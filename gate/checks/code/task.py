@@ -25,41 +25,67 @@ class _Default(int):
 
 
 class Task(Check):
-    # The one file that the reply may write, and what it holds at the start.
     file: str = "solution.py"
+    """The one file that the reply may write, unless there is a `repository`."""
     starter: Source | None = None
-    # Or a repository, and the files or patterns in it that the reply may write.
+    """What `file` holds at the start. The model is shown it."""
     repository: Folder | None = None
+    """A folder of code for the model to edit, in place of `file` and `starter`."""
     editable: tuple[str, ...] = ()
-    # What calls go to; in a repository, `package.module:name`.
+    """The files of the `repository` that the reply may write, by path or by a glob such as
+    `src/*.py`. By default all."""
     function: str = ""
+    """The function that calls, `differential` and `growth` test. In a `repository`, write it like
+    `package.module:name`."""
 
     tests: Tests = ()
+    """The basic tests: calls like `{args: [2], expected: 4}`, or Python test scripts. The model is
+    not shown them, but a repair round tells it which failed."""
     edge_tests: Tests = ()
-    # These decide too, but the model is never told that they fail.
+    """Like `tests`, for edge cases. They are reported and scored apart, as `edge`."""
     hidden_tests: Tests = ()
-    # The repository's own tests, as a shell line. It also runs the `hidden_tests` that lie there.
+    """Like `tests`, but the model is never told that they fail."""
     test_command: str = ""
+    """A shell line that runs the `repository`'s own tests in the sandbox, like `python -m pytest
+    -q`. It also runs the `hidden_tests` that lie there."""
     differential: Differential | None = None
+    """Also compare the function with a brute-force solution, on generated inputs."""
     growth: Growth | None = None
+    """Also fail a function whose time grows too fast with the size of its input."""
     compare: Comparison = Comparison()
+    """How a returned value is compared with the expected one, in calls and in `differential`."""
     keep_input: bool = False
+    """Fail a function that changes its arguments, in calls and in `differential`."""
 
     packages: tuple[str, ...] = ()
+    """The packages that the code may import besides the standard library, like `[numpy]`. With
+    `test_command` it has no effect on imports."""
     allow: tuple[Hazard, ...] = ()
+    """What the code may do that would otherwise fail it unrun: run commands, use the network, open
+    files or delete them. The sandbox still confines it."""
     keep_signatures: bool = False
+    """Fail a reply that removes a public function of the given code, or changes its signature."""
     forbid: tuple[str, ...] = ()
+    """What the code must not use: names such as `sorted` or `.sort`, or constructs such as `while`
+    or `recursion`."""
     reuse: tuple[str, ...] = ()
-    # The definitions that may be edited. Others must stay, though new ones may be added.
+    """The existing helpers that the code must use. The model is not told which they are."""
     may_change: tuple[str, ...] | None = None
-    # Further prohibitions, in words. They are told to the model, and left to tests or a judge.
+    """The only existing functions and other definitions that the reply may edit, though it may add
+    new ones. By default it may edit any."""
     prohibitions: tuple[str, ...] = ()
+    """Further rules in words, which end the prompt. This check does not enforce them: leave that to
+    tests or a judge."""
 
-    # As public benchmarks do it: nothing is added to the prompt, the reply may continue the
-    # starter, and the tests alone decide.
     plain: bool = False
+    """Grade as public benchmarks do: nothing is added to the prompt, the reply may continue the
+    `starter`, and the tests alone decide."""
     timeout_s: Positive = _Default(10)
+    """The most seconds that one call or test script may take. For `test_command` it covers the
+    whole command, and is 120 by default."""
     memory_mb: AtLeastOne = 1024
+    """The most memory that the code may use, in MiB. For `test_command` it covers all its processes
+    together."""
 
     def __post_init__(self) -> None:
         if self.repository and self.starter:
