@@ -6,7 +6,7 @@ branding:
 
 inputs:
   config:
-    description: The config file, from the repository's root.
+    description: The path of the config file, from the repository's root.
     default: gate.yml
   mode:
     description: "`check` never writes the history, and `record` does. `auto` records on a push to the default branch and on a schedule, and checks otherwise."
@@ -17,18 +17,18 @@ inputs:
   api-key:
     description: The model's API key. It is put in the variable that the target's `api_key_env` names, or else in `OPENAI_API_KEY`. A target that needs no key leaves it to the judge.
   base-url:
-    description: Overrides the target's `base_url`.
+    description: The address of the model's API, in place of the target's `base_url`. A target that is not a model gets it in `OPENAI_BASE_URL`.
   model:
-    description: Overrides the target's `model`.
+    description: The model to test, in place of the target's `model`.
   threshold:
-    description: Overrides the config's general `threshold`.
+    description: How far a category's pass rate may fall, such as `0.05` or `5%`, in place of the config's general `threshold`.
   comment:
-    description: "`always`, `never`, or `on-change`, which adds no comment to a pass with nothing to tell."
+    description: When to comment on a pull request. It is `always`, `never`, or `on-change`, which adds no comment to a pass with nothing to tell.
     default: always
   history-branch:
-    description: A data-only branch to keep the history on, for when the default branch is protected.
+    description: A branch that holds only the history, such as `gate-history`, for when the default branch is protected. Without it, the history is committed to the default branch.
   fail-on:
-    description: What else fails the job, from `no_baseline`, `suspect`, `skipped` and `broken`.
+    description: What else fails the job, added to the config's `fail_on`. Any of `no_baseline`, `suspect`, `skipped` and `broken`, separated by commas.
   explain:
     description: "`true` looks for the edit that caused a pull request's regression, with up to 400 more calls, and suggests its revert."
     default: "false"
@@ -36,26 +36,26 @@ inputs:
     description: "`true` says in the comment which of a pull request's new sentences no case guards. It never blocks, and takes up to about two more calls a case."
     default: "false"
   requirements:
-    description: A pip requirements file to install for a Python agent or its tools.
+    description: A pip requirements file to install for a Python agent or its tools, by its path from the repository's root.
   shard:
     description: Run only this part of the suite, such as `2/4`, and leave the verdict to a job that merges.
   merge:
-    description: A folder that holds the `out` folders of all shards.
+    description: A folder that holds the `out` folders of all shards. The job joins their runs and gives the verdict.
   out:
     description: The folder for the report, the result and the trials.
     default: .gate/last
 
 outputs:
   verdict:
-    description: "`pass`, `regression`, `suspect`, `no_baseline`, `inconclusive` or `skipped`."
+    description: The run's verdict, which is `pass`, `regression`, `suspect`, `no_baseline`, `inconclusive` or `skipped`.
   pass-rate:
-    description: The pass rate over all cases, from 0 to 1.
+    description: The pass rate over all cases, from 0 to 1. It is empty if nothing was measured.
   regressions:
     description: The categories and metrics that regressed, as a JSON list.
   result:
-    description: The path of `result.json`.
+    description: The path of `result.json`, which has the verdict and the figures for scripts to read.
   report:
-    description: The path of `report.md`.
+    description: The path of `report.md`, the report in Markdown.
 
 runs:
   using: docker

@@ -13,14 +13,16 @@ from pathlib import Path
 import yaml
 
 from gate import checks, targets
-from gate.checks.strings import Lenient
-from gate.cli.arguments import COMMANDS, FLAGS
+from gate.cli.arguments import COMMANDS, EXCEPTIONS, FLAGS, GROUPS, settings_of
 from gate.inputs.config import Config
-from gate.inputs.descriptions import summary_of
+from gate.inputs.descriptions import descriptions_of, summary_of
 from gate.inputs.options import Unread, fields_of
 from gate.inputs.plugins import built_in
+from gate.inputs.schemas import CHECK_TYPE, OPTIONS, TARGET_TYPE
+from gate.inputs.suite import CaseSpec, Raw
 from gate.model.check import Check
 from gate.model.options import Document, EntryPoint, Options, Prompt, Rows, Source
+from gate.model.policy import Policy
 from gate.model.scored import Scoring
 from gate.model.target import Target
 
@@ -40,6 +42,13 @@ _WORDS = {
     EntryPoint: "`file.py:name`",
     Rows: "file of rows",
     Target: "[target](#targets)",
+}
+# By key, for those whose type does not say.
+_RAW_WORDS = {
+    "input": "text or list of: message",
+    "expected": "any value",
+    "attachments": "list of: path",
+    "vars": "mapping of: any value",
 }
 _LIMITS = {
     "A file, also once unpacked from gzip or xlsx, in bytes": "inputs.files:MAX_FILE_BYTES",
@@ -122,48 +131,43 @@ class Writer:
             )
         if issubclass(hint, Options):
             self.mappings += [hint] * (hint not in self.mappings)
-            return f"[{hint.__name__}](#{hint.__name__.lower()})"
+            return f"[{_title(hint)}](#{_title(hint).lower()})"
         return hint.__name__.lower()
 
     def options(self, kind: type, without=()) -> str:
-        rows = []
+        rows, meanings = [], descriptions_of(kind)
         for name, info in fields_of(kind).items():
             default = float(info.default) if isinstance(info.default, Fraction) else info.default
             is_plain = isinstance(default, str | int | float) and default != ""
             shown = f"`{str(default).lower() if isinstance(default, bool) else default}`" * is_plain
             if name not in without:
-                rows.append(
-                    [f"`{name}`", self.words(info.type), "required" if info.required else shown]
-                )
-        return table(["Key", "Value", "Default"], rows) if rows else ""
+                value = _RAW_WORDS[name] if info.type == Raw | None else self.words(info.type)
+                shown = "required" if info.required else shown
+                rows.append([f"`{name}`", value, shown, meanings.get(name, "")])
+        return table(["Key", "Value", "Default", "Meaning"], rows) if rows else ""
 
     def sections(self) -> Iterator[str]:
         yield "# Reference\n\n`python -m docs.reference` writes this page from the code."
         yield "## Commands"
-        commands = (
-            [f"`gate {name}`", summary, " ".join(f"`{_spelled(flag)}`" for flag in flags)]
-            for name, (_, summary, flags) in COMMANDS.items()
-        )
-        yield table(["Command", "Does", "Takes"], commands)
-        flags = (
-            [f"`{_spelled(f, True)}`", o["help"] % o]
-            for f, o in sorted(FLAGS.items())
-            if f[0] == "-"
-        )
-        yield "Every command also takes `--verbose`."
-        yield table(["Flag", "Meaning"], flags)
+        yield from _command_line()
         yield "## Config"
         yield "A share is written `0.05` or `5%`. A list of one item needs no brackets."
-        yield self.options(Config)
-        yield "## Targets\n\nEvery target has these keys."
+        yield self.options(Config, without=fields_of(Policy))
+        yield "These keys are the rules. A pull request is held to those of its base."
+        yield self.options(Policy)
+        yield f"## Targets\n\n`type`: {TARGET_TYPE}\n\nEvery target has these keys."
         yield self.options(Target)
-        yield from self.plugins(targets.CATALOGUE, fields_of(Target))
-        yield f"## Checks\n\n`literal`: {summary_of(Lenient)}"
+        yield from self.plugins(targets.CATALOGUE, Target)
+        yield "## Cases"
+        yield "A suite is a list of cases. Some keys have [other names](suites.md#spreadsheets)."
+        yield self.options(CaseSpec, without=["columns"])
+        yield f"`options` or `choices`: {OPTIONS}"
+        yield f"## Checks\n\n`type`: {CHECK_TYPE}"
         yield from (summary_of(Scoring), self.options(Scoring))
-        yield from self.plugins(checks.CATALOGUE)
+        yield from self.plugins(checks.CATALOGUE, Check)
         yield "## Nested mappings"
         for kind in self.mappings:
-            yield from (f"### {kind.__name__}", summary_of(kind), self.options(kind))
+            yield from (f"### {_title(kind)}", summary_of(kind), self.options(kind))
         action = yaml.safe_load((FILE.parent.parent / "action.yml").read_text())
         yield "## The action"
         for side in ("inputs", "outputs"):
@@ -183,17 +187,45 @@ class Writer:
         )
         yield table(["What", "At most"], ([what, _constant(at)] for what, at in _LIMITS.items()))
 
-    def plugins(self, catalogue, without=()) -> Iterator[str]:
+    def plugins(self, catalogue, base: type) -> Iterator[str]:
+        """Without the keys of `base`, unless one means something else here."""
         for name in catalogue:
             kind = built_in(name, catalogue)
-            yield from (f"### `{name}`", summary_of(kind), self.options(kind, without))
+            shared = dict(descriptions_of(base).items() & descriptions_of(kind).items())
+            yield from (f"### `{name}`", summary_of(kind), self.options(kind, shared))
 
 
-def _spelled(flag: str, with_value: bool = False) -> str:
-    options = FLAGS[flag]
-    value = options.get("metavar") or "|".join(options.get("choices", ()))
-    name = flag.split()[0]
-    return value if flag[0] != "-" else f"{name} {value}".strip() if with_value else name
+def _command_line() -> Iterator[str]:
+    names = [name for group in GROUPS.values() for name in group]
+    commands, arguments = [], []
+    for name in names:
+        _, summary, flags = COMMANDS[name]
+        takes = (flag if flag[0] == "-" else _value_of(FLAGS[flag]) for flag in flags)
+        commands.append([f"`gate {name}`", summary, " ".join(f"`{each}`" for each in takes)])
+        arguments += [
+            [f"`gate {name}`", f"`{_value_of(FLAGS[flag])}`", FLAGS[flag]["help"]]
+            for flag in flags
+            if flag[0] != "-"
+        ]
+    yield table(["Command", "Does", "Takes"], commands)
+    yield table(["Command", "Argument", "Meaning"], arguments)
+    yield "Every command also takes `--verbose`."
+    uses = sorted([*((flag, "") for flag in FLAGS if flag[0] == "-"), *EXCEPTIONS])
+    yield table(["Flag", "Meaning"], (_flag_row(*use) for use in uses))
+
+
+def _flag_row(flag: str, command: str) -> list[str]:
+    settings = settings_of(flag, command)
+    spelled = f"{flag} {_value_of(settings)}".strip()
+    return [f"`{spelled}`" + f" of `gate {command}`" * bool(command), settings["help"] % settings]
+
+
+def _value_of(settings: dict) -> str:
+    return settings.get("metavar") or "|".join(settings.get("choices", ()))
+
+
+def _title(kind: type) -> str:
+    return kind.__name__.strip("_").removesuffix("Spec")
 
 
 def _constant(place: str) -> str:

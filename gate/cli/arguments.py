@@ -1,6 +1,6 @@
 """The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
 
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any
 
 from gate.model.release import VERSION
@@ -10,24 +10,24 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--config": {
         "metavar": "FILE",
         "default": "gate.yml",
-        "help": "the config (default: gate.yml)",
+        "help": "the config file (default: gate.yml)",
     },
     "--set": {
         "metavar": "KEY=VALUE",
         "action": "append",
         "default": [],
-        "help": "override a key of the config, such as target.model=NAME",
+        "help": "override a key of the config, such as target.model=NAME; may be repeated",
     },
     "--out": {
         "metavar": "DIR",
         "default": ".gate/last",
-        "help": "the run's folder (default: .gate/last)",
+        "help": "the folder of the run's report, result and trials (default: .gate/last)",
     },
     "--category": {
         "metavar": "NAME",
         "action": "append",
         "default": [],
-        "help": "only this category; may be repeated",
+        "help": "only the cases of this category; may be repeated",
     },
     "--case": {
         "metavar": "ID",
@@ -35,39 +35,65 @@ FLAGS: dict[str, dict[str, Any]] = {
         "default": [],
         "help": "only this case, or those that fit a glob such as 'refund-*'; may be repeated",
     },
-    "--failed": {"action": "store_true", "help": "only the cases that failed in the run in --out"},
+    "--failed": {
+        "action": "store_true",
+        "help": "only the cases that did not pass in the last run, which is read from --out",
+    },
     "--trials": {
         "metavar": "N",
         "type": int,
         "default": 1,
-        "help": "at least this many trials a case (default: %(default)s)",
+        "help": "run each case at least this many times (default: %(default)s)",
     },
-    "--base": {"metavar": "REF", "help": "take the history and policy from this git ref"},
+    "--base": {
+        "metavar": "REF",
+        "help": "judge the change by the history and rules of this git ref, such as origin/main",
+    },
     "--history-branch": {
         "metavar": "REF",
-        "help": "also read the history on this data-only branch",
+        "help": "also read the history on this branch (default: origin/gate-history, if it exists)",
     },
-    "--cache": {"action": "store_true", "help": "reuse earlier replies to the same requests"},
-    "--resume": {"action": "store_true", "help": "go on from the trials in --out"},
+    "--cache": {
+        "action": "store_true",
+        "help": "reuse earlier replies to the same requests, from .gate/cache",
+    },
+    "--resume": {
+        "action": "store_true",
+        "help": "go on with the interrupted run in --out, without paying for its replies again",
+    },
     "--verbose": {"action": "store_true", "help": "log what is loaded, chosen, rerun and retried"},
-    "--shard": {"metavar": "I/N", "help": "run the Ith of N parts of the suite, for `gate merge`"},
-    "--accept": {"metavar": "REASON", "help": "record a drop that is intended"},
+    "--shard": {
+        "metavar": "I/N",
+        "help": "run one of N parts of the suite, such as 2/4, for `gate merge` to join",
+    },
+    "--accept": {
+        "metavar": "REASON",
+        "help": "accept a drop as the new baseline, and keep this reason in the history",
+    },
     "--model": {
         "metavar": "NAME",
-        "help": "the model of a new suite, which it then writes even beside your own tests",
+        "help": "the model to test; with this, a new suite is written even if you already have "
+        "tests",
     },
-    "--base-url": {"metavar": "URL", "help": "its server, if that is not OpenAI's"},
+    "--base-url": {
+        "metavar": "URL",
+        "help": "the address of the model's OpenAI-compatible API (default: OpenAI's own)",
+    },
     "--action": {
         "metavar": "OWNER/REPO@REF",
-        "help": "the action for the workflows (default: where this gate was installed from)",
+        "help": "the action that the workflows use (default: where this gate was installed from)",
     },
     "--vary": {
         "metavar": "KEY=A,B",
         "action": "append",
         "default": [],
-        "help": "a candidate for each value of a key; if repeated, for each combination",
+        "help": "try each value of a config key, such as target.model=A,B; if repeated, each "
+        "combination",
     },
-    "--pairwise": {"action": "store_true", "help": "also let the judge compare the replies"},
+    "--pairwise": {
+        "action": "store_true",
+        "help": "also let the judge compare each candidate's replies with those of the first",
+    },
     "sources": {
         "metavar": "CONFIG|DIR",
         "nargs": "*",
@@ -75,43 +101,64 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "labels": {
         "metavar": "FILE",
-        "help": "rows of {id, output, label}, where label is pass or fail",
+        "help": "rows of {id, output, label}: a case's id, a reply to it, and pass or fail",
     },
     "candidates": {
         "metavar": "DIR",
-        "help": "a folder for each case, with one for each attempt in it",
+        "help": "the folder of collected code, which holds each attempt as CASE/ATTEMPT/",
     },
     "--approve": {
         "metavar": "HASH",
         "action": "append",
         "default": [],
-        "help": "the hash of a candidate that you have read, or `all`; may be repeated",
+        "help": "the hash of an attempt that you have read and let run, or `all`; may be repeated",
     },
     "--group": {
         "choices": ["basic", "edge", "hidden"],
-        "help": "only these tests, which is no full pass",
+        "help": "run only this group of tests; passing it does not count as a pass of the task",
     },
-    "step": {"choices": ["export", "import"], "help": "write the workbook, or read the scores"},
-    "workbooks": {"metavar": "FILE", "nargs": "+", "help": "an .xlsx file, or one a reviewer"},
-    "--suite": {"metavar": "NAME", "help": "start from a bundled suite, such as screen or repo"},
+    "step": {
+        "choices": ["export", "import"],
+        "help": "`export` writes a workbook of the run in --out, and `import` reads its scores",
+    },
+    "workbooks": {
+        "metavar": "FILE",
+        "nargs": "+",
+        "help": "the .xlsx file to write or read; `import` also takes one from each reviewer",
+    },
+    "--suite": {
+        "metavar": "NAME",
+        "help": "start from a bundled suite: agent, algorithms, code-safety, contracts, "
+        "ecommerce, repo or screen",
+    },
     "--calls": {
         "metavar": "N",
         "type": int,
         "default": EXPLAIN_CALLS,
         "help": "the most trials that the search may take (default: %(default)s)",
     },
-    "--suggest": {"action": "store_true", "help": "draft a case for each unguarded sentence"},
+    "--suggest": {
+        "action": "store_true",
+        "help": "also have a model draft a case for each sentence that none guards",
+    },
     "--format": {
         "choices": ["html", "xlsx", "junit", "markdown", "svg", "badge"],
         "help": "what to write (default: by the ending of --output, or else html)",
     },
-    "--output": {"metavar": "FILE", "help": "where to write it (default: in --out)"},
+    "--output": {"metavar": "FILE", "help": "the file to write (default: one in --out)"},
     "origin": {
         "metavar": "ID|FILE",
-        "help": "a case that failed in --out, or a JSON file of chat messages",
+        "help": "the id of a case that failed in the run in --out, or a JSON file of chat messages",
     },
-    "--expected": {"metavar": "TEXT", "help": "what a right reply has (default: as the case had)"},
-    "--match": {"metavar": "CHECK", "help": "the check for --expected (default: contains)"},
+    "--expected": {
+        "metavar": "TEXT",
+        "help": "the new case's `expected` (default: it keeps the checks of the failed case)",
+    },
+    "--match": {
+        "metavar": "CHECK",
+        "help": "the check for --expected (default: the config's `defaults.match`, or else "
+        "contains)",
+    },
     "--id": {"metavar": "ID", "help": "the new case's id (default: made from its input)"},
     "--as": {
         "metavar": "CATEGORY",
@@ -119,19 +166,51 @@ FLAGS: dict[str, dict[str, Any]] = {
         "default": "regressions",
         "help": "the new case's category (default: %(default)s)",
     },
-    "--to": {"metavar": "FILE", "help": "the YAML or JSON Lines file (default: in the suite)"},
-    "source": {"choices": ["promptfoo", "traces"], "help": "what the files are"},
+    "--to": {
+        "metavar": "FILE",
+        "help": "the YAML or JSON Lines file to add the case to (default: one in the suite)",
+    },
+    "source": {
+        "choices": ["promptfoo", "traces"],
+        "help": "what to import: a config of promptfoo, or traces from production",
+    },
     "files": {"metavar": "FILE", "nargs": "+", "help": "promptfoo's config, or exports of traces"},
-    "--sample": {"metavar": "N", "type": int, "help": "keep only this many varied conversations"},
-    # A flag that means something else to one command is listed with its value.
-    "--category PATH": {
+    "--sample": {
+        "metavar": "N",
+        "type": int,
+        "help": "of traces, keep only this many conversations, chosen for variety",
+    },
+    "--into": {
+        "metavar": "DIR",
+        "required": True,
+        "help": "the folder to write the cases to, and a config if one is made",
+    },
+    "subject": {
+        "choices": ["config", "suite"],
+        "help": "which schema to print: that of gate.yml, or that of a file of cases",
+    },
+    "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
+}
+_WHOLE_SUITE = "not allowed, since a baseline needs the whole suite"
+# By flag and command, what is different about a flag for that one command.
+EXCEPTIONS: dict[tuple[str, str], dict[str, Any]] = {
+    ("--base", "audit"): {
+        "help": "only the sentences that were added or edited since this git ref"
+    },
+    ("--base", "explain"): {
+        "help": "the git ref from before the change, such as origin/main; required"
+    },
+    ("--cache", "record"): {"help": "not allowed, since a baseline needs fresh replies"},
+    ("--case", "record"): {"help": _WHOLE_SUITE},
+    ("--category", "record"): {"help": _WHOLE_SUITE},
+    ("--category", "import"): {
         "metavar": "PATH",
+        "action": "store",
         "default": "",
         "help": "where a trace names its category, such as metadata.topic",
     },
-    "--into": {"metavar": "DIR", "required": True, "help": "the folder to write to"},
-    "subject": {"choices": ["config", "suite"], "help": "the kind of file"},
-    "folders": {"metavar": "DIR", "nargs": "+", "help": "the --out folder of each shard"},
+    # One trial cannot tell a flaky case from a steady one, which leaves a ranking wide open.
+    ("--trials", "compare"): {"default": 3},
 }
 _PROJECT = ["--config", "--set"]
 _RUN = [*_PROJECT, "--out", "--category", "--case", "--trials", "--cache", "--resume"]
@@ -150,7 +229,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     ),
     "run": (
         "cli.commands.check",
-        "Run the suite and report, with no history",
+        "Run the suite and report, without comparing with the history",
         [*_RUN, "--failed", "--shard"],
     ),
     "check": (
@@ -180,7 +259,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     ),
     "report": (
         "cli.commands.report",
-        "Render the saved run and the history as a page, workbook or image",
+        "Show the last run and the history as a page, workbook or image",
         ["--format", "--output", *_PROJECT, "--out", "--history-branch"],
     ),
     "add": (
@@ -191,7 +270,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     "import": (
         "cli.commands.imports",
         "Make cases from production traces, or from promptfoo's config",
-        ["source", "files", "--into", "--sample", "--category PATH"],
+        ["source", "files", "--into", "--sample", "--category"],
     ),
     "schema": (
         "cli.commands.schema",
@@ -225,23 +304,51 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     ),
     "action": ("action.main", "Run as a GitHub Action, from INPUT_* and GITHUB_* variables", []),
 }
+# The headings of `gate --help`, the most needed first.
+GROUPS = {
+    "Everyday commands": ["init", "check", "record", "explain", "report"],
+    "Work on the suite": ["run", "validate", "add", "import", "audit", "schema"],
+    "Compare and review": ["compare", "calibrate", "review"],
+    "Read generated code before it runs": ["collect", "score"],
+    "In CI": ["merge", "action"],
+}
+_OPENING = """\
+A regression gate for LLM prompts, models and agents.
+
+Start here:
+  gate init      # then put in your own prompt and cases
+  gate record    # once, for a baseline
+  gate check     # after each change"""
+_CLOSING = """\
+`gate COMMAND --help` lists a command's flags.
+Exit codes: 0 pass, 1 regression, 2 bad input, 3 inconclusive."""
+
+
+def settings_of(flag: str, command: str) -> dict[str, Any]:
+    return FLAGS[flag] | EXCEPTIONS.get((flag, command), {})
 
 
 def build_parser() -> ArgumentParser:
+    # argparse cannot group commands, so its own list is hidden and the description has ours.
     parser = ArgumentParser(
         prog="gate",
-        description="A regression gate for LLM prompts, models and agents.",
-        epilog="Exit codes: 0 pass, 1 regression, 2 bad input, 3 inconclusive.",
+        usage="gate [-h] [--version] COMMAND ...",
+        description="\n\n".join([_OPENING, *map(_listed, GROUPS)]),
+        epilog=_CLOSING,
+        formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"gate {VERSION}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        prog="gate", dest="command", metavar="COMMAND", required=True, help=SUPPRESS
+    )
     for name, (_, summary, flags) in COMMANDS.items():
         # Abbreviations would break as soon as a later release adds a similar flag.
-        command = commands.add_parser(
-            name, help=summary, description=f"{summary}.", allow_abbrev=False
-        )
+        command = commands.add_parser(name, description=f"{summary}.", allow_abbrev=False)
         for flag in [*flags, "--verbose"]:
-            command.add_argument(flag.split()[0], **FLAGS[flag])
-    # One trial cannot tell a flaky case from a steady one, which leaves a ranking wide open.
-    commands.choices["compare"].set_defaults(trials=3)
+            command.add_argument(flag, **settings_of(flag, name))
     return parser
+
+
+def _listed(heading: str) -> str:
+    lines = (f"  {name:<11}{COMMANDS[name][1]}" for name in GROUPS[heading])
+    return "\n".join([f"{heading}:", *lines])

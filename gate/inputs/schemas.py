@@ -46,7 +46,7 @@ _SIMPLE: dict[Any, Schema] = {
 }
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
 # The keys that are no field of a class, and so have no docstring.
-TARGET_TYPE = "The kind of target: the name of a built-in one, or `file.py:Name` for your own."
+TARGET_TYPE = "The kind of target, such as `openai` or `python`. It sets which keys apply."
 CHECK_TYPE = (
     "The kind of check: the name of a built-in one, or `file.py:name` for your own. "
     "`not-` before it asks for the opposite."
