@@ -9,8 +9,7 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from gate.explain.files import NoPatch
-from gate.explain.splicing import shared_start
-from gate.explain.splitting import sentences_of
+from gate.explain.pieces import leading_space, sentences_of, shared_ends
 from gate.model.options import Excerpt
 
 # Finds the prompt in a version of the file, or gives None if that is broken.
@@ -87,8 +86,7 @@ def _rewrites(source: str, goal: str, read: Read) -> Iterator[str]:
     excerpt = read(source)
     assert excerpt
     text, anchors = excerpt.text, _anchors(source, excerpt)
-    head = shared_start(text, goal)
-    tail = shared_start(text[head:][::-1], goal[head:][::-1])
+    head, tail = shared_ends(text, goal)
     places = [anchor.in_text for anchor in anchors]
     lefts = anchors[: bisect_right(places, head)][::-1][:_NEAREST]
     rights = anchors[bisect_left(places, len(text) - tail) :][:_NEAREST]
@@ -112,8 +110,7 @@ def _line_breaks(source: str, text: str, anchors: list[_Anchor], near: _Anchor) 
 
 
 def _spellings(text: str, breaks: dict[str, str], before: str) -> Iterator[str]:
-    line = before.rpartition("\n")[2]
-    indent = line[: len(line) - len(line.lstrip())]
+    indent = leading_space(before.rpartition("\n")[2])
     words: list[Callable[[str], str]] = [
         (lambda word: json.dumps(word)[1:-1]) if "\\u" in before else str,
         str,

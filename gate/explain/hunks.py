@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from gate.explain.files import File, Files, lines_of
 from gate.explain.names import joined, names_in, renamed, renames_in
-from gate.explain.splitting import Piece, paired
+from gate.explain.pieces import Piece, leading_space, paired
 from gate.model.explanation import Edit
 from gate.model.revision import LINK
 from gate.model.text import counted
@@ -85,7 +85,7 @@ class SplitFiles:
         for before, after in _aligned(lines_of(old), lines_of(new)):
             position = None
             if before != after:
-                gap = after[: len(after) - len(after.lstrip())].count("\n") if after.strip() else 0
+                gap = leading_space(after).count("\n") if after.strip() else 0
                 at = min(line + gap, max(1, new.count("\n") + (not new.endswith("\n"))))
                 position = self._add(Edit(_KEY, _shown(before), _shown(after), name, at))
             pieces.append(Piece(before, after, position))

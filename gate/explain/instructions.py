@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from gate.explain.splitting import sentences_of
+from gate.explain.pieces import sentences_of
 
 # From where to where a sentence stands in its prompt.
 Span = tuple[int, int]

@@ -10,6 +10,7 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from gate.explain.files import NoPatch
+from gate.explain.pieces import shared_ends
 from gate.model.text import quote
 
 _PLAIN = re.compile(r"[\w./+-]+(?::[\w./+-]+)*")
@@ -145,13 +146,8 @@ def _in_same_style(source: str, old: str, new: str) -> list[str]:
     if block := re.match(r"(\|.*\n)\n*( +)", source):
         lines = new.rstrip("\n").split("\n")
         return [block[1] + "\n".join(line and block[2] + line for line in lines)]
-    start = shared_start(old, new)
-    tail = shared_start(old[start:][::-1], new[start:][::-1])
+    start, tail = shared_ends(old, new)
     # A little of what stays, to find the place by.
     start = max(0, start - 10)
     gone, come = old[start : len(old) - tail], new[start : len(new) - tail]
     return [source.replace(gone, come, 1)]
-
-
-def shared_start(a: str, b: str) -> int:
-    return next((at for at in range(min(len(a), len(b))) if a[at] != b[at]), min(len(a), len(b)))

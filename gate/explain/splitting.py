@@ -4,33 +4,19 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from difflib import SequenceMatcher
-from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, structs
 
+from gate.explain.pieces import Piece, leading_space, paired, sentences_of
 from gate.model.explanation import Edit
 from gate.model.options import Command, EntryPoint, Prompt, Rows
 from gate.model.target import Target
 from gate.model.text import as_text
 
-# A full stop after a digit ends "costs $7." and "at 9.", but not the number of a list's item.
-_STOP = r"(?<!\d)[.!?]+|(?:(?<=[^\s*(]\d)|(?<=\w \d))[.!?]"
-# A sentence or line, with the white space before it.
-_SENTENCE = re.compile(rf"\s*\S.*?(?:(?:{_STOP})(?=\s)|[。！？]|$)|\s+", re.M)
-# Past this many pairs of sentences, a rewritten passage is not searched for likenesses.
-_MAX_PAIRS = 2500
-_ALIKE = 0.6
 # A model is found only at its own server.
 _WITH_MODEL = ("model", "base_url", "api_key_env")
-
-
-class Piece(NamedTuple):
-    old: str
-    new: str
-    # Its edit's position, or None for text that stayed.
-    edit: int | None
 
 
 class SplitChange:
@@ -115,8 +101,7 @@ class SplitChange:
             elif before.strip() == after.strip() and pieces and pieces[-1].edit is not None:
                 position = pieces[-1].edit  # the white space that the edit before it left
             else:
-                position, text = len(self.edits), after or before
-                gap = text[: len(text) - len(text.lstrip())].count("\n")
+                position, gap = len(self.edits), leading_space(after or before).count("\n")
                 at = self._lines[name](offset) if name in self._lines else line + gap
                 self.edits.append(Edit(name, before.strip(), after.strip(), file, at))
                 tags = position if is_tag else tags
@@ -125,36 +110,10 @@ class SplitChange:
         self._pieces[name] = pieces
 
 
-def sentences_of(text: str) -> list[str]:
-    return _SENTENCE.findall(text)
-
-
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
     before, after = ([sentence.strip() for sentence in side] for side in (old, new))
     for _, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes():
         yield from paired(old[a:b], new[c:d])
-
-
-def paired(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Each sentence or line with its rewording. A passage that has none is one edit."""
-    if len(old) == len(new):
-        yield from zip(old, new, strict=True)
-    elif not (old and new):
-        yield from ((each, "") if old else ("", each) for each in old or new)
-    else:
-        pairs = (
-            product(range(len(old)), range(len(new))) if len(old) * len(new) < _MAX_PAIRS else ()
-        )
-        likeness, i, j = max(
-            ((SequenceMatcher(None, old[i][:300], new[j][:300]).ratio(), i, j) for i, j in pairs),
-            default=(0, 0, 0),
-        )
-        if likeness < _ALIKE:
-            yield "".join(old), "".join(new)
-            return
-        yield from paired(old[:i], new[:j])
-        yield old[i], new[j]
-        yield from paired(old[i + 1 :], new[j + 1 :])
 
 
 def _as_written(value: Any) -> str:
