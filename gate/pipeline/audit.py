@@ -8,7 +8,6 @@ from msgspec import structs
 
 from gate.explain.files import NoPatch
 from gate.explain.guards import GuardSearch, Query, Tell, expected_trials
-from gate.github.errors import GitHubError
 from gate.inputs.files import shown
 from gate.model.audit import Audit, AuditedSentence
 from gate.model.cases import Case
@@ -149,7 +148,7 @@ async def audit_change(
         await auditor.run()
         write_audit(setup.options.out, audit := auditor.audit)
         return audit
-    except (GateError, GitHubError, OSError) as error:
+    except (GateError, OSError) as error:
         cause = error.cause if isinstance(error, GateError) else str(error)
         return Audit(obstacle=setup.project.redactor.text(cause))
 

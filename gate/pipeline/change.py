@@ -25,7 +25,7 @@ from gate.pipeline.commit_target import control_in
 from gate.pipeline.control import changes_target
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
-from gate.pipeline.referenced import line_finders, prompts_of, without_prompt_edits
+from gate.pipeline.prompt_files import line_finders, prompts_of, without_prompt_edits
 
 T = TypeVar("T")
 MAX_EDITS = 2000

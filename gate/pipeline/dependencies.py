@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from msgspec import structs
@@ -23,6 +24,8 @@ from gate.model.target import Target
 from gate.model.text import quote
 from gate.pipeline.checkout import Checkout, CommitCheckout
 from gate.targets.python_agent import Python
+
+C = TypeVar("C", bound=Checkout)
 
 _SHARED = ("node_modules", ".env")
 _START_S = 60
@@ -38,16 +41,11 @@ def with_interpreter(target: Target, today: Target) -> Target:
 def runnable(checkout: CommitCheckout, target: Target) -> CommitCheckout:
     """The checkout with all its files, and an environment that points at them."""
     checkout.fetch(checkout.root)
-    return with_installed(checkout, target)
+    return with_installed(checkout, checkout.workspace, target)
 
 
-def with_installed(checkout: CommitCheckout, target: Target) -> CommitCheckout:
-    """The same for a checkout whose files are in place."""
-    return replace(checkout, env=share_installed(checkout, checkout.workspace, target))
-
-
-def share_installed(checkout: Checkout, source: Checkout, target: Target) -> dict[str, str]:
-    """Links in what the workspace has installed, and returns the checkout's environment."""
+def with_installed(checkout: C, source: Checkout, target: Target) -> C:
+    """Links in what `source` has installed, and points the environment at the checkout's files."""
     workspace, root = source.root.resolve(), checkout.root
     environments = _link_installed(workspace, root)
     site_packages = [path for each in environments for path in each.glob("lib/*/site-packages")]
@@ -64,7 +62,7 @@ def share_installed(checkout: Checkout, source: Checkout, target: Target) -> dic
         *(str(each) for each in own if each.is_dir()),
     ]:
         env["PYTHONPATH"] = os.pathsep.join(paths)
-    return env
+    return replace(checkout, env=env)
 
 
 def _behind(program: str, path: str | None) -> list[Path]:

@@ -22,7 +22,7 @@ from gate.model.text import clip, digest, quote
 from gate.pipeline.audit import words_of
 from gate.pipeline.audit_files import DRAFTS
 from gate.pipeline.project import Project, suite_reader
-from gate.pipeline.referenced import prompts_of
+from gate.pipeline.prompt_files import prompts_of
 from gate.pipeline.variant_runner import VariantRunner
 from gate.pipeline.variants import Variants
 from gate.runner.caller import Caller
@@ -78,7 +78,7 @@ def drafting_model(project: Project) -> Target:
 
 
 class Drafter:
-    """`kept` holds the drafts that are proven so far, and `untried` the sentences still to do."""
+    """`kept` holds the drafts that are proven so far, and `finished` the sentences done with."""
 
     def __init__(
         self,

@@ -1,26 +1,22 @@
 """Runs trials of versions between the base and the workspace, each in a checkout of its own."""
 
-import os
-import shutil
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from gate.explain.bisection import Unrunnable
 from gate.explain.crashes import count_mixture, kinds_of_crash
 from gate.explain.files import Files
 from gate.model.counts import Counts
 from gate.model.errors import GateError
-from gate.model.revision import EXECUTABLE, LINK
 from gate.model.target import Target
 from gate.model.trials import Trial
 from gate.pipeline.changed_files import workspace_files
-from gate.pipeline.checkout import Checkout, CommitCheckout
+from gate.pipeline.checkout import Checkout
 from gate.pipeline.dependencies import with_installed
 from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
+from gate.pipeline.workspace_copy import copy_workspace
 from gate.runner.pool import Pool
 
 # A proof goes back and forth between this many. The others' processes and files are given up.
@@ -72,50 +68,9 @@ class Mixtures:
 
     def check_out(self, files: Files, stack: ExitStack, with_code: bool = True) -> Checkout:
         """A copy of the workspace, in which these files are replaced."""
-        workspace, scratch = self._base.workspace, self._setup.repository.scratch
-        folder = stack.enter_context(TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True))
-        checkout = CommitCheckout(
-            Path(folder).resolve(), workspace.env, self._base.revision, workspace
-        )
-        target = self._setup.project.config.target
-        copy_files(workspace, checkout, self._names, files)
-        return with_installed(checkout, target) if with_code else checkout
+        project, copy = self._setup.project, copy_workspace(self._setup, self._names, files, stack)
+        return with_installed(copy, project.workspace, project.config.target) if with_code else copy
 
     @cached_property
     def _names(self) -> list[str]:
-        project = self._setup.project
-        config = project.workspace.name_of(project.file)
-        others = [project.history, self._setup.options.out]
-        return sorted({config, *workspace_files(self._base, others)})
-
-
-def copy_files(source: Checkout, checkout: Checkout, names: Sequence[str], files: Files) -> None:
-    """Those that are named, with `files` in place of theirs."""
-    for name in names:
-        if name not in files:
-            _copy(source.root / name, checkout, name)
-    for name, file in files.items():
-        if file is None:
-            continue
-        path = _place_for(name, checkout)
-        if file.mode == LINK:
-            path.symlink_to(os.fsdecode(file.content))
-        else:
-            path.write_bytes(file.content)
-            path.chmod(0o755 if file.mode == EXECUTABLE else 0o644)
-
-
-def _place_for(name: str, checkout: Checkout) -> Path:
-    """`name_of` refuses a path that a link leads out of the checkout."""
-    path = checkout.root / checkout.name_of(checkout.root / name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    return path
-
-
-def _copy(source: Path, checkout: Checkout, name: str) -> None:
-    if source.is_symlink() or source.is_file():
-        shutil.copy(source, _place_for(name, checkout), follow_symlinks=False)
-    elif (source / ".git").exists():
-        ignore = shutil.ignore_patterns(".git")
-        shutil.copytree(source, checkout.root / name, True, ignore, dirs_exist_ok=True)
+        return workspace_files(self._base, [self._setup.project.history, self._setup.options.out])

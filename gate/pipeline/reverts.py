@@ -1,22 +1,20 @@
 """The workspace's files as they are with some edits undone: code, prompts and the config."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Collection
 
 import yaml
 
-from gate.explain.files import File, Files, NoPatch, rewritten
+from gate.explain.files import Files, NoPatch
 from gate.explain.splicing import ConfigText
-from gate.inputs.files import read_text, shown
+from gate.inputs.files import read_text
 from gate.inputs.options import plain_name
-from gate.model.target import Target
 from gate.model.text import quote
 from gate.pipeline.change import Change
 from gate.pipeline.changed_files import read_file
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
-from gate.pipeline.referenced import file_with, prompts_of
+from gate.pipeline.prompt_files import prompts_of, with_file_text, with_prompt_texts
 
 
 def reverted(
@@ -44,23 +42,6 @@ def with_prompts(change: Change, applied: Collection[int], files: Files) -> File
     return with_prompt_texts(change.new, texts, change.root, files)
 
 
-def with_prompt_texts(target: Target, texts: Mapping[str, str], root: Path, files: Files) -> Files:
-    """These files, and the target's prompt files where they differ with these texts, by option."""
-    files = dict(files)
-    for option, own in prompts_of(target).items():
-        if not (own.file and (wanted := texts.get(option, own.text)) != own.text):
-            continue
-        name, read = _name_of(root, own.file), read_text(own.file)
-        if not own.key:
-            files |= _with_text(root, own.file, read, wanted + read[len(own.text) :])
-        elif file := files.get(name):
-            # It holds code that is mixed too, or the other prompt.
-            files[name] = file_with(own, wanted, file)
-        else:
-            files[name] = file_with(own, wanted, read_file(own.file) or File(b""), read)
-    return files
-
-
 def _config(
     change: Change,
     undone: Collection[int],
@@ -86,17 +67,7 @@ def _config(
         return {}
     if config.outside(section) != ConfigText(read, plain_name).outside(section):
         raise NoPatch("the config shares the setting with another key, through an anchor")
-    return _with_text(change.root, project.file.resolve(), read, config.text)
-
-
-def _with_text(root: Path, path: Path, read: str, wanted: str) -> Files:
-    return {_name_of(root, path): rewritten(read_file(path) or File(b""), read, wanted)}
-
-
-def _name_of(root: Path, path: Path) -> str:
-    if not path.is_relative_to(root):
-        raise NoPatch(f"{quote(shown(path))} lies outside the repository")
-    return str(path.relative_to(root))
+    return with_file_text(change.root, project.file.resolve(), read, config.text)
 
 
 def _refuse_overridden(paths: list[tuple[str, ...]], project: Project) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from gate.explain.files import Files, NoPatch
 from gate.explain.guards import Query, Sentences, Tell
@@ -18,13 +17,13 @@ from gate.model.text import digest, quote
 from gate.model.trials import Status, Trial
 from gate.pipeline.change import moved
 from gate.pipeline.checkout import Checkout
-from gate.pipeline.dependencies import share_installed
+from gate.pipeline.dependencies import with_installed
 from gate.pipeline.load import Setup
-from gate.pipeline.mixtures import copy_files
-from gate.pipeline.referenced import prompts_of
+from gate.pipeline.prompt_files import prompts_of
 from gate.pipeline.session import Session
 from gate.pipeline.sources import source_files, sources_digest
 from gate.pipeline.variants import Variants
+from gate.pipeline.workspace_copy import copy_workspace
 from gate.runner.caller import Caller
 from gate.runner.journal import ReplyStore
 from gate.runner.pool import OUTAGES_IN_A_ROW, side_by_side
@@ -131,20 +130,15 @@ class VariantRunner:
     async def _open_copy(self, target: Target, files: Files, stack: AsyncExitStack) -> Caller:
         if not files:
             return await self.open(target, stack=stack)
-        workspace, scratch = self._project.workspace, self._setup.repository.scratch
-        folder = stack.enter_context(TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True))
-        copy = Checkout(Path(folder).resolve(), workspace.env)
-        copy_files(workspace, copy, self._names, files)
-        copy = Checkout(copy.root, share_installed(copy, workspace, target))
+        copy = copy_workspace(self._setup, self._names, files, stack)
+        copy = with_installed(copy, self._project.workspace, target)
         _link_the_rest(self._variants.root, copy.root)
         return await self.open(moved(target, self._variants.root, copy.root), copy, stack)
 
     @cached_property
     def _names(self) -> list[str]:
         project = self._project
-        names = source_files(project.workspace.root, [project.history, self._setup.options.out])
-        # It may be all that its folder has, and the folder is where a command starts.
-        return sorted({project.workspace.name_of(project.file), *names})
+        return source_files(project.workspace.root, [project.history, self._setup.options.out])
 
     @cached_property
     def _scope(self) -> list[str]:

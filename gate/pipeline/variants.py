@@ -19,8 +19,7 @@ from gate.model.records import Place
 from gate.model.target import Target
 from gate.pipeline.change import moved
 from gate.pipeline.project import Project
-from gate.pipeline.referenced import prompts_of
-from gate.pipeline.reverts import with_prompt_texts
+from gate.pipeline.prompt_files import prompts_of, with_prompt_texts
 from gate.targets.chat_model import ChatModel
 
 
@@ -62,13 +61,13 @@ class Variants:
 
     def files(self, removed: Collection[int], spelling: int) -> Files:
         """Those of the repository that differ, for a target that may read them. Raises NoPatch."""
+        if self.differ_only_in_messages:
+            return {}
         texts = {
             option: text
             for option, text in self._texts(removed, spelling).items()
             if (file := self._prompts[option].file) and file.is_relative_to(self.root)
         }
-        if self.differ_only_in_messages:
-            return {}
         return with_prompt_texts(self._target, texts, self.root, {})
 
     def _texts(self, removed: Collection[int], spelling: int) -> dict[str, str]:

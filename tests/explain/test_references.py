@@ -11,7 +11,7 @@ from gate.explain.embedded import line_finder
 from gate.explain.files import File
 from gate.inputs.references import excerpt_of
 from gate.model.options import Prompt
-from gate.pipeline.referenced import file_with
+from gate.pipeline.prompt_files import file_with
 from tests.explain.test_code import explained, start
 from tests.workbench import numbered
 
