@@ -53,7 +53,7 @@ def _config(
         return {}
     mixed, read = change.options.with_edits(change.all_but(undone)), read_text(project.file)
     config, old = ConfigText(read, plain_name), ConfigText(read_text(base_config), plain_name)
-    section = "tests" if project.config.tests else "target"
+    section = _section(project)
     for path in dict.fromkeys(paths):
         place = (section, *path)
         if path[0] not in ("system_prompt", "prompt"):
@@ -70,12 +70,18 @@ def _config(
     return with_file_text(change.root, project.file.resolve(), read, config.text)
 
 
+def _section(project: Project) -> str:
+    """The config's key that holds the target's options."""
+    return "tests" if project.config.tests else "target"
+
+
 def _refuse_overridden(paths: list[tuple[str, ...]], project: Project) -> None:
+    section = _section(project)
     for key in project.overrides:
         steps = [plain_name(step) for step in key.split(".")]
         for path in paths:
             # An address or key that is set for the base as well is no part of the edit.
             if path[0] in project.config.target.operational:
                 continue
-            if all(a == plain_name(b) for a, b in zip(steps, ("target", *path), strict=False)):
+            if all(a == plain_name(b) for a, b in zip(steps, (section, *path), strict=False)):
                 raise NoPatch(f"the edit comes from {quote(f'--set {key}')}, and not from a file")

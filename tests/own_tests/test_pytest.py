@@ -74,6 +74,17 @@ def test_a_flaky_suite_passes_and_a_harmful_edit_is_blocked_and_explained(shop, 
     assert all(each in Path("prompt.md").read_text() for each in ("45 days", "a few"))
 
 
+def test_no_patch_is_tried_for_a_command_that_comes_from_a_flag(bench):
+    passing = '<testsuite><testcase classname="a" name="b">%s</testcase></testsuite>'
+    bench.write("good.xml", passing % "")
+    bench.write("bad.xml", passing % '<failure message="wrong"/>')
+    bench.write("gate.yml", {"tests": {"command": "cp good.xml {report}"}})
+    assert bench.gate("record").code == 0
+    bench.commit()
+    ran = bench.gate("explain", "--base", "main", "--set", "tests.command=cp bad.xml {report}")
+    assert "comes from `--set tests.command`" in ran.result["explanation"]["no_fix"]
+
+
 def test_a_drop_can_be_accepted_and_an_outage_is_neither_pass_nor_regression(shop, server):
     edit(shop, "prompt.md", "within 45 days", "for a while")
     assert shop.gate("record", "--accept", "no fixed window").code == 0
