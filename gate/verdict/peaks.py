@@ -1,6 +1,5 @@
 """Each category's best earlier level, from which it is not to creep down."""
 
-from collections import ChainMap
 from collections.abc import Mapping
 from fractions import Fraction
 from itertools import groupby
@@ -11,8 +10,9 @@ from gate.model.counts import Counts, Pair
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
-from gate.verdict.levels import first_of_each_suite, last_of_each_suite, pool_runs, retired_cases
+from gate.verdict.levels import pool_runs, retired_cases
 from gate.verdict.statistics import cases_lost, drop, observed_noise
+from gate.verdict.trades import Trades
 
 _MAX_POOLED_CASES = 10_000
 
@@ -34,9 +34,9 @@ def find_peaks(
 ) -> dict[str, Peak]:
     """`levels` are newest first. `compared` has each category's cases that have `counts`."""
     current, *earlier = levels
-    firsts, lasts = first_of_each_suite(levels), last_of_each_suite(levels)
+    trades = Trades(levels)
     found = {
-        name: _peak(_since_reset(name, current, earlier), suite, counts, firsts, lasts)
+        name: _peak(_since_reset(name, current, earlier), suite, counts, trades)
         for name, suite in compared.items()
     }
     return {name: peak for name, peak in found.items() if peak}
@@ -54,11 +54,7 @@ def _since_reset(
 
 
 def _peak(
-    earlier: list[list[Snapshot]],
-    suite: Suite,
-    counts: dict[str, Counts],
-    first_runs: list[Snapshot],
-    last_levels: list[list[Snapshot]],
+    earlier: list[list[Snapshot]], suite: Suite, counts: dict[str, Counts], trades: Trades
 ) -> Peak | None:
     """Of one category, whose compared cases are in `suite`."""
     peak, best_lead = None, Fraction(0)
@@ -70,32 +66,23 @@ def _peak(
             if lead <= best_lead:
                 continue
             newer = {i: entry for i, entry in suite.items() if i not in shared}
-            retired_gain = _gain_of_retired(level, suite, last_levels)
-            traded = (retired_gain + _gain_of_newer(newer, counts, first_runs)) / len(shared)
+            retired_gain = _gain(trades.retired(_retired(level, suite), level, pool_runs))
+            traded = (retired_gain + _gain(trades.added(newer, counts, pool_runs))) / len(shared)
             if lead - traded > best_lead:
                 peak = Peak(shared, level[0].timestamp, len(earlier), luck, traded)
                 best_lead = lead - traded
     return peak
 
 
-def _gain_of_retired(
-    level: list[Snapshot], suite: Suite, last_levels: list[list[Snapshot]]
-) -> Fraction:
-    """In cases' worth, from this level to their last. Retiring a case is not to undo its gain."""
+def _retired(level: list[Snapshot], suite: Suite) -> Suite:
     category = next(iter(suite.values())).category
     then = {i: each for i, each in (level[0].suite or {}).items() if each.category == category}
-    if not (retired := retired_cases(then, suite)):
-        return Fraction(0)
-    last = ChainMap(*(pool_runs(each, retired) for each in last_levels))
-    before = pool_runs(level, retired)
-    gain = -cases_lost([Pair(each, last.get(i, each)) for i, each in before.items()])
-    return max(gain, Fraction(0))
+    return retired_cases(then, suite)
 
 
-def _gain_of_newer(newer: Suite, counts: dict[str, Counts], first_runs: list[Snapshot]) -> Fraction:
-    """In cases' worth, since they were added or edited. Adding an easy case is no gain."""
-    first = ChainMap(*(pool_runs([run], newer) for run in first_runs if newer))
-    return max(-cases_lost([Pair(each, counts[i]) for i, each in first.items()]), Fraction(0))
+def _gain(pairs: list[tuple[Counts, Counts]]) -> Fraction:
+    """In cases' worth."""
+    return max(-cases_lost([Pair(*each) for each in pairs]), Fraction(0))
 
 
 def _contenders(levels: list[list[Snapshot]], suite: Suite) -> list[list[Snapshot]]:

@@ -1,7 +1,7 @@
 """From a history to what each metric is compared with: its current level and its best one."""
 
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from math import log, sqrt
 from statistics import fmean
@@ -11,15 +11,11 @@ from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
-from gate.verdict.levels import (
-    POOLED_TRIALS,
-    first_of_each_suite,
-    last_of_each_suite,
-    retired_cases,
-)
+from gate.verdict.levels import POOLED_TRIALS, retired_cases
 from gate.verdict.lineage import Lineage
 from gate.verdict.metrics.statistics import ScorePair, error_of_mean, mean_drop
 from gate.verdict.suite_edits import former_ids, predecessors
+from gate.verdict.trades import Trades
 
 # The cases that have a metric, and which of their checks do.
 Carriers = Mapping[str, Positions]
@@ -172,7 +168,7 @@ def _peak(
 ) -> MetricPeak | None:
     """The first of the `levels` is the current one."""
     peak, best_lead, earlier = None, 0.0, levels[1:]
-    first_runs, last_levels = first_of_each_suite(levels), last_of_each_suite(levels)
+    trades = Trades(levels)
     for level in _contenders(name, earlier):
         shared = {i: each for i, each in _pool(name, level, suite, cases).items() if i in current}
         # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
@@ -181,9 +177,8 @@ def _peak(
         if lead <= best_lead:
             continue
         newer = {i: suite[i] for i in current if i not in shared}
-        first = ChainMap(*(_pool(name, [run], newer, cases) for run in first_runs if newer))
-        newer_gain = max(0, sum(current[i].mean - each.mean for i, each in first.items()))
-        traded = (_gain_of_retired(name, level, suite, last_levels) + newer_gain) / len(shared)
+        newer_gain = _gain(trades.added(newer, current, partial(_pool, name, cases=cases)))
+        traded = (_gain_of_retired(name, level, suite, trades) + newer_gain) / len(shared)
         if lead - traded > best_lead:
             same_target = level[0].fingerprint == levels[0][0].fingerprint
             peak = MetricPeak(shared, same_target, len(earlier), luck, traded)
@@ -191,16 +186,17 @@ def _peak(
     return peak
 
 
-def _gain_of_retired(name: str, level: Level, suite: Suite, last_levels: list[Level]) -> float:
-    """In cases' worth, from this level to their last. Retiring a case is not to undo its gain."""
+def _gain_of_retired(name: str, level: Level, suite: Suite, trades: Trades) -> float:
     stored = level[0].scores.get(name, {})
     then = {i: entry for i, entry in (level[0].suite or {}).items() if i in stored}
-    if not (retired := retired_cases(then, suite)):
-        return 0
+    retired = retired_cases(then, suite)
     checks = {i: stored[i].checks for i in retired}
-    last = ChainMap(*(_pool(name, each, retired, checks) for each in last_levels))
-    before = _pool(name, level, retired, checks)
-    return max(0, sum(last.get(i, each).mean - each.mean for i, each in before.items()))
+    return _gain(trades.retired(retired, level, partial(_pool, name, cases=checks)))
+
+
+def _gain(pairs: list[tuple[Scores, Scores]]) -> float:
+    """In cases' worth."""
+    return max(0, sum(later.mean - earlier.mean for earlier, later in pairs))
 
 
 def _contenders(name: str, levels: list[Level]) -> list[Level]:
