@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, structs
@@ -16,6 +16,10 @@ from gate.model.release import HISTORY_SCHEMA
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
 from gate.model.text import digest, quote
+
+T = TypeVar("T")
+# By metric, and then by case.
+_Scores = dict[str, dict[str, StoredScores]]
 
 RESTORE = "Restore it from git, or delete it to go on without that run"
 _LAST_TIMESTAMP = 253_402_300_799  # the end of the year 9999
@@ -63,60 +67,45 @@ def decode_run(content: bytes | msgspec.Raw, place: str) -> StoredRun:
     return stored
 
 
-class _Listed(Mapping[str, Counts]):
-    """A run's counts, decoded on first use: a check looks at few runs of a long history."""
+class _Lazy(Mapping[str, T]):
+    """A part of a run, decoded on first use: a check looks at few runs of a long history."""
 
-    def __init__(self, content: msgspec.Raw, place: str) -> None:
-        self._content, self._place = content, place
+    def __init__(
+        self, content: msgspec.Raw, place: str, read: Callable[[msgspec.Raw, str], dict[str, T]]
+    ) -> None:
+        self._content, self._place, self._read = content, place, read
 
     @cached_property
-    def _counts(self) -> dict[str, Counts]:
-        counts: dict[str, Counts] = decode(self._content, dict[str, Counts], self._place)
-        if any(not 0 <= passes <= trials for passes, trials, _ in counts.values()):
-            raise GateError(self._place, "has counts that cannot be right", RESTORE)
-        return counts
+    def _decoded(self) -> dict[str, T]:
+        return self._read(self._content, self._place)
 
-    def __getitem__(self, case_id: str) -> Counts:
-        return self._counts[case_id]
+    def __getitem__(self, key: str) -> T:
+        return self._decoded[key]
 
-    def get(self, case_id: str, default: Any = None) -> Any:
-        return self._counts.get(case_id, default)
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._decoded.get(key, default)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._counts)
+        return iter(self._decoded)
 
     def __len__(self) -> int:
-        return len(self._counts)
+        return len(self._decoded)
 
     def __eq__(self, other: object) -> bool:
-        same_bytes = isinstance(other, _Listed) and self._content == other._content
+        same_bytes = isinstance(other, _Lazy) and self._content == other._content
         return same_bytes or super().__eq__(other)
 
 
-class _Scores(Mapping[str, Mapping[str, StoredScores]]):
-    """A run's scores, which are decoded on first use too."""
+def _read_counts(content: msgspec.Raw, place: str) -> dict[str, Counts]:
+    counts: dict[str, Counts] = decode(content, dict[str, Counts], place)
+    if any(not 0 <= passes <= trials for passes, trials, _ in counts.values()):
+        raise GateError(place, "has counts that cannot be right", RESTORE)
+    return counts
 
-    def __init__(self, content: msgspec.Raw, place: str) -> None:
-        self._content, self._place = content, place
 
-    @cached_property
-    def _scores(self) -> dict[str, dict[str, StoredScores]]:
-        kind = dict[str, dict[str, StoredScores]]
-        scores: dict[str, dict[str, StoredScores]] = decode(self._content, kind, self._place)
-        return scores
-
-    def __getitem__(self, metric: str) -> Mapping[str, StoredScores]:
-        return self._scores[metric]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._scores)
-
-    def __len__(self) -> int:
-        return len(self._scores)
-
-    def __eq__(self, other: object) -> bool:
-        same_bytes = isinstance(other, _Scores) and self._content == other._content
-        return same_bytes or super().__eq__(other)
+def _read_scores(content: msgspec.Raw, place: str) -> _Scores:
+    scores: _Scores = decode(content, _Scores, place)
+    return scores
 
 
 class StoredSuite(NamedTuple):
@@ -140,8 +129,8 @@ def to_snapshot(
     read: dict[str, Any] = {
         "version": str(stored.version),
         "suite": suite,
-        "cases": _Listed(stored.cases, place),
-        "scores": _Scores(stored.scores, place) if stored.scores else {},
+        "cases": _Lazy(stored.cases, place, _read_counts),
+        "scores": _Lazy(stored.scores, place, _read_scores) if stored.scores else {},
     }
     return Snapshot(**fields | read)
 
