@@ -4,7 +4,7 @@ import ast
 import builtins
 from collections.abc import Callable, Collection, Iterator
 
-from gate.coding.syntax import aliases, bound_names, dotted, imports
+from gate.coding.syntax import Function, aliases, bound_names, dotted, imports
 
 # Whether a dotted name that starts at a module exists; None where that cannot be told.
 Exists = Callable[[str], bool | None]
@@ -16,17 +16,12 @@ def references(tree: ast.Module, path: str, exists: Exists) -> dict[str, bool | 
     """Everything from outside that the file refers to, and whether it is there."""
     known, own, guarded = aliases(tree, path), set(bound_names(tree)), set(_guarded(tree))
     stars = [full[:-2] for name, full, _ in imports(tree, path) if name == "*"]
-    found = {
-        full.removesuffix(".*"): exists(full.removesuffix(".*"))
-        for _, full, node in imports(tree, path)
-        if node not in guarded
-    }
+    loaded = [(name, full) for name, full, node in imports(tree, path) if node not in guarded]
+    found = {full.removesuffix(".*"): exists(full.removesuffix(".*")) for _, full in loaded}
     nodes = [node for node in ast.walk(tree) if node not in guarded]
     inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
     patched = {dotted(n, known) for n in nodes if isinstance(n, ast.Attribute) and not _loads(n)}
-    imported = {
-        name or full.partition(".")[0] for name, full, n in imports(tree, path) if n not in guarded
-    }
+    imported = {name or full.partition(".")[0] for name, full in loaded}
     dynamic = any(isinstance(n, ast.Name) and n.id in ("globals", "exec") for n in nodes)
     defined = {*own, *known, *_ALWAYS_THERE}
     for node in filter(_loads, nodes):
@@ -72,7 +67,7 @@ def offered_names(tree: ast.Module) -> set[str] | None:
     """What a module's source defines or imports; None if it can make names up as it runs."""
     names = set(aliases(tree))
     for node in tree.body:
-        scoped = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        scoped = isinstance(node, Function | ast.ClassDef)
         names.update([getattr(node, "name", "")] if scoped else bound_names(node))
     names.update(name for n in ast.walk(tree) if isinstance(n, ast.Global) for name in n.names)
     dynamic = {"*", "__getattr__"} & names or _mentioned(tree) & {"globals", "modules", "exec"}

@@ -7,8 +7,7 @@ from contextlib import suppress
 from gate.coding.blocks import Block, blocks_in
 from gate.coding.edits import FileEdit, edits_in
 from gate.coding.hunks import REMOVED, Mismatch, patched
-from gate.coding.paths import completed, is_path
-from gate.coding.paths import safe_path as safe_path
+from gate.coding.paths import completed, is_path, safe_path
 from gate.coding.syntax import Unusable
 from gate.coding.whole_files import Scope, whole_files
 from gate.model.text import quote

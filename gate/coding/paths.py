@@ -1,8 +1,9 @@
-"""File names as a reply writes them: in a heading, a fence, a comment or a sentence."""
+"""File names: as a reply writes them in a heading, a fence or a sentence, and in a repository."""
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 
 from gate.coding.syntax import Unusable
 from gate.model.text import quote
@@ -97,3 +98,11 @@ def completed(path: str, files: Collection[str]) -> str:
         return path
     longer = [each for each in files if each.endswith(f"/{path}")]
     return longer[0] if len(longer) == 1 else path
+
+
+def is_writable(path: str, patterns: Collection[str]) -> bool:
+    return any(fnmatchcase(path, pattern) for pattern in patterns)
+
+
+def changed_paths(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return [path for path in {**before, **after} if before.get(path) != after.get(path)]

@@ -7,8 +7,8 @@ says which. So each is a reading of it.
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from gate.coding.paths import changed_paths, is_writable
 from gate.coding.syntax import Unusable
-from gate.coding.whole_files import Scope
 
 Files = dict[str, str]
 # The files after one reply. Raises Unusable.
@@ -57,7 +57,7 @@ def _after(
     start, files = state
     if answer.is_repair:
         # What should never have been written is taken back by being left out.
-        allowed = filter(Scope(files, writable).may_write, _changed(start, files))
+        allowed = (path for path in changed_paths(start, files) if is_writable(path, writable))
         files = _taking(allowed, files, start)
     try:
         on_top = read(files, answer.text)
@@ -76,11 +76,7 @@ def _anew(reply: str, start: Files, files: Files, read: Read) -> list[Files]:
         alone = read(start, reply)
     except Unusable:
         return []
-    return [_taking(_changed(start, alone), alone, files), alone]
-
-
-def _changed(before: Files, after: Files) -> list[str]:
-    return [path for path in {**before, **after} if before.get(path) != after.get(path)]
+    return [_taking(changed_paths(start, alone), alone, files), alone]
 
 
 def _taking(paths: Iterable[str], source: Files, others: Files) -> Files:

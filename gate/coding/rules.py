@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from gate.coding import signatures
+from gate.coding.paths import changed_paths
 from gate.coding.scopes import Names, names_in, uses
 from gate.coding.syntax import (
     Function,
     aliases,
+    class_header,
     definitions,
     dotted,
     imports,
@@ -45,8 +47,7 @@ class Change:
     @cached_property
     def paths(self) -> list[str]:
         """The files that were added, edited or removed."""
-        every = sorted({*self.before, *self.after})
-        return [path for path in every if self.before.get(path) != self.after.get(path)]
+        return sorted(changed_paths(self.before, self.after))
 
     @cached_property
     def trees(self) -> dict[str, ast.Module]:
@@ -99,7 +100,7 @@ def _essence(path: str, text: str) -> str:
 def _units(tree: ast.Module | ast.ClassDef) -> Iterator[ast.stmt]:
     for node in tree.body:
         if isinstance(node, ast.ClassDef):
-            yield ast.ClassDef(node.name, node.bases, [], [], node.decorator_list)
+            yield class_header(node)
             yield from _units(node)
         else:
             yield node

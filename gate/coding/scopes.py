@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from gate.coding.syntax import Function, bound_names, imports
+from gate.coding.syntax import Function, bound_names, imports, split_attributes
 
 # The full name of an import; or else a definition, a parameter or an assignment.
 Binding = str | ast.AST
@@ -37,7 +37,7 @@ class Names:
         """The imports and builtins that it may stand for, by their full names."""
         found, seen, pending = set(), set(), [(node, "")]
         while pending:
-            root, tail = _split(*pending.pop())
+            root, tail = split_attributes(*pending.pop())
             if not isinstance(root, ast.Name):
                 continue
             if root in seen or not (bindings := self.bindings(root)):
@@ -51,7 +51,7 @@ class Names:
 
     def at_top(self, node: ast.AST) -> str | None:
         """Its dotted name, if that starts at something that the file's top level defines."""
-        root, tail = _split(node, "")
+        root, tail = split_attributes(node)
         if isinstance(root, ast.Name) and self._home(root) is self._top:
             return root.id + tail
         return None
@@ -149,13 +149,6 @@ def _inside(node: ast.AST) -> set[ast.AST]:
     if isinstance(node, ast.Lambda):
         return {node.body}
     return set(ast.iter_child_nodes(node)) if isinstance(node, _Comprehension) else set()
-
-
-def _split(node: ast.AST, tail: str) -> tuple[ast.AST, str]:
-    while isinstance(node, ast.Attribute):
-        tail = f".{node.attr}{tail}"
-        node = node.value
-    return node, tail
 
 
 def _alias(binding: Binding) -> ast.AST | None:

@@ -51,6 +51,11 @@ def roots_of(paths: Iterable[str]) -> set[str]:
     return {name.split(".")[0] for each in modules for name in (each, each.removeprefix("src."))}
 
 
+def class_header(node: ast.ClassDef) -> ast.ClassDef:
+    """The class without its body, whose members are compared one by one."""
+    return ast.ClassDef(node.name, node.bases, [], [], node.decorator_list)
+
+
 def definitions(tree: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, ast.stmt]:
     """Functions, assignments and classes by name, and methods as `Class.method`."""
     found: dict[str, ast.stmt] = {}
@@ -58,9 +63,7 @@ def definitions(tree: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, 
         if isinstance(node, Function):
             found[prefix + node.name] = node
         elif isinstance(node, ast.ClassDef):
-            found[prefix + node.name] = ast.ClassDef(
-                node.name, node.bases, [], [], node.decorator_list
-            )
+            found[prefix + node.name] = class_header(node)
             found |= definitions(node, f"{prefix}{node.name}.")
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
@@ -92,12 +95,16 @@ def aliases(tree: ast.AST, path: str = "") -> dict[str, str]:
 
 def dotted(node: ast.AST, known: dict[str, str]) -> str:
     """`np.linalg.norm` as `numpy.linalg.norm`. An unknown start is left empty: `.sort`."""
-    parts = []
+    root, tail = split_attributes(node)
+    return (known.get(root.id, root.id) if isinstance(root, ast.Name) else "") + tail
+
+
+def split_attributes(node: ast.AST, tail: str = "") -> tuple[ast.AST, str]:
+    """`a().b.c` as the node of `a()`, and `.b.c` followed by the `tail`."""
     while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
+        tail = f".{node.attr}{tail}"
         node = node.value
-    start = known.get(node.id, node.id) if isinstance(node, ast.Name) else ""
-    return ".".join([start, *reversed(parts)])
+    return node, tail
 
 
 def bound_names(tree: ast.AST) -> list[str]:

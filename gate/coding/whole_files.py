@@ -3,12 +3,11 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from gate.coding.blocks import Block
-from gate.coding.paths import completed, paths_in, safe_path
+from gate.coding.paths import completed, is_writable, paths_in, safe_path
 from gate.coding.syntax import Unusable
 
 _PRESENTING = re.compile(
@@ -26,7 +25,7 @@ class Scope(NamedTuple):
     writable: Collection[str]
 
     def may_write(self, path: str) -> bool:
-        return any(fnmatchcase(path, pattern) for pattern in self.writable)
+        return is_writable(path, self.writable)
 
     def mentions(self, block: Block) -> Iterator[tuple[str, str]]:
         """The paths in the prose before a block, the nearest line first, each with its line."""

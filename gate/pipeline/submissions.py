@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from gate.checks.code.check import Code
 from gate.checks.code.task import Task
-from gate.coding.patches import safe_path
+from gate.coding.paths import safe_path
 from gate.coding.syntax import Unusable
 from gate.inputs.files import expand, read_text, shown
 from gate.model.cases import Case
