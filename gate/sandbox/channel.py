@@ -18,8 +18,9 @@ class Ended(BaseException):
 class Channel:
     """`waiting` is called before each step on a socket with a timeout, and may raise Ended."""
 
-    def __init__(self, link: socket.socket, waiting: Callable[[], None] = lambda: None) -> None:
-        self.link, self.waiting = link, waiting
+    def __init__(self, link: socket.socket) -> None:
+        self.link = link
+        self.waiting: Callable[[], None] = lambda: None
         self.descriptors: list[int] = []
         self._buffer = bytearray()
 

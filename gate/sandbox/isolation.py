@@ -2,11 +2,13 @@
 
 import ctypes
 import os
+import resource
 import signal
 import stat
 import struct
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gate.sandbox.seccomp import build_filter
 from gate.sandbox.syscalls import MACHINES
@@ -85,6 +87,13 @@ class Isolation:
         _checked(self._prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
         _checked(self._syscall(_RESTRICT_SELF, self._ruleset, 0))
         _checked(self._prctl(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(self._program), 0, 0))
+
+
+def set_limits(limits: dict[int, int]) -> None:
+    """By the kind of resource. A process with limits also dumps no core."""
+    for kind, most in (limits | {resource.RLIMIT_CORE: 0}).items():
+        with suppress(ValueError):  # lower already, or unknown to macOS
+            resource.setrlimit(kind, (most, most))
 
 
 def _give_to_nobody(folder: str) -> None:

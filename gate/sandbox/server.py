@@ -16,7 +16,7 @@ from signal import SIGKILL
 from typing import Any, NoReturn
 
 from gate.sandbox.channel import Channel, Ended
-from gate.sandbox.isolation import Isolation
+from gate.sandbox.isolation import Isolation, set_limits
 from gate.sandbox.worker import Worker
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -88,14 +88,13 @@ def _become(
         if isolation:
             isolation.apply()
         os.closerange(_CHANNEL + 1, 1024)
-        for kind, most in (
-            (resource.RLIMIT_AS, memory_mb * 2**20),
-            (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
-            (resource.RLIMIT_NOFILE, MAX_OPEN_FILES),
-            (resource.RLIMIT_CORE, 0),
-        ):
-            with suppress(ValueError):  # lower already, or unknown to macOS
-                resource.setrlimit(kind, (most, most))
+        set_limits(
+            {
+                resource.RLIMIT_AS: memory_mb * 2**20,
+                resource.RLIMIT_FSIZE: MAX_FILE_BYTES,
+                resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
+            }
+        )
         if tester:
             tester.serve(channel, packages)
         Worker(channel, packages).serve()

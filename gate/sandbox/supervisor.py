@@ -4,11 +4,10 @@ itself, where the command cannot reach it."""
 import os
 import resource
 import subprocess
-from contextlib import suppress
 from typing import NoReturn
 
 from gate.sandbox.channel import Channel
-from gate.sandbox.isolation import Isolation
+from gate.sandbox.isolation import Isolation, set_limits
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_OPEN_FILES = 1024
@@ -16,13 +15,7 @@ MAX_OPEN_FILES = 1024
 
 def serve(channel: Channel, isolate: bool) -> NoReturn:
     line, copy, env, writable, readable, hidden = channel.receive()
-    for kind, most in (
-        (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
-        (resource.RLIMIT_NOFILE, MAX_OPEN_FILES),
-        (resource.RLIMIT_CORE, 0),
-    ):
-        with suppress(ValueError):  # lower already
-            resource.setrlimit(kind, (most, most))
+    set_limits({resource.RLIMIT_FSIZE: MAX_FILE_BYTES, resource.RLIMIT_NOFILE: MAX_OPEN_FILES})
     try:
         confine = Isolation(writable, readable, hidden, commands=True).apply if isolate else None
         code = subprocess.call(["/bin/sh", "-c", line], cwd=copy, env=env, preexec_fn=confine)
