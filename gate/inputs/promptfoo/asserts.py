@@ -2,14 +2,14 @@
 
 import csv
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gate.inputs.promptfoo import nunjucks
 from gate.inputs.promptfoo.python_code import python_check
-from gate.inputs.promptfoo.sources import Unconvertible, is_file, listed, loaded, mapping
+from gate.inputs.promptfoo.sources import Tell, Unconvertible, is_file, listed, loaded, mapping
 from gate.inputs.values import Bare, resolve
 from gate.inputs.yaml_text import parse_yaml
 from gate.model.text import as_text, quote
@@ -59,7 +59,7 @@ class Converter:
     # The new project's folder.
     into: Path
     variables: Mapping[str, Any]
-    tell: Callable[[str], None]
+    tell: Tell
 
     def checks(self, asserts: list[Any], threshold: Any) -> list[dict[str, Any]]:
         """Under a threshold the assertions stand or fall together."""
@@ -68,23 +68,12 @@ class Converter:
         if 0 in weights:
             self.tell("An assertion of weight 0, which never fails, is left out")
         weighed = [(each, w) for each, w in zip(asserts, weights, strict=True) if w != 0]
-        try:
-            if threshold is not None and weighed:
-                if any(str(each.get("type")).endswith("python") for each, _ in weighed):
-                    raise Unconvertible("the score of `python` cannot be weighed")
-                checks = [self._check(each) for each, _ in weighed]
-                weights = [weight for _, weight in weighed]
-                return [
-                    {
-                        "type": "weighted",
-                        "at_least": threshold,
-                        "checks": checks,
-                        "weights": weights,
-                    }
-                ]
-        except Unconvertible as cause:
-            self.tell(f"Not converted: all assertions under a `threshold`, since {cause}")
-            return []
+        if threshold is not None and weighed:
+            try:
+                return [self._weighted(weighed, threshold)]
+            except Unconvertible as cause:
+                self.tell(f"Not converted: all assertions under a `threshold`, since {cause}")
+                return []
         checks = []
         for each, _ in weighed:
             try:
@@ -93,6 +82,13 @@ class Converter:
             except Unconvertible as cause:
                 self.tell(f"Not converted: {cause}")
         return checks
+
+    def _weighted(self, weighed: list[tuple[dict[str, Any], Any]], least: Any) -> dict[str, Any]:
+        if any(str(each.get("type")).endswith("python") for each, _ in weighed):
+            raise Unconvertible("the score of `python` cannot be weighed")
+        checks = [self._check(each) for each, _ in weighed]
+        weights = [weight for _, weight in weighed]
+        return {"type": "weighted", "at_least": least, "checks": checks, "weights": weights}
 
     def _check(self, given: dict[str, Any]) -> dict[str, Any]:
         kind = str(given.get("type")).removeprefix("not-")

@@ -59,9 +59,13 @@ def _chat(text: str) -> list[MessageDict] | None:
     return None
 
 
+def _json_chat(prompt: str) -> list[MessageDict] | None:
+    return _chat(prompt) if prompt.lstrip().startswith("[") else None
+
+
 def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
     """What promptfoo sends. A chat that parses as it stands is rendered message by message."""
-    if prompt.lstrip().startswith("[") and (chat := _chat(prompt)):
+    if chat := _json_chat(prompt):
         return [
             m | {"content": nunjucks.render(text, variables)}
             if isinstance(text := m.get("content"), str)
@@ -76,16 +80,14 @@ def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
 
 def makes_messages(prompt: str, variables: dict[str, Any]) -> bool:
     """As opposed to one plain text."""
-    if prompt.lstrip().startswith("[") and _chat(prompt):
+    if _json_chat(prompt):
         return True
     return messages_for(prompt, variables)[0].get("content") != nunjucks.render(prompt, variables)
 
 
 def as_templates(prompt: str, cases: list[dict[str, Any]]) -> dict[str, str] | None:
     """The target's `system_prompt` and `prompt`, if they give every case the very same messages."""
-    chat = (prompt.lstrip().startswith("[") and _chat(prompt)) or [
-        {"role": "user", "content": prompt}
-    ]
+    chat = _json_chat(prompt) or [{"role": "user", "content": prompt}]
     roles = tuple(message["role"] for message in chat)
     if roles not in _KEYS or not all(isinstance(m.get("content"), str) for m in chat):
         return None

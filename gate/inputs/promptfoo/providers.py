@@ -1,13 +1,12 @@
 """promptfoo's providers as targets."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from gate.inputs.promptfoo.python_code import SCRIPT, python_target
 from gate.inputs.promptfoo.services import http_target
-from gate.inputs.promptfoo.sources import Unconvertible, loaded, mapping
+from gate.inputs.promptfoo.sources import Tell, Unconvertible, loaded, mapping
 from gate.model.text import as_text, quote
 
 # Those that speak OpenAI's protocol, with their address and the variable that holds their key.
@@ -28,7 +27,6 @@ _RENAMED = {"apiBaseUrl": "base_url", "apiKeyEnvar": "api_key_env"}
 _NO_PARAMS = ("headers", "organization", "cost", "stream", "beta", "mcp")
 _FOR_REASONING = ("max_completion_tokens", "reasoning_effort", "verbosity")
 _SAMPLING = ("temperature", "top_p", "top_k")
-Tell = Callable[[str], None]
 
 
 def convert_provider(given: Any, folder: Path, into: Path, tell: Tell) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from gate.inputs.promptfoo.credentials import is_secret
-from gate.inputs.promptfoo.sources import FILE, Unconvertible, mapping
+from gate.inputs.promptfoo.sources import FILE, Tell, Unconvertible, mapping
 from gate.model.text import as_json, quote
 
 PROVIDER = "promptfoo_provider.py"
@@ -30,7 +30,7 @@ def python_target(
     config: dict[str, Any],
     folder: Path,
     into: Path,
-    tell: Callable[[str], None],
+    tell: Tell,
 ) -> dict[str, Any]:
     file = _path(script[1], folder, into)
     env = {"PROVIDER": f"{file}:{script[2] or 'call_api'}"}
@@ -73,7 +73,7 @@ def _path(name: str, folder: Path, into: Path) -> str:
     return os.path.relpath(folder / name, into)
 
 
-def _without_secrets(value: Any, tell: Callable[[str], None]) -> Any:
+def _without_secrets(value: Any, tell: Tell) -> Any:
     if isinstance(value, list):
         return [_without_secrets(item, tell) for item in value]
     if not isinstance(value, dict):

@@ -9,7 +9,7 @@ from urllib.parse import quote as percent_encoded
 import msgspec
 
 from gate.inputs.promptfoo.credentials import is_secret
-from gate.inputs.promptfoo.sources import Unconvertible, mapping
+from gate.inputs.promptfoo.sources import Tell, Unconvertible, mapping
 from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
 
@@ -30,7 +30,7 @@ _DUMPED = re.compile(r"\{\{\s*(\w+)\s*\|\s*dump\s*\}\}")
 _TAG = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
-def http_target(name: str, config: dict[str, Any], tell: Callable[[str], None]) -> dict[str, Any]:
+def http_target(name: str, config: dict[str, Any], tell: Tell) -> dict[str, Any]:
     for key in sorted(config.keys() - _KNOWN):
         if key in _NEEDED:
             raise Unconvertible(f"the option {quote(key)} of `http` has no counterpart")
@@ -74,7 +74,7 @@ def _parsed(body: Any) -> Any:
     return body
 
 
-def _url(url: str, more: dict[str, Any], tell: Callable[[str], None]) -> str:
+def _url(url: str, more: dict[str, Any], tell: Tell) -> str:
     if not re.match(r"https?://[^/?]|\{\{", url):
         raise Unconvertible("`http` has no `url`")
     address, _, query = url.partition("?")
@@ -89,7 +89,7 @@ def _url(url: str, more: dict[str, Any], tell: Callable[[str], None]) -> str:
     return f"{address}?{query}" if query else address
 
 
-def _from_env(value: Any, tell: Callable[[str], None], key: str = "") -> Any:
+def _from_env(value: Any, tell: Tell, key: str = "") -> Any:
     """With each secret that is written out replaced by a variable of the environment."""
     if isinstance(value, dict):
         return {name: _from_env(item, tell, name) for name, item in value.items()}

@@ -1,5 +1,6 @@
 """The files that a promptfoo config refers to, and the list of what did not carry over."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -18,6 +19,8 @@ KEEP_PROMPTFOO = (
     "of `suite` and `target`: `tests: {command: 'promptfoo eval --no-cache -o {report}'}`."
 )
 _MAX_VALUES = 5_000_000
+# Notes something that was left out or changed.
+Tell = Callable[[str], None]
 
 
 class Unconvertible(Exception):

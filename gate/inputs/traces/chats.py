@@ -2,9 +2,15 @@
 
 from typing import Any
 
-from gate.inputs.traces.messages import decoded, input_messages, output_messages, role_of
+from gate.inputs.traces.messages import (
+    decoded,
+    input_messages,
+    output_messages,
+    role_of,
+    system_message,
+)
 from gate.inputs.traces.ratings import ratings_in
-from gate.inputs.traces.spans import Said, Span, as_mapping, first_of, moment, text_of
+from gate.inputs.traces.spans import Span, as_mapping, first_of, moment, text_of
 from gate.model.text import as_text
 
 _SESSION = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "chat_id")
@@ -31,10 +37,7 @@ class ChatReader:
             return None
         messages = input_messages(listed)
         if system := first_of(request, "system", "instructions"):
-            messages = (
-                Said("system", "\n".join(m.text for m in input_messages(system))),
-                *messages,
-            )
+            messages = (system_message(system), *messages)
         is_open = not messages or messages[-1].role != "assistant"
         metadata = as_mapping(row.get("metadata"))
         return Span(

@@ -49,6 +49,10 @@ def input_messages(value: Any) -> tuple[Said, ...]:
     return tuple(_messages(value, "user", _QUESTION_KEYS))
 
 
+def system_message(instructions: Any) -> Said:
+    return Said("system", "\n".join(each.text for each in input_messages(instructions)))
+
+
 def output_messages(value: Any, from_model: bool) -> tuple[Said, ...]:
     data = decoded(value)
     if typed := as_mapping(data).get("structured_response"):

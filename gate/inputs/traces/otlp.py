@@ -5,7 +5,13 @@ from typing import Any
 
 from msgspec import structs
 
-from gate.inputs.traces.messages import input_messages, output_messages, stop_fault, texts_in
+from gate.inputs.traces.messages import (
+    input_messages,
+    output_messages,
+    stop_fault,
+    system_message,
+    texts_in,
+)
 from gate.inputs.traces.ratings import ratings_of
 from gate.inputs.traces.spans import (
     KINDS,
@@ -97,7 +103,7 @@ def with_attributes(span: Span, attributes: Mapping[str, Any]) -> Span:
     )
     asked = asked or input_messages(given)
     if asked and (instructions := attributes.get("gen_ai.system_instructions")):
-        asked = (Said("system", "\n".join(m.text for m in input_messages(instructions))), *asked)
+        asked = (system_message(instructions), *asked)
     answered = span.output if span.kind == "retriever" else span.output or _output(span, attributes)
     stop = stop_fault(first_of(attributes, "gen_ai.response.finish_reasons", "llm.finish_reason"))
     if answered and stop:

@@ -39,6 +39,10 @@ class Said(Record):
     fault: str = ""
     ratings: tuple[Rating, ...] = ()
 
+    @property
+    def is_question(self) -> bool:
+        return self.role == "user" and bool(self.text or self.has_media)
+
 
 class Span(Record):
     trace: str

@@ -33,12 +33,9 @@ class SpanTree:
         return path if span.kind == "trace" else self._head + path[::-1]
 
     def _is_tool(self, span: Span) -> bool:
-        is_named_so = span.kind == "step" and span.name in self._called and not self._asks(span)
-        return span.kind == "tool" or is_named_so
-
-    def _asks(self, span: Span) -> bool:
-        """An agent may have the name of one of its tools."""
-        return span.parent not in self._by_id
+        # An agent, which has no parent, may have the name of one of its tools.
+        is_inner_step = span.kind == "step" and span.parent in self._by_id
+        return span.kind == "tool" or (is_inner_step and span.name in self._called)
 
     def _is_closed(self, span: Span) -> bool:
         return span.kind in ("retriever", "aside") or self._is_tool(span)

@@ -62,7 +62,7 @@ def turns_in(messages: Iterable[Said]) -> list[LoggedTurn]:
     """Messages that a user sent in a row are one question."""
     turns: list[tuple[list[Said], list[Said]]] = []
     for message in messages:
-        if message.role == "user" and (message.text or message.has_media):
+        if message.is_question:
             if not turns or turns[-1][1]:
                 turns.append(([], []))
             turns[-1][0].append(message)
@@ -133,7 +133,7 @@ def _entry(tree: SpanTree, speaker: Span) -> tuple[Span, tuple[Said, ...]] | Non
     """The outermost span around the speaker that shows what it was asked, and those messages."""
     prompts = [each.text for each in speaker.input if each.role == "user"]
     for span in tree.path_to(speaker):
-        if any(each.role == "user" and (each.text or each.has_media) for each in span.input):
+        if any(each.is_question for each in span.input):
             return span, span.input
         if not prompts:
             continue
@@ -193,7 +193,7 @@ def _outcome(tree: SpanTree, entry: Span, models: list[Span], question: Said) ->
 
 
 def _last_question(messages: Sequence[Said]) -> Said:
-    asked = (m for m in reversed(messages) if m.role == "user" and (m.text or m.has_media))
+    asked = (m for m in reversed(messages) if m.is_question)
     return next(asked, Said("user"))
 
 
