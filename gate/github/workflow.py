@@ -13,9 +13,7 @@ MAX_ANNOTATIONS = 10
 _MAX_MESSAGE_CHARS = 4000
 
 
-def annotate(
-    level: Literal["error", "warning", "notice"], message: str, **properties: object
-) -> None:
+def annotate(level: Literal["error", "warning"], message: str, **properties: object) -> None:
     pairs = (
         f"{name}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
         for name, value in properties.items()

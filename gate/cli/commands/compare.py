@@ -116,21 +116,15 @@ def _entrants(arguments: Namespace) -> list[tuple[str, Project | Candidate]]:
         raise GateError("gate compare", f"needs from 2 to {MAX_CANDIDATES} candidates", remedy)
     entrants: list[tuple[str, Project | Candidate]] = []
     for source, variant in planned:
-        name = ", ".join(
-            [*([shown(source)] if len(sources) > 1 else []), *map(_short, variant.values())]
-        )
-        if source.is_dir():
-            entrants.append(
-                (
-                    name,
-                    Candidate(
-                        name, run_folder.read_result(source), run_folder.trials_by_case(source)
-                    ),
-                )
-            )
-        else:
-            entrants.append((name, load_project(source, overrides | variant)))
+        name = ", ".join([shown(source)] * (len(sources) > 1) + [*map(_short, variant.values())])
+        is_saved = source.is_dir()
+        entrant = _saved(name, source) if is_saved else load_project(source, overrides | variant)
+        entrants.append((name, entrant))
     return entrants
+
+
+def _saved(name: str, folder: Path) -> Candidate:
+    return Candidate(name, run_folder.read_result(folder), run_folder.trials_by_case(folder))
 
 
 def _price_warnings(projects: list[Project]) -> list[str]:

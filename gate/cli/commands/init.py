@@ -35,18 +35,7 @@ def main(arguments: Namespace) -> int:
     here = Path()
     root = Path(git_line(here, "rev-parse", "--show-cdup"))
     prefix = git_line(here, "rev-parse", "--show-prefix")
-    remote_head = git_line(
-        here, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"
-    ).removeprefix("origin/")
-    branches = git_line(
-        here, "branch", "--format=%(refname:short)", "--list", "main", "master"
-    ).split()
-    branch = (
-        remote_head
-        or next(iter(branches), "")
-        or git_line(here, "branch", "--show-current")
-        or "main"
-    )
+    branch = _default_branch(here)
     folder = root / ".github" / "workflows"
     suffix = _suffix(folder, prefix)
     values = {
@@ -104,6 +93,13 @@ def main(arguments: Namespace) -> int:
             f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
         )
     return 0
+
+
+def _default_branch(here: Path) -> str:
+    if remote_head := git_line(here, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
+        return remote_head.removeprefix("origin/")
+    usual = git_line(here, "branch", "--format=%(refname:short)", "--list", "main", "master")
+    return usual.split()[0] if usual else git_line(here, "branch", "--show-current") or "main"
 
 
 def _has_suite() -> bool:

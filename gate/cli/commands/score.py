@@ -25,7 +25,7 @@ from gate.pipeline.submissions import (
 from gate.reports.terminal import table
 from gate.runner.progress import Silent
 
-_FOUR = ("complete", "scope", "contract", "safe")
+_SHOWN_PARTS = ("complete", "scope", "contract", "safe")
 _GROUP_OPTIONS = {"basic": "tests", "edge": "edge_tests", "hidden": "hidden_tests"}
 
 
@@ -99,11 +99,13 @@ def _report(rows: list[tuple[SubmissionRecord, str]], group: str | None) -> int:
             record.trial_id,
             hash_,
             outcome(record),
-            *(marks[record.results.get(n)] for n in _FOUR),
+            *(marks[record.results.get(n)] for n in _SHOWN_PARTS),
         ]
         for record, hash_ in rows
     ]
-    console.say(table(["Case", "Attempt", "Hash", "Result", *map(str.capitalize, _FOUR)], cells, 8))
+    console.say(
+        table(["Case", "Attempt", "Hash", "Result", *map(str.capitalize, _SHOWN_PARTS)], cells, 8)
+    )
     records = [record for record, _ in rows]
     for record in records:
         if record.reason:
