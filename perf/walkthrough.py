@@ -1,0 +1,105 @@
+"""Follows a page of the manual as a reader would: its commands, as printed, in one bash session.
+
+The commands are those of the page's "Quick start", or of its numbered sections. An `sh` block is
+pasted whole. A `console` block has commands after `$ `, each followed by what it prints, in which
+`...` stands for anything. A command must succeed, unless it ends like `# exits with 1`.
+"""
+
+import json
+import re
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.model_server import Seen
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+WAYS_IN = {
+    "A prompt": "tutorial.md",
+    "An application": "applications.md",
+    "Existing tests": "tests.md",
+    "Logs": "traces.md",
+}
+_HEADING_OR_BLOCK = re.compile(r"^## ([^\n]+)|^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_FENCED_TEXT = re.compile(r"<<<(\w+) (\w+)\n(.*?)\n\1 \2>>>", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Step:
+    command: str
+    shown: str = ""
+
+    @property
+    def exit_code(self) -> int:
+        stated = re.search(r"# exits with (\d)$", self.command)
+        return int(stated[1]) if stated else 0
+
+
+def steps_of(page: str) -> list[Step]:
+    steps, is_followed = [], False
+    for heading, language, text in _HEADING_OR_BLOCK.findall(page):
+        if heading:
+            is_followed = heading == "Quick start" or heading[0].isdigit()
+        elif is_followed and language == "sh":
+            steps.append(Step(text.rstrip()))
+        elif is_followed and language == "console":
+            steps += [Step(*each.split("\n", 1)) for each in re.split(r"(?m)^\$ ", text)[1:]]
+    return steps
+
+
+def follow(steps: list[Step], scratch: Path, path: str, model_url: str) -> list[str]:
+    """What each step printed. Raises AssertionError at the first that is not as the page says."""
+    home, logs = scratch / "home", scratch / "logs"
+    home.mkdir()
+    logs.mkdir()
+    (home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.com\n")
+    script = ["set -e"]
+    for number, step in enumerate(steps):
+        # `set -e` stops the session at any line that fails, also inside a block.
+        expected = f"\ncode=$?; set -e; echo exit code $code; test $code = {step.exit_code}"
+        body = f"set +e\n{step.command}{expected}" if step.exit_code else step.command
+        script.append(f"{{\n{body}\n}} > {shlex.quote(str(logs / str(number)))} 2>&1")
+    env = {"HOME": str(home), "PATH": path, "OPENAI_BASE_URL": model_url, "LANG": "C.UTF-8"}
+    session = subprocess.run(
+        ["bash", "-c", "\n".join(script)], cwd=home, env=env, stdin=subprocess.DEVNULL
+    )
+    printed = [log.read_text() for log in sorted(logs.iterdir(), key=lambda log: int(log.name))]
+    assert not session.returncode, (
+        f"The exit code is not the page's:\n{steps[len(printed) - 1].command}\n{printed[-1]}"
+    )
+    for step, output in zip(steps, printed, strict=True):
+        lacking = not_printed(step.shown, output)
+        assert not lacking, f"`{step.command}` did not print:\n{lacking}\nIt printed:\n{output}"
+    return printed
+
+
+def not_printed(shown: str, output: str) -> str:
+    """The first passage of `shown` that the output lacks. Order counts, and spacing does not."""
+    rest = " ".join(output.split())
+    for passage in filter(None, (" ".join(each.split()) for each in shown.split("..."))):
+        _, found, rest = rest.partition(passage)
+        if not found:
+            return passage
+    return ""
+
+
+def stand_in(seen: Seen) -> str:
+    """A model that knows only its prompt. It answers with the line that best fits the question."""
+    if texts := {name: text for name, _, text in _FENCED_TEXT.findall(seen.question)}:
+        return _judgement(texts)
+    asked = _stems(seen.question)
+    line = max(seen.system.splitlines(), key=lambda line: len(_stems(line) & asked), default="")
+    return line if _stems(line) & asked else "I don't know."
+
+
+def _judgement(texts: dict[str, str]) -> str:
+    """As the judge of `as_good`, it prefers the answer that has more of the true numbers."""
+    facts = set(re.findall(r"\d+", texts["FACTS"]))
+    a, b = (len(facts & set(re.findall(r"\d+", texts[side]))) for side in "AB")
+    winner = "tie" if a == b else "A" if a > b else "B"
+    return json.dumps({"reason": "Only one answer gives the figure." * (a != b), "winner": winner})
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:4] for word in re.findall(r"[a-z]{4,}", text.lower())}
