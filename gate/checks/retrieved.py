@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from gate.checks.strings import require_text
 from gate.checks.weighted import Weighted
 from gate.checks.words import has_phrase
-from gate.model.check import Check, Exchange, Not
+from gate.model.check import Check, Exchange, Wrapper
 from gate.model.replies import Passage
-from gate.model.scored import Scored
 from gate.model.text import listing
 from gate.model.trials import CheckResult
 
@@ -53,7 +52,7 @@ class Retrieved(Check):
 
 def reads_context(check: Check) -> bool:
     """Whether it is `retrieved`, or has one inside."""
-    if isinstance(check, Scored | Not):
+    if isinstance(check, Wrapper):
         return reads_context(check.check)
     if isinstance(check, Weighted):
         return any(map(reads_context, check.checks))

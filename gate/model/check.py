@@ -109,21 +109,10 @@ class Check(Options):
         return CheckResult("pass" if passed else "fail", "" if passed else otherwise, score, at=at)
 
 
-class Not(Check):
-    """A check that is written with `not-` before its name."""
+class Wrapper(Check):
+    """A check around another, whose needs and names it takes over."""
 
     check: Check
-
-    async def evaluate(self, exchange: Exchange) -> CheckResult:
-        result = await result_of(self.check, exchange)
-        if result.status == "error":
-            return result
-        return self.holds(
-            result.status == "fail",
-            f"{self.check.claim}, which it must not",
-            result.score,
-            at=result.at,
-        )
 
     def flaw(self, messages: list[MessageDict]) -> str | None:
         return self.check.flaw(messages)
@@ -139,10 +128,6 @@ class Not(Check):
         return self.check.needs_judge
 
     @property
-    def covers_steps(self) -> bool:  # type: ignore[override]
-        return self.check.finds_text
-
-    @property
     def needs_sandbox(self) -> bool:
         return self.check.needs_sandbox
 
@@ -153,6 +138,25 @@ class Not(Check):
     @property
     def tools(self) -> tuple[str, ...]:
         return self.check.tools
+
+
+class Not(Wrapper):
+    """A check that is written with `not-` before its name."""
+
+    async def evaluate(self, exchange: Exchange) -> CheckResult:
+        result = await result_of(self.check, exchange)
+        if result.status == "error":
+            return result
+        return self.holds(
+            result.status == "fail",
+            f"{self.check.claim}, which it must not",
+            result.score,
+            at=result.at,
+        )
+
+    @property
+    def covers_steps(self) -> bool:  # type: ignore[override]
+        return self.check.finds_text
 
     @property
     def claim(self) -> str:

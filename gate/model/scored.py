@@ -7,11 +7,9 @@ from typing import Any, TypeGuard
 
 from msgspec import structs
 
-from gate.model.check import Check, Exchange, Not, result_of
-from gate.model.messages import MessageDict
+from gate.model.check import Check, Exchange, Not, Wrapper, result_of
 from gate.model.metrics import TOLERANCE, Positions, figure
 from gate.model.options import EntryPoint, Options
-from gate.model.sandbox import Sandbox
 from gate.model.text import quote
 from gate.model.trials import WORST_FIRST, CheckResult
 
@@ -62,10 +60,9 @@ class Function(Check):
         return f"{'not: ' * self.negated}passes {quote(str(self.entry))}"
 
 
-class Scored(Check):
+class Scored(Wrapper):
     """A check with a `metric` or a `min`. Around it, so that no user's class gains a field."""
 
-    check: Check
     scoring: Scoring
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
@@ -82,38 +79,13 @@ class Scored(Check):
             return structs.replace(result, status="fail", reason=reason)
         return result
 
-    def flaw(self, messages: list[MessageDict]) -> str | None:
-        return self.check.flaw(messages)
-
-    def briefing(self, short: bool) -> list[str]:
-        return self.check.briefing(short)
-
-    def prepare(self, sandbox: Sandbox) -> None:
-        self.check.prepare(sandbox)
-
-    @property
-    def needs_judge(self) -> bool:  # type: ignore[override]
-        return self.check.needs_judge
-
     @property
     def sees_cut_off(self) -> bool:  # type: ignore[override]
         return self.check.sees_cut_off
 
     @property
-    def needs_sandbox(self) -> bool:
-        return self.check.needs_sandbox
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return self.check.parts
-
-    @property
     def faulty(self) -> tuple[str, ...]:
         return self.check.faulty
-
-    @property
-    def tools(self) -> tuple[str, ...]:
-        return self.check.tools
 
     @property
     def claim(self) -> str:
@@ -132,7 +104,7 @@ def unscored(check: Check) -> Check:
 
 def name_of(check: Check) -> str:
     """What its author calls it."""
-    if isinstance(check, Scored | Not):
+    if isinstance(check, Wrapper):
         return name_of(check.check)
     return str(check.entry) if isinstance(check, Function) else type(check).__name__
 

@@ -83,7 +83,7 @@ def _out_of_scope(task: Task, change: Change, lookup: Lookup) -> Iterable[str]:
     for path in change.paths:
         if not task.may_write(path):
             yield f"writes {quote(path)}, which it may not"
-    for path in tampering(task, list(change.paths)):
+    for path in tampering(task, change.paths):
         yield f"changes {quote(path)}, which is part of the tests"
     for path, tree in change.trees.items():
         for _, name, _ in imports(tree, path):

@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from gate.checks.code.calls import Call
 from gate.checks.code.differential import Differential
 from gate.checks.code.growth import Growth
 from gate.coding.hazards import Hazard
+from gate.coding.paths import is_writable
 from gate.coding.syntax import definitions, describe, parse, tree_of
 from gate.coding.values import Comparison
 from gate.model.check import Check
@@ -156,7 +156,7 @@ class Task(Check):
         return (self.editable or ("*",)) if self.repository else (self.file,)
 
     def may_write(self, path: str) -> bool:
-        return any(fnmatchcase(path, pattern) for pattern in self.writable)
+        return is_writable(path, self.writable)
 
     @property
     def withheld(self) -> set[str]:
