@@ -40,6 +40,11 @@ class Pair(NamedTuple):
         return self.now.passes * self.before.trials < self.before.passes * self.now.trials
 
     @property
+    def held(self) -> bool:
+        """Whether it passed every time, on both sides."""
+        return self.before.clean and self.now.clean
+
+    @property
     def swapped(self) -> "Pair":
         return Pair(self.now, self.before)
 

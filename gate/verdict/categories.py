@@ -62,6 +62,14 @@ class CategoryEvidence(Record, kw_only=True):
         return None if self.bare_rate is None or rate is None else self.bare_rate - rate
 
     @property
+    def is_deterministic(self) -> bool:
+        """Whether each case has been repeated in the baseline, and none has varied on any side."""
+        return all(
+            before.trials > 1 and not (before.mixed or now.mixed)
+            for before, now in self.pairs.values()
+        ) and not any(each.mixed for each in self.control.values())
+
+    @property
     def can_test(self) -> bool:
         """Whether the exact test could prove it if a case broke outright."""
         if not (self.pairs and self.policy.confirm):

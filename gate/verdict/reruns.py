@@ -1,8 +1,4 @@
-"""Which cases need more trials before a verdict: a pure function of the counts so far.
-
-Reruns stop early only to pass. A drop is tested only after every case has had its full number
-of trials, so looking at the counts on the way adds no false alarms.
-"""
+"""Which trials come next, of the change, the base and the probes: a pure function of the counts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -11,20 +7,18 @@ from typing import NamedTuple
 from gate.model.counts import Counts, Pair
 from gate.verdict.categories import CategoryEvidence
 from gate.verdict.churn import weigh
+from gate.verdict.confirming import confirming, melted
+from gate.verdict.control_trials import control_trials
 from gate.verdict.evidence import Evidence, witnesses
 from gate.verdict.findings import falls, hidden_by_repairs
 from gate.verdict.metrics.reruns import metric_controls, with_metric_trials
 from gate.verdict.plan import Plan
 from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
 from gate.verdict.probing import probe_trials
-from gate.verdict.statistics import cases_lost, drop
+from gate.verdict.statistics import drop
 from gate.verdict.whole_suite import whole_suite
 
-# A drop this much over the threshold will not melt, so the remaining trials go in one batch.
-HOPELESS_EXCESS = Fraction(3, 20)
-
-
-# Most drops melt within this many trials, and then the base need not be paid for.
+# The base joins once a metric's fall has lasted this many trials.
 CONTROL_AFTER_TRIALS = 5
 WITNESSES = 3
 # The share of trials that must newly need a repair for that alone to be worth a rerun.
@@ -61,7 +55,7 @@ def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     measurable = [at_worst[name] for name, each in gathered.items() if not each.too_many_errors]
     wanted: dict[str, int] = {}
     for each in measurable:
-        wanted |= _confirming(each) or _confirming_repairs(each)
+        wanted |= confirming(each, may_stop_early=not plan.accepting) or _confirming_repairs(each)
     wanted |= {
         i: n for i, n in _confirming_flips(plan, gathered.values()).items() if n > wanted.get(i, 0)
     }
@@ -94,9 +88,8 @@ def _batch(
     control = {
         case_id: number
         for each in doubted
-        for case_id in _to_control(each, change, plan.fails_on("broken"))
-        if (number := change.get(case_id, each.counts[case_id].attempts))
-        > evidence.control.get(case_id, Counts()).attempts
+        for case_id, number in control_trials(each, change, plan.fails_on("broken")).items()
+        if number > evidence.control.get(case_id, Counts()).attempts
     }
     control |= metric_controls(plan, evidence, change, CONTROL_AFTER_TRIALS)
     return Batch(change, _with_witnesses(plan, evidence.counts, evidence.control, control))
@@ -131,7 +124,7 @@ def _confirming_suite(
         return dict.fromkeys(whole.counts, most) if (whole.drop or 0) > whole.threshold else {}
     firsts = [Pair(pair.before, first_trials.get(i, pair.now)) for i, pair in whole.pairs.items()]
     fall = max(whole.drop or 0, drop([pair for pair in firsts if pair.now.trials]))
-    return dict.fromkeys(whole.counts, several) if fall > _melted(whole.threshold, 1) else {}
+    return dict.fromkeys(whole.counts, several) if fall > melted(whole.threshold, 1) else {}
 
 
 def _with_witnesses(
@@ -146,31 +139,6 @@ def _with_witnesses(
     return {i: 1 for i in steady[:WITNESSES] if not done.get(i, Counts()).attempts} | control
 
 
-def _to_control(evidence: CategoryEvidence, change: Mapping[str, int], strict: bool) -> list[str]:
-    """Where the base keeps step with the change. With `strict`, any broken case blocks."""
-    pairs, edited = evidence.pairs, evidence.edited
-    rerun = [change[i] for i in pairs if i in change]
-    if rerun and max(rerun) <= CONTROL_AFTER_TRIALS:
-        return list(edited)
-    if not (
-        max(evidence.unexcused_drop, evidence.creep) > evidence.threshold or evidence.under_floor
-    ):
-        return [
-            *edited,
-            *(
-                i
-                for i, pair in pairs.items()
-                if strict and pair.before.clean and not pair.now.passes
-            ),
-        ]
-    # Picking the steady cases that happened to fail would flatter the base, so it gets them all.
-    if any(pair.before.clean and pair.now.mixed for pair in pairs.values()):
-        return list(pairs)
-    return [
-        i for i, pair in pairs.items() if i in edited or not (pair.before.clean and pair.now.clean)
-    ]
-
-
 def _confirming_repairs(evidence: CategoryEvidence) -> dict[str, int]:
     pair, fewest = (
         evidence.unrepaired,
@@ -179,47 +147,3 @@ def _confirming_repairs(evidence: CategoryEvidence) -> dict[str, int]:
     if not pair or drop([pair]) < REPAIRS_WORTH_A_RERUN or any(hidden_by_repairs(evidence)):
         return {}
     return dict.fromkeys(evidence.counts, min(fewest + 1, evidence.policy.confirm_trials))
-
-
-def _confirming(evidence: CategoryEvidence) -> dict[str, int]:
-    threshold, counts = evidence.threshold, evidence.counts
-    if not counts:
-        return {}
-    most = evidence.policy.confirm_trials
-    fewest_trials = min(each.attempts for each in counts.values())
-    if fewest_trials >= most:
-        return {}
-    fall = max(evidence.unexcused_drop, evidence.creep)
-    if fewest_trials > 1 and fall > threshold + HOPELESS_EXCESS:
-        return dict.fromkeys(counts, most)
-    whole = dict.fromkeys(counts, fewest_trials + 1)
-    if evidence.under_floor:
-        return whole
-    if not evidence.pairs:
-        return whole if fall > _melted(threshold, fewest_trials) else {}
-
-    # Failures of cases that always passed are the sign of harm spread thin, which only rerunning
-    # every case can measure. Noise from the flaky cases can hide it in the total.
-    steady_loss = cases_lost([pair for pair in evidence.pairs.values() if pair.before.clean])
-    steady_fall = steady_loss / len(evidence.pairs)
-    if fewest_trials == 1 and (
-        steady_fall > threshold or (fall > 0 and steady_fall > _melted(threshold, 1))
-    ):
-        return whole
-    if min(steady_fall, fall) > _melted(threshold, fewest_trials):
-        return whole
-
-    # Otherwise the drop sits in cases that vary anyway, and rerunning just those settles it.
-    doubtful = [
-        i for i, pair in evidence.pairs.items() if not (pair.before.clean and pair.now.clean)
-    ]
-    doubtful_trials = min((counts[i].attempts for i in doubtful), default=most)
-    if doubtful_trials < most:
-        unsettled = fall > _melted(threshold, doubtful_trials)
-        return dict.fromkeys(doubtful, doubtful_trials + 1) if unsettled else {}
-    return whole if fall > threshold else {}
-
-
-def _melted(threshold: Fraction, trials: int) -> Fraction:
-    """The drop that needs no further trial. One trial can understate it, so it is held to half."""
-    return threshold if trials > 1 else threshold / 2

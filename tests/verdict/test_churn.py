@@ -105,7 +105,7 @@ def test_thin_harm_is_not_hidden_behind_an_excusable_flip():
 def test_an_excused_drop_needs_no_further_trials():
     now = results("", 2) | {"a0": (0, 5), "c8": (5, 5)}
     assert reruns([results()], now) == {}
-    assert len(reruns([results()], now, allow_churn=False)) == 9
+    assert reruns([results()], now, allow_churn=False) == {"a0": 10}
 
 
 # Earlier wordings

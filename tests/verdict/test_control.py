@@ -34,8 +34,8 @@ def test_a_base_that_runs_code_also_gets_three_steady_cases_from_the_doubted_cat
 
 def test_the_base_catches_up_with_a_drop_and_no_witness_is_run_twice():
     now = numbered(a=[(1, 1)] * 4, b=[(0, 10), (10, 10), (10, 10)])
-    assert reruns_of_base(HISTORY, now, base={"b0": (4, 4)}) == {"b0": 10}
-    wanted = reruns_of_base(HISTORY, now, base={"b0": (4, 4), "b1": (1, 1)}, runs_code=True)
+    assert reruns_of_base(HISTORY, now, base={"b0": (3, 4)}) == {"b0": 10}
+    wanted = reruns_of_base(HISTORY, now, base={"b0": (3, 4), "b1": (1, 1)}, runs_code=True)
     assert wanted == {"b0": 10, "b2": 1, "a0": 1}
 
 
@@ -49,7 +49,7 @@ def test_a_broken_case_within_the_threshold_meets_the_base_only_if_it_blocks(fai
 def test_errors_that_could_hide_a_drop_are_rerun():
     now = numbered(a=[(0, 0, 1)] + [(1, 1)] * 9)
     wanted = reruns([numbered(a=[ALWAYS] * 10)], now, max_error_rate=Fraction(1, 5))
-    assert wanted == dict.fromkeys(now, 2)
+    assert wanted == {"a0": 2}
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,11 @@ def steady(size):
     return [numbered(a=[ALWAYS] * size)]
 
 
+def noisy(size):
+    """As `steady`, and with a last case that varies."""
+    return [numbered(a=[ALWAYS] * (size - 1) + [(999, 1000)])]
+
+
 def tried(size, trials, broken):
     return numbered(a=[(0, trials)] * broken + [(trials, trials)] * (size - broken))
 
@@ -61,30 +66,60 @@ def test_nothing_is_rerun_in_an_outage():
 
 
 def test_reruns_end_at_the_full_number_of_trials():
-    assert reruns(steady(10), tried(10, 9, broken=1)) == every(tried(10, 9, 1), 10)
-    assert reruns(steady(10), tried(10, 10, broken=1)) == {}
-    assert reruns(steady(10), tried(10, 4, broken=1), confirm_trials=4) == {}
+    for trials, most, wanted in ((9, 10, 10), (10, 10, None), (4, 4, None)):
+        now = numbered(a=[(trials - 2, trials)] * 2)
+        assert reruns(steady(2), now, confirm_trials=most) == (every(now, wanted) if wanted else {})
     assert reruns([], tried(10, 10, broken=1), floor=Fraction(1)) == {}
 
 
 # Cases that always passed
 
 
-@pytest.mark.parametrize("history", [steady(40), [bare_run(a=1.0)]], ids=["cases", "bare rate"])
+@pytest.mark.parametrize("has_cases", [True, False])
 @pytest.mark.parametrize(("trials", "size"), [(1, 40), (2, 20)])
 def test_a_drop_passes_within_half_the_threshold_at_first_and_within_all_of_it_later(
-    history, trials, size
+    has_cases, trials, size
 ):
-    assert reruns(history, tried(size, trials, broken=1)).keys() <= {"a0"}
-    now = tried(size - 1, trials, broken=1)
-    assert reruns(history, now) | {"a0": trials + 1} == every(now, trials + 1)
+    def wanted(size):
+        history = noisy(size) if has_cases else [bare_run(a=1.0)]
+        return reruns(history, tried(size, trials, broken=1))
+
+    assert wanted(size).keys() <= {"a0"}
+    assert wanted(size - 1) | {"a0": trials + 1} == every(tried(size - 1, trials, 1), trials + 1)
 
 
-@pytest.mark.parametrize(("trials", "size", "wanted"), [(2, 100, 3), (2, 99, 10), (1, 20, 2)])
-def test_a_repeated_drop_of_over_twenty_points_gets_all_its_trials_at_once(trials, size, wanted):
-    now = tried(size, trials, broken=20)
-    flips = every([*now][:20], 5 if wanted == 3 else wanted)
-    assert reruns(steady(size), now) == every(now, wanted) | flips
+def test_a_repeated_drop_of_over_twenty_points_gets_five_trials_of_the_cases_that_moved():
+    now = tried(100, 2, broken=20)
+    flips = every([*now][:20], 5)
+    assert reruns(noisy(100), now) == every(now, 3) | flips
+    assert reruns(noisy(99), tried(99, 2, broken=20)) == flips | {"a98": 5}
+
+
+def test_such_a_drop_gets_all_its_trials_at_once_if_that_did_not_prove_it():
+    now = numbered(a=[(2, 5), (2, 2)])
+    assert reruns(steady(2), now) == every(now, 10)
+    assert reruns([bare_run(a=1.0)], now) == every(now, 10)
+
+
+def test_steady_cases_that_fail_now_and_then_are_rerun_while_any_drop_remains():
+    def wanted(patchy, gained):
+        before = numbered(a=[ALWAYS] * 19 + [(20 - gained, 20)] * 2)
+        return reruns([before], numbered(a=[(1, 2)] * patchy + [(2, 2)] * (21 - patchy)))
+
+    assert len(wanted(patchy=3, gained=14)) == 21
+    assert wanted(patchy=3, gained=15) == wanted(patchy=2, gained=1) == {}
+
+
+def test_a_case_that_never_passed_is_rerun_only_for_the_test():
+    def wanted(result, trials):
+        before = numbered(a=[ALWAYS] * 9 + [NEVER])
+        now = numbered(a=[result] * 2 + [(trials, trials)] * 7 + [(0, 1)])
+        return reruns([before], now).get("a9")
+
+    assert wanted((1, 3), 3) is None
+    assert wanted((1, 4), 4) == 5
+    assert wanted((2, 4), 4) is None
+    assert wanted((6, 9), 9) == 10
 
 
 def test_each_category_that_dropped_is_rerun_and_no_other():
@@ -110,7 +145,7 @@ def test_creep_is_rerun_like_a_drop():
 
 def masked(size, broken, fixed, trials=1):
     """Whether all are rerun when some steady cases broke while some that never passed now do."""
-    before = numbered(a=[ALWAYS] * (size - fixed) + [NEVER] * fixed)
+    before = numbered(a=[ALWAYS] * (size - fixed - 1) + [(999, 1000)] + [NEVER] * fixed)
     wanted = reruns([before], tried(size, trials, broken))
     assert len(wanted) in (size, broken + fixed)
     return len(wanted) == size
@@ -131,9 +166,72 @@ def test_broken_cases_over_the_threshold_are_rerun_once_even_if_gains_hide_them(
     assert not masked(19, broken=1, fixed=1, trials=2)
 
 
-def test_broken_cases_over_half_the_threshold_are_rerun_if_any_drop_remains():
-    assert masked(79, broken=2, fixed=1)
-    assert not masked(80, broken=2, fixed=1)
+def test_broken_cases_are_rerun_if_they_and_the_drop_are_over_half_the_threshold():
+    assert masked(79, broken=3, fixed=1)
+    assert not masked(80, broken=3, fixed=1)
+
+
+# Targets that never vary
+
+
+def after_reruns(size, broken, trials):
+    return numbered(a=[(0, trials)] * broken + [(1, 1)] * (size - broken))
+
+
+@pytest.mark.parametrize(("trials", "wanted"), [(1, 2), (2, 5), (5, None)])
+def test_only_the_cases_that_flipped_are_rerun_and_five_trials_prove_two(trials, wanted):
+    found = reruns(steady(25), after_reruns(25, 2, trials))
+    assert found == ({"a0": wanted, "a1": wanted} if wanted else {})
+
+
+def test_one_case_needs_all_its_trials():
+    assert reruns(steady(10), after_reruns(10, 1, 5)) == {"a0": 10}
+    assert reruns(steady(10), after_reruns(10, 1, 10)) == {}
+
+
+def test_a_flip_that_does_not_repeat_brings_in_the_other_cases():
+    now = numbered(a=[(1, 2)] + [(1, 1)] * 24)
+    assert reruns(steady(25), now).keys() == now.keys() - {"a0"}
+
+
+def test_one_trial_in_the_baseline_does_not_show_that_a_target_never_varies():
+    now = after_reruns(25, 2, 1)
+    assert reruns([every(now, (1, 1))], now) == every(now, 2)
+
+
+def test_an_acceptance_measures_every_case_of_the_drop():
+    now = after_reruns(25, 2, 10)
+    assert len(reruns(steady(25), now, mode="record", accepting=True)) == 23
+
+
+# Stopping early with noise
+
+
+def early(results, base=None, size=25):
+    """Whether reruns stop, with these results for the first cases and no failure in the rest."""
+    now = numbered(a=results + [(5, 5)] * (size - len(results)))
+    return not reruns(noisy(size), now, base=base and numbered(a=base))
+
+
+def test_strong_proof_stops_the_reruns_at_five_trials():
+    assert early([(0, 5)] * 2)
+    assert not early([(0, 4)] * 2)
+    assert not early([(0, 5)], size=10)
+
+
+def test_a_drop_within_its_noise_of_the_threshold_goes_on():
+    assert early([(0, 5)] * 3 + [(3, 5)], size=50)
+    assert not early([(0, 5)] * 3 + [(3, 5)], size=66)
+
+
+def test_so_does_one_that_a_rewording_might_yet_excuse():
+    assert early([(0, 5)] * 3 + [(3, 5)] * 3)
+    assert not early([(0, 5)] * 3 + [(3, 5)] * 4)
+
+
+def test_and_one_that_the_base_may_share():
+    assert early([(0, 5)] * 2, base=[(5, 5)] * 2)
+    assert not early([(0, 5)] * 2, base=[(1, 5)] * 2)
 
 
 # Cases that vary anyway
@@ -146,8 +244,8 @@ def coin(size, result, others):
 
 
 def test_a_drop_in_a_flaky_case_reruns_that_case_alone():
-    assert coin(20, (0, 1), others=1) == {}
-    assert coin(19, (0, 1), others=1) == {"a0": 2}
+    assert coin(14, (0, 1), others=1) == {}
+    assert coin(13, (0, 1), others=1) == {"a0": 2}
 
 
 def test_a_flaky_case_is_rerun_until_the_drop_is_within_the_threshold():
@@ -187,18 +285,37 @@ def test_a_drop_is_settled_before_a_better_record_takes_its_trials():
 
 
 def test_the_base_keeps_step_on_the_doubtful_cases_of_a_category_that_fell():
-    before = numbered(a=[ALWAYS, ALWAYS, NEVER], b=[ALWAYS])
-    now = numbered(a=[(0, 2), (2, 2), (0, 2)], b=[(1, 1)])
-    assert reruns_of_base([before], now) == {"a0": 10, "a2": 10}
+    before = numbered(a=[ALWAYS, ALWAYS, ALWAYS, COIN], b=[ALWAYS])
+    now = numbered(a=[(0, 3), (0, 3), (2, 2), (1, 2)], b=[(1, 1)])
+    assert reruns_of_base([before], now) == {"a0": 5, "a1": 5, "a3": 5}
 
 
 def test_the_base_gets_every_case_where_steady_ones_fail_at_times():
-    assert reruns_of_base(steady(2), numbered(a=[(7, 10), (10, 10)])) == {"a0": 10, "a1": 10}
+    assert reruns_of_base(steady(2), numbered(a=[(1, 10), (10, 10)])) == {"a0": 10, "a1": 10}
 
 
-@pytest.mark.parametrize(("trials", "wanted"), [(4, {}), (5, {"a0": 6})])
-def test_the_base_joins_only_once_a_drop_has_lasted_five_trials(trials, wanted):
-    assert reruns_of_base(steady(10), tried(10, trials, broken=1)) == wanted
+@pytest.mark.parametrize(
+    ("result", "wanted"), [((0, 3), None), ((0, 4), 5), ((1, 4), None), ((4, 9), 3)]
+)
+def test_the_base_joins_the_fifth_trial_of_a_likely_drop_and_the_last_of_any(result, wanted):
+    history = [numbered(a=[(9, 10)] + [ALWAYS] * 8)]
+    found = reruns_of_base(history, numbered(a=[result] + [(result[1],) * 2] * 8))
+    assert found == ({"a0": wanted} if wanted else {})
+
+
+@pytest.mark.parametrize(("base", "wanted"), [((2, 3), {}), ((3, 3), {"a0": 10})])
+def test_the_base_goes_on_with_an_unproven_drop_only_while_it_does_better(base, wanted):
+    history, now = [numbered(a=[(4, 5)] + [ALWAYS] * 7)], numbered(a=[(3, 10)] + [(10, 10)] * 7)
+    assert reruns_of_base(history, now, base={"a0": base}) == wanted
+
+
+@pytest.mark.parametrize(
+    ("base", "wanted"), [(None, 1), ((1, 1), 2), ((2, 2), None), ((0, 2), 3), ((0, 5), None)]
+)
+def test_a_base_that_never_varies_is_run_until_it_is_provably_better(base, wanted):
+    flips = ["a0", "a1"]
+    found = reruns_of_base(steady(25), after_reruns(25, 2, 5), base=base and every(flips, base))
+    assert found == (every(flips, wanted) if wanted else {})
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,13 @@
 """Small, seeded versions of the simulations in perf/, with room for their own sampling error."""
 
+import random
+
 import pytest
 
-from perf import metrics, verdicts, wordings
+from gate.model.policy import Policy
+from gate.model.suite import ids_by_category
+from perf import metrics, verdicts, wordings, worlds
+from tests.verdict.scenes import decide, run
 from tests.workbench import public_rows
 
 
@@ -11,7 +16,7 @@ def test_false_alarms_are_rare_and_real_drops_are_caught():
     assert shares["False alarms"] <= 0.02
     assert shares["15, broken"] >= 0.95
     assert shares["15, thin"] >= 0.85
-    assert shares["Calls"] <= 1.4
+    assert shares["Calls"] <= 1.35
 
 
 @pytest.mark.parametrize("noise", ["none", "0.1"])
@@ -51,3 +56,28 @@ def test_real_rewrites_pass_and_harm_among_them_is_caught():
     shares = wordings.simulate(prompts, 100, earlier=4)
     assert shares["Blocked"] <= 0.06
     assert min(shares["Rewrite and harm"], shares["Harm alone"]) >= 0.85
+
+
+@pytest.mark.parametrize("flaky", [0, 3])
+def test_stopping_early_leaves_no_drop_unproven_that_all_trials_would_prove(flaky):
+    suite, policy = worlds.make_suite(12, categories=2), Policy(allow_churn=False)
+    outcomes = set()
+    for seed in range(60):
+        rng = random.Random(seed)
+        rates = {case: float(rng.random() < 0.85) for case in suite}
+        rates |= {case: rng.random() for case in rng.sample(sorted(suite), flaky)}
+        base = worlds.sampler(rates, rng)
+        history = [worlds.gate(suite, base, [], "base", policy, recording=True)[1]]
+        changed = rates | {case: 1 - rates[case] for case in rng.sample(sorted(suite), seed % 5)}
+        sample = worlds.sampler(changed, rng)
+        verdict = worlds.gate(suite, sample, history, "new", policy, base=base)[0]
+        in_full = {case: (round(10 * rate), 10) for case, rate in changed.items()}
+        expected = decide(history, run(in_full, "new", suite=suite), allow_churn=False)
+        for name, ids in ids_by_category(suite).items():
+            status, pairs = verdict.categories[name].status, [verdict.pairs[i] for i in ids]
+            outcomes.add(status)
+            if not flaky:
+                assert status == expected.categories[name].status, (seed, name)
+            elif status == "suspect" and any(pair.now.mixed for pair in pairs):
+                assert {pair.now.trials for pair in pairs} == {10}, (seed, name)
+    assert outcomes == {"pass", "suspect", "regression"}
