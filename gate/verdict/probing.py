@@ -22,13 +22,16 @@ from gate.verdict.wordings import Wording
 PROBES = 4
 # A respelling can be hoped to flip one case in this many.
 _HOPED_ONE_IN = 10
+# That hope is given up after this many trials with no flip.
+_TRIALS_WITHOUT_FLIP = 80
+_FIRST_STEP = 15
 
 
 def probe_trials(
     plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
 ) -> list[dict[str, int]]:
     """For each probe, the trials that its cases should have in all. The broken cases come first,
-    and the rest of the suite only if the drop may yet be excused."""
+    then others that flipped, then the rest in steps, as long as the drop may yet be excused."""
     if not plan.baseline or evidence.control_state != "ran" or plan.baseline.earlier.were_probed:
         return []
     done = [{}] * PROBES if evidence.probes is None else evidence.probes
@@ -37,20 +40,22 @@ def probe_trials(
     if not (blocked := _blocked_by_drops(plan, evidence, gathered)):
         return []
     lost = [i for name in blocked for i, pair in gathered[name].pairs.items() if is_lost(pair)]
-    wanted = lost
-    if all(i in counts for counts in done for i in lost):
-        if (
-            not blocked
-            <= excuses_for(
-                plan, evidence, gathered, lambda: _at_best(plan, evidence, gathered)
-            ).keys()
-        ):
-            return []
-        nearest = sorted(gathered, key=lambda name: name not in blocked)
-        compared = plan.baseline.counts.keys() | plan.baseline.before_edit.keys()
-        cases = (i for name in nearest for i in gathered[name].counts if i in compared)
-        wanted = list(dict.fromkeys([*lost, *cases]))[: max(MAX_PROBED, len(lost))]
-    return [{i: 1 for i in wanted if i not in counts} for counts in done]
+    if not all(i in counts for counts in done for i in lost):
+        return [{i: 1 for i in lost if i not in counts} for counts in done]
+    probed = [pair for counts in done for pair in probe_pairs(plan, evidence, counts).values()]
+    if len(probed) >= _TRIALS_WITHOUT_FLIP and not any(map(is_outright, probed)):
+        return []
+    at_best = excuses_for(plan, evidence, gathered, lambda: _at_best(plan, evidence, gathered))
+    if not blocked <= at_best.keys():
+        return []
+    nearest = sorted(gathered, key=lambda name: name not in blocked)
+    compared = plan.baseline.counts.keys() | plan.baseline.before_edit.keys()
+    cases = [i for name in nearest for i in gathered[name].counts if i in compared]
+    flips = [i for own in gathered.values() for i, pair in own.pairs.items() if is_outright(pair)]
+    wanted = list(dict.fromkeys([*lost, *flips, *cases]))[: max(MAX_PROBED, len(lost))]
+    left = [i for i in wanted if not all(i in counts for counts in done)]
+    step = [i for i in left if i in flips] or left[: max(_FIRST_STEP, len(wanted) - len(left))]
+    return [{i: 1 for i in step if i not in counts} for counts in done]
 
 
 def _blocked_by_drops(

@@ -211,9 +211,19 @@ def test_probes_try_the_broken_cases_then_confirm_flips_then_try_the_rest():
     assert probing("a0 b1") == [{"a0": 1, "b1": 1}] * 4
     assert probing("a0", probes=[{"a0": (0, 1)}, {"a0": (1, 1)}]) == [{"a0": 2}, {}]
     assert probing("a0", probes=[{"a0": (0, 2)}, {"a0": (1, 1)}]) == [{"a0": 5}, {}]
-    rest = {i: 1 for i in results() if i != "a0"}
-    assert probing("a0", probes=[{"a0": (0, 5)}, {"a0": (1, 1)}]) == [rest, rest]
+    rest = [i for i in results() if i != "a0"]
+    step = dict.fromkeys(rest[:15], 1)
+    assert probing("a0", probes=[{"a0": (0, 5)}, {"a0": (1, 1)}]) == [step, step]
     assert not any(probing("a0", probes=probed("", "")))
+
+
+@pytest.mark.parametrize(
+    ("cases", "flips", "goes_on"), [(19, 0, True), (20, 0, False), (20, 1, True)]
+)
+def test_probes_that_have_flipped_nothing_in_eighty_trials_are_given_up(cases, flips, goes_on):
+    as_before = dict(list(results("", 1).items())[:cases])
+    probes = [as_before | {"a0": (0, 5)}] * flips + [as_before] * (4 - flips)
+    assert any(probing("a0", probes=probes)) == goes_on
 
 
 def test_the_rest_is_not_probed_for_a_drop_that_it_could_not_excuse():
