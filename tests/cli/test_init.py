@@ -26,3 +26,13 @@ def test_a_report_is_headed_by_the_name_or_else_the_folder(bench):
     bench.gate("init")
     assert bench.gate("run").report.startswith("### 📋 `project` · ")
     assert bench.gate("run", "--set", "name=@help bot").report.startswith("### 📋 `@help bot` · ")
+
+
+def test_beside_a_config_it_adds_the_workflows_and_only_the_files_that_the_config_names(bench):
+    target = {"type": "python", "entry": "app.py:run", "python": ".venv"}
+    bench.setup([{"input": "a", "expected": "b"}], target)
+    ran = bench.gate("init")
+    assert {path.name for path in bench.folder.iterdir()} == {"gate.yml", "cases.jsonl", ".github"}
+    assert ("cases.yaml" in ran.out, "your `python` is missing" in ran.out) == (False, True)
+    bench.setup(None, {"system_prompt": "prompts/system.md"})
+    assert "wrote prompts/system.md" in bench.gate("init").out

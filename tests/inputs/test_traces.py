@@ -245,3 +245,12 @@ def test_an_export_with_any_value_spoilt_gives_a_valid_suite_or_a_clear_error(be
         bench.write(name, content)
         if bench.gate("import", "traces", name, "--into", number).code != 2:
             assert yaml.safe_load(Path(f"{number}/cases.yaml").read_text())
+
+
+def test_a_raw_log_that_git_would_commit_is_warned_of(bench):
+    said = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]
+    bench.commit()
+    bench.write("log.jsonl", [{"messages": said}])
+    assert "git does not ignore" in bench.gate("import", "traces", "log.jsonl", "--into", "a").out
+    bench.write(".gitignore", "log.jsonl")
+    assert "Warning" not in bench.gate("import", "traces", "log.jsonl", "--into", "b").out

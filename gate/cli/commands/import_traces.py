@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gate.cli import console
+from gate.git import git_line
 from gate.inputs.files import expand, shown
 from gate.inputs.traces.conversion import Imported, import_traces
 from gate.inputs.traces.personal_data import EMAIL
@@ -33,9 +34,17 @@ def main(arguments: Namespace) -> int:
     imported = import_traces(files, folder, arguments.sample, arguments.category, os.environ)
     for line in _summary(imported, shown(folder / CASES)):
         console.say(wrapped(line))
+    if exposed := [shown(file) for file in files if _would_be_committed(file)]:
+        warning = f"Warning: git does not ignore {listing(exposed)}, in which nothing is replaced."
+        console.say(wrapped(f"{warning} Move it out of the repository before you commit."))
     if is_first:
         console.say(f"\n{_set_up(imported, folder)}")
     return 0
+
+
+def _would_be_committed(file: Path) -> bool:
+    untracked = ("ls-files", "--others", "--exclude-standard", "--", f":(literal){file.name}")
+    return bool(git_line(file.parent, *untracked))
 
 
 def _summary(imported: Imported, file: str) -> Iterator[str]:

@@ -65,6 +65,9 @@ def main(arguments: Namespace) -> int:
     }
     if arguments.suite:
         files = _bundled(arguments.suite, values)
+    config = read_text(Path("gate.yml")) if _has_suite() and not arguments.suite else ""
+    if config:
+        files = {path: text for path, text in files.items() if _is_used(path, config)}
     for path, text in (files | workflows).items():
         console.say(f"{'wrote' if _create(path, text) else 'kept '} {path}")
     first = (
@@ -72,6 +75,14 @@ def main(arguments: Namespace) -> int:
         if arguments.suite
         else "Put your prompt in prompts/system.md and your cases in benchmarks/cases.yaml"
     )
+    if config and Path("benchmarks/cases.yaml") not in files:
+        first = "Run `gate validate`, to see what your suite can show"
+    if re.search(r"(?m)^\s+python:", config):
+        console.say(
+            "\nThe workflows run in a container, where your `python` is missing. Remove that key "
+            "and list\nyour packages in the input `requirements`, or "
+            "run `gate action` without the container."
+        )
     if evals:
         first = "Check that `tests.command` in gate.yml and the workflows' install step fit them"
         console.say(
@@ -106,6 +117,10 @@ def _has_suite() -> bool:
     """A second `gate init` fills in what is missing from the set-up that is there."""
     config = Path("gate.yml")
     return config.is_file() and not re.search(r"(?m)^tests:", read_text(config))
+
+
+def _is_used(starter: Path, config: str) -> bool:
+    return starter.name == "gate.yml" or starter.as_posix() in config
 
 
 def _for_evals(evals: Evals, action: str, prefix: str) -> dict[Path, str]:
