@@ -41,7 +41,7 @@ def names_used(target: Target) -> frozenset[str]:
 def _names_in(value: Any) -> set[str]:
     if isinstance(value, dict | list | tuple):
         return set().union(*map(_names_in, value.values() if isinstance(value, dict) else value))
-    text = value.text if isinstance(value, Prompt) else value if isinstance(value, str) else ""
+    text = value.template if isinstance(value, Prompt) else value if isinstance(value, str) else ""
     return {name for tag in _TAG.findall(text) for name in _NAME.findall(tag) if name}
 
 
@@ -50,7 +50,7 @@ def _renderer(prompt: Prompt | None, key: str) -> Render | None:
         return None
     file = shown(prompt.file) if prompt.file else key
     try:
-        render = compile_template(prompt.text)
+        render = compile_template(prompt.template)
     except TemplateFault as fault:
         remedy = "Prompts are Jinja: put literal braces between `{% raw %}` and `{% endraw %}`"
         raise GateError(Place(file, fault.line), str(fault), remedy) from None

@@ -218,3 +218,16 @@ def test_what_is_sent(bench, server, given, sent):
     bench.setup(numbered(1), {"system_prompt": given})
     bench.gate("run")
     assert server.seen[0].system == (sent or given)
+
+
+@pytest.mark.parametrize(
+    ("text", "sent"),
+    [("Q: {question}", "Q: Hi"), ("{input} for {tier}: {{a}}", "Hi for gold: {a}")],
+)
+def test_a_prompt_in_a_file_may_have_pythons_placeholders(bench, server, text, sent):
+    bench.write("p.py", f"ASK = {text!r}")
+    case = {"input": "Hi", "expected": "x", "vars": {"tier": "gold"}}
+    bench.setup([case], {"type": "openai", "model": "m", "prompt": "p.py:ASK"})
+    ran = bench.gate("record")
+    assert {seen.question for seen in server.seen} == {sent}
+    assert "The input of" not in ran.report
