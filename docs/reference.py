@@ -65,7 +65,7 @@ _LIMITS = {
     "Characters of context and tool results for `faithful`": "checks.faithful:MAX_SOURCE_CHARS",
     "A reply, in bytes": "targets.replies:MAX_REPLY_BYTES",
     "Levels of nesting in a reply; deeper ones become text": "model.reply_json:MAX_REPLY_DEPTH",
-    "Seconds of `Retry-After` that are waited out": "runner.caller:MAX_WAIT_S",
+    "Seconds of `Retry-After` that are waited out": "runner.pacing:MAX_WAIT_S",
     "Traces: characters in one record": "inputs.traces.records:MAX_RECORD_CHARS",
     "Traces: spans in one trace; a larger one is skipped": "inputs.traces.conversations:MAX_SPANS",
     "Trials a case": "pipeline.options:MAX_TRIALS",

@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from statistics import median
 
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 _METER = """
@@ -32,9 +34,13 @@ def measure(command, code: int = 0, **options) -> Measured:
     return Measured(*map(float, done.stdout.split()))
 
 
-def best_of(runs: int, command, **options) -> Measured:
-    """The fastest run, which is the one that the rest of the machine disturbed least."""
-    return min((measure(command, **options) for _ in range(runs)), key=lambda each: each.wall_s)
+def medians(runs: int, jobs: Mapping[str, Callable[[], Measured]]) -> dict[str, Measured]:
+    """The jobs take turns, so that a slow minute of the machine falls on all alike."""
+    rounds = [{name: astuple(job()) for name, job in jobs.items()} for _ in range(runs)]
+    return {
+        name: Measured(*map(median, zip(*(each[name] for each in rounds), strict=True)))
+        for name in jobs
+    }
 
 
 def restart_without_network() -> None:

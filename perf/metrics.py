@@ -1,5 +1,5 @@
 """How often the verdict on a metric is right, in seeded simulations of the product's own rerun
-and verdict code. It prints the table of docs/metrics.md.
+and verdict code.
 
 Usage: python -m perf.metrics [--worlds 500]
 """

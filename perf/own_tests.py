@@ -20,7 +20,7 @@ from gate.model.policy import Policy
 from gate.model.snapshots import summarise_categories
 from gate.model.suite import Suite, SuiteEntry
 from gate.pipeline.own_tests.supply import Supply
-from gate.runner.pacing import Meter
+from gate.runner.meter import Meter
 from gate.tool_reports.results import Attempt
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import decide

@@ -1,6 +1,6 @@
 """A chat completions server on loopback that costs as little as it can, and can misbehave.
 
-Usage: python -m perf.stub [DELAY_S [FAULT_RATE]]. It prints its base URL.
+Usage: python -m perf.stub [DELAY_S [FAULT_RATE [PADDING_BYTES]]]. It prints its base URL.
 
 It answers "ok", or "wrong" where the request says both "harmful" and "fragile".
 """
@@ -34,7 +34,7 @@ def _completion(text: str) -> bytes:
     return _response(200, json.dumps({**head, "choices": [choice], "usage": usage}))
 
 
-_OK, _WRONG = _completion("ok"), _completion("wrong")
+_WRONG = _completion("wrong")
 _FAULTS = {
     "busy": _response(429, '{"error": {"message": "slow down"}}', "Retry-After-Ms: 5\r\n"),
     "broken": _response(500, '{"error": {"message": "trouble"}}'),
@@ -45,7 +45,8 @@ _FAULTS = {
 
 
 class _Stub(asyncio.Protocol):
-    def __init__(self, delay_s: float, fault_rate: float, rng: random.Random) -> None:
+    def __init__(self, delay_s: float, fault_rate: float, rng: random.Random, ok: bytes) -> None:
+        self._ok = ok
         self._delay_s, self._fault_rate, self._rng, self._received = delay_s, fault_rate, rng, b""
 
     def connection_made(self, transport) -> None:
@@ -58,7 +59,7 @@ class _Stub(asyncio.Protocol):
         if not gap or len(body) < int(length[1] if length else 0):
             return
         self._received = b""
-        answer = _WRONG if b"harmful" in body and b"fragile" in body else _OK
+        answer = _WRONG if b"harmful" in body and b"fragile" in body else self._ok
         if self._rng.random() < self._fault_rate:
             answer = self._rng.choice(list(_FAULTS.values()))
         if answer is None:
@@ -69,18 +70,20 @@ class _Stub(asyncio.Protocol):
             self._transport.write(answer)
 
 
-async def _serve(delay_s: float = 0, fault_rate: float = 0) -> None:
+async def _serve(delay_s: float = 0, fault_rate: float = 0, padding: float = 0) -> None:
+    ok = _completion("ok" + " and so on" * int(padding / 10))
     loop, rng = asyncio.get_running_loop(), random.Random(0)
     server = await loop.create_server(
-        lambda: _Stub(delay_s, fault_rate, rng), "127.0.0.1", 0, backlog=1024
+        lambda: _Stub(delay_s, fault_rate, rng, ok), "127.0.0.1", 0, backlog=1024
     )
     print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
     await server.serve_forever()
 
 
 @contextlib.contextmanager
-def stub(delay_s: float = 0, fault_rate: float = 0) -> Iterator[str]:
-    command = [sys.executable, "-P", str(Path(__file__).resolve()), str(delay_s), str(fault_rate)]
+def stub(delay_s: float = 0, fault_rate: float = 0, padding: int = 0) -> Iterator[str]:
+    command = [sys.executable, "-P", str(Path(__file__).resolve())]
+    command += map(str, (delay_s, fault_rate, padding))
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process.stdout.readline().strip()

@@ -1,4 +1,4 @@
-"""How often the verdict is right, in seeded simulations. It prints the tables of docs/verdict.md.
+"""How often the verdict is right, in seeded simulations.
 
 Usage: python -m perf.verdicts [--worlds 2000] [--reruns FILE] [--five-runs FILE]
 """

@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gate import checks
+from gate.inputs.suite import SuiteReader
 from gate.main import main as gate_main
 
 ROOT = Path(__file__).parent.parent
@@ -180,3 +182,11 @@ class Workbench:
         git(self.folder, "add", "--all")
         git(self.folder, "commit", "--allow-empty", "-m", message)
         return git(self.folder, "rev-parse", "HEAD")
+
+
+def load_suite(file):
+    """The cases of a suite that has no history to excuse a fault."""
+    cases, leeway = SuiteReader(file.parent, checks.CATALOGUE, None).read([file])
+    for _, fault in leeway.faults:
+        raise fault
+    return cases

@@ -41,6 +41,7 @@ from gate.pipeline.run_folder import FinishedRun, write_without_run
 from gate.pipeline.unchanged import is_measured
 from gate.reports.data import ReportData
 from gate.reports.page import render_page
+from gate.reports.page_cases import MAX_TEXT_CHARS
 from gate.runner.progress import Silent
 
 _NO_SECRETS = (
@@ -131,7 +132,8 @@ def _gate(
         setup = replace(setup, notes=[*setup.notes, *warnings])
     finished = _run(setup, inputs, event, packages, target_env)
     if finished.result.cases and not inputs.shard:
-        page = render_page(ReportData(finished.result, finished.trials, setup.history))
+        trials = run_folder.trials_by_case(options.out, MAX_TEXT_CHARS)
+        page = render_page(ReportData(finished.result, trials, setup.history))
         (options.out / run_folder.PAGE).write_bytes(page)
     return finished
 

@@ -1,6 +1,5 @@
 """Writes one file's change as `git apply` takes it, and applies that where there is no git."""
 
-import hashlib
 import os
 import re
 import zlib
@@ -9,6 +8,7 @@ from difflib import unified_diff
 from string import ascii_letters
 
 from gate.explain.files import File, lines_of
+from gate.model.revision import blob_id
 
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 _BINARY = "GIT binary patch\n"
@@ -71,10 +71,7 @@ def _quoted(name: str) -> str:
 
 
 def _id(file: File | None) -> str:
-    if file is None:
-        return "0" * 40
-    blob = b"blob %d\0%s" % (len(file.content), file.content)
-    return hashlib.sha1(blob, usedforsecurity=False).hexdigest()
+    return "0" * 40 if file is None else blob_id(file.content)
 
 
 def _literal(content: bytes) -> str:

@@ -12,6 +12,7 @@ from msgspec import Struct, structs
 from gate.explain.pieces import Piece, leading_space, paired, sentences_of
 from gate.model.explanation import Edit
 from gate.model.options import Command, EntryPoint, Prompt, Rows
+from gate.model.own_tests import OwnTestsTarget
 from gate.model.target import Target
 from gate.model.text import as_text
 
@@ -83,7 +84,8 @@ class SplitChange:
         if old != new:
             self._settings[len(self.edits)] = name, key
             old, new = ("" if value is None else _as_written(value) for value in (old, new))
-            self.edits.append(Edit(f"{name}.{key}" if key else name, old, new))
+            section = "tests" if isinstance(self._new, OwnTestsTarget) else "target"
+            self.edits.append(Edit(f"{name}.{key}" if key else name, old, new, section=section))
 
     def _split_prompt(self, name: str, old: Prompt | None, new: Prompt | None) -> None:
         pairs = list(_aligned(*(sentences_of(each.text if each else "") for each in (old, new))))

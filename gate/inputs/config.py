@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, structs
 
@@ -23,6 +23,7 @@ from gate.model.records import Place
 from gate.model.target import Target
 from gate.model.text import listing, printable, quote
 
+T = TypeVar("T")
 DEFAULT_HISTORY = "history"
 _OVERRIDE = Place("--set")
 # With `tests`, the tests hold their own cases and do their own asking and grading.
@@ -81,10 +82,15 @@ def load_config(file: Path, overrides: Mapping[str, Any], targets: Catalogue) ->
 
 
 def load_tests(file: Path, overrides: Mapping[str, Any]) -> OwnTests | None:
+    return _load_key(file, overrides, "tests", OwnTests)
+
+
+def _load_key(file: Path, overrides: Mapping[str, Any], name: str, kind: type[T]) -> T | None:
+    """One key alone, so that nothing that the others name is opened."""
     settings, spot = read_settings(file, overrides), Spot(Place(shown(file)), file.parent)
     for key, value in settings.items():
-        if plain_name(key) == "tests" and not is_blank(value):
-            return convert(value, OwnTests, spot.inside(settings, key))
+        if plain_name(key) == name and not is_blank(value):
+            return convert(value, kind, spot.inside(settings, key))
     return None
 
 
@@ -143,19 +149,13 @@ def load_policy(file: Path, overrides: Mapping[str, Any]) -> Policy:
 
 
 def load_history_path(file: Path, overrides: Mapping[str, Any]) -> Path:
-    settings, spot = read_settings(file, overrides), Spot(Place(shown(file)), file.parent)
-    for key, value in settings.items():
-        if plain_name(key) == "history" and not is_blank(value):
-            return convert(value, Path, spot.inside(settings, key))
-    return file.parent / DEFAULT_HISTORY
+    return _load_key(file, overrides, "history", Path) or file.parent / DEFAULT_HISTORY
 
 
 def load_name(file: Path, overrides: Mapping[str, Any], env: Mapping[str, str]) -> str:
     """What reports call the product: the config's `name`, or else its folder."""
-    settings, spot = read_settings(file, overrides), Spot(Place(shown(file)), file.parent)
-    for key, value in settings.items():
-        if plain_name(key) == "name" and not is_blank(value):
-            return convert(value, str, spot.inside(settings, key))
+    if (name := _load_key(file, overrides, "name", str)) is not None:
+        return name
     folder, workspace = file.parent.resolve(), env.get("GITHUB_WORKSPACE")
     # In the action's container, the repository's own folder is called `workspace`.
     if workspace and folder == Path(workspace).resolve():

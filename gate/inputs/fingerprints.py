@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,17 +34,19 @@ def essence(value: Any) -> Any:
 
     Defaults are left out, so that a release with a new option keeps every stored digest.
     """
+    if isinstance(value, str):
+        return value
     if isinstance(value, Not):
         return [True, essence(value.check)[1]]
     if isinstance(value, Options):
         if isinstance(value, Scored | Function):
             return _scoring_essence(value)
         ignored = value.operational if isinstance(value, Target) else ()
-        known = fields_of(type(value))
+        defaults = _defaults(type(value))
         chosen = {
             name: essence(item)
             for name, item in structs.asdict(value).items()
-            if name not in ignored and item != _default(known[name])
+            if name not in ignored and item != defaults[name]
         }
         if isinstance(value, Check):
             return [False, [_identity(value), chosen]]
@@ -114,8 +117,12 @@ def _committable(pattern: Path) -> list[Path]:
     return [file for file in files if file.absolute() not in ignored] or files
 
 
-def _default(info: structs.FieldInfo) -> Any:
-    return info.default_factory() if callable(info.default_factory) else info.default
+@cache
+def _defaults(kind: type[Options]) -> dict[str, Any]:
+    return {
+        name: info.default_factory() if callable(info.default_factory) else info.default
+        for name, info in fields_of(kind).items()
+    }
 
 
 def _identity(plugin: Check | Target) -> list[Any]:

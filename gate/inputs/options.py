@@ -7,7 +7,7 @@ import types
 import typing
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, lru_cache
 from pathlib import Path
@@ -51,8 +51,7 @@ _ROW_COLUMNS = ("id", "task_id", "output", "completion")
 _ENTRY = re.compile(r"(.+):([^\W\d][\w.]*)")
 
 
-@dataclass(frozen=True)
-class Spot:
+class Spot(msgspec.Struct, frozen=True):
     """Where a value stands, and how to read the types that stand for several."""
 
     place: Place
@@ -60,7 +59,7 @@ class Spot:
     folder: Path
     subject: str = ""
     key: str = ""
-    readers: Mapping[Any, Callable[[Any, "Spot"], Any]] = field(default_factory=dict)
+    readers: Mapping[Any, Callable[[Any, "Spot"], Any]] = {}
 
     def inside(self, mapping: Mapping[str, Any], key: str) -> "Spot":
         place = mapping.place_of(key) if isinstance(mapping, Fields) else self.place
@@ -120,6 +119,8 @@ def _convert(value: Any, hint: Any, spot: Spot) -> Any:
         return _text(value, spot)
     if reader := spot.readers.get(hint) or _READERS.get(hint):
         return reader(value, spot)
+    if is_options(hint):
+        return _options(as_mapping(value, spot), hint, spot)
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (Union, types.UnionType):
         return _either(value, arguments, spot)
@@ -140,8 +141,6 @@ def _convert(value: Any, hint: Any, spot: Spot) -> Any:
     if origin is dict:
         pairs = as_mapping(value, spot)
         return {str(k): _convert(v, arguments[1], spot.inside(pairs, k)) for k, v in pairs.items()}
-    if is_options(hint):
-        return _options(as_mapping(value, spot), hint, spot)
     try:
         return msgspec.convert(resolve(value), hint, strict=False)
     except (msgspec.ValidationError, TypeError) as error:
@@ -160,7 +159,7 @@ def _included(item: Any, spot: Spot) -> list[Any]:
 
 
 def _at(item: Any, spot: Spot) -> Spot:
-    return replace(spot, place=item.place) if isinstance(item, Fields) else spot
+    return msgspec.structs.replace(spot, place=item.place) if isinstance(item, Fields) else spot
 
 
 def as_mapping(value: Any, spot: Spot) -> Mapping[str, Any]:
@@ -194,6 +193,8 @@ def _either(value: Any, members: tuple[Any, ...], spot: Spot) -> Any:
     if type(None) in members and is_blank(value):
         return None
     choices = [member for member in members if member is not type(None)]
+    if len(choices) == 1:
+        return _convert(value, choices[0], spot)
     shape = (isinstance(value, list | tuple), isinstance(value, Mapping))
     fitting = (
         m for m in choices if (typing.get_origin(m) in (tuple, list), is_options(m)) == shape
@@ -210,10 +211,12 @@ def _choice(value: Any, choices: tuple[str, ...], spot: Spot) -> str:
 
 
 def _text(value: Any, spot: Spot) -> str:
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, Mapping | list | tuple):
         remedy = "Give one piece of text, in quotes if it has `: `, `[` or `{` in it"
         raise spot.error(f"expected text, not {quote(as_text(resolve(value)))}", remedy)
-    return str(value) if isinstance(value, str | Path) else as_text(value)
+    return str(value) if isinstance(value, Path) else as_text(value)
 
 
 def _number(value: Any, spot: Spot) -> int | float:

@@ -27,7 +27,12 @@ def split_type(value: Any, spot: Spot) -> tuple[str, Mapping[str, Any]]:
 
 
 def built_in(name: str, catalogue: Catalogue) -> Any:
-    module, _, attribute = catalogue[name].partition(":")
+    return _imported(catalogue[name])
+
+
+@cache
+def _imported(entry: str) -> Any:
+    module, _, attribute = entry.partition(":")
     return getattr(importlib.import_module(module), attribute)
 
 
@@ -54,7 +59,9 @@ def find_object(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> A
 def as_plugin(found: Any, name: str, base: type[T], spot: Spot) -> type[T]:
     noun = base.__name__.lower()
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise spot.error(f"{quote(name)} is not a {noun}", f"Subclass `gate.{base.__name__}`")
+        own_agent = "To run your own code, write `type: python` and name it under `entry`"
+        remedy = "Subclass `gate.Check`" if noun == "check" else own_agent
+        raise spot.error(f"{quote(name)} is not a {noun}", remedy)
     return found
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -132,13 +132,6 @@ class SuiteReader:
     # The names that the target's templates use.
     used: frozenset[str] = frozenset({"input"})
     config: str = "the config"
-
-    def load(self, paths: Collection[Path]) -> list[Case]:
-        """The cases of a suite that has no history to excuse a fault."""
-        cases, leeway = self.read(paths)
-        for _, fault in leeway.faults:
-            raise fault
-        return cases
 
     def read(
         self, paths: Collection[Path], skipped: Collection[Path] = ()
@@ -415,14 +408,14 @@ def _attached(
 ) -> tuple[Attachment, ...]:
     if part.attachments is None:
         return ()
-    attached = read_attachments(part.attachments, replace(spot, key="attachments"))
+    attached = read_attachments(part.attachments, structs.replace(spot, key="attachments"))
     if attached and isinstance(given, list) and all(m["role"] != "user" for m in given):
         raise spot.error("there is no user's message to attach files to", "Add one to `input`")
     return attached
 
 
 def _message(given: Fields, spot: Spot) -> MessageDict:
-    spot, message = replace(spot, place=given.place), resolve(given)
+    spot, message = structs.replace(spot, place=given.place), resolve(given)
     role, content = plain_name(str(given.get("role"))), given.get("content")
     if role not in _ROLES:
         raise spot.error("a message has no known `role`", suggestion(role, _ROLES))
@@ -437,4 +430,8 @@ def _message(given: Fields, spot: Spot) -> MessageDict:
 
 
 def _variables(value: Any, spot: Spot) -> dict[str, Any]:
-    return {} if value is None else dict(lossless(as_mapping(value, replace(spot, key="vars"))))
+    return (
+        {}
+        if value is None
+        else dict(lossless(as_mapping(value, structs.replace(spot, key="vars"))))
+    )

@@ -1,6 +1,6 @@
 """What a check is. Its fields are the options that users write."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from math import inf
 from typing import ClassVar
 
@@ -183,3 +183,13 @@ async def _evaluated(check: Check, exchange: Exchange) -> CheckResult:
             "Return `self.holds(passed, reason)`",
         )
     return result
+
+
+def nested(values: Iterable[object]) -> Iterator[Check]:
+    """The checks, and all those inside them."""
+    for value in values:
+        if isinstance(value, Check):
+            yield value
+            yield from nested(structs.astuple(value))
+        elif isinstance(value, tuple | list):
+            yield from nested(value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
-from math import ceil
+from math import ceil, lcm
 from typing import NamedTuple
 
 
@@ -58,7 +58,8 @@ def rate_sum(counts: Iterable[Counts]) -> Fraction:
     passes_by_trials: dict[int, int] = {}
     for passes, trials, _ in counts:
         passes_by_trials[trials] = passes_by_trials.get(trials, 0) + passes
-    return sum((Fraction(p, n) for n, p in passes_by_trials.items() if n), Fraction(0))
+    common = lcm(*filter(None, passes_by_trials))
+    return Fraction(sum(p * common // n for n, p in passes_by_trials.items() if n), common)
 
 
 def pass_rate(counts: Iterable[Counts]) -> Fraction | None:

@@ -1,5 +1,7 @@
 """What can go wrong: bad input, which stops a command, and the ways a call can fail."""
 
+from gate.model.rate_limits import RateLimit
+
 
 class GateError(Exception):
     """Bad usage, config, suite or history: says where, what and how to mend it."""
@@ -26,6 +28,7 @@ class Outage(Exception):
         self.retry = retry
         self.wait_s = wait_s
         self.throttled = throttled
+        self.rate_limits: tuple[RateLimit, ...] = ()
 
 
 class Crash(Exception):

@@ -14,6 +14,8 @@ class Edit(Record):
     # The edit of a whole file has no line.
     file: str = ""
     line: int = 0
+    # The key of the config under which a setting stands.
+    section: str = "target"
 
 
 class Cause(Record):

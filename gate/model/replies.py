@@ -6,6 +6,7 @@ from msgspec import structs
 
 from gate.model.attachments import by_content, with_bytes
 from gate.model.messages import Message, MessageDict, ToolCall
+from gate.model.rate_limits import RateLimit
 from gate.model.records import Record
 from gate.model.text import digest
 
@@ -68,6 +69,7 @@ class Reply(Record):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    # A target may time itself. If it leaves this at 0, the whole call is timed.
     latency_s: float = 0.0
     model: str | None = None
     system_fingerprint: str | None = None
@@ -89,6 +91,8 @@ class Reply(Record):
     malformed: str = ""
     # Its text and finish reason as the first release parted them from the thinking, if otherwise.
     former: tuple[str, str | None] | None = None
+    # For pacing alone, so never stored.
+    rate_limits: tuple[RateLimit, ...] = ()
 
     @property
     def cut_off(self) -> bool:

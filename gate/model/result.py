@@ -162,7 +162,11 @@ class Result(Struct, frozen=True, kw_only=True):
     scorecard: Scorecard | None = None
     score: Score | None = None
     calls: int = 0
+    # Of the calls, those that went to the base or to another version than the project's own.
+    base_calls: int = 0
     judge_calls: int = 0
+    # Of all the calls, the judge's too. None unless every reply said how many it took.
+    tokens: int | None = None
     cached_trials: int = 0
     cost_usd: float | None = None
     categories: dict[str, CategoryResult] = {}

@@ -1,5 +1,6 @@
 """A commit, whether git or GitHub's API reads it."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, Protocol
@@ -58,3 +59,7 @@ def lost_file(revision: Revision, commit: str, path: str) -> bytes | None:
     """From that commit, or else from one of the last few before the revision."""
     commits = chain(filter(None, [commit]), islice(first_parents(revision), 1, 10))
     return next(filter(None, (revision.file_at(each, path) for each in commits)), None)
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gate.explain.files import REGULAR, File, Files
 from gate.model.errors import GateError
-from gate.model.revision import EXECUTABLE, LINK, SUBMODULE, Blob
-from gate.pipeline.checkout import CommitCheckout, blob_id
+from gate.model.revision import EXECUTABLE, LINK, SUBMODULE, Blob, blob_id
+from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.sources import source_files, without_output
 
 MAX_FILES = 300

@@ -1,6 +1,5 @@
 """A folder of a project's files and the environment to run them in: the workspace, or a commit."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from tempfile import mkdtemp
 from gate.history.store import read_history
 from gate.inputs.files import shown
 from gate.model.errors import GateError
-from gate.model.revision import EXECUTABLE, LINK, SUBMODULE, Blob, Revision, lost_file
+from gate.model.revision import EXECUTABLE, LINK, SUBMODULE, Blob, Revision, blob_id, lost_file
 from gate.model.snapshots import Snapshot
 
 
@@ -95,10 +94,6 @@ class CommitCheckout(Checkout):
 def check_out(revision: Revision, workspace: Checkout, scratch: Path) -> CommitCheckout:
     root = Path(mkdtemp(dir=scratch)).resolve()
     return CommitCheckout(root, workspace.env, revision, workspace)
-
-
-def blob_id(content: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def refuse_elsewhere(revision: Revision, history: str) -> None:

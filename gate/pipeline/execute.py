@@ -3,12 +3,13 @@
 import logging
 import time
 from collections.abc import Collection
+from contextlib import ExitStack
+from itertools import chain
 
 from gate.git import git_line
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import Run, Stamp, summarise_categories
 from gate.model.text import counted, digest, listing
-from gate.model.trials import Trial
 from gate.pipeline import run_folder
 from gate.pipeline.base_runner import BaseRunner
 from gate.pipeline.load import Setup
@@ -17,8 +18,9 @@ from gate.pipeline.probe_runner import ProbeRunner
 from gate.pipeline.project import Project
 from gate.pipeline.self_test import SelfTest
 from gate.pipeline.session import Session
+from gate.runner.journal import SavedTrials
 from gate.runner.pool import Pool
-from gate.runner.regrading import rightly_graded
+from gate.runner.regrading import is_rightly_graded
 from gate.verdict.evidence import Evidence, count_trials
 from gate.verdict.plan import Plan
 from gate.verdict.reruns import Batch, first_batch, next_batch
@@ -29,7 +31,8 @@ log = logging.getLogger(__name__)
 async def execute(setup: Setup, plan: Plan, session: Session) -> Run:
     stamp = _stamp(setup.project)
     session.formerly_graded = plan.formerly_graded
-    pool = await _open_pool(setup, plan, session)
+    with ExitStack() as files:
+        pool = await _open_pool(setup, plan, session, files)
     base = BaseRunner(setup, plan, session, pool)
     probes = ProbeRunner(setup.project, plan, session)
     halted = await session.supervised(_follow(plan, pool, base, probes))
@@ -97,10 +100,10 @@ async def _follow(plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner)
         raise Halt(str(error)) from None
 
 
-async def _open_pool(setup: Setup, plan: Plan, session: Session) -> Pool:
+async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStack) -> Pool:
     """Nothing in the run's folder is touched until it is sure that the run can start."""
     options, project, cases = setup.options, setup.project, session.cases
-    scripts, earlier = project.scripts(cases), _earlier_trials(options, project)
+    scripts, earlier = project.scripts(cases), _earlier_trials(options, project, files)
     caller = await session.open(project.config.target)
     # So that a broken test is found before a model is paid for, and blamed for it.
     await SelfTest(scripts, session.sandbox).require([c for c in cases if c.needs_sandbox])
@@ -114,9 +117,16 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session) -> Pool:
         each.finished, each.cache = finished, cache
     keep = session.log(options.out / run_folder.TRIALS)
     pool = session.pool(caller, cases, scripts, keep, _answered_before(plan))
-    for trial in pool.adopt(await rightly_graded(earlier, cases, plan.formerly_graded)):
-        if options.merge:
-            keep(trial)
+    by_id, adopted = {case.id: case for case in cases}, set[tuple[str, int]]()
+    for trial in chain(*earlier):
+        case, key = by_id.get(trial.case), (trial.case, trial.number)
+        if case is None or key in adopted or (trial.cached and not options.cache):
+            continue
+        before = plan.formerly_graded.get(trial.case)
+        if await is_rightly_graded(trial, case, before) and pool.adopt(trial):
+            adopted.add(key)
+            if options.merge:
+                keep(trial)
     return pool
 
 
@@ -128,22 +138,23 @@ def _answered_before(plan: Plan) -> Collection[str]:
     }
 
 
-def _earlier_trials(options: RunOptions, project: Project) -> list[Trial]:
-    trials = (
-        run_folder.read_shards(options.merge, project.fingerprint, digest(project.suite))
+def _earlier_trials(options: RunOptions, project: Project, files: ExitStack) -> list[SavedTrials]:
+    """The newest first."""
+    saved = (
+        run_folder.read_shards(options.merge, project.fingerprint, digest(project.suite), files)
         if options.merge
         else []
     )
     if options.resume:
-        trials += run_folder.read_trials(options.out)
-        same = all(trial.key.startswith(project.fingerprint) for trial in trials)
+        saved.insert(0, SavedTrials(options.out / run_folder.TRIALS, files))
+        same = all(key.startswith(project.fingerprint) for key in saved[0].keys)
         if not (same and run_folder.is_of(options.out, project.run_identity)):
             raise GateError(
                 "--resume",
                 "the saved run is of another prompt or model, or its address or code has changed",
                 "Leave the flag out to start anew",
             )
-    return [trial for trial in trials if options.cache or not trial.cached]
+    return saved
 
 
 def _stamp(project: Project) -> Stamp:

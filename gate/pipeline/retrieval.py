@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from gate.checks.retrieved import Retrieved, reads_context
+from gate.model.abridging import shortened
 from gate.model.cases import Case
 from gate.model.counts import Counts
 from gate.model.result import Note
@@ -93,7 +94,8 @@ def _compared(now: list[Contexts], good: list[Contexts]) -> Sign | None:
     if all(known):
         return "same"
     # A context that varies by itself differs from the base's whatever was changed.
-    steady = len(good) > 1 and all(each == good[0] for each in good)
+    repeated = good if len(good) > 1 else now
+    steady = len(repeated) > 1 and all(each == repeated[0] for each in repeated)
     return "changed" if steady and not any(known) else None
 
 
@@ -103,7 +105,7 @@ def _contexts(trial: Trial) -> Contexts:
     contexts = [reply.context for reply in replies if reply and reply.context is not None]
     if len(contexts) < len(replies):
         return []
-    return [tuple(passage.text for passage in context) for context in contexts]
+    return [tuple(shortened(passage.text) for passage in context) for context in contexts]
 
 
 def _headline(signs: dict[Sign, int]) -> str:

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +11,13 @@ import msgspec
 
 from gate.history.codec import encode
 from gate.inputs.files import read_bytes, shown
+from gate.model.abridging import abridged
 from gate.model.errors import GateError
 from gate.model.release import RESULT_SCHEMA
 from gate.model.result import Result
 from gate.model.trials import Trial
 from gate.reports.comment import render_comment
-from gate.runner.journal import Journal
+from gate.runner.journal import SavedTrials
 
 RESULT = "result.json"
 REPORT = "report.md"
@@ -67,6 +68,7 @@ def clear(out: Path, keep_trials: bool) -> None:
 @dataclass(frozen=True)
 class FinishedRun:
     result: Result
+    # Abridged. The folder has them whole.
     trials: dict[str, list[Trial]]
     report: str
     # Why the history was not saved, where it should have been.
@@ -115,19 +117,18 @@ def unpassed_cases(folder: Path) -> list[str]:
     return [case.id for case in cases if case.passes < max(case.trials, 1)]
 
 
-def read_trials(folder: Path) -> list[Trial]:
-    """A later line for the same trial, such as the retry of an error, replaces the earlier."""
-    return list({(t.case, t.number): t for t in Journal(folder / TRIALS, Trial).read()}.values())
-
-
-def trials_by_case(folder: Path) -> dict[str, list[Trial]]:
+def trials_by_case(folder: Path, chars: int | None = None) -> dict[str, list[Trial]]:
+    """Whole, or with each text cut to `chars`."""
     grouped: dict[str, list[Trial]] = {}
-    for trial in sorted(read_trials(folder), key=lambda trial: trial.number):
-        grouped.setdefault(trial.case, []).append(trial)
-    return grouped
+    with ExitStack() as stack:
+        for trial in SavedTrials(folder / TRIALS, stack):
+            grouped.setdefault(trial.case, []).append(abridged(trial, chars) if chars else trial)
+    return {case: sorted(own, key=lambda trial: trial.number) for case, own in grouped.items()}
 
 
-def read_shards(folders: Sequence[Path], fingerprint: str, suite: str) -> list[Trial]:
+def read_shards(
+    folders: Sequence[Path], fingerprint: str, suite: str, stack: ExitStack
+) -> list[SavedTrials]:
     """The trials of a complete set of shards of this target and suite."""
     seen: dict[tuple[int, int], Path] = {}
     trials = []
@@ -150,10 +151,10 @@ def read_shards(folders: Sequence[Path], fingerprint: str, suite: str) -> list[T
                 place, f"is the same shard as {shown(seen[result.shard])}", "Name each once"
             )
         seen[result.shard] = folder
-        own = read_trials(folder)
+        own = SavedTrials(folder / TRIALS, stack)
         if len(own) < sum(case.trials + case.errors for case in result.cases):
             raise GateError(place, f"its {TRIALS} is missing or cut short", "Copy the whole folder")
-        trials += own
+        trials.append(own)
     if len(sizes := {size for _, size in seen}) > 1:
         raise GateError(
             "merge", "the shards are from splits of different sizes", "Use one N in `--shard I/N`"

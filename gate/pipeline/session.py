@@ -23,7 +23,9 @@ from gate.pipeline.checkout import Checkout, CommitCheckout
 from gate.pipeline.project import Project, preflight
 from gate.runner.caller import Caller
 from gate.runner.journal import Journal, ReplyStore, Stored
-from gate.runner.pacing import Meter, Throttle
+from gate.runner.judgements import Judgements
+from gate.runner.meter import Meter
+from gate.runner.pacing import Throttle
 from gate.runner.pool import Pool
 from gate.runner.progress import Progress
 from gate.runner.trial import TrialRunner
@@ -37,7 +39,9 @@ INTERRUPTED = "the run was interrupted"
 
 class Usage(Record):
     calls: int
+    base_calls: int
     judge_calls: int
+    tokens: int | None
     cost_usd: float | None
     # The isolation in which replies were run as code, if any were.
     sandbox: str
@@ -62,6 +66,7 @@ class Session:
         self._throttle: Throttle | None = None
         self.callers: list[Caller] = []
         self.judge: Caller | None = None
+        self.judgements: Judgements | None = None
         self.sandbox: Launcher | None = None
         self.formerly_graded: Mapping[str, Counts] = {}
 
@@ -88,6 +93,7 @@ class Session:
     async def open_judge(self) -> None:
         if self._project.config.judge:
             self.judge = await self.open(self._project.config.judge)
+            self.judgements = Judgements(self.judge)
 
     async def open_sandbox(self, cases: list[Case]) -> None:
         from gate.sandbox.launcher import open_sandbox
@@ -107,9 +113,12 @@ class Session:
     @property
     def usage(self) -> Usage:
         judge_calls = self.judge.replies if self.judge else 0
+        targets = [caller for caller in self.callers if caller is not self.judge]
         return Usage(
-            sum(caller.replies for caller in self.callers) - judge_calls,
+            sum(caller.replies for caller in targets),
+            sum(caller.replies for caller in targets[1:]),
             judge_calls,
+            self.meter.tokens,
             self.meter.cost_usd,
             self.sandbox.isolation if self.sandbox else "",
         )
@@ -136,7 +145,7 @@ class Session:
         config = self._project.config
         runner = TrialRunner(
             caller,
-            self.judge,
+            self.judgements,
             fingerprint(caller.target),
             scripts,
             self._policy.allow_truncated,

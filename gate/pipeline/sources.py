@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from gate.git import git_files
+from gate.model.revision import blob_id
 from gate.model.text import digest
-from gate.pipeline.checkout import blob_id
 
 # What a run itself leaves behind, or installs.
 _OUTPUT_ENDINGS = (".log", ".out", ".pyc", ".tmp", ".pid", ".sqlite", ".sqlite3", ".db")

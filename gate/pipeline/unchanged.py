@@ -1,19 +1,18 @@
 """Whether a change leaves alone all that a check depends on, so that it needs no call."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from gate.inputs.config import fetch_named_files, read_settings
 from gate.inputs.fingerprints import files_of
 from gate.inputs.options import fields_of, plain_name
 from gate.inputs.values import resolve
-from gate.model.check import Check
+from gate.model.check import Check, nested
 from gate.model.errors import GateError
 from gate.model.policy import Policy
+from gate.model.revision import blob_id
 from gate.model.scored import Function
-from gate.pipeline.checkout import CommitCheckout, blob_id
+from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.project import Project, load_project
 from gate.verdict.lineage import Lineage
 
@@ -52,20 +51,10 @@ def _out_of_sight(project: Project, lineage: Lineage) -> str:
     return ""
 
 
-def _within(value: Any) -> Iterator[Check]:
-    """The checks, and those that they are made of."""
-    if isinstance(value, Check):
-        yield value
-        value = [getattr(value, name) for name in value.__struct_fields__]
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _within(item)
-
-
 def has_users_code(checks: list[Check]) -> bool:
     return any(
         isinstance(check, Function) or not type(check).__module__.startswith("gate.")
-        for check in _within(checks)
+        for check in nested(checks)
     )
 
 

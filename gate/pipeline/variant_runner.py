@@ -100,7 +100,7 @@ class VariantRunner:
         async with AsyncExitStack() as stack:
             runner = TrialRunner(
                 self._shared or await self._open_copy(target, files, stack),
-                self._session.judge,
+                self._session.judgements,
                 self._project.fingerprint,
                 scripts,
                 self._setup.policy.allow_truncated,

@@ -86,7 +86,7 @@ def _proof(fix: Fix, what: str) -> str:
 
 
 def _place(edit: Edit) -> str:
-    return str(Place(edit.file, edit.line)) if edit.file else f"target.{edit.key}"
+    return str(Place(edit.file, edit.line)) if edit.file else f"{edit.section}.{edit.key}"
 
 
 def _diff(edit: Edit) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from gate.model.text import counted, percent
 from gate.reports import sentences as say
+from gate.reports.figures import DASH
 from gate.verdict.comparison import Duels, Standing
 
 Table = Callable[[Sequence[str], Sequence[Sequence[str]], int], str]
@@ -59,7 +60,7 @@ def _row(each: Standing, rank: int, as_name: Callable[[str], str]) -> dict[str, 
     return {
         "Rank": str(rank),
         "Candidate": as_name(each.name),
-        "Score": say.DASH if each.score is None else f"{each.score:.1f}",
+        "Score": DASH if each.score is None else f"{each.score:.1f}",
         "First try": say.rate(each.first_try_pass_rate),
         "Pass rate": f"{percent(each.pass_rate)} ± {each.margin * 100:.0f}",
         "Difference": say.change(each.difference, each.difference_margin),
@@ -75,7 +76,7 @@ def _row(each: Standing, rank: int, as_name: Callable[[str], str]) -> dict[str, 
 
 def _duels(duels: Duels | None) -> str:
     if duels is None:
-        return say.DASH
+        return DASH
     return f"{duels.wins}/{duels.ties}/{duels.losses}" + (
         f" ({duels.errors} unjudged)" if duels.errors else ""
     )

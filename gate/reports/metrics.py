@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from gate.model.metrics import figure
 from gate.model.result import PRECEDENCE, MetricResult, Note, Result
 from gate.model.text import counted, listing, quote
+from gate.reports.figures import DASH, chance, compared_of
 
 MAX_ROWS = 12
 MAX_IN_HEADLINE = 3
 MAX_FALLEN = 5
-_DASH = "–"
 # Its headers, its rows, and how many of its columns are aligned left.
 Grid = tuple[list[str], list[list[str]], int]
 
@@ -63,11 +63,8 @@ def _explain(name: str, metric: MetricResult) -> Iterator[str]:
         yield "An error says nothing about the change, so it is never taken for a pass."
     if "drop" in kinds:
         yield f"The score fell in {len(metric.fallen):,} of {counted(metric.compared, 'case')}."
-    if (p_value := metric.p_value) is not None:
-        proven = any(f.kind == "drop" and f.outcome == "regression" for f in metric.findings)
-        odds = "less than once in 10,000" if p_value < 1e-4 else f"about once in {1 / p_value:,.0f}"
-        doubt = "" if proven else ", too often to call it proven"
-        yield f"Chance alone does this {odds} runs{doubt}."
+    if metric.p_value is not None:
+        yield chance(metric.p_value, metric.findings)
     if metric.drifted:
         yield "The base scores as low: the model drifted, and this change is not the cause."
     elif metric.base_mean is not None and kinds & {"drop", "creep", "floor"}:
@@ -103,7 +100,7 @@ def metric_grids(
         return []
     columns = {
         "Metric": [label(name, each) for name, each in metrics],
-        "Cases": [_size(each) for _, each in metrics],
+        "Cases": [compared_of(each.compared, each.total) for _, each in metrics],
         "Baseline": [_figure(each.baseline_mean) for _, each in metrics],
         "Now" if result.baseline else "Mean": [now(each) for _, each in metrics],
         "Change": [_change(each.change, each.margin) for _, each in metrics],
@@ -135,17 +132,12 @@ def now(metric: MetricResult) -> str:
 
 
 def _figure(score: float | None) -> str:
-    return _DASH if score is None else figure(score)
-
-
-def _size(metric: MetricResult) -> str:
-    is_part = 0 < metric.compared < metric.total
-    return f"{metric.compared:,} of {metric.total:,}" if is_part else f"{metric.total:,}"
+    return DASH if score is None else figure(score)
 
 
 def _change(difference: float | None, margin: float | None = None) -> str:
     if difference is None:
-        return _DASH
+        return DASH
     number = figure(abs(difference))
     sign = "" if number == figure(0) else "+" if difference > 0 else "-"
     return sign + number + ("" if margin is None else f" ± {figure(margin)}")

@@ -9,7 +9,7 @@ from gate.model.records import Place
 from gate.model.result import CaseResult
 from gate.model.text import clip, counted, printable
 from gate.reports.failures import graded_part
-from gate.reports.standings import Standing
+from gate.reports.standings import CaseStanding
 from gate.reports.transcript import transcript
 
 MAX_TEXT_CHARS = 50_000
@@ -47,7 +47,7 @@ class _Lines:
         return speaker, self.texts[""], self.images[text]
 
 
-def case_data(cases: Sequence[Standing]) -> dict[str, Any]:
+def case_data(cases: Sequence[CaseStanding]) -> dict[str, Any]:
     lines = _Lines()
     return {
         "cases": [_row(each, lines) for each in cases],
@@ -56,7 +56,7 @@ def case_data(cases: Sequence[Standing]) -> dict[str, Any]:
     }
 
 
-def labels_of(each: Standing) -> list[str]:
+def labels_of(each: CaseStanding) -> list[str]:
     """What the filter finds it by. The first is its course."""
     extras = {
         "error": each.case.errors and each.course != "error",
@@ -66,7 +66,7 @@ def labels_of(each: Standing) -> list[str]:
     return [each.course, *(label for label, holds in extras.items() if holds)]
 
 
-def _row(each: Standing, lines: _Lines) -> dict[str, Any]:
+def _row(each: CaseStanding, lines: _Lines) -> dict[str, Any]:
     case = each.case
     failed = next((trial for trial in each.trials if trial.status == "fail" and trial.rounds), None)
     facts = {

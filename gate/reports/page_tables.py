@@ -12,10 +12,11 @@ from gate.model.snapshots import Summary
 from gate.model.text import counted, percent, printable
 from gate.reports import sentences as say
 from gate.reports.data import ReportData, verdict_label
+from gate.reports.figures import DASH
 from gate.reports.metrics import Grid, metric_grids, with_status
 from gate.reports.runs import Reading, ShownRun, gap_in
 
-_SAYS_NOTHING = (say.DASH, "no baseline", "unknown", "0")
+_SAYS_NOTHING = (DASH, "no baseline", "unknown", "0")
 
 
 class CategoryRow(NamedTuple):
@@ -66,7 +67,7 @@ def _judged(name: str, each: CategoryResult, result: Result) -> CategoryRow:
 def _recorded(name: str, each: Summary, reading: Reading) -> CategoryRow:
     cells = {
         "Now": reading.spelled(percent),
-        "Status": reading.status or say.DASH,
+        "Status": reading.status or DASH,
         "Cases": say.number(each.total),
     }
     return CategoryRow(name, reading.status, cells | _usage(each))

@@ -10,7 +10,7 @@ from gate.model.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
 from gate.model.trials import Trial
 from gate.reports.comparison import Table
 from gate.reports.failures import spoken
-from gate.reports.sentences import DASH
+from gate.reports.figures import DASH
 from gate.reports.sheets import Formula, add_sheet, as_xlsx, new_workbook
 
 PILOT_ROWS = 40

@@ -6,6 +6,7 @@ from gate.model.result import Result
 from gate.model.scorecards import band
 from gate.reports import sentences as say
 from gate.reports.comparison import Table
+from gate.reports.figures import DASH
 
 _HEURISTICS = ("efficiency", "style")
 MAX_ROWS = 30
@@ -27,8 +28,8 @@ def render_scores(result: Result, table: Table, as_name: Callable[[str], str]) -
     scores = [each.score for each in shown.values()]
     measures = list(dict.fromkeys(name for each in scores if each for name in each.measures))
     if measures:
-        columns["Score"] = [f"{s.points:.0f} ({band(s.points)})" if s else say.DASH for s in scores]
-        columns["SD"] = [f"{s.spread:.0f}" if s else say.DASH for s in scores]
+        columns["Score"] = [f"{s.points:.0f} ({band(s.points)})" if s else DASH for s in scores]
+        columns["SD"] = [f"{s.spread:.0f}" if s else DASH for s in scores]
     for name in measures:
         columns[as_name(name)] = [say.rate(s.measures.get(name) if s else None) for s in scores]
     text = table(list(columns), list(zip(*columns.values(), strict=True)), 1)

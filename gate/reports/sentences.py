@@ -8,10 +8,10 @@ from gate.model.result import CaseResult, CategoryResult, Note, Result
 from gate.model.snapshots import Stamp
 from gate.model.text import counted, hundredths, listing, percent, points, quote
 from gate.reports import metrics
+from gate.reports.figures import DASH, chance, compared_of
 from gate.reports.next_step import next_step
 
 MAX_EXPLAINED = 8
-DASH = "–"
 _LABELS = {"broken": "Newly failing", "fixed": "Fixed", "flaky": "Flaky"}
 
 
@@ -109,7 +109,7 @@ def _explain(name: str, category: CategoryResult, result: Result) -> str:
     if "errors" in kinds:
         sentences.append("An error says nothing about the change, so it is never taken for a pass.")
     if "drop" in kinds:
-        sentences += [_what_broke(cases), _chance(category)]
+        sentences += [_what_broke(cases), chance(category.p_value, category.findings)]
     if category.drifted:
         sentences.append(
             "The base fails these cases too: the model drifted, and this change is not the cause."
@@ -139,18 +139,6 @@ def _what_broke(cases: list[CaseResult]) -> str:
         )
     more = worse - len(broken)
     return sentence + (f", and {more} more got worse." if more else ".")
-
-
-def _chance(category: CategoryResult) -> str:
-    if category.p_value is None:
-        return ""
-    odds = (
-        "less than once in 10,000 runs"
-        if category.p_value < 1e-4
-        else f"about once in {1 / category.p_value:,.0f} runs"
-    )
-    proven = any(each.kind == "drop" and each.outcome == "regression" for each in category.findings)
-    return f"Chance alone does this {odds}" + ("." if proven else ", too often to call it proven.")
 
 
 def all_notes(result: Result) -> list[Note]:
@@ -222,9 +210,12 @@ def stability(result: Result) -> str:
 
 
 def footer(result: Result) -> str:
-    parts = [quote(result.stamp.target), counted(result.calls, "call")]
+    on_base = f", {result.base_calls:,} of them on the base" * bool(result.base_calls)
+    parts = [quote(result.stamp.target), counted(result.calls, "call") + on_base]
     if result.judge_calls:
         parts.append(counted(result.judge_calls, "judge call"))
+    if result.tokens:
+        parts.append(counted(result.tokens, "token"))
     parts.append("cost " + dollars(result.cost_usd))
     if result.baseline:
         parts.append(f"baseline {stamp_label(result.baseline)}")
@@ -266,8 +257,7 @@ def rate_now(category: CategoryResult) -> str:
 
 
 def size(category: CategoryResult) -> str:
-    total = category.total or 0
-    return f"{category.compared:,} of {total:,}" if 0 < category.compared < total else f"{total:,}"
+    return compared_of(category.compared, category.total or 0)
 
 
 def change(difference: float | None, margin: float | None = None) -> str:

@@ -15,7 +15,7 @@ COURSES: tuple[Course, ...] = get_args(Course)
 
 
 @dataclass(frozen=True)
-class Standing:
+class CaseStanding:
     case: CaseResult
     course: Course
     declining: bool
@@ -24,7 +24,7 @@ class Standing:
     trials: Sequence[Trial]
 
 
-def standings(data: ReportData) -> list[Standing]:
+def standings(data: ReportData) -> list[CaseStanding]:
     """The most pressing first."""
     if not data.runs:
         return []
@@ -44,7 +44,7 @@ def standings(data: ReportData) -> list[Standing]:
         # What broke today is said already, and what passes again has stopped declining.
         declining = course in ("flaky", "failing") and is_declining(series[accepted:])
         trials = data.trials.get(case_id, ()) if case_id in cases else ()
-        found.append(Standing(case, course, declining, data.timeline.cases[case_id], trials))
+        found.append(CaseStanding(case, course, declining, data.timeline.cases[case_id], trials))
     ranks = {name: rank for rank, name in enumerate(data.rates)}
     return sorted(
         found,

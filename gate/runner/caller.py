@@ -15,13 +15,12 @@ from gate.model.secrets import Redactor
 from gate.model.target import Connection, Target
 from gate.model.text import quote
 from gate.runner.journal import ReplyStore
-from gate.runner.pacing import Meter, Throttle
+from gate.runner.meter import Meter
+from gate.runner.pacing import MAX_WAIT_S, Call, Throttle
 from gate.runner.thinking import without_thinking
 
 FIRST_BACKOFF_S = 0.5
 MAX_BACKOFF_S = 8.0
-# A provider that asks for a longer wait than this is out of quota, not busy.
-MAX_WAIT_S = 120.0
 # Being told to slow down is expected, so it uses up only this share of a retry.
 THROTTLED_RETRY_SHARE = 0.5
 _log = logging.getLogger(__name__)
@@ -41,13 +40,14 @@ class Caller:
     cache: ReplyStore | None = None
     replies: int = 0
     # A trial that is retried after an error keeps its replies: it is not paid or drawn twice.
-    _answered: dict[str, Reply] = field(default_factory=dict)
+    _answered: dict[tuple[str, int], dict[str, Reply]] = field(default_factory=dict)
 
     async def ask(
         self, request: Request, fresh: bool, usable: Callable[[Reply], bool] = lambda _: True
     ) -> Reply:
         key = request.key(self.scope)
-        if reply := self._answered.get(key):
+        answered = self._answered.setdefault((request.case, request.trial), {})
+        if reply := answered.get(key):
             return reply
         if not (self.finished and (reply := self.finished.get(key))):
             if self.cache and not fresh and (reply := self.cache.get(key)):
@@ -58,8 +58,12 @@ class Caller:
                     store.put(key, reply)
         self.count(reply)
         if usable(reply):
-            self._answered[key] = reply
+            answered[key] = reply
         return reply
+
+    def forget(self, case: str, trial: int) -> None:
+        """Lets go of the replies of a trial that will not be retried."""
+        self._answered.pop((case, trial), None)
 
     def count(self, reply: Reply) -> None:
         self.replies += reply.steps
@@ -95,27 +99,36 @@ class Caller:
         )
 
     async def _once(self, request: Request) -> Reply:
-        async with self.throttle:
-            if self.connection.ready:
-                await self.connection.ready()
-            sent = request.with_bytes() if self.target.reads_attachments else request
-            self.meter.reserve()
-            started = monotonic()
-            try:
-                async with asyncio.timeout(self.target.timeout_s):
-                    reply = await self.connection.ask(sent)
-            except TimeoutError:
-                kind = Crash if self.connection.hang_is_crash else Outage
-                raise kind(f"no reply within {self.target.timeout_s:g} s") from None
-            except Outage as outage:
-                self.meter.release()
-                if (outage.wait_s or 0) > MAX_WAIT_S:
-                    wait = f"the provider asks for a wait of {outage.wait_s:,.0f} s"
-                    raise Halt(f"the quota is used up: {wait} ({outage})") from None
-                if outage.throttled:
-                    self.throttle.objected(started, outage.wait_s)
-                raise
-            self.throttle.succeeded()
-        latency_s, price = round(monotonic() - started, 4), self.target.price
+        call = await self.throttle.start()
+        try:
+            reply, wall_s = await self._sent(request, call)
+        finally:
+            self.throttle.end(call)
+        latency_s, price = round(min(reply.latency_s or wall_s, wall_s), 4), self.target.price
         cost_usd = price.of(reply) if price and reply.cost_usd is None else reply.cost_usd
-        return without_thinking(structs.replace(reply, latency_s=latency_s, cost_usd=cost_usd))
+        reply = structs.replace(reply, latency_s=latency_s, cost_usd=cost_usd, rate_limits=())
+        return without_thinking(reply)
+
+    async def _sent(self, request: Request, call: Call) -> tuple[Reply, float]:
+        """The reply, and the seconds that it took as seen from here."""
+        if self.connection.ready:
+            await self.connection.ready()
+        sent = request.with_bytes() if self.target.reads_attachments else request
+        self.meter.reserve()
+        started = monotonic()
+        try:
+            async with asyncio.timeout(self.target.timeout_s):
+                reply = await self.connection.ask(sent)
+        except TimeoutError:
+            kind = Crash if self.connection.hang_is_crash else Outage
+            raise kind(f"no reply within {self.target.timeout_s:g} s") from None
+        except Outage as outage:
+            self.meter.release()
+            if (outage.wait_s or 0) > MAX_WAIT_S:
+                wait = f"the provider asks for a wait of {outage.wait_s:,.0f} s"
+                raise Halt(f"the quota is used up: {wait} ({outage})") from None
+            if outage.throttled:
+                self.throttle.refused(call, outage)
+            raise
+        self.throttle.answered(call, reply)
+        return reply, monotonic() - started

@@ -1,10 +1,10 @@
 """Applies a turn's checks to a reply."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec import structs
 
-from gate.model.check import Check, Exchange, result_of
+from gate.model.check import Check, Exchange, nested, result_of
 from gate.model.errors import GateError, Halt, Outage
 from gate.model.sandbox import BrokenTest
 from gate.model.scored import metrics_of, name_of, unscored
@@ -39,16 +39,6 @@ async def overlooked(checks: Iterable[Check], exchange: Exchange, asides: tuple[
     covering = (check for check in map(unscored, checks) if asides and check.covers_steps)
     result = overall([await evaluate(check, exchange) for check in covering])
     return result.reason if result.status == "fail" else ""
-
-
-def nested(values: Iterable[object]) -> Iterator[Check]:
-    """The checks, and all those inside them."""
-    for value in values:
-        if isinstance(value, Check):
-            yield value
-            yield from nested(structs.astuple(value))
-        elif isinstance(value, tuple | list):
-            yield from nested(value)
 
 
 def _reads_tags(check: Check) -> bool:

@@ -1,32 +1,49 @@
 """Append-only JSON Lines files that survive a kill: the trial log and stores of replies."""
 
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 import msgspec
 
 from gate.model.records import Record
 from gate.model.replies import Reply
+from gate.model.trials import Trial
 
 T = TypeVar("T")
+# Where a line starts, and its length, in bytes.
+Span = tuple[int, int]
 
 
 class Journal(Generic[T]):
     def __init__(self, path: Path, kind: type[T]) -> None:
         self.path = path
+        self._file: BinaryIO
         self._decoder = msgspec.json.Decoder(kind)
 
-    def read(self) -> Iterator[T]:
+    def entries(self) -> Iterator[tuple[Span, T]]:
         """Every whole line. One that a kill or a full disk tore is work that was not finished."""
         if not self.path.exists():
             return
+        start = 0
         with self.path.open("rb") as lines:
             for line in lines:
-                try:
-                    yield self._decoder.decode(line)
-                except (msgspec.DecodeError, UnicodeError):
-                    continue
+                if (record := self._decoded(line)) is not None:
+                    yield (start, len(line)), record
+                start += len(line)
+
+    def at(self, span: Span) -> T | None:
+        """While it is open, even if the file has been deleted since."""
+        start, size = span
+        return self._decoded(os.pread(self._file.fileno(), size, start))
+
+    def _decoded(self, line: bytes) -> T | None:
+        try:
+            return self._decoder.decode(line)
+        except (msgspec.DecodeError, UnicodeError):
+            return None
 
     def __enter__(self) -> "Journal[T]":
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,6 +53,11 @@ class Journal(Generic[T]):
             if self._file.read() != b"\n":
                 self._file.write(b"\n")
         return self
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self.path.open("rb") as self._file:
+            yield
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
@@ -50,15 +72,46 @@ class Stored(Record):
     reply: Reply
 
 
+class _Key(Record):
+    key: str
+
+
 class ReplyStore:
-    """The replies that a journal held when it was opened, by the digest of their request."""
+    """The replies that a journal held when it was opened, by the digest of their request. They stay
+    on disk until they are asked for."""
 
     def __init__(self, journal: Journal[Stored]) -> None:
         self._journal = journal
-        self._replies = {stored.key: stored.reply for stored in journal.read()}
+        self._spans = {head.key: span for span, head in Journal(journal.path, _Key).entries()}
 
     def get(self, key: str) -> Reply | None:
-        return self._replies.get(key)
+        stored = self._journal.at(span) if (span := self._spans.get(key)) else None
+        return stored.reply if stored else None
 
     def put(self, key: str, reply: Reply) -> None:
         self._journal.append(Stored(key, reply))
+
+
+class _Head(Record):
+    case: str
+    number: int
+    key: str
+
+
+class SavedTrials:
+    """The trials of a journal, read one at a time. A later line for the same trial, such as the
+    retry of an error, replaces the earlier."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self._journal = Journal(path, Trial)
+        latest = {(h.case, h.number): (span, h.key) for span, h in Journal(path, _Head).entries()}
+        self._spans = [span for span, _ in latest.values()]
+        self.keys = {key for _, key in latest.values()}
+        if latest:
+            stack.enter_context(self._journal.reading())
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def __iter__(self) -> Iterator[Trial]:
+        return filter(None, map(self._journal.at, self._spans))

@@ -1,46 +1,69 @@
-"""Keeps calls within a provider's rate and within the run's budget."""
+"""Keeps calls within a provider's limits, and as close to them as it can."""
 
 import asyncio
-from collections import deque
+from contextlib import suppress
+from math import inf
 from time import monotonic
+from typing import NamedTuple
 
-from gate.model.budget import Budget
-from gate.model.errors import Halt
+from gate.model.errors import Outage
+from gate.model.rate_limits import RateLimit
 from gate.model.replies import Reply
+from gate.runner.rates import MeasuredRate, StatedLimit
 
 # A limit on calls or tokens a minute has cleared after this long.
 QUOTA_WINDOW_S = 65.0
+# A provider that asks for a longer wait than this is out of quota, not busy.
+MAX_WAIT_S = 120.0
+# A call that takes this many times the usual no longer counts among those in flight.
+_SLOW_FACTOR = 4
+# A timer that fires this late may be made up for.
+_CATCH_UP_S = 0.005
+
+
+class Call(NamedTuple):
+    number: int
+    sent_at: float
 
 
 class Throttle:
-    """Halves the calls in flight when the provider objects, and wins them back one at a time."""
+    """Holds each call until the provider is likely to take it. It knows of limits on the rate,
+    stated or not, and of limits on the calls in flight."""
 
     def __init__(self, concurrency: int, requests_per_minute: float | None) -> None:
         self._most = concurrency
         self._window = float(concurrency)
         self._spacing_s = 60 / requests_per_minute if requests_per_minute else 0.0
-        self._in_flight = 0
-        self._waiting: deque[asyncio.Future[None]] = deque()
-        self._next_start = self._last_cut = 0.0
+        self._measured = MeasuredRate()
+        self._stated: dict[str, StatedLimit] = {}
+        # By number, oldest first: when each call in flight was sent.
+        self._in_flight: dict[int, float] = {}
+        self._calls = 0
+        self._usual_s = self._usual_tokens = 0.0
+        self._next_start = self._last_refusal = 0.0
         self._refused_since: float | None = None
+        self._queue, self._news = asyncio.Lock(), asyncio.Event()
 
-    async def __aenter__(self) -> None:
-        while True:
-            if (wait_s := self._next_start - monotonic()) > 0:
-                await asyncio.sleep(wait_s)
-            elif self._in_flight >= int(self._window):
-                self._waiting.append(turn := asyncio.get_running_loop().create_future())
-                await turn
-            else:
-                break
-        self._in_flight += 1
-        self._next_start = monotonic() + self._spacing_s
+    async def start(self) -> Call:
+        """Only the first in the queue watches the clock."""
+        if self._queue.locked() or self._opens_at() > monotonic():
+            async with self._queue:
+                while (wait_s := self._opens_at() - monotonic()) > 0:
+                    self._news.clear()
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(min(wait_s, MAX_WAIT_S)):
+                            await self._news.wait()
+        now = monotonic()
+        self._calls += 1
+        self._in_flight[self._calls] = now
+        self._measured.sent()
+        paced = max(self._next_start, now - _CATCH_UP_S) + self._measured.spacing_s
+        self._next_start = max(paced, now + self._spacing_s) if self._spacing_s else paced
+        return Call(self._calls, now)
 
-    async def __aexit__(self, *_: object) -> None:
-        self._in_flight -= 1
-        while self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_result(None)
+    def end(self, call: Call) -> None:
+        del self._in_flight[call.number]
+        self._news.set()
 
     @property
     def may_clear(self) -> bool:
@@ -48,57 +71,49 @@ class Throttle:
         minute, so a provider that never relents costs the run just one."""
         return self._refused_since is None or monotonic() - self._refused_since < QUOTA_WINDOW_S
 
-    def succeeded(self) -> None:
+    def answered(self, call: Call, reply: Reply) -> None:
         self._refused_since = None
         self._window = min(self._most, self._window + 1 / self._window)
+        self._usual_s = _smoothed(self._usual_s, monotonic() - call.sent_at)
+        if not reply.rate_limits:
+            self._stated.clear()
+        else:
+            tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
+            self._usual_tokens = _smoothed(self._usual_tokens, tokens)
+            for limit in reply.rate_limits:
+                self._note(call, limit, is_window=False)
 
-    def objected(self, started: float, wait_s: float | None) -> None:
-        self._refused_since = self._refused_since or monotonic()
-        # Calls that were already under way at the last cut are the same objection.
-        if started > self._last_cut:
-            self._window, self._last_cut = max(1.0, self._window / 2), monotonic()
-        self._next_start = max(self._next_start, monotonic() + (wait_s or 0))
+    def refused(self, call: Call, outage: Outage) -> None:
+        now, wait_s = monotonic(), outage.wait_s or 0
+        self._refused_since = self._refused_since or now
+        self._window = max(1.0, min(self._window, len(self._in_flight) - 1))
+        self._measured.refused(now, wait_s, is_news=call.sent_at > self._last_refusal)
+        self._last_refusal = now
+        # A few turns are left out, so that the next call does not just scrape through.
+        self._next_start = max(self._next_start, now + max(wait_s, 2 * self._measured.spacing_s))
+        for limit in outage.rate_limits:
+            self._note(call, limit, is_window=not limit.left and wait_s >= 0.9 * limit.full_in_s)
+
+    def _note(self, call: Call, limit: RateLimit, is_window: bool) -> None:
+        known = self._stated.get(limit.unit)
+        if known is None or known.call < call.number:
+            was_window = bool(known and known.is_window)
+            self._stated[limit.unit] = StatedLimit(limit, call.number, call.sent_at, was_window)
+        self._stated[limit.unit].is_window |= is_window
+
+    def _opens_at(self) -> float:
+        opens_at = self._next_start
+        if len(self._in_flight) >= (window := int(self._window)):
+            newest = list(self._in_flight.values())[-window]
+            may_pass = self._usual_s and len(self._in_flight) < self._most
+            opens_at = max(opens_at, newest + _SLOW_FACTOR * self._usual_s) if may_pass else inf
+        for unit, limit in self._stated.items():
+            at = limit.opens_at(self._calls, 1 if unit == "requests" else self._usual_tokens)
+            # Past that, the provider's refusal says whether the quota is used up.
+            if at - monotonic() <= MAX_WAIT_S:
+                opens_at = max(opens_at, at)
+        return opens_at
 
 
-class Meter:
-    """What a run has spent on its target, its judge and its checks together."""
-
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
-        self._calls = 0
-        self._known_cost_usd = 0.0
-        self._all_known = True
-        self._checks_spend = False
-
-    @property
-    def cost_usd(self) -> float | None:
-        return self._known_cost_usd if self._all_known else None
-
-    def reserve(self) -> None:
-        if (calls := self._budget.calls) is not None and self._calls >= calls:
-            raise Halt(f"the budget of {calls:,} calls is used up")
-        self._require_funds()
-        self._calls += 1
-
-    def allow_checks(self) -> None:
-        """Checks that spend must be stopped too, since a cached reply reserves nothing."""
-        if self._checks_spend:
-            self._require_funds()
-
-    def _require_funds(self) -> None:
-        cost_usd = self._budget.cost_usd
-        if cost_usd is not None and not self._all_known:
-            raise Halt("a reply's cost is unknown, so the budget for cost cannot be kept")
-        if cost_usd is not None and self._known_cost_usd >= cost_usd:
-            raise Halt(f"the budget of ${cost_usd:g} is used up")
-
-    def release(self) -> None:
-        self._calls -= 1
-
-    def charge(self, reply: Reply) -> None:
-        self._all_known &= reply.cost_usd is not None
-        self._known_cost_usd += reply.cost_usd or 0
-
-    def charge_checks(self, cost_usd: float) -> None:
-        self._checks_spend |= cost_usd > 0
-        self._known_cost_usd += cost_usd
+def _smoothed(usual: float, latest: float) -> float:
+    return usual + (latest - usual) / 8 if usual else latest

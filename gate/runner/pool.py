@@ -1,13 +1,14 @@
 """Runs batches of trials side by side, retries the errors and logs every trial as it ends."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import cycle, islice
 from typing import TypeVar
 
 from msgspec import structs
 
+from gate.model.abridging import abridged
 from gate.model.cases import Case
 from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
@@ -26,24 +27,27 @@ MAX_REASON_CHARS = 2000
 OUTAGES_IN_A_ROW = 30
 # The calls that may be made to see whether a target that crashed still answers at all.
 LIFE_PROBES = 5
+# A target that never waits must not keep a signal waiting.
+_ITEMS_BETWEEN_PAUSES = 16
 
 
 async def side_by_side(
     items: Collection[T], work: Callable[[T], Awaitable[None]], concurrency: int
 ) -> None:
     """After a Halt, calls that are under way may finish, since they are paid for."""
-    queue = iter(items)
+    queue = enumerate(items)
     halts: list[Halt] = []
 
     async def worker() -> None:
-        for item in queue:
+        for number, item in queue:
             if halts:
                 return
             try:
                 await work(item)
             except Halt as halt:
                 halts.append(halt)
-            await asyncio.sleep(0)  # a target that never waits must not keep a signal waiting
+            if number % _ITEMS_BETWEEN_PAUSES == 0:
+                await asyncio.sleep(0)
 
     try:
         async with asyncio.TaskGroup() as group:
@@ -87,22 +91,16 @@ class Pool:
     def counts(self) -> dict[str, Counts]:
         return {case: tally(done.values()) for case, done in self._trials.items()}
 
-    def adopt(self, saved: Iterable[Trial]) -> list[Trial]:
-        """Take over the finished trials of an earlier run of the same target and cases."""
-        latest = {(trial.case, trial.number): trial for trial in saved}
-        adopted = [
-            trial
-            for trial in latest.values()
-            if trial.status != "error"
-            and trial.case in self._cases
-            and trial.key == self._runner.key(self._cases[trial.case])
-        ]
-        for trial in adopted:
-            self._trials[trial.case][trial.number] = trial
-            for reply in trial.replies if not trial.cached else ():
-                self._runner.caller.count(reply)
-            self.caller.meter.charge_checks(sum(each.checks_cost_usd for each in trial.rounds))
-        return adopted
+    def adopt(self, trial: Trial) -> bool:
+        """Takes over a trial of an earlier run, if it is finished and of this target and case."""
+        case = self._cases.get(trial.case)
+        if trial.status == "error" or case is None or trial.key != self._runner.key(case):
+            return False
+        self._trials[trial.case][trial.number] = abridged(trial)
+        for reply in trial.replies if not trial.cached else ():
+            self.caller.count(reply)
+        self.caller.meter.charge_checks(sum(each.checks_cost_usd for each in trial.rounds))
+        return True
 
     async def fill(
         self,
@@ -178,9 +176,9 @@ class Pool:
         trial = self._redactor.trial(trial)
         if len(trial.reason) > MAX_REASON_CHARS:
             trial = structs.replace(trial, reason=clip(trial.reason, MAX_REASON_CHARS))
-        self._trials[trial.case][trial.number] = trial
         self._log(trial)
-        return trial
+        kept = self._trials[trial.case][trial.number] = abridged(trial)
+        return kept
 
     async def _fail_crashes(self) -> None:
         """A crash is a failure if its case can be answered, and the target still answers at all.

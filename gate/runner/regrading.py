@@ -1,12 +1,10 @@
 """Which trials the first release would have graded otherwise. Asking costs no call."""
 
-from collections.abc import Iterable, Mapping
-
 from gate.model.cases import Case
-from gate.model.check import Exchange
+from gate.model.check import Exchange, nested
 from gate.model.counts import Counts
 from gate.model.trials import Trial
-from gate.runner.grading import evaluate, nested
+from gate.runner.grading import evaluate
 
 
 async def is_disputed(trial: Trial, case: Case, before: Counts | None) -> bool:
@@ -27,16 +25,6 @@ async def is_disputed(trial: Trial, case: Case, before: Counts | None) -> bool:
     return False
 
 
-async def rightly_graded(
-    saved: Iterable[Trial], cases: Iterable[Case], formerly_graded: Mapping[str, Counts]
-) -> list[Trial]:
-    """Those of another run's trials that have the grades which this run would give them."""
-    by_id = {case.id: case for case in cases}
-
-    async def stands(trial: Trial) -> bool:
-        before = formerly_graded.get(trial.case)
-        if trial.regraded:
-            return before is not None
-        return trial.case in by_id and not await is_disputed(trial, by_id[trial.case], before)
-
-    return [trial for trial in saved if await stands(trial)]
+async def is_rightly_graded(trial: Trial, case: Case, before: Counts | None) -> bool:
+    """Whether a trial of another run has the grade that this run would give it."""
+    return before is not None if trial.regraded else not await is_disputed(trial, case, before)

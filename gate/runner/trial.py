@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from secrets import token_hex
 
 from msgspec import structs
@@ -17,6 +18,7 @@ from gate.model.text import digest
 from gate.model.trials import REPAIR_OPENING, CheckResult, Round, Trial
 from gate.runner.caller import Caller
 from gate.runner.grading import grade, overall, overlooked
+from gate.runner.judgements import Judgements
 from gate.runner.regrading import is_disputed
 from gate.runner.thinking import as_former
 from gate.runner.tool_loop import ToolLoop
@@ -30,7 +32,7 @@ class TrialRunner:
     """Puts cases to one target."""
 
     caller: Caller
-    judge: Caller | None
+    judgements: Judgements | None
     fingerprint: str
     # By case: for each turn, the messages that it adds.
     scripts: dict[str, list[list[MessageDict]]]
@@ -45,6 +47,12 @@ class TrialRunner:
         return f"{self.fingerprint}{scored}:{case.digest}"
 
     async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
+        trial = await self._as_baseline(case, number, fresh)
+        if trial.status != "error":
+            self.caller.forget(case.id, number)
+        return trial
+
+    async def _as_baseline(self, case: Case, number: int, fresh: bool) -> Trial:
         """Graded as the case's baseline was, so that a better grader is no drop and no gain."""
         trial = await _Conversation(self, case, number, fresh).run()
         if not await is_disputed(trial, case, self.formerly_graded.get(case.id)):
@@ -124,7 +132,8 @@ class _Conversation:
         runner, checks = self._runner, self._case.turns[turn].checks
         meter, counted = runner.caller.meter, runner.caller.target.grades_steps
         asides = tuple(step.text for step in reply.earlier if step.text.strip())
-        judge = self._ask_judge if runner.judge else None
+        drawn: dict[str, Reply] = {}
+        judge = partial(self._ask_judge, drawn) if runner.judgements else None
         exchange = Exchange(
             asked,
             reply,
@@ -141,14 +150,17 @@ class _Conversation:
             missed = await overlooked(checks, exchange, asides) if in_doubt else ""
         finally:
             meter.charge_checks(cost_usd := float(sum(exchange.costs_usd)))
+        # A score is a measurement, which each further opinion makes surer.
+        if runner.judgements and drawn and not self._case.metrics:
+            runner.judgements.note(drawn, overall(results).status)
         scores = tuple(exchange.scores)
         return Round([], checks=results, scores=scores, checks_cost_usd=cost_usd, overlooked=missed)
 
     async def _ask_judge(
-        self, messages: list[MessageDict], usable: Callable[[Reply], bool]
+        self, drawn: dict[str, Reply], messages: list[MessageDict], usable: Callable[[Reply], bool]
     ) -> Reply:
-        assert self._runner.judge
+        assert self._runner.judgements
         request = Request.of(self._case.id, self._number, messages)
-        reply = await self._runner.judge.ask(request, self._fresh, usable)
+        reply = await self._runner.judgements.ask(request, self._fresh, usable, drawn)
         self._judged_from_cache |= reply.cached
         return reply

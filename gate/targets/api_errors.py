@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from gate.model.records import Record
 from gate.model.text import as_text
+from gate.targets.rate_limits import duration_s
 from gate.targets.statuses import describe, passing_fault, retry_after_s
 
 ErrorKind = Literal[
@@ -31,8 +32,6 @@ _SPENT = (
 _SPENT_DETAIL = re.compile(r'enforced_spend_limit_reached|"quotaId":"\w*PerDay')
 _RETRY_DELAY = re.compile(r'"retryDelay":"([\d.]+s)"')
 _TRY_AGAIN = re.compile(r"(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+)+)", re.I)
-_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|mil|[smh])")
-_UNITS_S = {"ms": 0.001, "mil": 0.001, "s": 1, "m": 60, "h": 3600}
 _ONE_MESSAGE = re.compile(r"\b(?:messages|input|contents)[.\[]\d")
 
 
@@ -70,8 +69,7 @@ class ApiError(Record):
         if (in_header := retry_after_s(self.headers)) is not None or self.status != 429:
             return in_header
         hint = _RETRY_DELAY.search(as_text(self.details)) or _TRY_AGAIN.search(self.cause)
-        amounts = _AMOUNT.findall(hint[1].lower()) if hint else []
-        return sum(float(number) * _UNITS_S[unit] for number, unit in amounts) or None
+        return duration_s(hint[1] if hint else "") or None
 
 
 def common_kind(error: ApiError, settings: Collection[str]) -> ErrorKind:

@@ -17,6 +17,7 @@ from gate.model.reply_json import decode_reply
 from gate.model.target import Connection, Target
 from gate.model.text import quote
 from gate.targets.api_errors import ApiError, ErrorKind, FailedReply, common_kind
+from gate.targets.rate_limits import rate_limits
 from gate.targets.statuses import describe, error_object, passing_fault
 from gate.targets.tools import Tool, open_toolbox
 
@@ -123,7 +124,8 @@ class ChatModel(Target, kw_only=True):
         client = _Client(self, self._checked_url(env), self._checked_key(env))
         try:
             async with open_toolbox(self.tools, self.timeout_s, env) as answer_tool:
-                yield Connection(client.ask, answer_tool if self.tools else None, self.max_steps)
+                answering = answer_tool if self.tools else None
+                yield Connection(client.ask, answering, self.max_steps, client.ready)
         finally:
             await client.close()
 
@@ -161,17 +163,20 @@ class _Client:
         if self._wire:
             await self._wire.close()
 
-    async def ask(self, request: Request) -> Reply:
-        target = self._target
+    async def ready(self) -> None:
         if self._wire is None:
-            # Slow to load, as is the SDK, and a fully cached or resumed run needs neither.
+            # Slow to load, and a fully cached or resumed run does not need it.
             from gate.targets import wire
 
-            url = wire.address_of(self._url, target.path)
-            self._wire = wire.Wire(url, target.headers(self._key, url))
+            url = wire.address_of(self._url, self._target.path)
+            self._wire = wire.Wire(url, self._target.headers(self._key, url))
+
+    async def ask(self, request: Request) -> Reply:
+        target = self._target
+        assert self._wire
         messages = [_never_empty(message) for message in request.messages]
         content = msgspec.json.encode(target.encode(messages) | target.params)
-        status, headers, body = await self._wire.post(content)
+        status, headers, body, latency_s = await self._wire.post(content)
         if status >= 300:
             return self._failure(status, headers, error_object(body))
         try:
@@ -184,7 +189,7 @@ class _Client:
                 return self._failure(code, {}, details)
             raise Outage(f"the server sent no reply: {describe(200, details)}") from None
         self._has_answered = True
-        return reply
+        return structs.replace(reply, latency_s=latency_s, rate_limits=rate_limits(headers))
 
     def _failure(self, status: int, headers: Mapping[str, str], details: dict[str, Any]) -> Reply:
         """Raises what the error means, unless it is the provider's way of giving a reply."""
@@ -199,7 +204,7 @@ class _Client:
                 return structs.replace(unbilled, malformed=cause)
             case "transient":
                 outage = passing_fault(status, headers, cause) or Outage(cause)
-                outage.wait_s = error.wait_s
+                outage.wait_s, outage.rate_limits = error.wait_s, rate_limits(headers)
                 raise outage
             case "minute_quota":
                 raise Outage(cause, wait_s=error.wait_s or 60.0, throttled=True)

@@ -24,6 +24,7 @@ from gate.targets.answer_paths import at_path, found_at
 from gate.targets.replies import read_body, reply_with
 from gate.targets.sessions import Sessions
 from gate.targets.statuses import describe, error_object, passing_fault
+from gate.targets.timing import TimedResponse, latency_of
 
 _ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
 _WHOLE_VALUE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -120,9 +121,12 @@ class Http(Target, kw_only=True):
             except aiohttp.ClientError as error:
                 raise Outage(f"cannot reach {url.host}: {error}") from None
             self._check_status(answer.status, answer.headers, body)
+            latency_s = latency_of(answer)
             if is_stream:
-                return self._read_stream(streams.read_events(body, as_lines))
-            return self._read(body, answer.charset)
+                reply = self._read_stream(streams.read_events(body, as_lines))
+            else:
+                reply = self._read(body, answer.charset)
+            return structs.replace(reply, latency_s=latency_s)
 
         connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout()
         # No cookies, so that no trial remembers another.
@@ -131,6 +135,7 @@ class Http(Target, kw_only=True):
             timeout=timeout,
             cookie_jar=aiohttp.DummyCookieJar(),
             trust_env=True,
+            response_class=TimedResponse,
         ) as session:
             remembers = _SESSION.search(as_text([self.url, self.headers, self.body]))
             yield Connection(Sessions(send).ask if remembers else partial(send, session_id=""))

@@ -61,7 +61,9 @@ class Python(LocalProgram, kw_only=True):
         async def ask(request: Request) -> Reply:
             messages = as_dicts(request.messages)
             given = input_of(messages)
-            return _reply(await workers.call(messages=messages, input=given, vars=request.vars))
+            turn = {"messages": messages, "input": given, "vars": request.vars}
+            returned, latency_s = await workers.timed_call(**turn)
+            return structs.replace(_reply(returned), latency_s=latency_s)
 
         python, env = self.interpreter(env), self.environment(env)
         if self.python:

@@ -6,22 +6,24 @@ out for every call, at three times the processor time, and would read an endless
 
 from base64 import b64encode
 from collections.abc import Mapping
+from ssl import SSLContext
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import httpx2
 from yarl import URL
 
 from gate.model.errors import Outage
 from gate.targets.replies import read_body
+from gate.targets.timing import TimedResponse, latency_of
 
 
 class Answer(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+    latency_s: float
 
 
 def address_of(base: SplitResult, path: str) -> URL:
@@ -40,12 +42,12 @@ class Wire:
         if url.raw_user or url.raw_password:
             login = unquote(f"{url.raw_user or ''}:{url.raw_password or ''}")
             headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
-        # The certificates that the SDK trusts, which take a while to load.
-        trusted = httpx2.create_ssl_context() if url.scheme == "https" else True
+        trusted = _sdks_certificates() if url.scheme == "https" else True
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trusted, keepalive_timeout=5),
             headers=headers,
             timeout=aiohttp.ClientTimeout(),
+            response_class=TimedResponse,
         )
 
     async def post(self, content: bytes) -> Answer:
@@ -54,10 +56,16 @@ class Wire:
                 body = await read_body(response.content.iter_any())
         except (aiohttp.ClientError, OSError) as error:
             raise Outage(f"cannot reach {self._url.host}: {error}") from None
-        return Answer(response.status, response.headers, body)
+        return Answer(response.status, response.headers, body, latency_of(response))
 
     async def close(self) -> None:
         await self._session.close()
+
+
+def _sdks_certificates() -> SSLContext:
+    import httpx2  # slow to load, as are the certificates
+
+    return httpx2.create_ssl_context()
 
 
 def _proxy_for(url: URL) -> str | None:

@@ -43,13 +43,17 @@ class Workers:
             await self.add()
 
     async def call(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return (await self.timed_call(*arguments, **keywords))[0]
+
+    async def timed_call(self, /, *arguments: Any, **keywords: Any) -> tuple[Any, float]:
+        """What the object returned, and the seconds that it took."""
         await self.ready()
         process = self._idle.pop()
         answer = await self._exchange(process, msgspec.json.encode([arguments, keywords]) + b"\n")
         self._idle.append(process)
         if "error" in answer:
             raise self._failure(answer)
-        return answer["value"]
+        return answer["value"], answer["latency_s"]
 
     def _failure(self, answer: Mapping[str, Any]) -> Exception:
         if "remedy" in answer:

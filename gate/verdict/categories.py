@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from math import comb
 from statistics import median_low
 
@@ -19,7 +20,7 @@ from gate.verdict.statistics import drop, drop_without_flips, p_value_of_drop
 STRICTEST_ALPHA = 0.0004
 
 
-class CategoryEvidence(Record, kw_only=True):
+class CategoryEvidence(Record, kw_only=True, dict=True):
     policy: Policy
     limits: Limits
     # The significance level of this category's tests.
@@ -54,14 +55,14 @@ class CategoryEvidence(Record, kw_only=True):
     def baseline_rate(self) -> Fraction | None:
         return pass_rate(p.before for p in self.pairs.values()) if self.pairs else self.bare_rate
 
-    @property
+    @cached_property
     def drop(self) -> Fraction | None:
         if self.pairs:
             return drop(self.pairs.values())
         rate = pass_rate(self.counts.values())
         return None if self.bare_rate is None or rate is None else self.bare_rate - rate
 
-    @property
+    @cached_property
     def is_deterministic(self) -> bool:
         """Whether each case has been repeated in the baseline, and none has varied on any side."""
         return all(
@@ -69,7 +70,7 @@ class CategoryEvidence(Record, kw_only=True):
             for before, now in self.pairs.values()
         ) and not any(each.mixed for each in self.control.values())
 
-    @property
+    @cached_property
     def can_test(self) -> bool:
         """Whether the exact test could prove it if a case broke outright."""
         if not (self.pairs and self.policy.confirm):
@@ -77,7 +78,7 @@ class CategoryEvidence(Record, kw_only=True):
         trials = median_low(pair.before.trials for pair in self.pairs.values())
         return comb(trials + self.policy.confirm_trials, trials) * self.alpha >= 1
 
-    @property
+    @cached_property
     def p_value(self) -> float | None:
         """Of a drop that is over the threshold, where it can be tested."""
         tested = (self.drop or 0) > self.threshold and self.can_test
@@ -86,12 +87,12 @@ class CategoryEvidence(Record, kw_only=True):
         with_base = p_value_of_drop(self.pairs_with_base) if self.worse_than_base else 1
         return min(with_base, p_value_of_drop(self.pairs.values()))
 
-    @property
+    @cached_property
     def pairs_with_base(self) -> list[Pair]:
         """Today's counts beside the base's, or beside the baseline's where the base was not run."""
         return [Pair(self.control.get(i, pair.before), pair.now) for i, pair in self.pairs.items()]
 
-    @property
+    @cached_property
     def worse_than_base(self) -> bool:
         """By more than the threshold, and provably."""
         pairs = self.pairs_with_base
@@ -107,12 +108,12 @@ class CategoryEvidence(Record, kw_only=True):
         swapped = [pair.swapped for pair in self.pairs.values()]
         return drop(swapped) > 0 and p_value_of_drop(swapped) <= self.alpha
 
-    @property
+    @cached_property
     def peak_pairs(self) -> list[Pair]:
         then = self.peak.counts if self.peak else {}
         return [Pair(then[i], pair.now) for i, pair in self.pairs.items() if i in then]
 
-    @property
+    @cached_property
     def creep(self) -> Fraction:
         """The drop from the best earlier level, less what luck and trades account for."""
         if self.peak is None:
@@ -124,7 +125,7 @@ class CategoryEvidence(Record, kw_only=True):
             )
         return fall - self.peak.traded - self.peak.luck
 
-    @property
+    @cached_property
     def unexcused_drop(self) -> Fraction:
         return drop_without_flips(self.pairs_with_base) if self.excuse else self.drop or Fraction(0)
 

@@ -1,7 +1,6 @@
 """The verdict: a pure function of the plan and the evidence. Nothing changes it afterwards."""
 
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Collection
 
 from msgspec import structs
 
@@ -30,6 +29,7 @@ from gate.verdict.findings import (
     hidden_by_repairs,
     losses,
 )
+from gate.verdict.judgement import Judgement, without_base, worst
 from gate.verdict.metrics.decide import decide_metrics
 from gate.verdict.plan import Plan
 from gate.verdict.probes import probe_wordings
@@ -66,14 +66,6 @@ class Verdict(Record, kw_only=True):
     def measured(self) -> Outcome:
         """The outcome, had nothing been accepted."""
         return worst(each.status for each in _gated(self.categories, self.metrics))
-
-
-class _Judgement(NamedTuple):
-    status: Outcome
-    findings: list[Finding]
-    drifted: bool = False
-    # A fall that would have blocked, were it the change's.
-    excused: bool = False
 
 
 def decide(plan: Plan, evidence: Evidence) -> Verdict:
@@ -117,10 +109,6 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
     )
 
 
-def worst(outcomes: Iterable[Outcome]) -> Outcome:
-    return min(outcomes, key=PRECEDENCE.index)
-
-
 def _gated(
     categories: dict[str, CategoryResult], metrics: dict[str, MetricResult]
 ) -> list[CategoryResult | MetricResult]:
@@ -137,11 +125,11 @@ def _outcome(plan: Plan, measured: Outcome, halted: bool, complete: bool) -> Out
 
 def _judge(
     plan: Plan, name: str, own: CategoryEvidence, at_worst: CategoryEvidence, evidence: Evidence
-) -> _Judgement:
+) -> Judgement:
     """`at_worst` is the same category, had every trial that met an error failed."""
     lost, unmeasured = list(losses(plan, name, own)), list(gaps(own))
     if unmeasured or evidence.halted:
-        return _Judgement("regression" if lost else "inconclusive", lost + unmeasured)
+        return Judgement("regression" if lost else "inconclusive", lost + unmeasured)
     rates = _judge_rates(plan, own, list(falls(own)), evidence.control_state)
     others = [
         *lost,
@@ -164,15 +152,15 @@ def _judge(
         key=lambda each: (each.outcome != status, PRECEDENCE.index(each.outcome)),
     )
     is_own_fault = any(each.outcome == "regression" for each in others)
-    return _Judgement(status, findings, rates.drifted and not is_own_fault, rates.excused)
+    return Judgement(status, findings, rates.drifted and not is_own_fault, rates.excused)
 
 
 def _with_whole_suite(
     plan: Plan,
     evidence: Evidence,
     gathered: dict[str, CategoryEvidence],
-    judged: dict[str, _Judgement],
-) -> dict[str, _Judgement]:
+    judged: dict[str, Judgement],
+) -> dict[str, Judgement]:
     """A drop of the whole suite is laid to each category that is past its own threshold."""
     if evidence.halted or any(each.status == "regression" for each in judged.values()):
         return judged
@@ -192,24 +180,23 @@ def _with_whole_suite(
 
 def _judge_rates(
     plan: Plan, own: CategoryEvidence, findings: list[Finding], control: ControlState
-) -> _Judgement:
+) -> Judgement:
     usual: Outcome = "no_baseline" if own.drop is None and not own.only_edited else "pass"
     status = worst([usual, *(each.outcome for each in findings)])
     if not findings:
-        return _Judgement(status, findings)
+        return Judgement(status, findings)
     is_critical = any(each.kind == "critical" for each in findings)
     if control == "down" and not is_critical and (plan.forgives_drift or own.edited):
-        text = "fell, but the base could not be run to tell whether this change is the cause"
-        return _Judgement("inconclusive", [Finding("errors", "inconclusive", text)])
+        return without_base()
     cause = (
         "drift" if control == "same" and plan.policy.confirm and (own.drop or 0) > 0 else blame(own)
     )
     excused = cause != "change" and plan.forgives_drift and not is_critical
-    return _Judgement("suspect" if excused else status, findings, cause == "drift", excused)
+    return Judgement("suspect" if excused else status, findings, cause == "drift", excused)
 
 
 def _result(
-    plan: Plan, name: str, own: CategoryEvidence, judged: _Judgement, evidence: Evidence
+    plan: Plan, name: str, own: CategoryEvidence, judged: Judgement, evidence: Evidence
 ) -> CategoryResult:
     summary, before, fall = evidence.summaries[name], own.baseline_rate, own.drop
     base = pass_rate(pair.before for pair in own.pairs_with_base) if own.control else None

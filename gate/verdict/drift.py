@@ -10,7 +10,7 @@ from gate.verdict.statistics import cases_lost, drop, p_value_of_drop
 # A base that fell by this share of the change's own fall, from the same baseline, shares its cause.
 _SHARED = Fraction(1, 2)
 # So does one that fell by less, but by more than chance explains at this significance level.
-_BASE_FELL_ALPHA = 0.02
+BASE_FELL_ALPHA = 0.02
 
 Blame = Literal["change", "drift", "both"]
 
@@ -22,7 +22,7 @@ def blame(evidence: CategoryEvidence) -> Blame:
     lost_by_change = cases_lost(evidence.pairs.values())
     own_pairs = [Pair(evidence.pairs[i].before, base) for i, base in evidence.control.items()]
     shared = 0 < _SHARED * lost_by_change <= cases_lost(own_pairs)
-    if not (shared or p_value_of_drop(own_pairs) <= _BASE_FELL_ALPHA):
+    if not (shared or p_value_of_drop(own_pairs) <= BASE_FELL_ALPHA):
         return "change"
     within = drop(evidence.pairs_with_base) <= evidence.threshold
     return "drift" if shared and within else "both"

@@ -12,7 +12,7 @@ def test_it_tells_what_was_loaded_chosen_and_rerun(bench, server):
     assert "debug: Loaded gate.yml: 10 cases, for the target m" in log
     assert f"debug: The baseline is run {run['id']}" in log
     assert "because it is the last in line that was no regression" in log
-    assert "debug: Rerunning 10 cases of `general`, up to 2 trials" in log
+    assert "debug: Rerunning 1 case of `general`, up to 2 trials" in log
     assert "debug:" not in bench.gate("check").err
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -34,8 +35,10 @@ def test_its_run_opens_whole(released):
     stored = json.loads(Path("run/result.json").read_text())
     assert holds(json.loads(msgspec.json.encode(run_folder.read_result(Path("run")))), stored)
     lines = Path("run/trials.jsonl").read_text().splitlines()
-    trials = json.loads(msgspec.json.encode(run_folder.read_trials(Path("run"))))
-    assert holds(trials, [json.loads(line) for line in lines])
+    trials = list(chain(*run_folder.trials_by_case(Path("run")).values()))
+    written = sorted(map(json.loads, lines), key=lambda trial: (trial["case"], trial["number"]))
+    trials.sort(key=lambda trial: (trial.case, trial.number))
+    assert holds(json.loads(msgspec.json.encode(trials)), written)
     for form in ("html", "xlsx", "junit", "markdown"):
         assert released.gate("report", "--out", "run", "--format", form).code == 0
 

@@ -16,11 +16,10 @@ from gate import checks, targets
 from gate.inputs.appending import as_yaml
 from gate.inputs.cell_formats import as_shown
 from gate.inputs.schemas import config_schema, suite_schema
-from gate.inputs.suite import SuiteReader
 from gate.inputs.values import resolve
 from gate.inputs.yaml_text import parse_yaml
 from gate.model.errors import GateError
-from tests.workbench import ROOT
+from tests.workbench import ROOT, load_suite
 
 
 def workbook(**sheets):
@@ -38,7 +37,7 @@ def workbook(**sheets):
 
 
 def load(file):
-    cases = SuiteReader(file.parent, checks.CATALOGUE, None).load([file])
+    cases = load_suite(file)
     return [(case.id, case.category, case.digest) for case in cases]
 
 

@@ -11,15 +11,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate import checks
 from gate.inputs.files import read_text
-from gate.inputs.suite import SuiteReader
 from gate.model.errors import GateError
-from tests.workbench import numbered
+from tests.workbench import load_suite, numbered
 
 
 def load(path):
-    return SuiteReader(path.parent, checks.CATALOGUE, None).load([path])
+    return load_suite(path)
 
 
 def essentials(cases):

@@ -83,6 +83,7 @@ def test_no_patch_is_tried_for_a_command_that_comes_from_a_flag(bench):
     bench.commit()
     ran = bench.gate("explain", "--base", "main", "--set", "tests.command=cp bad.xml {report}")
     assert "comes from `--set tests.command`" in ran.result["explanation"]["no_fix"]
+    assert ("tests.command" in ran.report, "target.command" in ran.report) == (True, False)
 
 
 def test_a_drop_can_be_accepted_and_an_outage_is_neither_pass_nor_regression(shop, server):

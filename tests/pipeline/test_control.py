@@ -80,7 +80,7 @@ def test_the_base_is_interleaved_with_the_change(recorded, server):
     recorded.write("system.md", RUINED)
     recorded.gate("check", "--base", "main")
     sides = [seen.system == RUINED for seen in server.seen if seen.body["model"] == "m"]
-    assert sides == [True, False] * 100
+    assert sides == [True, False] * 44
 
 
 def test_a_stricter_case_and_a_new_hard_one_pass_beside_a_harmless_edit(recorded):

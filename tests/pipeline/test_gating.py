@@ -39,7 +39,7 @@ def test_one_broken_case_of_ten_is_confirmed_and_fails(recorded, server):
         1,
         1,
         "regression",
-        120,
+        39,
     )
     wanted = {
         "total": 10,

@@ -62,16 +62,16 @@ def test_a_killed_run_resumes_without_repeating_a_finished_call(bench, server):
     whole = bench.gate("check")
     server.seen.clear()
 
-    answered = stall_after(server, 101, answer)  # halfway, between a reply and its judgement
+    answered = stall_after(server, 9, answer)  # between a reply and its judgement
     process = bench.start("check")
-    wait_until(lambda: len(server.seen) == 105)
+    wait_until(lambda: len(server.seen) == 13)
     process.kill()
     process.wait()
     server.release.set()
     with (bench.folder / ".gate/last/trials.jsonl").open("a") as log:
         log.write('{"case":"general-9","numb')
     assert counts(bench.gate("check", "--resume")) == counts(whole)
-    assert Counter(seen.body["model"] for seen in answered) == {"m": 100, "judge": 100}
+    assert Counter(seen.body["model"] for seen in answered) == {"m": 19, "judge": 19}
 
 
 def test_resume_refuses_another_target(bench):
@@ -97,8 +97,8 @@ def shards(bench, server):
 def test_three_shards_merged_give_the_verdict_and_counts_of_one_run(shards, server):
     server.seen.clear()
     merged = shards.gate("merge", "s3", "s1", "s2")
-    assert len(server.seen) == 90  # only the confirmation
-    assert (merged.code, len(merged.trials)) == (1, 111)
+    assert len(server.seen) == 8  # only the confirmation
+    assert (merged.code, len(merged.trials)) == (1, 29)
     assert counts(merged) == counts(shards.gate("check"))
 
 

@@ -74,7 +74,7 @@ def test_probes_are_paid_for_once_on_a_machine(reworded, server):
 
 
 def test_a_probe_that_meets_errors_or_the_budget_excuses_nothing(reworded, server):
-    assert reworded.gate("check", "--base", "main", "--set", "budget.calls=230").code == 1
+    assert reworded.gate("check", "--base", "main", "--set", "budget.calls=50").code == 1
     assert 0 < len(probe_calls(server)) <= 10
     server.answer = lambda seen: (
         error(503) if seen.system in respellings(PROMPT) else borderline(seen)

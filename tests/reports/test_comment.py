@@ -47,7 +47,7 @@ def test_newly_failing_is_what_the_result_calls_broken(bench):
     bench.setup(numbered(4), {"type": "replay", "path": "replies.jsonl"})
     bench.gate("record")
     recorded("0", "0000000001", "0101010101", "0")
-    ran = bench.gate("check")
+    ran = bench.gate("check", "--trials", 10)
     assert [case["change"] for case in ran.result["cases"]] == ["broken"] * 2 + ["flaky"] * 2
     assert "2 cases are newly failing, and 2 more got worse." in ran.report
     assert "**2 cases newly failing, 2 cases flaky and worse**" in ran.report

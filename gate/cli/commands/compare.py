@@ -159,7 +159,7 @@ def _run(name: str, project: Project, options: RunOptions) -> Candidate:
         finished = run_locally(options, project, progress)
     if finished.result.halted:
         raise Halt(f"{finished.result.halted}. `--resume` goes on from here")
-    return Candidate(name, finished.result, finished.trials)
+    return Candidate(name, finished.result, run_folder.trials_by_case(options.out))
 
 
 def _duel(project: Project, candidate: Candidate, first: Candidate, shared: Suite) -> Duels:

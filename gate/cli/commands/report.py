@@ -17,6 +17,7 @@ from gate.reports.comment import render_comment
 from gate.reports.data import ReportData
 from gate.reports.junit import render_junit
 from gate.reports.page import render_page
+from gate.reports.page_cases import MAX_TEXT_CHARS
 from gate.reports.terminal import wrapped
 from gate.verdict.lineage import in_order
 
@@ -77,5 +78,5 @@ def _report_data(arguments: Namespace, out: Path) -> ReportData:
         raise GateError(shown(out), cause, "Run `gate record` first, or name a run with --out")
     name = load_name(config, overrides, os.environ) if has_config else ""
     if result and (result.cases or not history):
-        return ReportData(result, run_folder.trials_by_case(out), history, name)
+        return ReportData(result, run_folder.trials_by_case(out, MAX_TEXT_CHARS), history, name)
     return ReportData(result, {}, history, name, load_policy(config, overrides))

@@ -31,10 +31,9 @@ def main(arguments: Namespace) -> int:
     least, most = found.check_trials
     lines = [
         f"Such a drop is caught nine times in ten, {noise}.",
-        f"A check costs {least:,} calls if nothing moves, "
-        f"and at most {most:,} if every category needs "
-        f"confirming. The next record costs {found.record_trials:,} or more. Tools, "
-        "further turns and "
+        f"A check costs {counted(least, 'call')} if nothing moves. Confirming a drop takes a few "
+        f"more for each case that moved, and at worst {most:,} in all and as many on the base. "
+        f"The next record costs {found.record_trials:,} or more. Tools, further turns, probes and "
         "a judge add calls of their own.",
     ]
     lines += (f"For {listing(ids, 3)} the model gets {text}" for text, ids in found.sent.items())

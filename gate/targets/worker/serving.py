@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -39,11 +40,13 @@ def serve(role: str, module: str, name: str) -> None:
     for line in calls:
         try:
             arguments, keywords = json.loads(line)
+            started = time.monotonic()
             value = function(*arguments, **keywords)
+            took = {"latency_s": time.monotonic() - started}
             try:
-                send({"value": value})
+                send({"value": value, **took})
             except RecursionError:
-                send({"value": pruned(value, _SAFE_DEPTH)})
+                send({"value": pruned(value, _SAFE_DEPTH), **took})
         except BaseException as error:
             send(failure(error))
     return None

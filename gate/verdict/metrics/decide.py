@@ -1,25 +1,16 @@
 """The verdict on each metric, which the run's verdict takes in beside those on the categories."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
-
 from gate.model.metrics import TOLERANCE, mean_score
 from gate.model.result import PRECEDENCE, Finding, MetricResult, Outcome, ScoreChange
 from gate.model.snapshots import ControlState
 from gate.model.text import counted
 from gate.verdict.evidence import Evidence
+from gate.verdict.judgement import Judgement, without_base, worst
 from gate.verdict.metrics.evidence import MetricEvidence, gather
 from gate.verdict.metrics.findings import blame, falls, gaps, losses, p_value_of_drop
 from gate.verdict.metrics.statistics import error_of_drop, error_of_mean
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import Z_95
-
-
-class _Judgement(NamedTuple):
-    status: Outcome
-    findings: list[Finding]
-    drifted: bool = False
-    excused: bool = False
 
 
 def decide_metrics(plan: Plan, evidence: Evidence) -> dict[str, MetricResult]:
@@ -32,19 +23,19 @@ def decide_metrics(plan: Plan, evidence: Evidence) -> dict[str, MetricResult]:
     return results
 
 
-def _judge(plan: Plan, evidence: Evidence, name: str, own: MetricEvidence) -> _Judgement:
+def _judge(plan: Plan, evidence: Evidence, name: str, own: MetricEvidence) -> Judgement:
     if not own.gated:
         return _judge_means(plan, own, evidence.control_state)
     if lost := list(losses(plan, own)):
         others = [*gaps(own)] if own.scores else []
-        return _Judgement("regression", lost + (others or list(falls(own))))
+        return Judgement("regression", lost + (others or list(falls(own))))
     if (unmeasured := list(gaps(own))) or evidence.halted:
-        return _Judgement("inconclusive", unmeasured)
+        return Judgement("inconclusive", unmeasured)
     judged = _judge_means(plan, own, evidence.control_state)
     if not (errors := sum(each.errors for each in own.scores.values())):
         return judged
     feared = _judge_means(plan, gather(plan, evidence, name, at_worst=True), evidence.control_state)
-    if not feared.findings or _worst([judged.status, feared.status]) == judged.status:
+    if not feared.findings or worst([judged.status, feared.status]) == judged.status:
         return judged
     status: Outcome = "suspect" if feared.status == "suspect" else "inconclusive"
     text = f"had errors in {counted(errors, 'trial')}, and if those scored 0 it"
@@ -52,25 +43,20 @@ def _judge(plan: Plan, evidence: Evidence, name: str, own: MetricEvidence) -> _J
     return judged._replace(status=status, findings=[doubt, *judged.findings])
 
 
-def _judge_means(plan: Plan, own: MetricEvidence, control: ControlState) -> _Judgement:
+def _judge_means(plan: Plan, own: MetricEvidence, control: ControlState) -> Judgement:
     findings = sorted(falls(own), key=lambda each: PRECEDENCE.index(each.outcome))
     if not findings:
-        return _Judgement("pass" if own.pairs or own.only_edited else "no_baseline", [])
+        return Judgement("pass" if own.pairs or own.only_edited else "no_baseline", [])
     if control == "down" and (plan.forgives_drift or own.edited):
-        text = "fell, but the base could not be run to tell whether this change is the cause"
-        return _Judgement("inconclusive", [Finding("errors", "inconclusive", text)])
+        return without_base()
     is_drift = control == "same" and plan.policy.confirm and own.drop() > TOLERANCE
     cause = "drift" if is_drift else blame(own)
     excused = cause != "change" and plan.forgives_drift
     status = "suspect" if excused else findings[0].outcome
-    return _Judgement(status, findings, cause == "drift", excused)
+    return Judgement(status, findings, cause == "drift", excused)
 
 
-def _worst(outcomes: Iterable[Outcome]) -> Outcome:
-    return min(outcomes, key=PRECEDENCE.index)
-
-
-def _result(own: MetricEvidence, judged: _Judgement) -> MetricResult:
+def _result(own: MetricEvidence, judged: Judgement) -> MetricResult:
     pairs, error = own.pairs, error_of_drop(own.pairs.values())
     fallen = sorted((-pair.drop, i) for i, pair in pairs.items() if pair.drop > TOLERANCE)
     own_error = error_of_mean([each for each in own.scores.values() if each.trials])

@@ -6,12 +6,10 @@ from statistics import fmean
 from gate.model.metrics import TOLERANCE, figure
 from gate.model.result import Finding
 from gate.model.text import counted, listing
-from gate.verdict.drift import Blame
+from gate.verdict.drift import BASE_FELL_ALPHA, Blame
 from gate.verdict.metrics.evidence import MetricEvidence
 from gate.verdict.metrics.statistics import ScorePair, mean_drop, p_value_of_sampling
 from gate.verdict.plan import Plan
-
-_BASE_FELL_ALPHA = 0.02
 
 
 def losses(plan: Plan, own: MetricEvidence) -> Iterator[Finding]:
@@ -87,5 +85,5 @@ def blame(own: MetricEvidence) -> Blame:
     tipped = not own.exceeds(mean_drop(own.pairs_with_base()))
     if shared:
         return "drift" if tipped else "both"
-    fell = own.exceeds(own.drop()) and p_value_of_sampling(base_pairs) <= _BASE_FELL_ALPHA
+    fell = own.exceeds(own.drop()) and p_value_of_sampling(base_pairs) <= BASE_FELL_ALPHA
     return "both" if fell and tipped else "change"
