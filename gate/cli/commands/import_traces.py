@@ -43,7 +43,7 @@ def main(arguments: Namespace) -> int:
 
 
 def _would_be_committed(file: Path) -> bool:
-    untracked = ("ls-files", "--others", "--exclude-standard", "--", f":(literal){file.name}")
+    untracked = ("ls-files", "--others", "--exclude-standard", "--", file.name)
     return bool(git_line(file.parent, *untracked))
 
 
