@@ -15,6 +15,8 @@ pytestmark = pytest.mark.system
 def test_an_installed_gate_starts_a_project_and_catches_a_regression(
     bench, server, tmp_path, monkeypatch, source
 ):
+    # Only what is imported gets compiled, and only once.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     clone = tmp_path / "clone"
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
         (clone / name).parent.mkdir(parents=True, exist_ok=True)

@@ -61,9 +61,11 @@ for result in (ran, checked, part, recorded):
     print(result.edits.added, result.stamp.fingerprint, result.suite, result.cost_usd)
     for name, each in result.categories.items():
         print(name, each.status, each.total, each.pass_rate, each.baseline_pass_rate, each.change)
-        print(each.errors, each.compared, type(each.drifted), each.trend, each.tokens, each.margin)
+        print(each.errors, each.compared, type(each.drifted), each.trend)
+        # These grow and shrink with the reruns, which a release may make fewer.
+        print(type(each.tokens), type(each.margin))
         print([(finding.kind, finding.outcome, finding.text) for finding in each.findings])
-    print([(c.id, c.passes, c.trials, c.change, c.worse, c.expected) for c in result.cases])
+    print([(c.id, c.passes / c.trials, c.change, c.worse, c.expected) for c in result.cases])
 try:
     gate.check("absent.yml")
 except gate.GateError as error:
