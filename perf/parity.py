@@ -23,7 +23,7 @@ from gate.main import main as gate_main
 from perf.measuring import promptfoo_env, restart_without_network
 from tests.model_server import ModelServer, error
 
-UNCONVERTED = ("javascript", "python", "cost", "latency", "is-valid-openai-tools-call")
+UNCONVERTED = ("javascript", "cost", "latency", "is-valid-openai-tools-call")
 REPLIES = ["Yarr", "Yarr\n", "Some GRUB, arrr", '{"color": "red"}', "```json\n{}\n```", "１２ echo"]
 
 
