@@ -41,7 +41,9 @@ def _is_short(round_: Round, chars: int) -> bool:
 def _round(round_: Round, chars: int, keeps_context: bool) -> Round:
     at = next((each.at for each in round_.checks if each.status == "fail" and each.at), 0)
     reply = round_.reply and _reply(round_.reply, chars, keeps_context)
-    if reply and round_.reply and len(text := round_.reply.text) > chars < at + 2 * _NEAR_CHARS:
+    text = round_.reply.text if round_.reply else ""
+    is_place_cut = len(text) > chars and at + 2 * _NEAR_CHARS > chars
+    if reply and is_place_cut:
         start = at - _NEAR_CHARS
         opening = clip(text[:start], chars - 2 * _NEAR_CHARS)
         reply = structs.replace(reply, text=opening + clip(text[start:], 2 * _NEAR_CHARS))

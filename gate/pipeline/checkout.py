@@ -84,11 +84,16 @@ class CommitCheckout(Checkout):
     def _write(self, file: str, blob: Blob, content: bytes) -> None:
         path = self.root / self.name_of(self.root / file)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if blob.mode == LINK:
-            path.symlink_to(os.fsdecode(content))
-        else:
-            path.write_bytes(content)
-            path.chmod(0o755 if blob.mode == EXECUTABLE else 0o644)
+        write_as_mode(path, content, blob.mode)
+
+
+def write_as_mode(path: Path, content: bytes, mode: str) -> None:
+    """As a link, a program or a plain file, whichever git's mode says."""
+    if mode == LINK:
+        path.symlink_to(os.fsdecode(content))
+    else:
+        path.write_bytes(content)
+        path.chmod(0o755 if mode == EXECUTABLE else 0o644)
 
 
 def check_out(revision: Revision, workspace: Checkout, scratch: Path) -> CommitCheckout:

@@ -1,15 +1,13 @@
 """A scratch copy of the workspace, in which some files are replaced."""
 
-import os
 import shutil
 from collections.abc import Collection
 from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gate.explain.files import File, Files
-from gate.model.revision import EXECUTABLE, LINK
-from gate.pipeline.checkout import Checkout
+from gate.explain.files import Files
+from gate.pipeline.checkout import Checkout, write_as_mode
 from gate.pipeline.load import Setup
 
 
@@ -25,7 +23,7 @@ def copy_workspace(
         _copy(workspace.root / name, copy, name)
     for name, file in files.items():
         if file:
-            _write(file, _place_for(name, copy))
+            write_as_mode(_place_for(name, copy), file.content, file.mode)
     return copy
 
 
@@ -43,11 +41,3 @@ def _copy(source: Path, checkout: Checkout, name: str) -> None:
     elif (source / ".git").exists():
         ignore = shutil.ignore_patterns(".git")
         shutil.copytree(source, checkout.root / name, True, ignore, dirs_exist_ok=True)
-
-
-def _write(file: File, path: Path) -> None:
-    if file.mode == LINK:
-        path.symlink_to(os.fsdecode(file.content))
-    else:
-        path.write_bytes(file.content)
-        path.chmod(0o755 if file.mode == EXECUTABLE else 0o644)

@@ -7,7 +7,6 @@ of trials only on far stronger proof than the last trial needs.
 from collections.abc import Collection
 from fractions import Fraction
 
-from gate.model.counts import Counts
 from gate.verdict.categories import CategoryEvidence
 from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
 from gate.verdict.statistics import Z_95, cases_lost, drop_without_flips, observed_noise
@@ -34,10 +33,10 @@ def confirming(own: CategoryEvidence, may_stop_early: bool) -> dict[str, int]:
     if may_stop_early and _is_proven(own):
         return {}
     if own.is_deterministic:
-        flips = _moved(own)
+        flips = moved_cases(own)
         if own.unexcused_drop > own.threshold and (done := _fewest(own, flips)) < most:
             several = confirming_trials(own.policy)
-            trials = next_for_flip(Counts(0, done), several if done < several else most)
+            trials = next_for_flip(done, several if done < several else most)
             return dict.fromkeys(flips, trials)
         if own.creep <= own.threshold and (may_stop_early or fall <= own.threshold):
             return {}
@@ -115,7 +114,7 @@ def _is_proven(own: CategoryEvidence) -> bool:
     """
     if own.excuse or (p_value := own.p_value) is None:
         return False
-    trials = _fewest(own, _moved(own))
+    trials = _fewest(own, moved_cases(own))
     if trials < confirming_trials(own.policy):
         return False
     is_last = trials >= own.policy.confirm_trials
@@ -130,7 +129,7 @@ def _is_proven(own: CategoryEvidence) -> bool:
     return is_clear and (own.worse_than_base or not own.control)
 
 
-def _moved(own: CategoryEvidence) -> list[str]:
+def moved_cases(own: CategoryEvidence) -> list[str]:
     if own.is_deterministic:
         return [i for i, pair in own.pairs.items() if is_outright(pair)]
     return [i for i, pair in own.pairs.items() if not pair.held]

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from gate.model.counts import Counts
 from gate.verdict.categories import CategoryEvidence
-from gate.verdict.confirming import is_test_near
-from gate.verdict.probes import is_outright
+from gate.verdict.confirming import is_test_near, moved_cases
 from gate.verdict.statistics import drop
 
 # This many trials show whether the base may prove a drop that the history could not.
@@ -31,9 +30,7 @@ def control_trials(
         return {i: in_step[i] for i in _telling_cases(own)} | edited
     if own.unexcused_drop <= own.threshold:
         return broken | edited
-    cases = _telling_cases(own)
-    if own.is_deterministic:
-        cases = [i for i in cases if is_outright(own.pairs[i])]
+    cases = moved_cases(own) if own.is_deterministic else _telling_cases(own)
     is_last = not rerun or max(rerun) >= own.policy.confirm_trials
     most = _trials_for_drop(own, cases, is_last)
     return {i: min(in_step[i], most) for i in cases} | broken | edited

@@ -66,6 +66,6 @@ def probed_size(plan: Plan) -> int:
     return min(MAX_PROBED, sum(i in compared and not plan.is_quarantined(i) for i in plan.suite))
 
 
-def next_for_flip(counts: Counts, most: int) -> int:
+def next_for_flip(attempts: int, most: int) -> int:
     """One more trial shows most flips to be chance, so the rest wait for it."""
-    return min(2, most) if counts.attempts < 2 else most
+    return min(2, most) if attempts < 2 else most

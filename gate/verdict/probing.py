@@ -84,7 +84,8 @@ def _unconfirmed(plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]) -
         i: number
         for i, pair in probe_pairs(plan, evidence, counts).items()
         if is_outright(pair)
-        and (number := next_for_flip(pair.now, confirming_trials(plan.policy))) > pair.now.attempts
+        and (number := next_for_flip(pair.now.attempts, confirming_trials(plan.policy)))
+        > pair.now.attempts
     }
 
 

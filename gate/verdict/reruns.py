@@ -109,7 +109,8 @@ def _confirming_flips(plan: Plan, gathered: Iterable[CategoryEvidence]) -> dict[
     usual = confirming_trials(plan.policy)
     blocking = plan.policy.confirm_trials if plan.fails_on("broken") else usual
     return {
-        i: next_for_flip(pair.now, blocking if pair.worse else usual) for i, pair in flips.items()
+        i: next_for_flip(pair.now.attempts, blocking if pair.worse else usual)
+        for i, pair in flips.items()
     }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gate.cli import console
-from gate.git import git_line
+from gate.git import git_files
 from gate.inputs.files import expand, shown
 from gate.inputs.traces.conversion import Imported, import_traces
 from gate.inputs.traces.personal_data import EMAIL
@@ -43,8 +43,7 @@ def main(arguments: Namespace) -> int:
 
 
 def _would_be_committed(file: Path) -> bool:
-    untracked = ("ls-files", "--others", "--exclude-standard", "--", file.name)
-    return bool(git_line(file.parent, *untracked))
+    return bool(git_files(file.parent, "--others", "--exclude-standard", "--", file.name))
 
 
 def _summary(imported: Imported, file: str) -> Iterator[str]:
