@@ -31,7 +31,7 @@ HOPELESS = 0.4
 # A case whose rate fell by this much leads the search alone, since others may have other causes.
 CLEAR_DROP = 0.8
 _ATTEMPTS, _PROBE_TRIALS, _MAX_LOOKS, _PROOF_LOOKS = 3, 3, 12, 3
-_ODDS, _MAX_NARROWING = 30, 40
+_ODDS, _MAX_NARROWING, _TRIALS_TO_LEAD = 30, 40, 10
 _BASE: Subset = frozenset()
 
 
@@ -106,10 +106,8 @@ class Bisection:
             )
         remaining, harmed = self._groups, failing
         while failing and remaining:
-            clear = drop([self._known[failing[0]]]) >= CLEAR_DROP
-            steady = [case for case in failing if self._known[case].before.clean]
-            leads = failing[:1] if clear else steady or failing
-            if not (found := await self._find_one(remaining, leads)):
+            leads = await self._leads(_union(remaining), failing)
+            if not (leads and (found := await self._find_one(remaining, leads))):
                 return "no edit does enough harm to stand out from the noise"
             remaining = [group - found for group in remaining if group - found]
             others = _union(remaining)
@@ -117,16 +115,36 @@ class Bisection:
             restored = tuple(case for case in failing if self._evidence(rest, [case]) < 0)
             self._causes[-1] = structs.replace(self._causes[-1], restored=restored)
             # A flaky case can fail three times by chance, which is no sign of a second cause.
-            failing = [
-                case
-                for case in failing
-                if case not in restored and drop([self._known[case]]) >= CLEAR_DROP
-            ]
+            failing = [case for case in failing if case not in restored and self._is_clear(case)]
             if failing and not await self._harms(others, failing[:1], _ODDS**2):
                 break
         if not all(cause.restored for cause in self._causes[:-1]):
             await self._clear_innocents(harmed)
         return ""
+
+    async def _leads(self, edits: Subset, failing: list[str]) -> list[str]:
+        """One case that has clearly dropped, or else all the steady ones."""
+        for case in failing:
+            if self._is_clear(case):
+                await self._remeasure(edits, [case])
+            if self._is_clear(case):
+                return [case]
+        leads = [case for case in failing if self._known[case].before.clean] or failing
+        await self._remeasure(edits, leads)
+        return [case for case in leads if self._known[case].worse]
+
+    def _is_clear(self, case: str) -> bool:
+        return drop([self._known[case]]) >= CLEAR_DROP
+
+    async def _remeasure(self, edits: Subset, cases: list[str]) -> None:
+        """Where replies vary, a case picked for a few bad trials looks worse than it is."""
+        if not any(pair.now.mixed for pair in self._known.values()):
+            return
+        few = [case for case in cases if self._known[case].now.trials < _TRIALS_TO_LEAD]
+        fresh = await self._run(edits, few, _TRIALS_TO_LEAD // 2) if few else {}
+        for case in few:
+            before, now = self._known[case]
+            self._known[case] = Pair(before, now.plus(fresh[case]))
 
     async def _clear_innocents(self, harmed: list[str]) -> None:
         """Each half of a harmless change may do harm without the other. Such a cause is dropped
