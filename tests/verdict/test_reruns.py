@@ -276,6 +276,12 @@ def test_a_record_that_did_provably_better_takes_a_full_baseline_of_its_own():
     assert reruns(history, now) == {}
 
 
+def test_an_unchanged_target_that_did_better_has_to_keep_it_up_for_ten_trials():
+    history, now = [numbered(a=[NEVER] * 3, b=[ALWAYS])], numbered(a=[(1, 1)] * 3, b=[(1, 1)])
+    wanted = reruns(history, now, mode="record", same_target=True)
+    assert wanted == {"a0": 10, "a1": 10, "a2": 10, "b0": 5}
+
+
 def test_a_drop_is_settled_before_a_better_record_takes_its_trials():
     history, now = [numbered(a=[NEVER] * 3, b=[ALWAYS])], numbered(a=[(1, 1)] * 3, b=[(0, 1)])
     assert reruns(history, now, mode="record") == every(now, 2)
