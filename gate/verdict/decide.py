@@ -29,10 +29,10 @@ from gate.verdict.findings import (
     hidden_by_repairs,
     losses,
 )
-from gate.verdict.judgement import Judgement, without_base, worst
 from gate.verdict.metrics.decide import decide_metrics
 from gate.verdict.plan import Plan
 from gate.verdict.probes import probe_wordings
+from gate.verdict.ruling import Ruling, without_base, worst
 from gate.verdict.statistics import broke, margin_of_change
 from gate.verdict.whole_suite import suite_drop, whole_suite
 from gate.verdict.wordings import Wording
@@ -125,11 +125,11 @@ def _outcome(plan: Plan, measured: Outcome, halted: bool, complete: bool) -> Out
 
 def _judge(
     plan: Plan, name: str, own: CategoryEvidence, at_worst: CategoryEvidence, evidence: Evidence
-) -> Judgement:
+) -> Ruling:
     """`at_worst` is the same category, had every trial that met an error failed."""
     lost, unmeasured = list(losses(plan, name, own)), list(gaps(own))
     if unmeasured or evidence.halted:
-        return Judgement("regression" if lost else "inconclusive", lost + unmeasured)
+        return Ruling("regression" if lost else "inconclusive", lost + unmeasured)
     rates = _judge_rates(plan, own, list(falls(own)), evidence.control_state)
     others = [
         *lost,
@@ -152,15 +152,15 @@ def _judge(
         key=lambda each: (each.outcome != status, PRECEDENCE.index(each.outcome)),
     )
     is_own_fault = any(each.outcome == "regression" for each in others)
-    return Judgement(status, findings, rates.drifted and not is_own_fault, rates.excused)
+    return Ruling(status, findings, rates.drifted and not is_own_fault, rates.excused)
 
 
 def _with_whole_suite(
     plan: Plan,
     evidence: Evidence,
     gathered: dict[str, CategoryEvidence],
-    judged: dict[str, Judgement],
-) -> dict[str, Judgement]:
+    judged: dict[str, Ruling],
+) -> dict[str, Ruling]:
     """A drop of the whole suite is laid to each category that is past its own threshold."""
     if evidence.halted or any(each.status == "regression" for each in judged.values()):
         return judged
@@ -180,11 +180,11 @@ def _with_whole_suite(
 
 def _judge_rates(
     plan: Plan, own: CategoryEvidence, findings: list[Finding], control: ControlState
-) -> Judgement:
+) -> Ruling:
     usual: Outcome = "no_baseline" if own.drop is None and not own.only_edited else "pass"
     status = worst([usual, *(each.outcome for each in findings)])
     if not findings:
-        return Judgement(status, findings)
+        return Ruling(status, findings)
     is_critical = any(each.kind == "critical" for each in findings)
     if control == "down" and not is_critical and (plan.forgives_drift or own.edited):
         return without_base()
@@ -192,11 +192,11 @@ def _judge_rates(
         "drift" if control == "same" and plan.policy.confirm and (own.drop or 0) > 0 else blame(own)
     )
     excused = cause != "change" and plan.forgives_drift and not is_critical
-    return Judgement("suspect" if excused else status, findings, cause == "drift", excused)
+    return Ruling("suspect" if excused else status, findings, cause == "drift", excused)
 
 
 def _result(
-    plan: Plan, name: str, own: CategoryEvidence, judged: Judgement, evidence: Evidence
+    plan: Plan, name: str, own: CategoryEvidence, judged: Ruling, evidence: Evidence
 ) -> CategoryResult:
     summary, before, fall = evidence.summaries[name], own.baseline_rate, own.drop
     base = pass_rate(pair.before for pair in own.pairs_with_base) if own.control else None

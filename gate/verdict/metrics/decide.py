@@ -5,11 +5,11 @@ from gate.model.result import PRECEDENCE, Finding, MetricResult, Outcome, ScoreC
 from gate.model.snapshots import ControlState
 from gate.model.text import counted
 from gate.verdict.evidence import Evidence
-from gate.verdict.judgement import Judgement, without_base, worst
 from gate.verdict.metrics.evidence import MetricEvidence, gather
 from gate.verdict.metrics.findings import blame, falls, gaps, losses, p_value_of_drop
 from gate.verdict.metrics.statistics import error_of_drop, error_of_mean
 from gate.verdict.plan import Plan
+from gate.verdict.ruling import Ruling, without_base, worst
 from gate.verdict.statistics import Z_95
 
 
@@ -23,14 +23,14 @@ def decide_metrics(plan: Plan, evidence: Evidence) -> dict[str, MetricResult]:
     return results
 
 
-def _judge(plan: Plan, evidence: Evidence, name: str, own: MetricEvidence) -> Judgement:
+def _judge(plan: Plan, evidence: Evidence, name: str, own: MetricEvidence) -> Ruling:
     if not own.gated:
         return _judge_means(plan, own, evidence.control_state)
     if lost := list(losses(plan, own)):
         others = [*gaps(own)] if own.scores else []
-        return Judgement("regression", lost + (others or list(falls(own))))
+        return Ruling("regression", lost + (others or list(falls(own))))
     if (unmeasured := list(gaps(own))) or evidence.halted:
-        return Judgement("inconclusive", unmeasured)
+        return Ruling("inconclusive", unmeasured)
     judged = _judge_means(plan, own, evidence.control_state)
     if not (errors := sum(each.errors for each in own.scores.values())):
         return judged
@@ -43,20 +43,20 @@ def _judge(plan: Plan, evidence: Evidence, name: str, own: MetricEvidence) -> Ju
     return judged._replace(status=status, findings=[doubt, *judged.findings])
 
 
-def _judge_means(plan: Plan, own: MetricEvidence, control: ControlState) -> Judgement:
+def _judge_means(plan: Plan, own: MetricEvidence, control: ControlState) -> Ruling:
     findings = sorted(falls(own), key=lambda each: PRECEDENCE.index(each.outcome))
     if not findings:
-        return Judgement("pass" if own.pairs or own.only_edited else "no_baseline", [])
+        return Ruling("pass" if own.pairs or own.only_edited else "no_baseline", [])
     if control == "down" and (plan.forgives_drift or own.edited):
         return without_base()
     is_drift = control == "same" and plan.policy.confirm and own.drop() > TOLERANCE
     cause = "drift" if is_drift else blame(own)
     excused = cause != "change" and plan.forgives_drift
     status = "suspect" if excused else findings[0].outcome
-    return Judgement(status, findings, cause == "drift", excused)
+    return Ruling(status, findings, cause == "drift", excused)
 
 
-def _result(own: MetricEvidence, judged: Judgement) -> MetricResult:
+def _result(own: MetricEvidence, judged: Ruling) -> MetricResult:
     pairs, error = own.pairs, error_of_drop(own.pairs.values())
     fallen = sorted((-pair.drop, i) for i, pair in pairs.items() if pair.drop > TOLERANCE)
     own_error = error_of_mean([each for each in own.scores.values() if each.trials])

@@ -8,7 +8,7 @@ from gate.model.result import PRECEDENCE, Finding, Outcome
 _BASE_DOWN = "fell, but the base could not be run to tell whether this change is the cause"
 
 
-class Judgement(NamedTuple):
+class Ruling(NamedTuple):
     status: Outcome
     findings: list[Finding]
     drifted: bool = False
@@ -16,8 +16,8 @@ class Judgement(NamedTuple):
     excused: bool = False
 
 
-def without_base() -> Judgement:
-    return Judgement("inconclusive", [Finding("errors", "inconclusive", _BASE_DOWN)])
+def without_base() -> Ruling:
+    return Ruling("inconclusive", [Finding("errors", "inconclusive", _BASE_DOWN)])
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
