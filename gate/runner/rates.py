@@ -15,7 +15,9 @@ _CAUTION = 0.97
 # The measured rate errs on the low side, so it is taken as at least this share of the refused pace.
 _BACK_OFF = 0.92
 # The pace is a tenth higher after this many calls, or this many times the wait that was asked for.
-_CALLS_TO_PROBE, _WAITS_TO_PROBE = 250, 30
+_CALLS_TO_PROBE, _WAITS_TO_PROBE = 250, 50
+# A pace that lasted this many times the wait was close to the limit.
+_WAITS_TO_HOLD = 10
 
 
 class StatedLimit:
@@ -93,9 +95,13 @@ class MeasuredRate:
                 return
             taken, since_s = self._accepted - 1, refusal.at - self._since.at
             self._proven = max(self._proven, taken / since_s)
-            if not pace and 2 * self._since.wait_s > since_s:
+            wait_s = self._since.wait_s
+            if not pace and 2 * wait_s > since_s:
                 # A short burst after a long wait is what that wait had saved up.
-                self._rate = taken / self._since.wait_s
+                self._rate = taken / wait_s
             else:
-                self._rate = max(self._proven, _BACK_OFF * pace)
+                # Where a pace held for long, the wait before it says nothing about the limit.
+                has_held = pace and since_s > _WAITS_TO_HOLD * wait_s
+                held = taken / (since_s - wait_s) if has_held else 0
+                self._rate = max(self._proven, held, _BACK_OFF * pace)
         self._since, self._accepted = refusal, 0

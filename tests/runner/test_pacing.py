@@ -78,6 +78,13 @@ def test_the_pace_is_just_under_what_was_taken_between_two_refusals_and_then_cre
     assert rate.pace == pytest.approx(1.07 * 50)
 
 
+def test_the_wait_before_a_pace_that_held_for_long_does_not_slow_the_next():
+    rate = MeasuredRate()
+    refused_after(rate, 200, at=1, wait_s=1)
+    assert refused_after(rate, 201, at=2.2, wait_s=1) == pytest.approx(0.97 * 200, rel=1e-2)
+    assert refused_after(rate, 4001, at=23.2, wait_s=1) == pytest.approx(0.97 * 200, rel=1e-2)
+
+
 def test_a_refusal_at_a_pace_that_has_worked_is_not_put_down_to_the_rate():
     rate = MeasuredRate()
     refused_after(rate, 1, at=10)
