@@ -77,6 +77,11 @@ class Http(Target, kw_only=True):
         return self.url.partition("?")[0].rpartition("@")[2]
 
     @property
+    def unread_paths(self) -> list[str]:
+        is_text = self.reply is None and not self.stream
+        return [name for name in ("tool_calls", "usage") if is_text and getattr(self, name)]
+
+    @property
     def _context_path(self) -> str | None:
         return None if self.context in _SIZES else self.context
 
