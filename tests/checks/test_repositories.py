@@ -232,3 +232,12 @@ def test_an_array_reaches_the_code_as_one(bench):
     script = "import numpy\nx = numpy.ones(2)\nassert f(x) == (2,)\nassert x.sum() == 4"
     reply = "def f(x):\n    x *= 2\n    return x.shape"
     assert statuses(bench.answer(code_case(packages=["numpy"], tests=script), reply)) == ["pass"]
+
+
+def test_a_commands_tests_cannot_be_scored_by_group(repo, server):
+    server.script(whole(MODULE, RIGHT))
+    repo.setup([task()])
+    assert repo.gate("collect", "kept").code == 0
+    scoring = ("score", "kept", "--approve", "all")
+    assert "Leave out `--group`" in repo.refusal(*scoring, "--group", "edge")
+    assert repo.gate(*scoring).code == 0

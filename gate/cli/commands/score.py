@@ -12,7 +12,7 @@ from gate.cli import console
 from gate.cli.flags import project_of
 from gate.model.errors import GateError
 from gate.model.sandbox import BrokenTest
-from gate.model.text import clip, counted
+from gate.model.text import clip, counted, quote
 from gate.pipeline.project import Project
 from gate.pipeline.self_test import SelfTest
 from gate.pipeline.session import open_session
@@ -48,6 +48,9 @@ async def _score(
     cases = [
         tasks[case_id][0] for case_id in dict.fromkeys(each.record.case for each in submissions)
     ]
+    if group and (whole := [case for case in cases if tasks[case.id][1].test_command]):
+        cause = f"case {quote(whole[0].id)} has a `test_command`, which runs all its tests at once"
+        raise GateError(whole[0].place, cause, "Leave out `--group`")
     rows = []
     async with open_session(project, cases, Silent()) as session:
         await SelfTest(project.scripts(cases), session.sandbox).require(cases)
