@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,8 +24,7 @@ def read_folder(root: Path, withheld: Collection[Path]) -> Folder:
     """`withheld` are files and folders that may lie in it and are no part of it."""
     inside = [os.path.relpath(path.resolve(), root.resolve()) for path in withheld]
     listed = git_files(root, "--cached", "--others", "--exclude-standard") or list(_walk(root))
-    environments = [name.rpartition("/")[0] for name in listed if name.endswith("/pyvenv.cfg")]
-    skipped = tuple(f"{name}/" for name in (*inside, *environments))
+    skipped = tuple(f"{name}/" for name in (*inside, *folders_with("pyvenv.cfg", listed)))
     names = [
         name
         for name in sorted(set(listed), key=lambda name: name.split("/"))
@@ -86,3 +85,8 @@ def _walk(root: Path) -> Iterator[str]:
         ]
         kept = (folder / each for each in files if not is_ignored(folder / each))
         yield from (path.relative_to(root).as_posix() for path in kept)
+
+
+def folders_with(file: str, names: Iterable[str]) -> list[str]:
+    """A `pyvenv.cfg`, for one, marks its folder as a virtual environment."""
+    return [name.removesuffix(f"/{file}") for name in names if name.endswith(f"/{file}")]

@@ -103,7 +103,7 @@ class CaseSpec(_TurnSpec):
     prove that the checks can be passed."""
     faulty: tuple[str | _Edit, ...] = ()
     """Wrong replies to the last turn, each whole or as an edit of the `reference`. `gate validate`
-    proves that each one fails a check that needs no judge."""
+    proves that each one fails, unless the case needs a judge or retrieved passages."""
     repairs: Repairs | None = None
     """How many times a failed reply is sent back with the reason, in place of the config's
     `repairs`."""

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from gate.git import git_files
+from gate.inputs.folders import folders_with
 from gate.model.revision import blob_id
 from gate.model.text import digest
 
@@ -24,8 +25,7 @@ def source_files(root: Path, others: Collection[Path]) -> list[str]:
 def without_output(root: Path, names: Iterable[str], others: Collection[Path]) -> list[str]:
     listed = sorted(set(names))
     own = [os.path.relpath(path.resolve(), root.resolve()) for path in others]
-    runs = [name.rpartition("/")[0] for name in listed if name.endswith("/trials.jsonl")]
-    environments = [name.rpartition("/")[0] for name in listed if name.endswith("/pyvenv.cfg")]
+    runs, environments = folders_with("trials.jsonl", listed), folders_with("pyvenv.cfg", listed)
     skipped = tuple(f"{name}/" for name in [*own, *runs, *environments, ".gate"])
     return [
         name
