@@ -47,7 +47,7 @@ def try_edits(folder: Path, url: str, variants: dict[str, list[str]]) -> list[di
     for kind, edits in yaml.safe_load(
         (ROOT / "examples/local-model/edits.yaml").read_text()
     ).items():
-        for name, (old, new) in edits.items():
+        for name, (old, new, *expecting) in edits.items():
             assert prompt.count(old) == 1, name
             (folder / "system.md").write_text(prompt.replace(old, new))
             results = {
@@ -55,10 +55,12 @@ def try_edits(folder: Path, url: str, variants: dict[str, list[str]]) -> list[di
             }
             result = results["Verdict"]
             changes = [case.get("change") for case in result["cases"]]
+            broken = {case["id"] for case in result["cases"] if case.get("change") == "broken"}
             worst = min(each["change"] for each in result["categories"].values())
             rows.append(
                 {"Kind": kind, "Edit": name}
                 | {"Broke": changes.count("broken"), "Fixed": changes.count("fixed")}
+                | {"Broke, of its fact's": len(broken.intersection(*expecting or [()]))}
                 | {"Worst change": round(100 * worst)}
                 | {variant: each["verdict"] for variant, each in results.items()}
                 | {"Calls": result["calls"]}

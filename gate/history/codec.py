@@ -98,7 +98,7 @@ class _Lazy(Mapping[str, T]):
 
 def _read_counts(content: msgspec.Raw, place: str) -> dict[str, Counts]:
     counts: dict[str, Counts] = decode(content, dict[str, Counts], place)
-    if any(not 0 <= passes <= trials for passes, trials, _ in counts.values()):
+    if any(not 0 <= each.passes <= each.trials <= each.attempts for each in counts.values()):
         raise GateError(place, "has counts that cannot be right", RESTORE)
     return counts
 

@@ -34,6 +34,28 @@ def test_a_damaged_history_is_an_error_never_a_first_run(bench, server, damage, 
     assert not server.seen
 
 
+@pytest.mark.parametrize("history", ["history", "h.json"])
+def test_a_stored_suite_that_was_altered_is_an_error(bench, history):
+    bench.setup(numbered(2), history=history)
+    bench.gate("record")
+    [file] = [*bench.folder.glob("history/suites/*"), *bench.folder.glob("h.json")]
+    file.write_text(file.read_text().replace('"general-1"', '"general-9"'))
+    assert "its list of cases was changed" in bench.refusal("check")
+
+
+@pytest.mark.parametrize(
+    ("counts", "code"), [([6, 5, 0], 2), ([-1, 5, 0], 2), ([0, 5, -1], 2), ([5, 5, 0], 1)]
+)
+def test_counts_that_cannot_be_right_are_an_error(bench, server, counts, code):
+    bench.setup(numbered(2))
+    server.answer = failing("general-1")
+    bench.gate("record")
+    [file] = bench.folder.glob("history/*.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"cases": {"general-1": counts}}))
+    ran = bench.gate("check")
+    assert (ran.code, "has counts that cannot be right" in ran.err) == (code, code == 2)
+
+
 def test_a_record_lists_only_cases_that_were_no_clean_pass(bench, server):
     bench.setup(numbered(3))
     server.answer = lambda seen: "no" if seen.question == "general-1" else "ok"

@@ -86,6 +86,20 @@ def test_no_patch_is_tried_for_a_command_that_comes_from_a_flag(bench):
     assert ("tests.command" in ran.report, "target.command" in ran.report) == (True, False)
 
 
+@pytest.mark.parametrize("flags", [["--base", "main"], []])
+def test_after_an_edit_to_the_command_every_rerun_is_of_that_command(bench, flags):
+    """The old `rerun` would run the old model, and so wash the drop out."""
+    source = "import os\ndef test_a(): assert 'MODEL' not in os.environ\ndef test_b(): pass\n"
+    bench.write("test_a.py", source)
+    tests = {"command": "pytest --junitxml={report}", "rerun": "pytest --junitxml={report} {ids}"}
+    bench.write("gate.yml", {"tests": tests})
+    bench.gate("record")
+    bench.commit()
+    bench.write("gate.yml", {"tests": tests | {"command": f"env MODEL=bad {tests['command']}"}})
+    ran = bench.gate("check", *flags)
+    assert (ran.code, outcomes(ran)["test_a"][0]) == (1, 0)
+
+
 def test_a_drop_can_be_accepted_and_an_outage_is_neither_pass_nor_regression(shop, server):
     edit(shop, "prompt.md", "within 45 days", "for a while")
     assert shop.gate("record", "--accept", "no fixed window").code == 0
