@@ -185,8 +185,4 @@ class Workbench:
 
 
 def load_suite(file):
-    """The cases of a suite that has no history to excuse a fault."""
-    cases, leeway = SuiteReader(file.parent, checks.CATALOGUE, None).read([file])
-    for _, fault in leeway.faults:
-        raise fault
-    return cases
+    return SuiteReader(file.parent, checks.CATALOGUE, None).read([file])

@@ -7,7 +7,6 @@ target:
   type: openai
   model: gpt-5.4-mini
   system_prompt: system.md
-  grade_steps: true
   tools:
     - name: get_weather
       description: The current weather in a city.

@@ -3,7 +3,6 @@
 from fractions import Fraction
 from math import isfinite
 
-from gate.checks import former
 from gate.checks.numerals import final_number, sole_number
 from gate.model.check import Check, Exchange
 from gate.model.options import NonNegative
@@ -16,7 +15,6 @@ class Number(Check):
     counts as the last."""
 
     digest_name = "Number"
-    regraded = True
 
     expected: str
     """The right number, like `1234.5`."""
@@ -38,9 +36,6 @@ class Number(Check):
         return gap <= (Fraction(str(self.tolerance)) if isfinite(self.tolerance) else gap)
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
-        if exchange.former:
-            value = former.last_number(exchange.text)
-            return self.holds(value is not None and self._is_close(Fraction(value)), "differs")
         if (last := final_number(exchange.text)) is None:
             return CheckResult("fail", f"has no number; expected {self.expected}")
         reason = f"its last number is {clip(last.text, 40)}, not {self.expected}"

@@ -6,13 +6,13 @@ from collections import deque
 from fractions import Fraction
 from typing import NamedTuple
 
-from gate.checks.former import PLAIN_FORMS
+from gate.checks.strings import ASCII_TWINS
 
 _MAX_CHARS = 1000
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 # One for one, so that a place in the plain text is that place in the reply. The Chinese comma
 # separates clauses, never thousands, and a no-break or thin space holds a number together.
-_PLAIN = PLAIN_FORMS | str.maketrans(
+_PLAIN = ASCII_TWINS | str.maketrans(
     "，。‐‑‒–﹣⁄∕\u00a0\u202f\u2007", ";;-----//\u2009\u2009\u2009"
 )
 _SCALES = {

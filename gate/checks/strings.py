@@ -3,11 +3,14 @@
 import unicodedata
 from collections.abc import Callable
 
-from gate.checks import former
 from gate.model.check import Check, Exchange
 from gate.model.text import listing, quote
 from gate.model.trials import CheckResult
 
+# Full-width forms and curly quotes, each of which is one ASCII character.
+ASCII_TWINS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u3000\u00a0\u202f。‘’“”−", "   .''\"\"-"
+)
 _LOOK_ALIKES = {
     "-": "‐‑‒–—―﹘﹣",
     " ": "".join(map(chr, range(0x2000, 0x200B))) + "\u205f",
@@ -20,7 +23,7 @@ _LOOK_ALIKES = {
 }
 # Narrower than NFKC, which would also turn 2² into 22.
 _PLAIN_FORMS: dict[int, int | str] = {
-    **former.PLAIN_FORMS,
+    **ASCII_TWINS,
     **{ord(char): plain for plain, chars in _LOOK_ALIKES.items() for char in chars},
 }
 
@@ -30,10 +33,13 @@ def plain_forms(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
 
 
-def _forms_for(wanted: str, exchange: Exchange) -> Callable[[str], str]:
+def _ascii_twins(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFC", text).translate(ASCII_TWINS)
+
+
+def _forms_for(wanted: str) -> Callable[[str], str]:
     """A text of punctuation alone, such as a dash that is forbidden, means those very marks."""
-    has_words = any(map(str.isalnum, wanted))
-    return plain_forms if has_words and not exchange.former else former.plain_forms
+    return plain_forms if any(map(str.isalnum, wanted)) else _ascii_twins
 
 
 def _first(places: dict[str, int]) -> int:
@@ -77,7 +83,6 @@ class StartsWith(Lenient):
     """The reply starts with `expected`, or with one of a list. Letter case counts."""
 
     digest_name = "StartsWith"
-    regraded = True
 
     expected: tuple[str, ...]
     """The text that the reply must start with, or a list of which any will do."""
@@ -86,7 +91,7 @@ class StartsWith(Lenient):
         require_text(*self.expected)
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
-        forms = ((each, _forms_for(each, exchange)) for each in self.expected)
+        forms = ((each, _forms_for(each)) for each in self.expected)
         found = any(plain(exchange.text).lstrip().startswith(plain(each)) for each, plain in forms)
         found = exchange.text.startswith(self.expected) if self.literal else found
         return self.holds(found, f"does not start with {listing(self.expected)}")
@@ -97,14 +102,12 @@ class StartsWith(Lenient):
 
 
 class _Substrings(Lenient, kw_only=True):
-    regraded = True
-
     case_sensitive: bool = False
     """Tell upper case from lower case."""
 
     def found(self, wanted: tuple[str, ...], exchange: Exchange) -> dict[str, int]:
         """Those that the reply has, and where."""
-        forms = {each: _forms_for(each, exchange) for each in wanted}
+        forms = {each: _forms_for(each) for each in wanted}
         texts = {plain: self._comparable(exchange.text, plain) for plain in set(forms.values())}
         places = {e: texts[plain].find(self._comparable(e, plain)) for e, plain in forms.items()}
         return {each: at for each, at in places.items() if at >= 0}

@@ -35,7 +35,6 @@ class Json(Lenient):
     those are given."""
 
     digest_name = "Json"
-    regraded = True
 
     expected: Any = None
     """The value that the reply must equal, like `{status: shipped}`. The order of keys does not
@@ -52,7 +51,7 @@ class Json(Lenient):
         if isinstance(self.expected, str) and self.expected.lstrip().startswith(("{", "[")):
             raise ValueError('`expected` is not valid JSON. Write it like `{"key": "value"}`')
         if self.schema is not None:
-            _validator(as_text(self.schema), False)
+            _validator(as_text(self.schema))
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
         text = exchange.text.strip()
@@ -64,7 +63,7 @@ class Json(Lenient):
         if self.expected is not None and not same_json(self.expected, value, self.subset):
             return CheckResult("fail", f"differs from {quote(as_text(self.expected))}")
         if self.schema is not None:
-            for fault in _validator(as_text(self.schema), exchange.former).iter_errors(value):
+            for fault in _validator(as_text(self.schema)).iter_errors(value):
                 return _repairable(f"breaks the schema at {fault.json_path}: {fault.message}")
         return CheckResult("pass")
 
@@ -79,7 +78,7 @@ def _repairable(reason: str) -> CheckResult:
 
 
 @cache
-def _validator(schema_text: str, former: bool) -> Any:
+def _validator(schema_text: str) -> Any:
     import jsonschema
     import referencing
 
@@ -101,14 +100,12 @@ def _validator(schema_text: str, former: bool) -> Any:
         draft.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(f"the schema is not valid at {error.json_path}: {error.message}") from None
-    keywords: dict[str, Any] = {"pattern": timed_pattern}
-    if not former:
-        # The draft that dropped `dependencies` would pass over it in silence.
-        older = jsonschema.Draft7Validator.VALIDATORS["dependencies"]
-        keywords |= {"format": known_format, "dependencies": older}
-        # A reference to the root would lead back to the plain keywords of the draft that it names.
-        if isinstance(schema, dict):
-            schema.pop("$schema", None)
+    # The draft that dropped `dependencies` would pass over it in silence.
+    older = jsonschema.Draft7Validator.VALIDATORS["dependencies"]
+    keywords = {"pattern": timed_pattern, "format": known_format, "dependencies": older}
+    # A reference to the root would lead back to the plain keywords of the draft that it names.
+    if isinstance(schema, dict):
+        schema.pop("$schema", None)
     timed = jsonschema.validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     return timed(schema, registry=referencing.Registry())
 

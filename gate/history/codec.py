@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import Meta, Struct, structs
 
+from gate.history.migrations import lift_run
 from gate.model.counts import Counts
 from gate.model.errors import GateError
 from gate.model.metrics import StoredScores
@@ -30,6 +31,7 @@ class StoredRun(Snapshot, kw_only=True):
 
     schema: int | None = None
     version: str | float = ""  # type: ignore[assignment]
+    grading: int = 0
     timestamp: Annotated[float, Meta(ge=0, le=_LAST_TIMESTAMP)] = 0.0
     # The digest of the suite, which is stored once for all the runs that share it.
     suite: str = ""  # type: ignore[assignment]
@@ -127,12 +129,11 @@ def to_snapshot(
         raise GateError(place, "its results do not fit its list of cases", RESTORE)
     fields = {name: getattr(stored, name) for name in Snapshot.__struct_fields__}
     read: dict[str, Any] = {
-        "version": str(stored.version),
         "suite": suite,
         "cases": _Lazy(stored.cases, place, _read_counts),
         "scores": _Lazy(stored.scores, place, _read_scores) if stored.scores else {},
     }
-    return Snapshot(**fields | read)
+    return Snapshot(**lift_run(fields) | read)
 
 
 def to_stored(snapshot: Snapshot) -> dict[str, Any]:
@@ -141,7 +142,8 @@ def to_stored(snapshot: Snapshot) -> dict[str, Any]:
     cases = {"cases": dict(sorted(snapshot.cases.items()))} if snapshot.cases else {}
     # `version` and `timestamp` are written even when empty, for scripts that rely on them.
     head = {"schema": HISTORY_SCHEMA, "version": "", "timestamp": 0.0}
-    return head | fields | {"suite": digest(snapshot.suite)} | cases
+    tail = {"grading": snapshot.grading, "suite": digest(snapshot.suite)}
+    return head | fields | tail | cases
 
 
 def file_name(snapshot: Snapshot) -> str:

@@ -1,7 +1,7 @@
 """Reads a suite's files into cases."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
@@ -28,7 +28,7 @@ from gate.inputs.options import (
 )
 from gate.inputs.plugins import Catalogue, as_plugin, find_object, split_type
 from gate.inputs.scoring import read_function, split_scoring
-from gate.inputs.shapes import USUAL_NAMES, Columns
+from gate.inputs.shapes import Columns
 from gate.inputs.suite_files import RowReader
 from gate.inputs.tables import SHEET_MARK
 from gate.inputs.values import Fields, check_rows, is_blank, lossless, resolve
@@ -110,16 +110,6 @@ class CaseSpec(_TurnSpec):
 
 
 @dataclass(frozen=True)
-class Leeway:
-    """What a suite is allowed only if its baseline was recorded that way."""
-
-    # By id, multiple-choice cases as they are if their options count as further columns.
-    plain_cases: dict[str, Case] = field(default_factory=dict)
-    # Each with the id of its case, if it is about one.
-    faults: list[tuple[str | None, GateError]] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
 class SuiteReader:
     # The config's folder, which paths in a case are relative to.
     folder: Path
@@ -133,9 +123,7 @@ class SuiteReader:
     used: frozenset[str] = frozenset({"input"})
     config: str = "the config"
 
-    def read(
-        self, paths: Collection[Path], skipped: Collection[Path] = ()
-    ) -> tuple[list[Case], Leeway]:
+    def read(self, paths: Collection[Path], skipped: Collection[Path] = ()) -> list[Case]:
         """`skipped` are the files and folders that a suite's folder may hold for other ends."""
         others = {path.resolve() for path in skipped}
         rows = [
@@ -151,21 +139,17 @@ class SuiteReader:
                 named, "the suite has no cases", "Add one with an `input` and `expected`"
             )
         check_rows(len(rows), named)
-        leeway = Leeway(faults=[(None, fault) for fault in self._absent_columns(rows)])
+        self._require_columns(rows)
         cases: dict[str, Case] = {}
         for row in self._rows.shaped(rows):
             case = self._case(row.fields)
             if row.plain:
-                plain = self._case(row.plain)
-                leeway.plain_cases[plain.id] = plain
-                case = structs.replace(case, id=plain.id)
-            if row.fault:
-                leeway.faults.append((case.id, row.fault))
+                case = structs.replace(case, id=self._case(row.plain).id)
             if (first := cases.setdefault(case.id, case)) is not case:
                 cause = f"case {quote(case.id)} is also at {first.place}"
                 raise GateError(case.place, cause, "Give each case an `id` of its own")
         _refuse_twin_categories(cases.values())
-        return list(cases.values()), leeway
+        return list(cases.values())
 
     @cached_property
     def _rows(self) -> RowReader:
@@ -188,15 +172,11 @@ class SuiteReader:
         is_class = isinstance(found, type) and issubclass(found, Check)
         return not (is_class and any(info.required for info in fields_of(found).values()))
 
-    def _absent_columns(self, rows: list[Fields]) -> Iterator[GateError]:
+    def _require_columns(self, rows: list[Fields]) -> None:
         keys = set().union(*rows)
-        present = {USUAL_NAMES.get(name, name) for name in map(plain_name, keys)}
         for name, column in self._rows.layouts.absent(keys):
             cause = f"`columns.{name}`: the suite has no column {quote(column)}"
-            fault = GateError(self.config, cause, suggestion(column, keys))
-            if name in ("input", "expected") and not present & {name, "turns", "checks"}:
-                raise fault
-            yield fault
+            raise GateError(self.config, cause, suggestion(column, keys))
 
     def row_at(self, place: Place) -> Fields:
         """A case as it is written, under the usual names of its fields."""

@@ -22,10 +22,8 @@ from gate.model.text import quote
 
 class Row(NamedTuple):
     fields: Fields
-    # For a multiple-choice row: its fields if the options were columns like any other.
+    # For a multiple-choice row: its fields with the options as columns, from which its id is made.
     plain: Fields | None = None
-    # What is wrong with it, where it can be run all the same.
-    fault: GateError | None = None
 
 
 @dataclass(frozen=True)
@@ -131,15 +129,12 @@ class RowReader:
         is_graded = is_wanted or is_blank(case.get("match"))
         plain = case if are_columns and not is_wanted else None
         if is_graded and letter is None:
-            fault = GateError(
+            raise GateError(
                 case.place,
                 f"the answer {quote(question.answer)} does not name one option for certain",
                 "Write the option's letter. If this is no multiple choice, give the case a "
                 "`match`, or list the columns under `columns.ignore`",
             )
-            if plain is None:
-                raise fault
-            return Row(case, fault=fault)
         fields = _changed(case)
         if not is_shown and isinstance(text := case.get("input"), str) and text.strip():
             fields["input"] = asked(text, question, instructed=is_graded)

@@ -33,7 +33,7 @@ def _is_short(round_: Round, chars: int) -> bool:
     return (
         reply is not None
         and len(reply.text) + len(reply.thinking) <= chars
-        and not (reply.tool_calls or reply.context or reply.earlier or reply.former)
+        and not (reply.tool_calls or reply.context or reply.earlier or reply.tagged)
         and not any(each.files or len(each.reason) > chars for each in round_.checks)
     )
 
@@ -70,7 +70,7 @@ def _reply(reply: Reply, chars: int, keeps_context: bool) -> Reply:
             for step in reply.earlier
         ),
         context=context,
-        former=None,
+        tagged="",
     )
 
 

@@ -30,8 +30,6 @@ class Exchange(Record):
     # What was said on the way to the reply, for the checks that cover steps.
     asides: tuple[str, ...] = ()
     costs_usd: list[float] = []
-    # Whether to grade as the first release did, for a baseline that it recorded.
-    former: bool = False
     # The case's own right reply, on its last turn.
     reference: str | None = None
 
@@ -60,8 +58,6 @@ class Check(Options):
     finds_text: ClassVar[bool] = False
     # Raised when the way of grading changes, which makes the check's cases count as edited.
     revision: ClassVar[int] = 1
-    # Whether it has got better since the first release, and heeds `Exchange.former`.
-    regraded: ClassVar[bool] = False
 
     def evaluate(self, exchange: Exchange) -> CheckResult | Awaitable[CheckResult]:
         raise NotImplementedError

@@ -89,8 +89,8 @@ class Reply(Record):
     reasoning_tokens: int | None = None
     # Why the provider threw the model's output away, such as a tool call that it could not parse.
     malformed: str = ""
-    # Its text and finish reason as the first release parted them from the thinking, if otherwise.
-    former: tuple[str, str | None] | None = None
+    # Its text with a tag such as `<reasoning>` left in, for the checks that ask for that tag.
+    tagged: str = ""
     # For pacing alone, so never stored.
     rate_limits: tuple[RateLimit, ...] = ()
 

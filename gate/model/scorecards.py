@@ -3,8 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean, pstdev
 
-from msgspec import structs
-
 from gate.model.counts import Counts, steadiness
 from gate.model.options import NonNegative, Options
 from gate.model.records import Record
@@ -119,11 +117,6 @@ class Score(Record):
     measures: dict[str, float]
     # The standard deviation of the trials' points.
     spread: float = 0.0
-    # Of a ranked scorecard: the points by its weights alone, which the presets once gave.
-    unranked: float | None = None
-
-    def reaches_only_unranked(self, least: float) -> bool:
-        return self.points < least <= (self.unranked or 0)
 
 
 def _share(part: Part) -> float:
@@ -167,9 +160,8 @@ def score(card: Scorecard, cases: Collection[Sequence[Trial]]) -> Score | None:
         share * fmean(points for points, _ in scored)
         for share, scored in zip(kept, by_case, strict=True)
     )
-    unranked = score(structs.replace(card, ranked=False), cases) if card.ranked else None
     spread = pstdev(points for points, _ in every)
-    return Score(round(points, 6), means, round(spread, 6), unranked.points if unranked else None)
+    return Score(round(points, 6), means, round(spread, 6))
 
 
 def band(points: float) -> str:

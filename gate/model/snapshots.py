@@ -11,6 +11,7 @@ from msgspec import structs
 from gate.model.counts import Counts, pass_rate, percentile, rate_sum
 from gate.model.metrics import MetricSummary, StoredScores
 from gate.model.records import Record
+from gate.model.release import GRADING
 from gate.model.replies import total
 from gate.model.scorecards import Score, Scorecard, score
 from gate.model.suite import Suite, ids_by_category
@@ -92,8 +93,9 @@ class Snapshot(Stamp, kw_only=True):
     # Whether it did provably better than its baseline, which then is no longer pooled with it.
     improved: bool = False
     scheduled: bool = False
-    # The `GRADING` by which it was counted, and whether its baseline's counts otherwise.
-    grading: int = 1
+    # The `GRADING` by which it was counted, and whether that may count its cases unlike its
+    # baseline's, which then is no longer pooled with it.
+    grading: int = GRADING
     regraded: bool = False
     # Whether the workspace held changes that `commit` does not.
     uncommitted: bool = False

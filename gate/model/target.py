@@ -126,11 +126,6 @@ class Target(Options, kw_only=True):
         return ""
 
     @property
-    def grades_steps(self) -> bool:
-        """Whether what it says on the way to its reply can fail a case."""
-        return True
-
-    @property
     def self_contained(self) -> bool:
         """Whether the options and their files are all there is, with no user's code behind them."""
         return False

@@ -8,8 +8,6 @@ from gate.model.replies import Reply
 
 Status = Literal["pass", "fail", "error"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass")
-# The way in which the built-in checks read a reply. The first release's is 1.
-GRADING = 2
 # How the message starts that asks for a repair.
 REPAIR_OPENING = "Your reply did not pass."
 
@@ -52,8 +50,6 @@ class Round(Record):
     unfinished: Reply | None = None
     # What the checks said that they spent on calls of their own.
     checks_cost_usd: float = 0.0
-    # Why it would have failed, had the target's steps been graded.
-    overlooked: str = ""
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -74,8 +70,6 @@ class Trial(Record):
     id: str = ""
     # Whether its case allows repair rounds.
     repairable: bool = False
-    # Where it was graded as by the baseline's release: today's grade, if that is another.
-    regraded: Status | None = None
 
     @property
     def case_digest(self) -> str:

@@ -20,7 +20,6 @@ from gate.pipeline.self_test import SelfTest
 from gate.pipeline.session import Session
 from gate.runner.journal import SavedTrials
 from gate.runner.pool import Pool
-from gate.runner.regrading import is_rightly_graded
 from gate.verdict.evidence import Evidence, count_trials
 from gate.verdict.plan import Plan
 from gate.verdict.reruns import Batch, first_batch, next_batch
@@ -30,7 +29,6 @@ log = logging.getLogger(__name__)
 
 async def execute(setup: Setup, plan: Plan, session: Session) -> Run:
     stamp = _stamp(setup.project)
-    session.formerly_graded = plan.formerly_graded
     with ExitStack() as files:
         pool = await _open_pool(setup, plan, session, files)
     base = BaseRunner(setup, plan, session, pool)
@@ -91,9 +89,7 @@ async def _follow(plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner)
                 for case, trials in pool.trials.items()
                 if plan.suite[case].category in doubted and any(t.cached for t in trials)
             }
-            # A crash that is left out of the counts has used up a trial's number all the same.
-            wanted = {i: n + evidence.forgiven.get(i, 0) for i, n in batch.change.items()}
-            await run(Batch(cached | wanted, batch.control), "Confirming", fresh=True)
+            await run(Batch(cached | batch.change, batch.control), "Confirming", fresh=True)
     except GateError as error:
         if not any(counts.trials for counts in pool.counts().values()):
             raise
@@ -117,13 +113,12 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
         each.finished, each.cache = finished, cache
     keep = session.log(options.out / run_folder.TRIALS)
     pool = session.pool(caller, cases, scripts, keep, _answered_before(plan))
-    by_id, adopted = {case.id: case for case in cases}, set[tuple[str, int]]()
+    adopted = set[tuple[str, int]]()
     for trial in chain(*earlier):
-        case, key = by_id.get(trial.case), (trial.case, trial.number)
-        if case is None or key in adopted or (trial.cached and not options.cache):
+        key = trial.case, trial.number
+        if key in adopted or (trial.cached and not options.cache):
             continue
-        before = plan.formerly_graded.get(trial.case)
-        if await is_rightly_graded(trial, case, before) and pool.adopt(trial):
+        if pool.adopt(trial):
             adopted.add(key)
             if options.merge:
                 keep(trial)
@@ -147,8 +142,8 @@ def _earlier_trials(options: RunOptions, project: Project, files: ExitStack) -> 
     )
     if options.resume:
         saved.insert(0, SavedTrials(options.out / run_folder.TRIALS, files))
-        same = all(key.startswith(project.fingerprint) for key in saved[0].keys)
-        if not (same and run_folder.is_of(options.out, project.run_identity)):
+        has_work = saved[0] or (options.out / run_folder.CALLS).exists()
+        if has_work and not run_folder.is_of(options.out, project.run_identity):
             raise GateError(
                 "--resume",
                 "the saved run is of another prompt or model, or its address or code has changed",

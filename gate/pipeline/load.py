@@ -18,7 +18,6 @@ from gate.model.snapshots import Snapshot
 from gate.model.text import counted, quote
 from gate.pipeline.base_edits import behind_note, config_edits, history_edits, proposed_acceptances
 from gate.pipeline.checkout import CommitCheckout, check_out, refuse_elsewhere
-from gate.pipeline.leeway import as_recorded
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
@@ -59,7 +58,6 @@ class Setup:
 
 
 def load(options: RunOptions, project: Project, repository: Repository) -> Setup:
-    project = as_recorded(project, partial(_all_runs, project, repository))
     make = partial(Setup, options=options, project=project, repository=repository)
     if options.mode == "run":
         project.check_scorecard()
@@ -102,14 +100,6 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
         notes=notes,
         is_change=pushed_onto is not None,
     )
-
-
-def _all_runs(project: Project, repository: Repository) -> list[Snapshot]:
-    runs = workspace_history(project.history, project.workspace, repository)
-    if not (branch := repository.history_branch()):
-        return runs
-    checkout = check_out(branch, project.workspace, repository.scratch)
-    return joined(runs, checkout.history(checkout.path_of(branch_file(project.history))))
 
 
 def _from_base(

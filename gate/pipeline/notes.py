@@ -57,36 +57,12 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
             "A pass that needed the extra ones counts as a failure.",
             True,
         )
-    overlooked = [
-        i for i, own in run.trials.items() if any(r.overlooked for t in own for r in t.rounds)
-    ]
-    if overlooked:
-        text = f"In {listing(overlooked)} the model said what a check forbids, beside a tool call."
-        yield Note(f"{text} `grade_steps: true` on the target makes that a failure.", True)
     if verdict.regraded:
-        text = (
-            f"This release grades {listing([*verdict.regraded])} differently from the baseline's. "
-            "This run shows the old grades, so that the upgrade is neither a drop nor a gain"
-        )
-        yield Note(f"{text}. `gate run` shows the new ones, and a record switches to them.", True)
-    if verdict.forgiven:
-        text = (
-            f"The target crashed at times on {listing([*verdict.forgiven])}. "
-            "The baseline left such crashes out, so this run does too"
-        )
-        yield Note(f"{text}. After the next record they count as failures.", True)
+        text = f"This release may grade {listing([*verdict.regraded])} unlike the baseline's"
+        yield Note(f"{text}, so the old counts do not stand. `gate record` renews them.", True)
 
 
 def outcome_notes(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
-    for name in sorted(plan.unranked & run.summaries.keys()):
-        least, score = plan.limits(name).min_score, run.summaries[name].score
-        if least and score and score.reaches_only_unranked(least):
-            yield Note(
-                f"{quote(name)} scores {score.points:.4g}, under {least:g}. It is held to the "
-                f"weights alone, which give {score.unranked:.4g}, since its history began before "
-                "scorecards were ranked. Set a `min_score` that it reaches.",
-                True,
-            )
     if verdict.outcome == "no_baseline" and plan.mode == "check":
         yield Note("Nothing was gated.", True)
     if plan.fails_on(verdict.outcome):

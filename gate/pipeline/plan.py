@@ -1,9 +1,10 @@
 """The second step: which cases are run, and what they are held to."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
+from gate.history.migrations import is_regraded
 from gate.history.store import require_cases
 from gate.inputs.files import shown
 from gate.inputs.fingerprints import case_digest
@@ -35,7 +36,13 @@ def make_plan(setup: Setup) -> Plan:
     baseline = build_baseline(setup.lineage, project.suite, policy) if setup.lineage else None
     _log_choice(baseline, setup.history)
     accepting = options.accept is not None
-    pooled = baseline.pooled_with(project.fingerprint) if baseline and not accepting else {}
+    regraded = frozenset(
+        case.id
+        for case in cases
+        if baseline and is_regraded(case, project.config.target, baseline.latest.grading)
+    )
+    adds = baseline and not (accepting or regraded)
+    pooled = baseline.pooled_with(project.fingerprint) if baseline and adds else {}
     opening = opening_trials(suite, options.trials, options.mode == "record", policy, pooled)
     metrics_from = partial(
         plan_metrics, project.metrics, project.suite, policy, project.fingerprint
@@ -68,22 +75,9 @@ def make_plan(setup: Setup) -> Plan:
             for c in cases
             if (then := repairs.get(c.id)) is not None and then < c.repairs
         },
-        forgives_crashes=same_fingerprint
-        and baseline is not None
-        and not baseline.latest.generation,
-        formerly_graded=baseline.formerly_graded(suite) if baseline else {},
-        unranked=frozenset(_unranked(setup, baseline) if baseline else ()),
+        regraded=regraded,
         recent=setup.history[1 - WINDOW :],
     )
-
-
-def _unranked(setup: Setup, baseline: Baseline) -> Iterator[str]:
-    for name, summary in baseline.latest.results.items():
-        least, score = setup.policy.limit(name, "min_score"), summary.score
-        if least and score and (score.unranked is None or score.reaches_only_unranked(least)):
-            scores = (each.score for run in setup.history for each in run.results.values())
-            if any(each and each.unranked is None for each in scores):
-                yield name
 
 
 def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> dict[str, int | None]:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +14,12 @@ from gate.inputs.config import DEFAULT_HISTORY, Config, load_config, load_name
 from gate.inputs.files import shown
 from gate.inputs.fingerprints import files_of, fingerprint
 from gate.inputs.prompts import Script, names_used, scripts_for
-from gate.inputs.suite import Leeway, SuiteReader
+from gate.inputs.suite import SuiteReader
 from gate.inputs.tables import SHEET_MARK
 from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.metrics import Positions
+from gate.model.release import GRADING
 from gate.model.replies import Request
 from gate.model.scorecards import PASSED, PRESETS, REPAIR
 from gate.model.secrets import Redactor, secrets_in
@@ -42,7 +43,6 @@ class Project:
     workspace: Checkout
     # Secrets that are kept out of `env`, and must be kept out of reports too.
     hidden: Collection[str] = ()
-    leeway: Leeway = field(default_factory=Leeway)
 
     @cached_property
     def name(self) -> str:
@@ -103,7 +103,7 @@ class Project:
         """What a saved reply belongs to. A fingerprint knows no address, nor what code imports."""
         code = [] if target.self_contained else [self._sources_digest]
         own = self.fingerprint if target is self.config.target else fingerprint(target)
-        return " ".join([own, target.address(self.env), *code])
+        return " ".join([own, str(GRADING), target.address(self.env), *code])
 
     @cached_property
     def run_identity(self) -> str:
@@ -214,11 +214,9 @@ def load_project(
     config = read_config(file, overrides)
     history = config.history or file.parent / DEFAULT_HISTORY
     others = [file, history, *files_of([config.target, config.judge])]
-    cases, leeway = (
-        ([], Leeway()) if config.tests else suite_reader(file, config).read(config.suite, others)
-    )
+    cases = [] if config.tests else suite_reader(file, config).read(config.suite, others)
     project = Project(
-        file, overrides, config, cases, workspace or workspace_of(file, os.environ), hidden, leeway
+        file, overrides, config, cases, workspace or workspace_of(file, os.environ), hidden
     )
     log.debug(
         "Loaded %s: %s, for the target %s",

@@ -4,19 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import get_args
 
-from msgspec import structs
-
 from gate.history.store import lost_suites
 from gate.model.errors import GateError
 from gate.model.result import CategoryResult, MetricResult, Note
-from gate.model.snapshots import Alarm, Run, Snapshot, snapshot_of, summarise_categories, tally
+from gate.model.snapshots import Alarm, Run, Snapshot, snapshot_of
 from gate.model.suite import ids_by_category
 from gate.model.text import digest, quote
-from gate.model.trials import GRADING
-from gate.pipeline.execute import evidence_of
 from gate.pipeline.load import Setup
 from gate.verdict.baseline import resets_of
-from gate.verdict.decide import Verdict, decide
+from gate.verdict.decide import Verdict
 from gate.verdict.lineage import Lineage
 from gate.verdict.metrics.record import metric_summaries, stored_scores
 from gate.verdict.metrics.scoring import score_trials
@@ -55,10 +51,6 @@ def record(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Recording:
         text = f"The history was not saved: {quote(error.cause, 400)}."
         return Recording(snapshot, note=Note(text, True), error=error)
     purpose = "Recorded" if snapshot.is_baseline else "Kept for trends, not as a baseline,"
-    if snapshot.grading < GRADING:
-        why = "by today's, a critical case, a floor or a limit would block. `gate run` shows why"
-        text = f"{purpose} in {where}, with the grades of the baseline's release: {why}."
-        return Recording(snapshot, True, Note(text, True))
     return Recording(snapshot, True, Note(f"{purpose} in {where}."))
 
 
@@ -69,17 +61,12 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
     trials = sorted(trial.id for each in run.trials.values() for trial in each)
     run_id = digest([trials, reason])[:8]
     scores = score_trials(plan.metrics, run.trials, {})
-    todays = _with_todays_grades(plan, run) if verdict.regraded else run
-    held_back = bool(verdict.regraded) and _blocks_by_itself(plan, todays)
-    kept = run if held_back else todays
-    regraded = set() if held_back else {plan.suite[i].category for i in verdict.regraded}
     return snapshot_of(
         run.stamp,
         plan.suite,
-        kept.counts,
-        kept.summaries,
-        grading=1 if held_back else GRADING,
-        regraded=bool(regraded),
+        run.counts,
+        run.summaries,
+        regraded=bool(plan.regraded),
         id=run_id,
         verdict=verdict.measured,
         statuses=_alarms(verdict.categories),
@@ -97,29 +84,13 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         generation=lineage.generation,
         acceptances=lineage.acceptances,
         waived=tuple(sorted(_waived(plan, verdict))) if reason else (),
-        resets=tuple(sorted(_resets(plan, verdict) | regraded)),
+        resets=tuple(sorted(_resets(plan, verdict))),
         excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
         probed=tuple(sorted({i for each in verdict.probes for i in each.measured})),
         probes=tuple(tuple(sorted(each.flipped)) for each in verdict.probes),
         metrics=metric_summaries(plan, scores, verdict.metrics),
         scores=stored_scores(plan, scores),
     )
-
-
-def _blocks_by_itself(plan: Plan, run: Run) -> bool:
-    """Whether today's grades break a rule that needs no baseline, and so would block all checks."""
-    alone = structs.replace(plan, baseline=None)
-    return decide(alone, evidence_of(alone, run)).measured == "regression"
-
-
-def _with_todays_grades(plan: Plan, run: Run) -> Run:
-    trials = {
-        i: [structs.replace(trial, status=trial.regraded or trial.status) for trial in own]
-        for i, own in run.trials.items()
-    }
-    counts = {i: tally(own) for i, own in trials.items()}
-    summaries = summarise_categories(plan.suite, counts, trials, plan.policy.scorecard)
-    return structs.replace(run, trials=trials, counts=counts, summaries=summaries)
 
 
 def _alarms(results: Mapping[str, CategoryResult | MetricResult]) -> dict[str, str]:
@@ -140,7 +111,7 @@ def _waived(plan: Plan, verdict: Verdict) -> set[str]:
 def _resets(plan: Plan, verdict: Verdict) -> set[str]:
     if plan.baseline is None:
         return set()
-    names = {plan.suite[case_id].category for case_id in verdict.forgiven}
+    names = {plan.suite[case_id].category for case_id in verdict.regraded}
     names.update(
         name for name, each in verdict.categories.items() if plan.accepting and each.findings
     )

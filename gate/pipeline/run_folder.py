@@ -55,8 +55,8 @@ def reserved(out: Path) -> Iterator[None]:
 
 
 def is_of(out: Path, identity: str) -> bool:
-    """An older release's folder does not say, and there the trials' own keys must do."""
-    return not (out / IDENTITY).exists() or (out / IDENTITY).read_text().strip() == identity
+    """Whether the folder's trials are of that target."""
+    return (out / IDENTITY).exists() and (out / IDENTITY).read_text().strip() == identity
 
 
 def clear(out: Path, keep_trials: bool) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, TypeVar
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.prompts import Script, scripts_for
 from gate.model.cases import Case
-from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
 from gate.model.policy import Policy
 from gate.model.records import Record
@@ -68,7 +67,6 @@ class Session:
         self.judge: Caller | None = None
         self.judgements: Judgements | None = None
         self.sandbox: Launcher | None = None
-        self.formerly_graded: Mapping[str, Counts] = {}
 
     async def open(
         self, target: Target, checkout: Checkout | None = None, stack: AsyncExitStack | None = None
@@ -150,7 +148,6 @@ class Session:
             scripts,
             self._policy.allow_truncated,
             self.sandbox,
-            self.formerly_graded,
         )
         return Pool(
             runner,

@@ -28,10 +28,9 @@ async def flaws(
     answers = frozenset(text.lower() for case in project.cases for *_, text in sought_texts(case))
     prober = Prober(SelfTest(scripts, None), answers)
     found: dict[Kind, list[Weakness]] = {}
-    excused = _excused(project)
     for case in project.cases:
         has_passed = case.id in counts and counts[case.id].passes > 0
-        if case.id not in excused and (each := await prober.weakness(case, has_passed)):
+        if each := await prober.weakness(case, has_passed):
             found.setdefault(each.kind, []).append(each)
     return [
         *(_told(found[kind], project) for kind in Kind if kind in found),
@@ -39,11 +38,6 @@ async def flaws(
         *_unasked_inputs(project),
         *_never_passing(project, counts),
     ]
-
-
-def _excused(project: Project) -> set[str | None]:
-    """The cases that have a warning about their options already."""
-    return {*project.leeway.plain_cases, *(case_id for case_id, _ in project.leeway.faults)}
 
 
 def _told(found: list[Weakness], project: Project) -> str:
@@ -96,12 +90,12 @@ def _unused_columns(project: Project, scripts: dict[str, Script]) -> Iterator[st
     if not isinstance(target, ChatModel | Http):
         return
     used = names_used(target) | {"attachments", "session_id"}
-    told, declared = _excused(project), set(map(plain_name, columns.vars))
+    declared = set(map(plain_name, columns.vars))
     unused: dict[str, list[Case]] = {}
     for case in project.cases:
         if not (unnamed := case.vars.keys() - used):
             continue
-        is_choice = case.id in told or any(isinstance(check, Choice) for check in case.checks)
+        is_choice = any(isinstance(check, Choice) for check in case.checks)
         options = option_columns(frozenset(unnamed) - declared)
         # An importer or `gate add` may have written a variable into the input or a check.
         written = "" if is_table(case.place) and not options else _written(case, scripts[case.id])

@@ -13,7 +13,6 @@ from gate.model.cases import Case
 from gate.model.result import Note
 from gate.model.snapshots import Run
 from gate.model.text import counted, quote
-from gate.pipeline.leeway import leeway_warnings
 from gate.pipeline.project import Project
 from gate.verdict.plan import Plan
 
@@ -29,7 +28,6 @@ async def suite_notes(project: Project, plan: Plan, run: Run) -> list[Note]:
 
 
 def unmeasured(project: Project) -> Iterator[str]:
-    yield from leeway_warnings(project)
     for name in getattr(project.config.target, "unread_paths", ()):
         yield (
             f"The target's `{name}` is not read, so the checks and limits see none. Give `reply` "

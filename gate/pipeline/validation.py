@@ -14,7 +14,6 @@ from gate.model.counts import Counts
 from gate.model.errors import GateError
 from gate.model.scored import unscored
 from gate.model.suite import ids_by_category
-from gate.pipeline.leeway import as_recorded
 from gate.pipeline.project import Project
 from gate.pipeline.repository import local_history
 from gate.pipeline.retirement import retirement_warnings
@@ -52,7 +51,6 @@ class Validation:
 
 def validate_project(project: Project) -> Validation:
     history = local_history(project.file, project.history)
-    project = as_recorded(project, lambda: history)
     project.check_names(history)
     if project.config.tests:
         from gate.pipeline.own_tests.validation import with_recorded_tests

@@ -7,9 +7,9 @@ from msgspec import structs
 from gate.model.check import Check, Exchange, nested, result_of
 from gate.model.errors import GateError, Halt, Outage
 from gate.model.sandbox import BrokenTest
-from gate.model.scored import metrics_of, name_of, unscored
+from gate.model.scored import metrics_of, name_of
 from gate.model.trials import WORST_FIRST, CheckResult
-from gate.runner.thinking import as_former, names_wrapper
+from gate.runner.thinking import names_wrapper
 
 CUT_OFF = CheckResult(
     "fail", "was cut off by the token limit", feedback="It was cut off. Be brief."
@@ -33,14 +33,6 @@ async def grade(
     return tuple(results)
 
 
-async def overlooked(checks: Iterable[Check], exchange: Exchange, asides: tuple[str, ...]) -> str:
-    """Why a reply that passed would have failed, if what was said on the way to it counted."""
-    exchange = structs.replace(exchange, asides=asides)
-    covering = (check for check in map(unscored, checks) if asides and check.covers_steps)
-    result = overall([await evaluate(check, exchange) for check in covering])
-    return result.reason if result.status == "fail" else ""
-
-
 def _reads_tags(check: Check) -> bool:
     """A prompt may ask for `<reasoning>`. A check that names the tag has to see it, and so does a
     user's own class, which may parse it."""
@@ -60,8 +52,9 @@ def overall(results: Iterable[CheckResult]) -> CheckResult:
 
 async def evaluate(check: Check, exchange: Exchange) -> CheckResult:
     try:
-        if (former := exchange.reply.former) and names_wrapper(former[0]) and _reads_tags(check):
-            exchange = structs.replace(exchange, reply=as_former(exchange.reply))
+        if exchange.reply.tagged and _reads_tags(check):
+            whole = structs.replace(exchange.reply, text=exchange.reply.tagged, tagged="")
+            exchange = structs.replace(exchange, reply=whole)
         return await result_of(check, exchange)
     except (GateError, Halt):
         raise

@@ -95,7 +95,6 @@ class ReplyStore:
 class _Head(Record):
     case: str
     number: int
-    key: str
 
 
 class SavedTrials:
@@ -104,9 +103,8 @@ class SavedTrials:
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self._journal = Journal(path, Trial)
-        latest = {(h.case, h.number): (span, h.key) for span, h in Journal(path, _Head).entries()}
-        self._spans = [span for span, _ in latest.values()]
-        self.keys = {key for _, key in latest.values()}
+        latest = {(head.case, head.number): span for span, head in Journal(path, _Head).entries()}
+        self._spans = list(latest.values())
         if latest:
             stack.enter_context(self._journal.reading())
 

@@ -32,36 +32,31 @@ _MARK = re.compile(
     re.IGNORECASE,
 )
 _IN_A_SENTENCE = re.compile(r"""\w \0(?: [a-z]|[.,])|["']\0["']""")
-_FORMER_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 
 
 def without_thinking(reply: Reply) -> Reply:
     if reply.earlier:
         reply = structs.replace(reply, earlier=tuple(map(_step, reply.earlier)))
-    now, then = _parted(reply), _as_formerly_parted(reply)
-    former = (then.text, then.finish_reason)
-    return now if former == (now.text, now.finish_reason) else structs.replace(now, former=former)
-
-
-def as_former(reply: Reply) -> Reply:
-    """The reply as the first release would have had it."""
-    text, finish_reason = reply.former or (reply.text, reply.finish_reason)
-    return structs.replace(reply, text=text, finish_reason=finish_reason, former=None)
+    parted = _parted(reply)
+    if parted is reply or not names_wrapper(reply.text):
+        return parted
+    tagged = _parted(reply, keeps_words=True).text
+    return structs.replace(parted, tagged=tagged) if tagged != parted.text else parted
 
 
 def names_wrapper(text: str) -> bool:
-    """Whether it speaks of a tag that the first release left in a reply."""
+    """Whether it speaks of a tag that a prompt may ask for, such as `<reasoning>`."""
     return any(f"{word}>" in text.lower() for word in _WORDS)
 
 
-def _parted(reply: Reply) -> Reply:
+def _parted(reply: Reply, keeps_words: bool = False) -> Reply:
     text, said, thought = reply.text, list[str](), list[str]()
     start = at = 0
     has_spoken, unclosed = False, set[int]()
     while mark := _MARK.search(text, at):
         has_spoken = has_spoken or bool(text[at : mark.start()].strip() or mark["code"])
         at, kind = mark.end(), (mark.lastindex or 0) - 1
-        if mark["code"] or _is_mentioned(mark) or (has_spoken and _is_word(kind)):
+        if mark["code"] or _is_mentioned(mark) or ((has_spoken or keeps_words) and _is_word(kind)):
             continue
         if mark["closing"]:  # the opening mark was part of the server's prompt template
             said, thought, start = [], [*thought, *said, text[start : mark.start()]], at
@@ -92,20 +87,6 @@ def _is_mentioned(mark: re.Match[str]) -> bool:
 def _with(reply: Reply, said: list[str], thought: list[str]) -> Reply:
     text, thinking = "".join(said).strip(), "".join([reply.thinking, *thought]).strip()
     return structs.replace(reply, text=text, thinking=thinking)
-
-
-def _as_formerly_parted(reply: Reply) -> Reply:
-    """By the first release, whose baselines are compared by this rule, so it must never change."""
-    pieces = _FORMER_TAG.split(reply.text)
-    if len(pieces) == 1:
-        return reply
-    said, inside = [pieces[0]], False
-    for closing, text in zip(pieces[1::2], pieces[2::2], strict=True):
-        if closing and not inside:
-            said = []
-        if not (inside := not closing):
-            said.append(text)
-    return Reply("".join(said).strip(), finish_reason="length" if inside else reply.finish_reason)
 
 
 def _step(step: Step) -> Step:

@@ -1,7 +1,7 @@
 """One trial: for each turn, ask, answer any tool calls, check, and feed a failure back."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from secrets import token_hex
 
@@ -9,7 +9,6 @@ from msgspec import structs
 
 from gate.model.cases import Case
 from gate.model.check import Exchange
-from gate.model.counts import Counts
 from gate.model.errors import Crash, Outage
 from gate.model.messages import Message, MessageDict, as_dicts
 from gate.model.replies import Reply, Request
@@ -17,10 +16,8 @@ from gate.model.sandbox import Sandbox
 from gate.model.text import digest
 from gate.model.trials import REPAIR_OPENING, CheckResult, Round, Trial
 from gate.runner.caller import Caller
-from gate.runner.grading import grade, overall, overlooked
+from gate.runner.grading import grade, overall
 from gate.runner.judgements import Judgements
-from gate.runner.regrading import is_disputed
-from gate.runner.thinking import as_former
 from gate.runner.tool_loop import ToolLoop
 
 _ENDLESS = "was still calling tools after {} steps"
@@ -38,8 +35,6 @@ class TrialRunner:
     scripts: dict[str, list[list[MessageDict]]]
     allow_truncated: bool
     sandbox: Sandbox | None = None
-    # The baseline's counts of the cases that the first release graded.
-    formerly_graded: Mapping[str, Counts] = field(default_factory=dict)
 
     def key(self, case: Case) -> str:
         # A trial that was saved before a check got its `metric` has no score for it.
@@ -47,29 +42,15 @@ class TrialRunner:
         return f"{self.fingerprint}{scored}:{case.digest}"
 
     async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
-        trial = await self._as_baseline(case, number, fresh)
+        trial = await _Conversation(self, case, number, fresh).run()
         if trial.status != "error":
             self.caller.forget(case.id, number)
         return trial
 
-    async def _as_baseline(self, case: Case, number: int, fresh: bool) -> Trial:
-        """Graded as the case's baseline was, so that a better grader is no drop and no gain."""
-        trial = await _Conversation(self, case, number, fresh).run()
-        if not await is_disputed(trial, case, self.formerly_graded.get(case.id)):
-            return trial
-        # The caller has kept the replies, so only a request that is new is paid for.
-        then = await _Conversation(self, case, number, fresh, former=True).run()
-        if then.status == trial.status:
-            return trial
-        return then if then.status == "error" else structs.replace(then, regraded=trial.status)
-
 
 class _Conversation:
-    def __init__(
-        self, runner: TrialRunner, case: Case, number: int, fresh: bool, former: bool = False
-    ) -> None:
+    def __init__(self, runner: TrialRunner, case: Case, number: int, fresh: bool) -> None:
         self._runner, self._case, self._number, self._fresh = runner, case, number, fresh
-        self._former = former
         self._messages: list[Message] = []
         self._rounds: list[Round] = []
         self._tool_loop = ToolLoop(runner.caller, case, number, fresh)
@@ -116,9 +97,6 @@ class _Conversation:
         except (Crash, Outage):
             self._rounds.append(Round(added, repair=repair, unfinished=self._tool_loop.unfinished))
             raise
-        if self._former and reply.former and finished:
-            reply = as_former(reply)
-            self._messages[-1] = Message.of("assistant", reply.text, self._messages[-1].original)
         if finished:
             graded = await self._graded(turn, asked, reply)
         else:
@@ -130,7 +108,7 @@ class _Conversation:
 
     async def _graded(self, turn: int, asked: list[MessageDict], reply: Reply) -> Round:
         runner, checks = self._runner, self._case.turns[turn].checks
-        meter, counted = runner.caller.meter, runner.caller.target.grades_steps
+        meter = runner.caller.meter
         asides = tuple(step.text for step in reply.earlier if step.text.strip())
         drawn: dict[str, Reply] = {}
         judge = partial(self._ask_judge, drawn) if runner.judgements else None
@@ -139,22 +117,19 @@ class _Conversation:
             reply,
             judge,
             runner.sandbox,
-            asides=asides if counted else (),
-            former=self._former,
+            asides=asides,
             reference=self._case.reference if turn == len(self._case.turns) - 1 else None,
         )
         meter.allow_checks()
         try:
             results = await grade(checks, exchange, runner.allow_truncated)
-            in_doubt = not counted and overall(results).status == "pass"
-            missed = await overlooked(checks, exchange, asides) if in_doubt else ""
         finally:
             meter.charge_checks(cost_usd := float(sum(exchange.costs_usd)))
         # A score is a measurement, which each further opinion makes surer.
         if runner.judgements and drawn and not self._case.metrics:
             runner.judgements.note(drawn, overall(results).status)
         scores = tuple(exchange.scores)
-        return Round([], checks=results, scores=scores, checks_cost_usd=cost_usd, overlooked=missed)
+        return Round([], checks=results, scores=scores, checks_cost_usd=cost_usd)
 
     async def _ask_judge(
         self, drawn: dict[str, Reply], messages: list[MessageDict], usable: Callable[[Reply], bool]

@@ -54,10 +54,6 @@ class OpenAI(ChatModel, kw_only=True):
     api_key_env: str = "OPENAI_API_KEY"
     api: Literal["chat", "responses"] = "chat"
     """Which API to call: `chat` for chat completions, or `responses` for the Responses API."""
-    # Off for chat, so that an upgrade fails no case that passed.
-    grade_steps: bool = False
-    """Let checks that forbid something also read the text beside a tool call, and not only the
-    final reply. It is always on with `api: responses`."""
 
     @property
     def path(self) -> str:
@@ -68,10 +64,6 @@ class OpenAI(ChatModel, kw_only=True):
         if self.api == "chat":
             return {"model": (), "messages": (), "stream": (False,), "n": (1,)}
         return {"model": (), "input": (), "stream": (False,), "background": (False,)}
-
-    @property
-    def grades_steps(self) -> bool:
-        return self.grade_steps or self.api != "chat"
 
     def headers(self, key: str, url: "URL") -> dict[str, str]:
         azure = "api-version" in url.query or is_azure(url.host or "")

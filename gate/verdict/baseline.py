@@ -8,7 +8,6 @@ from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.suite import Suite, SuiteEdits, ids_by_category
-from gate.model.trials import GRADING
 from gate.verdict.levels import levels_of, pool_runs
 from gate.verdict.lineage import Lineage
 from gate.verdict.peaks import Peak, find_peaks
@@ -43,17 +42,6 @@ class Baseline(Record, kw_only=True):
         """The trials to which a new record of this target adds its own."""
         same = self.latest.fingerprint == fingerprint and not self.lineage.pending
         return {i: each for i, each in self.counts.items() if i in self.former_ids} if same else {}
-
-    def formerly_graded(self, suite: Suite) -> dict[str, Counts]:
-        """The cases whose counts are by an earlier release's graders. A new or edited one has
-        none, and so is left to today's."""
-        if self.latest.grading >= GRADING:
-            return {}
-        ids = suite.keys() if self.rates else self.counts.keys()
-        accepted_since = all(run.grading >= GRADING for run in self.lineage.pending)
-        return {
-            i: self.counts.get(i, Counts()) for i in (ids - self.waived if accepted_since else ids)
-        }
 
 
 def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:

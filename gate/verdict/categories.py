@@ -34,6 +34,8 @@ class CategoryEvidence(Record, kw_only=True, dict=True):
     pairs: dict[str, Pair]
     # Those of them that were edited, and what stands in for their baseline.
     edited: dict[str, StandIn]
+    # The cases that look worse, of those whose baseline another release graded.
+    regraded: Collection[str] = ()
     # Whether it has edited cases that need no comparing, since only the suite changed.
     only_edited: bool = False
     # The base's counts of the others, where it was run.
@@ -151,7 +153,14 @@ def by_category(plan: Plan, evidence: Evidence) -> dict[str, CategoryEvidence]:
     state, before_edit = evidence.control_state, baseline.before_edit if baseline else {}
     unchanged = state == "same" or (plan.same_target and state == "absent")
     stand_ins = {} if unchanged else _stand_ins(before_edit, evidence.control)
+    old = {i: each for i, each in baseline.counts.items() if i in plan.regraded} if baseline else {}
+    regraded = {i for i, then in old.items() if Pair(then, evidence.counts[i]).worse}
+    stand_ins |= {
+        i: each for i, each in _stand_ins(old, evidence.control).items() if each[0] == "base"
+    }
     before = (baseline.counts if baseline else {}) | {i: c for i, (_, c) in stand_ins.items()}
+    if unchanged or plan.same_target:
+        before = {i: each for i, each in before.items() if i not in regraded}
     rates = baseline.rates if baseline and plan.scope != "cases" else {}
     waived, moved_out, gathered = baseline.waived if baseline else (), _moved_out(plan), {}
     for category, own in groups.items():
@@ -171,7 +180,9 @@ def by_category(plan: Plan, evidence: Evidence) -> dict[str, CategoryEvidence]:
             else [],
             pairs=pairs,
             edited={i: stand_ins[i][0] for i in pairs if i in stand_ins},
-            only_edited=unchanged and any(i in before_edit for i in own),
+            only_edited=(unchanged and any(i in before_edit for i in own))
+            or not regraded.isdisjoint(own),
+            regraded=[i for i in own if i in regraded],
             control={
                 i: base
                 for i in pairs

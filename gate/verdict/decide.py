@@ -46,9 +46,8 @@ class Verdict(Record, kw_only=True):
     pairs: dict[str, Pair]
     edited: dict[str, StandIn]
     changes: dict[str, CaseChange]
-    # What became of the base as a control, and the cases whose crashes were not counted.
+    # What became of the base as a control.
     control_state: ControlState
-    forgiven: Collection[str]
     # The respellings of this run that count, and the cases that any wording has flipped.
     probes: list[Wording]
     fragile: Collection[str]
@@ -56,7 +55,7 @@ class Verdict(Record, kw_only=True):
     complete: bool
     recordable: bool
     metrics: dict[str, MetricResult] = {}
-    # The cases that were counted as the baseline's release would have graded them.
+    # The cases whose old counts were set aside, since today's grades are another release's.
     regraded: Collection[str] = ()
 
     def having(self, status: Outcome) -> list[str]:
@@ -97,8 +96,7 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
         pairs=pairs,
         edited={i: source for own in gathered.values() for i, source in own.edited.items()},
         control_state=evidence.control_state,
-        forgiven=list(evidence.forgiven),
-        regraded=evidence.regraded,
+        regraded=[i for each in gathered.values() for i in each.regraded],
         changes=_changes(plan, evidence, pairs),
         probes=probe_wordings(plan, evidence),
         fragile={i for each in known_wordings(plan, evidence)() for i in each.flipped},
@@ -133,7 +131,7 @@ def _judge(
     rates = _judge_rates(plan, own, list(falls(own)), evidence.control_state)
     others = [
         *lost,
-        *broken_limits(own.limits, evidence.summaries[name], name in plan.unranked),
+        *broken_limits(own.limits, evidence.summaries[name]),
         *broken_cases(plan, own, evidence.control_state),
         *hidden_by_repairs(own),
     ]

@@ -26,10 +26,6 @@ class Evidence(Record, kw_only=True):
     control_state: ControlState = "unneeded"
     # By case, how many of its passes needed a repair.
     repaired: Mapping[str, int] = {}
-    # By case, the crashes that were left out of its counts.
-    forgiven: Mapping[str, int] = {}
-    # The cases that today's graders grade unlike the baseline's, by which they were counted.
-    regraded: Collection[str] = ()
     # The counts of each respelling of the base's prompt. None until they are first asked for.
     probes: Sequence[Mapping[str, Counts]] | None = None
     halted: bool = False
@@ -52,7 +48,7 @@ def count_trials(
     **facts: Any,
 ) -> Evidence:
     """Both sides are counted by the rules that the baseline was."""
-    counted = {i: _as_counted(plan, i, _without_crashes(plan, own)) for i, own in trials.items()}
+    counted = {i: _as_counted(plan, i, own) for i, own in trials.items()}
     base = {i: _as_counted(plan, i, own) for i, own in control.items()}
     counts = {i: tally(own) for i, own in counted.items()}
     base_counts = {i: tally(own) for i, own in base.items()}
@@ -67,8 +63,6 @@ def count_trials(
             for i, own in counted.items()
             if (repaired := sum(t.repairable and t.status == "pass" and t.repairs > 0 for t in own))
         },
-        forgiven={i: n for i, own in counted.items() if (n := len(trials[i]) - len(own))},
-        regraded=[i for i, own in trials.items() if any(trial.regraded for trial in own)],
         scores=score_trials(plan.metrics, trials, plan.allowed_repairs),
         control_scores={} if unfit else score_trials(plan.metrics, control, plan.allowed_repairs),
         **facts,
@@ -87,14 +81,6 @@ def _works(plan: Plan, counts: Mapping[str, Counts], control: Mapping[str, Count
     if seen.attempts:
         return 2 * seen.passes > seen.attempts
     return any(each.passes for each in control.values())
-
-
-def _without_crashes(plan: Plan, trials: Collection[Trial]) -> Collection[Trial]:
-    """A case that crashes nearly always did not get through the retries of old either."""
-    if not plan.forgives_crashes:
-        return trials
-    others = [trial for trial in trials if not (trial.crashed and trial.status == "fail")]
-    return others if 4 * len(others) >= len(trials) else trials
 
 
 def _as_counted(plan: Plan, case_id: str, trials: Collection[Trial]) -> Collection[Trial]:

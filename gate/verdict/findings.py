@@ -59,14 +59,13 @@ def _creep(evidence: CategoryEvidence) -> Finding | None:
     return Finding("creep", "regression" if proven else "suspect", text)
 
 
-def broken_limits(limits: Limits, summary: Summary, unranked: bool) -> Iterator[Finding]:
+def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
     if limits.min_score is not None and summary.score is None:
         text = "has a `min_score`, but none of the scorecard's measures"
         yield Finding("limit", "inconclusive", text)
     elif limits.min_score is not None and summary.score and summary.score.points < limits.min_score:
         text = f"scores {summary.score.points:.4g}, under {limits.min_score:g}"
-        if not (unranked and summary.score.reaches_only_unranked(limits.min_score)):
-            yield Finding("limit", "regression", text)
+        yield Finding("limit", "regression", text)
     for name, measured, most in (
         ("p95 latency in seconds", summary.p95_latency, limits.max_p95_latency_s),
         ("mean token count", summary.per_trial(summary.tokens), limits.max_mean_tokens),

@@ -30,7 +30,7 @@ def levels_of(runs: list[Snapshot]) -> list[list[Snapshot]]:
 
 
 def _starts_level(run: Snapshot) -> bool:
-    return run.improved or bool(run.accepted or run.resets)
+    return run.improved or run.regraded or bool(run.accepted or run.resets)
 
 
 def pool_runs(runs: Sequence[Snapshot], suite: Suite) -> dict[str, Counts]:

@@ -39,13 +39,8 @@ class Plan(Record, kw_only=True):
     edited_critical: frozenset[str] = frozenset()
     # For cases that may now be repaired more often than in the baseline: how often they might then.
     allowed_repairs: dict[str, int] = {}
-    # The baseline is of this very target, from a release that retried a crash and did not count it.
-    forgives_crashes: bool = False
-    # The baseline's counts of the cases that an earlier release graded, and whose rules they keep.
-    formerly_graded: Mapping[str, Counts] = {}
-    # The categories whose `min_score` dates from before the presets were ranked, and whose
-    # baseline has not reached it since.
-    unranked: frozenset[str] = frozenset()
+    # The cases that this release may grade unlike the one that recorded the baseline.
+    regraded: frozenset[str] = frozenset()
     # The runs before this one, for its trend.
     recent: Sequence[Snapshot] = ()
 

@@ -69,17 +69,15 @@ def next_batch(plan: Plan, evidence: Evidence) -> Batch:
         batch := _batch(plan, evidence, _confirming_suite(whole, evidence.first_trials), [whole])
     ):
         return batch
-    if plan.mode == "record" and (wanted := _starting_level(plan, evidence, gathered.values())):
+    if plan.mode == "record" and (wanted := _starting_level(plan, gathered.values())):
         return _batch(plan, evidence, wanted, measurable)
     return Batch({}, {})
 
 
-def _starting_level(
-    plan: Plan, evidence: Evidence, gathered: Iterable[CategoryEvidence]
-) -> dict[str, int]:
+def _starting_level(plan: Plan, gathered: Iterable[CategoryEvidence]) -> dict[str, int]:
     """A record that starts a level of its own has no older trials to lean on."""
     usual, risen = plan.policy.baseline_trials, [each for each in gathered if each.rose]
-    if not (risen or evidence.forgiven or evidence.regraded):
+    if not risen:
         return {}
     # An unchanged target mostly rises by luck, and later runs would be blocked for lacking it.
     doubted = (i for each in risen for i in each.counts if plan.same_target)

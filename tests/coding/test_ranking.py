@@ -1,6 +1,5 @@
 """Every preset ranks as an engineer would."""
 
-import json
 import random
 from itertools import pairwise
 
@@ -89,22 +88,3 @@ def test_real_replies_rank_in_that_order(bench, server, card):
         bench.setup([CASE], scorecard=card, repairs=len(replies) - 1)
         points.append(bench.gate("run").result["score"]["points"])
     assert (points[0], points) == (0, sorted(set(points)))
-
-
-@pytest.mark.usefixtures("sandbox")
-def test_a_min_score_from_before_the_ranking_holds_as_it_did(bench, server):
-    server.answer = lambda seen: STUB
-    bench.setup([CASE], scorecard="quality", confirm=False)
-    assert bench.gate("record").code == 0
-    assert bench.gate("check", "--set", "min_score=30").code == 1
-
-    [file] = bench.folder.glob("history/*.json")
-    stored = json.loads(file.read_text())
-    earlier = stored["results"]["general"]["score"]
-    earlier["points"] = earlier.pop("unranked")
-    file.write_text(json.dumps(stored))
-    bench.setup([CASE], scorecard="quality", confirm=False, min_score=30)
-    for command in ("check", "record", "check"):
-        ran = bench.gate(command)
-        assert (ran.code, "scores 1, under 30" in ran.report) == (0, True), ran.report
-    assert bench.gate("check", "--set", "min_score=50").code == 1

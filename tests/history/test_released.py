@@ -44,9 +44,10 @@ def test_its_run_opens_whole(released):
 
 
 def holds(read, stored):
-    """A later release may add fields, but loses none."""
+    """A later release may add fields. It loses only the points by weights that are gone."""
     if isinstance(stored, dict):
-        return all(key in read and holds(read[key], value) for key, value in stored.items())
+        kept = {key: value for key, value in stored.items() if key != "unranked"}
+        return all(key in read and holds(read[key], value) for key, value in kept.items())
     if isinstance(stored, list):
         return len(read) == len(stored) and all(map(holds, read, stored))
     return read == stored

@@ -422,19 +422,6 @@ def test_crashes_count_from_the_first_record_on(crashing, monkeypatch):
     assert crashing.gate("check", "--set", "threshold=0.1").code == 0
 
 
-def test_a_baseline_that_left_crashes_out_does_not_turn_red(crashing, monkeypatch):
-    crashing.gate("record")
-    [file] = crashing.folder.glob("history/*.json")
-    file.write_text(
-        json.dumps({k: v for k, v in json.loads(file.read_text()).items() if k != "generation"})
-    )
-    monkeypatch.setenv("CRASHES", "yes")
-    ran = crashing.gate("record")
-    assert (ran.verdict, "The baseline left such crashes out" in ran.report) == ("pass", True)
-    ran = crashing.gate("check", "--set", "threshold=0.1")
-    assert (ran.code, ran.category()["baseline_pass_rate"] < 0.9) == (0, True)
-
-
 def repairable(size):
     return [case | {"match": "json", "expected": None} for case in numbered(size)]
 

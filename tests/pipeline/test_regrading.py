@@ -1,109 +1,73 @@
-"""A better grader is neither a drop nor a gain. tests/system/test_upgrade.py has the same project
-recorded by the real release."""
+"""A better grader is no drop, and hides none."""
 
 import json
 
 import pytest
 
-from tests.pipeline.upgrade_scene import (
-    CASES,
-    DISPUTED,
-    NEW_RATES,
-    OLD_RATES,
-    POLICIES,
-    UNDISPUTED,
-    answering,
-    assert_unmoved,
-    rates,
-)
+from tests.model_server import completion
+from tests.workbench import numbered
+
+CASES = [case | {"match": "number", "expected": "4"} for case in numbered(10)]
+# The first release read its last number as 4.
+DISPUTED = "3/4"
 
 
-def as_first_release(bench):
+def as_graded_by(bench, grading):
     for file in bench.folder.glob("history/*.json"):
-        stored = json.loads(file.read_text())
-        del stored["grading"]
-        file.write_text(json.dumps(stored))
+        stored = {k: v for k, v in json.loads(file.read_text()).items() if k != "grading"}
+        file.write_text(json.dumps(stored | ({"grading": grading} if grading > 1 else {})))
+
+
+def answer(seen):
+    if seen.question in seen.system.split():
+        return "5"
+    return DISPUTED if seen.question in ("general-0", "general-1") else "4"
 
 
 @pytest.fixture
 def upgraded(bench, server):
-    def upgrade(**policy):
-        bench.setup(CASES, {"system_prompt": "system.md"}, **policy)
-        bench.write("system.md", "Be brief.\n\nBe kind.\n")
-        server.answer = answering(UNDISPUTED)
-        assert rates(bench.gate("record")) == OLD_RATES
-        as_first_release(bench)
-        server.answer = answering(DISPUTED)
-        return bench
-
-    return upgrade
-
-
-def test_the_old_grades_hold_until_a_record_and_cost_no_call(upgraded, server):
-    bench = upgraded()
-    assert_unmoved(ran := bench.gate("check"))
-    assert (ran.result["calls"], "This release grades" in ran.report) == (len(CASES), True)
-    assert rates(bench.gate("run")) == NEW_RATES
-    assert_unmoved(bench.gate("check", "--resume"))
-    assert_unmoved(bench.gate("record"))
-    ran = bench.gate("check")
-    assert (ran.verdict, rates(ran), "This release" in ran.report) == ("pass", NEW_RATES, False)
-    server.answer = answering(DISPUTED | {"boxed": "500"})
-    assert bench.gate("check").code == 1
-
-
-@pytest.mark.parametrize("policy", ["critical", "floor"])
-def test_a_rule_that_the_new_grades_would_break_keeps_the_old_ones(upgraded, server, policy):
-    bench = upgraded(**POLICIES[policy])
-    assert_unmoved(ran := bench.gate("record"))
-    assert "with the grades of the baseline's release" in ran.report
-    assert_unmoved(bench.gate("check"))
-    server.answer = answering(UNDISPUTED)
-    assert bench.gate("record").code == 0
-    server.answer = answering(DISPUTED)
-    assert bench.gate("check").code == 1
-
-
-def test_harm_that_comes_with_the_upgrade_is_caught_and_explained(upgraded, server):
-    bench = upgraded()
+    bench.setup(CASES, {"system_prompt": "system.md"})
+    bench.write("system.md", "Be brief.")
+    server.script("4")
+    bench.gate("record")
+    as_graded_by(bench, 1)
     bench.commit()
-    bench.write("system.md", "Be very brief.\n\nBe rude.\n")
-    harmed = answering(DISPUTED | dict.fromkeys(["fraction", "thought", "format"], "5"))
-    server.answer = lambda seen: (harmed if "rude" in seen.system else answering(DISPUTED))(seen)
-    ran = bench.gate("explain", "--base", "main")
-    assert (ran.verdict, ran.category("stricter")["base_pass_rate"]) == ("regression", 1)
-    patch = (bench.folder / ".gate/last/fix.patch").read_text()
-    assert ("-Be rude." in patch, "-Be very brief." in patch) == (True, False)
+    server.answer = answer
+    return bench
 
 
-def test_shards_are_graded_as_the_check_that_merges_them(upgraded, server):
-    bench = upgraded()
-    for n in (1, 2):
-        bench.gate("run", "--shard", f"{n}/2", "--out", f"s{n}")
-    server.seen.clear()
-    assert_unmoved(bench.gate("merge", "s1", "s2"))
-    assert {seen.question for seen in server.seen} == DISPUTED.keys()
+@pytest.mark.parametrize("flags", [[], ["--base", "main"]])
+def test_an_unchanged_project_stays_green_and_its_next_record_starts_afresh(upgraded, flags):
+    ran = upgraded.gate("check", *flags)
+    assert (ran.verdict, ran.result["calls"]) == ("pass", 10)
+    assert "(2 of 10 cases not compared)" in ran.report
+    assert "may grade `general-0`, `general-1` unlike the baseline's" in ran.report
+    assert upgraded.gate("record").result["calls"] == 50
+    ran = upgraded.gate("check")
+    assert (ran.verdict, ran.category()["baseline_pass_rate"]) == ("pass", 0.8)
+    assert "may grade" not in ran.report
 
 
-def test_a_right_reply_counts_for_a_case_that_always_passed_or_is_new(bench, server):
-    case = {"id": "old", "input": "q", "match": "number", "expected": "12500"}
-    bench.setup([case], critical=["old", "new"])
-    server.script("12500")
+def test_a_change_is_compared_with_the_base_as_it_is_graded_today(upgraded):
+    upgraded.write("system.md", "Be kind.")
+    assert upgraded.gate("check", "--base", "main").verdict == "pass"
+    upgraded.write("system.md", "general-5 general-6")
+    ran = upgraded.gate("check", "--base", "main")
+    assert (ran.code, ran.category()["change"]) == (1, -0.2)
+
+
+def test_only_the_cases_that_a_new_grader_reads_otherwise_are_spared(bench, server):
+    banned = [c | {"match": "not-contains", "expected": "coupon"} for c in numbered(2, "ban")]
+    bench.setup([*numbered(2), *banned], {"tools": [{"name": "look", "result": "found"}]})
     bench.gate("record")
-    as_first_release(bench)
-    bench.write("cases.jsonl", [case, case | {"id": "new", "input": "r"}])
-    server.script(r"\boxed{12{,}500}")
-    assert bench.gate("check").result["pass_rate"] == 1
+    as_graded_by(bench, 2)
+    call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
 
+    def beside_a_call(reply):
+        first = completion("Have a coupon.", "tool_calls", tool_calls=[call])
+        return lambda seen: reply if seen.body["messages"][-1]["role"] == "tool" else first
 
-def test_later_turns_are_sent_what_the_first_release_sent(bench, server):
-    thought = "<thought>Hm.</thought>ok"
-    bench.setup([{"id": "talk", "turns": [{"input": "a"}, {"input": "b", "expected": "ok"}]}])
-    server.script("ok")
-    bench.gate("record")
-    as_first_release(bench)
-    server.answer = lambda seen: (
-        "no" if seen.body["messages"][1:2] == [{"role": "assistant", "content": "ok"}] else thought
-    )
+    server.answer = beside_a_call("ok")
     assert bench.gate("check").verdict == "pass"
-    assert bench.gate("run").result["pass_rate"] == 0
+    server.answer = beside_a_call("wrong")
+    assert bench.gate("check").code == 1

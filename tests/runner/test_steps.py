@@ -78,24 +78,14 @@ NO_COUPON = {"type": "not-contains", "expected": "coupon"}
     ],
 )
 def test_text_beside_a_call_can_break_a_ban_and_earns_nothing(bench, server, check, status):
-    bench.setup([{"input": "q", "checks": [check]}], TOOLS | {"grade_steps": True})
+    bench.setup([{"input": "q", "checks": [check]}], TOOLS)
     server.script(step("<think>secretly</think>I can't say yet. Have a coupon.", "a"), "ok")
     assert bench.gate("run").trials[0]["status"] == status
 
 
 @pytest.mark.parametrize("api", [RESPONSES, ANTHROPIC], ids=lambda api: api.name)
-def test_the_newer_apis_need_no_setting_for_that(bench, server, api):
+def test_the_other_apis_are_read_in_the_same_way(bench, server, api):
     bench.setup([{"input": "q", "checks": [NO_COUPON]}], api.target(server, **TOOLS))
     server.script(api.reply("Have a coupon.", ("c1",)), api.reply("ok"))
     [trial] = bench.gate("run").trials
     assert trial["reason"] == "before its reply: contains `coupon`, which it must not"
-
-
-def test_chat_without_the_setting_passes_as_ever_and_is_warned(bench, server):
-    bench.setup([{"id": "a", "input": "q", "checks": [NO_COUPON]}], TOOLS)
-    server.script(step("Have a coupon.", "a"), "ok")
-    ran = bench.gate("run")
-    assert ran.result["pass_rate"] == 1
-    assert "In `a` the model said what a check forbids" in ran.report
-    server.script(step("One moment.", "a"), "ok")
-    assert "forbids" not in bench.gate("run").report

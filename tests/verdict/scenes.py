@@ -41,7 +41,7 @@ _PLAN_OPTIONS = (
     "runs_code",
     "edited_critical",
     "allowed_repairs",
-    "forgives_crashes",
+    "regraded",
 )
 
 
