@@ -19,13 +19,12 @@ from gate.model.metrics import Scores, scores_from
 from gate.model.policy import MetricLimits, Policy
 from gate.model.snapshots import Snapshot, Stamp, snapshot_of, summarise_categories
 from gate.model.suite import Suite
-from gate.verdict.baseline import build_baseline
+from gate.verdict.baseline import build_baseline, plan_metrics
 from gate.verdict.decide import Verdict, decide
 from gate.verdict.evidence import Evidence
 from gate.verdict.lineage import trace_lineage
-from gate.verdict.metrics.baseline import plan_metrics
-from gate.verdict.metrics.record import metric_summaries, stored_scores
 from gate.verdict.plan import Plan, opening_trials
+from gate.verdict.recording import metric_summaries, stored_scores
 from gate.verdict.reruns import first_batch, next_batch
 from perf.worlds import make_suite
 

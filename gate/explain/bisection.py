@@ -39,7 +39,7 @@ class Unrunnable(Exception):
     """A mixture cannot be loaded, or crashes as today's target does not. It shows no harm."""
 
 
-def most_telling(worse: Mapping[str, Pair]) -> list[str]:
+def most_telling(worse: Mapping[str, Pair[Counts]]) -> list[str]:
     # Among lesser drops, a failure says most where the case never used to fail.
     falls = {case: drop([pair]) for case, pair in worse.items()}
     return sorted(
@@ -56,7 +56,7 @@ class Bisection:
     def __init__(
         self,
         edits: Sequence[Edit],
-        worse: Mapping[str, Pair],
+        worse: Mapping[str, Pair[Counts]],
         sample: Sample,
         max_trials: int,
         groups: Sequence[Subset] = (),

@@ -16,7 +16,7 @@ _STILL_BROKEN = 0.6
 
 
 async def prove(
-    worse: Mapping[str, Pair],
+    worse: Mapping[str, Pair[Counts]],
     sample: Callable[[Sequence[str], int], Awaitable[Mapping[str, Counts]]],
 ) -> tuple[int, Counts, Counts]:
     """How many cases were tried, and their counts with the patch and today. Or raises NoPatch."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from math import ceil, lcm
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 
 class Counts(NamedTuple):
@@ -28,24 +28,44 @@ class Counts(NamedTuple):
     def plus(self, other: "Counts") -> "Counts":
         return Counts(self[0] + other[0], self[1] + other[1], self[2] + other[2])
 
+    def is_below(self, other: "Counts") -> bool:
+        return self.passes * other.trials < other.passes * self.trials
 
-class Pair(NamedTuple):
+    @property
+    def errors_as_failures(self) -> "Counts":
+        return Counts(self.passes, self.attempts)
+
+
+class Sample(Protocol):
+    """How a case did over its trials: its counts, or its scores on a metric."""
+
+    @property
+    def trials(self) -> int: ...
+
+    @property
+    def errors(self) -> int: ...
+
+    @property
+    def attempts(self) -> int: ...
+
+    def is_below(self, other: Self) -> bool: ...
+
+
+S = TypeVar("S", bound=Sample)
+
+
+class Pair(NamedTuple, Generic[S]):
     """One case, measured on both sides."""
 
-    before: Counts
-    now: Counts
+    before: S
+    now: S
 
     @property
     def worse(self) -> bool:
-        return self.now.passes * self.before.trials < self.before.passes * self.now.trials
+        return self.now.is_below(self.before)
 
     @property
-    def held(self) -> bool:
-        """Whether it passed every time, on both sides."""
-        return self.before.clean and self.now.clean
-
-    @property
-    def swapped(self) -> "Pair":
+    def swapped(self) -> "Pair[S]":
         return Pair(self.now, self.before)
 
 

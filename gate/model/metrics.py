@@ -39,7 +39,14 @@ class Scores(NamedTuple):
         )
 
     @property
-    def errors_as_zeros(self) -> "Scores":
+    def attempts(self) -> int:
+        return self.trials + self.errors
+
+    def is_below(self, other: "Scores") -> bool:
+        return self.mean < other.mean - TOLERANCE
+
+    @property
+    def errors_as_failures(self) -> "Scores":
         return self._replace(errors=0).plus(Scores(self.errors)) if self.errors else self
 
 
@@ -70,10 +77,10 @@ def figure(score: float | Fraction) -> str:
     return f"{float(score):.3f}".removesuffix("0")
 
 
-def mean_score(cases: Iterable[Scores]) -> float | None:
-    """Each case weighs the same, however often it was rerun."""
-    means = [each.mean for each in cases if each.trials]
-    return fmean(means) if means else None
+def score_sum(cases: Iterable[Scores]) -> Fraction:
+    """The exact sum of the cases' means, each rounded as the history keeps it."""
+    unit = 10**STORED_DIGITS
+    return Fraction(sum(round(each.mean * unit) for each in cases), unit)
 
 
 def scores_from(values: Collection[float | None]) -> Scores:

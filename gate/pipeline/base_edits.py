@@ -20,8 +20,9 @@ from gate.model.text import listing, percent, quote
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.commit_target import control_in
 from gate.pipeline.project import Project
-from gate.verdict.baseline import resets_of
 from gate.verdict.lineage import Lineage, in_order, name_of
+from gate.verdict.marks import resets_of
+from gate.verdict.series import PASS_RATES
 
 # They can move a verdict, but describe the target, so the change's own values are used.
 _TARGET_KEYS = ("type", "base_url", "price", "timeout_s")
@@ -126,7 +127,7 @@ def _acceptance(accepted: Snapshot, baseline: Snapshot | None) -> Note:
     drops = []
     for name, old in baseline.results.items() if baseline else ():
         new = accepted.results[name].pass_rate if name in accepted.results else None
-        covered = baseline and name in resets_of(accepted, baseline)
+        covered = baseline and name in resets_of(PASS_RATES, accepted, baseline)
         if covered and old.pass_rate is not None and (new is None or new < old.pass_rate):
             now = "gone" if new is None else percent(new)
             drops.append(f"{quote(name, 60)} {percent(old.pass_rate)} → {now}")

@@ -43,7 +43,7 @@ class BaseRunner:
         self._same = own.self_contained and project.identity(target) == project.identity(own)
         if not self._same:
             # Code that crashes every time may only lack a file that is not committed.
-            answered = baseline.counts if target.self_contained else ()
+            answered = baseline.marks.before if target.self_contained else ()
             self._pool = await self._session.pool_for(
                 target, control.checkout, self._plan.suite, answered
             )

@@ -128,8 +128,8 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
 def _answered_before(plan: Plan) -> Collection[str]:
     if plan.baseline is None:
         return ()
-    return plan.baseline.counts.keys() | {
-        i for i, old in plan.baseline.before_edit.items() if old.trials
+    return plan.baseline.marks.before.keys() | {
+        i for i, old in plan.baseline.marks.before_edit.items() if old.trials
     }
 
 

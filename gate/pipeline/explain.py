@@ -61,7 +61,11 @@ class _Search:
     """`found` holds what is known so far, in case a signal or the deadline ends the search."""
 
     def __init__(
-        self, setup: Setup, worse: Mapping[str, Pair], mixtures: Mixtures, redactor: Redactor
+        self,
+        setup: Setup,
+        worse: Mapping[str, Pair[Counts]],
+        mixtures: Mixtures,
+        redactor: Redactor,
     ) -> None:
         self._setup, self._worse, self._mixtures = setup, worse, mixtures
         self._redactor = redactor

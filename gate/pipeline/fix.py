@@ -35,7 +35,7 @@ async def write_fix(
     setup: Setup,
     change: Change,
     reverts: Sequence[Subset],
-    worse: Mapping[str, Pair],
+    worse: Mapping[str, Pair[Counts]],
     mixtures: Mixtures,
     redactor: Redactor,
 ) -> Fix:
@@ -55,7 +55,7 @@ async def _write_if_proven(
     setup: Setup,
     change: Change,
     undone: Subset,
-    worse: Mapping[str, Pair],
+    worse: Mapping[str, Pair[Counts]],
     mixtures: Mixtures,
     redactor: Redactor,
 ) -> Fix:

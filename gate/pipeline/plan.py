@@ -19,9 +19,10 @@ from gate.model.text import counted, listing
 from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
-from gate.verdict.baseline import Baseline, build_baseline, resets_of
-from gate.verdict.metrics.baseline import plan_metrics
+from gate.verdict.baseline import Baseline, build_baseline, plan_metrics
+from gate.verdict.marks import resets_of
 from gate.verdict.plan import Plan, opening_trials
+from gate.verdict.series import PASS_RATES
 from gate.verdict.trends import WINDOW
 
 log = logging.getLogger(__name__)
@@ -85,9 +86,11 @@ def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> di
     None where more changed than that and the judge, so that no number gives its old digest."""
     latest, found = baseline.latest, {}
     for case in cases:
-        matters = case.id in baseline.before_edit and (case.repairs or policy.is_critical(case.id))
+        matters = case.id in baseline.marks.before_edit and (
+            case.repairs or policy.is_critical(case.id)
+        )
         if matters and latest.suite:
-            old = latest.suite[baseline.former_ids[case.id]].digest
+            old = latest.suite[baseline.marks.former_ids[case.id]].digest
             digest_with = partial(
                 case_digest, case.turns, case.vars, case.tool_faults, latest.judge_fingerprint
             )
@@ -117,9 +120,11 @@ def _log_choice(baseline: Baseline | None, history: Sequence[Snapshot]) -> None:
         latest.id,
         latest.version or "(none)",
         "the last in line that was no regression" + ", and accepts a drop" * bool(latest.accepted),
-        counted(len(baseline.counts), "case"),
+        counted(len(baseline.marks.before), "case"),
     )
     for run in baseline.lineage.others:
         log.debug("Run %s of commit %s is on another line of descent", run.id, run.version)
     for run in baseline.lineage.pending:
-        log.debug("Run %s accepts a drop in %s", run.id, listing([*resets_of(run, latest)]))
+        log.debug(
+            "Run %s accepts a drop in %s", run.id, listing([*resets_of(PASS_RATES, run, latest)])
+        )

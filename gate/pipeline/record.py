@@ -8,16 +8,13 @@ from gate.history.store import lost_suites
 from gate.model.errors import GateError
 from gate.model.result import CategoryResult, MetricResult, Note
 from gate.model.snapshots import Alarm, Run, Snapshot, snapshot_of
-from gate.model.suite import ids_by_category
 from gate.model.text import digest, quote
 from gate.pipeline.load import Setup
-from gate.verdict.baseline import resets_of
 from gate.verdict.decide import Verdict
+from gate.verdict.evidence import score_trials
 from gate.verdict.lineage import Lineage
-from gate.verdict.metrics.record import metric_summaries, stored_scores
-from gate.verdict.metrics.scoring import score_trials
 from gate.verdict.plan import Plan
-from gate.verdict.statistics import cases_lost, drop
+from gate.verdict.recording import metric_summaries, reset_categories, stored_scores, waived_cases
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
     # From the trials, so that resuming a run that was recorded cannot count them twice.
     trials = sorted(trial.id for each in run.trials.values() for trial in each)
     run_id = digest([trials, reason])[:8]
-    scores = score_trials(plan.metrics, run.trials, {})
+    scores = score_trials(plan, run.trials, {})
     return snapshot_of(
         run.stamp,
         plan.suite,
@@ -83,8 +80,8 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         parents=lineage.parents,
         generation=lineage.generation,
         acceptances=lineage.acceptances,
-        waived=tuple(sorted(_waived(plan, verdict))) if reason else (),
-        resets=tuple(sorted(_resets(plan, verdict))),
+        waived=tuple(sorted(waived_cases(plan, verdict))) if reason else (),
+        resets=tuple(sorted(reset_categories(plan, verdict))),
         excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
         probed=tuple(sorted({i for each in verdict.probes for i in each.measured})),
         probes=tuple(tuple(sorted(each.flipped)) for each in verdict.probes),
@@ -95,42 +92,6 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
 
 def _alarms(results: Mapping[str, CategoryResult | MetricResult]) -> dict[str, str]:
     return {name: each.status for name, each in results.items() if each.status in get_args(Alarm)}
-
-
-def _waived(plan: Plan, verdict: Verdict) -> set[str]:
-    lost = plan.baseline.lost_critical.values() if plan.baseline else ()
-    fallen = {
-        name for name, each in verdict.categories.items() if each.findings or (each.change or 0) < 0
-    }
-    worse = {
-        i for i, pair in verdict.pairs.items() if pair.worse and plan.suite[i].category in fallen
-    }
-    return worse.union(plan.edited_critical, *lost)
-
-
-def _resets(plan: Plan, verdict: Verdict) -> set[str]:
-    if plan.baseline is None:
-        return set()
-    names = {plan.suite[case_id].category for case_id in verdict.regraded}
-    names.update(
-        name for name, each in verdict.categories.items() if plan.accepting and each.findings
-    )
-    return names.union(
-        _traded_with_edits(plan, verdict),
-        *(resets_of(run, plan.baseline.latest) for run in plan.baseline.lineage.pending),
-    )
-
-
-def _traded_with_edits(plan: Plan, verdict: Verdict) -> set[str]:
-    """The categories that pass only by what edited cases gained on the base. The history keeps no
-    counts of the base, so the fall of their other cases would look like creep from then on."""
-    found = set()
-    for name, ids in ids_by_category({i: plan.suite[i] for i in verdict.pairs}).items():
-        gained = -cases_lost([verdict.pairs[i] for i in ids if i in verdict.edited])
-        fall = drop([verdict.pairs[i] for i in ids if i not in verdict.edited])
-        if gained > 0 and fall > (plan.limits(name).threshold or 0):
-            found.add(name)
-    return found
 
 
 def _has_uncommitted_changes(setup: Setup) -> bool:

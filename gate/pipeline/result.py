@@ -127,7 +127,9 @@ def stability_of(counts: list[Counts]) -> Stability | None:
 
 def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> CaseResult:
     now, pair = run.counts[case.id], verdict.pairs.get(case.id)
-    before = pair.before if pair else (baseline.counts if baseline else {}).get(case.id, Counts())
+    before = (
+        pair.before if pair else (baseline.marks.before if baseline else {}).get(case.id, Counts())
+    )
     claims = () if now.clean else (check.claim for check in case.checks)
     base_trials = (
         run.control.get(case.id) if verdict.control_state != "absent" and not now.clean else None

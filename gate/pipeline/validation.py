@@ -23,8 +23,8 @@ from gate.pipeline.soundness import flaws
 from gate.pipeline.suite_notes import unmeasured
 from gate.runner.progress import Silent
 from gate.verdict.baseline import build_baseline
-from gate.verdict.categories import alpha_for
 from gate.verdict.lineage import trace_lineage
+from gate.verdict.measure import alpha_for
 from gate.verdict.plan import opening_trials
 from gate.verdict.power import detectable_drop
 
@@ -62,7 +62,7 @@ def validate_project(project: Project) -> Validation:
     if lineage:
         require_cases(lineage.line[-1], shown(project.history))
     baseline = build_baseline(lineage, project.suite, policy) if lineage else None
-    before = baseline.counts if baseline else {}
+    before = baseline.marks.before if baseline else {}
     alpha = alpha_for(len(groups), policy)
     size = len(project.cases)
     pooled = baseline.pooled_with(project.fingerprint) if baseline else {}

@@ -1,38 +1,34 @@
-"""From a history to what today's cases are compared with: the current level and the best one."""
+"""What a run is compared with: the marks of its pass rates and metrics, and what the suite lost."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
-from gate.model.counts import Counts, Pair
+from gate.model.counts import Counts
+from gate.model.metrics import Positions, Scores
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.suite import Suite, SuiteEdits, ids_by_category
-from gate.verdict.levels import levels_of, pool_runs
 from gate.verdict.lineage import Lineage
-from gate.verdict.peaks import Peak, find_peaks
-from gate.verdict.suite_edits import former_ids, predecessors, suite_edits
+from gate.verdict.marks import Marks, marks_of, pending_resets, waives
+from gate.verdict.series import PASS_RATES, MetricScores, scored_by
+from gate.verdict.suite_edits import former_ids, suite_edits
 from gate.verdict.wordings import EarlierWordings
+
+# The cases that have a metric, and which of their checks do.
+MetricCases = Mapping[str, Positions]
 
 
 class Baseline(Record, kw_only=True):
     lineage: Lineage
-    # By today's ids, and only for cases that are unchanged and were measured.
-    counts: dict[str, Counts] = {}
-    # How each edited case did before the edit.
-    before_edit: dict[str, Counts] = {}
-    # The id that each of today's cases had, edited or not.
-    former_ids: dict[str, str] = {}
+    marks: Marks[Counts]
     # By category, where the history has no cases.
     rates: dict[str, Fraction] = {}
-    peaks: dict[str, Peak] = {}
     edits: SuiteEdits = SuiteEdits()
     vanished: tuple[str, ...] = ()
     # By category, the critical cases, or a team's own tests, that the suite no longer has.
     lost_critical: dict[str, list[str]] = {}
     earlier: EarlierWordings = EarlierWordings([], {})
-    # The cases whose counts are those of a pending acceptance.
-    waived: frozenset[str] = frozenset()
 
     @property
     def latest(self) -> Snapshot:
@@ -40,51 +36,45 @@ class Baseline(Record, kw_only=True):
 
     def pooled_with(self, fingerprint: str) -> Mapping[str, Counts]:
         """The trials to which a new record of this target adds its own."""
-        same = self.latest.fingerprint == fingerprint and not self.lineage.pending
-        return {i: each for i, each in self.counts.items() if i in self.former_ids} if same else {}
+        if not _is_continued(self.lineage, fingerprint):
+            return {}
+        return {i: each for i, each in self.marks.before.items() if i in self.marks.former_ids}
+
+
+class MetricPlan(Record, kw_only=True):
+    """All that is known of a metric before the first call."""
+
+    # In the whole suite, also where only a part of it is run.
+    cases: MetricCases
+    marks: Marks[Scores] = Marks()
+    # Whether a new record adds its trials to the marks.
+    pooled: bool = False
+    # Whether a pending acceptance resets the peak.
+    reset: bool = False
+    # The cases in which a check has lost the metric, and those in which more checks have it.
+    lost: tuple[str, ...] = ()
+    widened: tuple[str, ...] = ()
+    # No case that had the metric is left, edited or not.
+    replaced: bool = False
 
 
 def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
-    latest, groups = lineage.line[-1], ids_by_category(suite)
-    resets = {name for run in lineage.pending for name in resets_of(run, latest)}
+    latest, marks = lineage.line[-1], marks_of(PASS_RATES, lineage, suite, policy)
+    resets = pending_resets(PASS_RATES, lineage)
     dropped = {name for name in resets if any(name not in run.results for run in lineage.pending)}
-    vanished = tuple(sorted(latest.results.keys() - groups.keys() - dropped))
-    waived = _waived_counts(lineage.pending, suite, policy)
+    vanished = tuple(sorted(latest.results.keys() - ids_by_category(suite).keys() - dropped))
     if latest.suite is None:
         results = latest.results.items()
         rates = {name: rate for name, each in results if (rate := _exact_rate(each)) is not None}
-        return Baseline(lineage=lineage, counts=waived, rates=rates, vanished=vanished)
-    current, *earlier = levels_of(lineage.line if policy.confirm else [latest])
-    former = former_ids(latest.suite, suite)
-    edited = predecessors(latest.suite, suite, former)
-    before = (
-        pool_runs(current, {old: latest.suite[old] for old in edited.values()}) if edited else {}
-    )
-    # What only another line has measured is still guarded.
-    beside = pool_runs(lineage.others, suite)
-    for accepted in lineage.pending:  # a later acceptance replaces an earlier one
-        beside |= pool_runs([accepted], suite)
-    counts = (
-        {i: each for i, each in beside.items() if i not in edited}
-        | pool_runs(current, suite)
-        | waived
-    )
-    compared = {
-        name: {i: suite[i] for i in ids if i in counts}
-        for name, ids in groups.items()
-        if name not in resets
-    }
+        waived = Marks(before={i: marks.before[i] for i in marks.waived})
+        return Baseline(lineage=lineage, marks=waived, rates=rates, vanished=vanished)
     return Baseline(
         lineage=lineage,
-        counts=counts,
-        before_edit={i: before.get(old, Counts()) for i, old in edited.items() if i not in counts},
-        former_ids=former | edited,
-        peaks=find_peaks([current, *earlier], compared, counts),
+        marks=marks,
         edits=suite_edits(latest.suite, suite),
         vanished=vanished,
         lost_critical=lost_cases(lineage, suite, policy.is_critical),
-        earlier=EarlierWordings([current, *earlier], suite),
-        waived=frozenset(waived),
+        earlier=EarlierWordings(marks.levels, suite),
     )
 
 
@@ -97,43 +87,75 @@ def lost_cases(
         for i, entry in (lineage.line[-1].suite or {}).items()
         if i not in suite
         and is_guarded(i)
-        and not any(_waives(run, i) and i not in (run.suite or ()) for run in lineage.pending)
+        and not any(
+            waives(PASS_RATES, run, i) and i not in (run.suite or ()) for run in lineage.pending
+        )
     }
     return ids_by_category(lost)
 
 
-def resets_of(accepted: Snapshot, latest: Snapshot) -> Collection[str]:
-    return accepted.resets if accepted.parents else latest.results.keys()
+def plan_metrics(
+    metrics: Mapping[str, MetricCases],
+    suite: Suite,
+    policy: Policy,
+    fingerprint: str,
+    lineage: Lineage | None,
+) -> dict[str, MetricPlan]:
+    """Plans the suite's metrics, and those that the policy gates but the suite has lost."""
+    gated = {name for name in policy.metrics if not (lineage and _removal_accepted(name, lineage))}
+    return {
+        name: _plan_metric(name, metrics.get(name, {}), suite, policy, lineage, fingerprint)
+        if lineage
+        else MetricPlan(cases=metrics.get(name, {}))
+        for name in sorted(gated.union(metrics))
+    }
 
 
-def _waives(accepted: Snapshot, case_id: str) -> bool:
-    """A run that was compared with nothing cannot say what got worse, so it stands as a whole."""
-    return not accepted.parents or case_id in accepted.waived
+def _removal_accepted(name: str, lineage: Lineage) -> bool:
+    known = [run.metrics[name] for run in [*lineage.line, *lineage.pending] if name in run.metrics]
+    return bool(known) and not known[-1].cases
 
 
-def _waived_counts(pending: list[Snapshot], suite: Suite, policy: Policy) -> dict[str, Counts]:
-    """A case that was let go stays so if it is edited, as by a new judge on the base. A later
-    acceptance that knew of it says how far it has recovered, and at the cost of which others."""
-    counts: dict[str, Counts] = {}
-    waived_by: dict[str, str] = {}
-    for run in pending:
-        then = run.suite or {}
-        known = [each for each in pending if each.id in run.acceptances]
-        by_id = {i: i for i in run.waived if i in suite and i in then and not policy.is_critical(i)}
-        for case_id, old in (by_id | former_ids(then, suite)).items():
-            knew = waived_by.get(case_id) in run.acceptances
-            revises = knew or any(_fell_since(each, run, old) for each in known)
-            if (revises or _waives(run, old)) and run.counts(old).trials:
-                counts[case_id], waived_by[case_id] = run.counts(old), run.id
-    return counts
+def _plan_metric(
+    name: str, cases: MetricCases, suite: Suite, policy: Policy, lineage: Lineage, fingerprint: str
+) -> MetricPlan:
+    series, latest = MetricScores(name), lineage.line[-1]
+    scored = {i: scored_by(suite[i], checks) for i, checks in cases.items()}
+    marks, stored = marks_of(series, lineage, scored, policy), latest.scores.get(name, {})
+    resetting = [run for run in lineage.pending if series.resets(run)]
+    then = {i: entry for i, entry in (latest.suite or {}).items() if i in stored}
+    former = former_ids(then, {i: suite[i] for i in cases})
+    unclaimed = {i: then[i] for i in then.keys() - former.values()}
+    lost = _lost(name, unclaimed, {i: suite[i] for i in suite if i not in cases}, resetting)
+    # Unedited cases whose metric is on other checks now. Moving it to an easier one is a loss.
+    shifted = {i for i, old in former.items() if stored[old].checks != cases[i]}
+    shifted -= marks.before.keys() | series.pool(resetting, scored).keys()
+    widened = {i for i in shifted if set(stored[former[i]].checks) < set(cases[i])}
+    return MetricPlan(
+        cases=cases,
+        marks=marks,
+        pooled=_is_continued(lineage, fingerprint),
+        reset=bool(resetting),
+        lost=tuple(sorted(lost | (shifted - widened))),
+        widened=tuple(sorted(widened)),
+        replaced=bool(then) and not (marks.former_ids or marks.before),
+    )
 
 
-def _fell_since(earlier: Snapshot, later: Snapshot, case_id: str) -> bool:
-    """Within a category whose drop the earlier run accepted."""
-    entry = (earlier.suite or {}).get(case_id)
-    if not (entry and entry.category in earlier.resets):
-        return False
-    return Pair(earlier.counts(case_id), later.counts(case_id)).worse
+def _lost(name: str, then: Suite, without: Suite, accepted: Sequence[Snapshot]) -> set[str]:
+    """Which of the cases `without` the metric had it `then`, unless that loss was accepted."""
+    renamed = former_ids(then, without)
+    return {
+        i
+        for i in without
+        if (i in then or i in renamed)
+        and not any(i in (r.suite or ()) and i not in r.scores.get(name, ()) for r in accepted)
+    }
+
+
+def _is_continued(lineage: Lineage, fingerprint: str) -> bool:
+    """Whether a record of this target goes on with the current level."""
+    return lineage.line[-1].fingerprint == fingerprint and not lineage.pending
 
 
 def _exact_rate(summary: Summary) -> Fraction | None:

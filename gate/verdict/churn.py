@@ -1,18 +1,19 @@
 """Excuses a drop that any rewording could have caused, and says on what evidence."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from math import log
 
 from msgspec import structs
 
-from gate.model.counts import Pair
+from gate.model.counts import Counts, Pair
 from gate.model.text import counted
-from gate.verdict.categories import CategoryEvidence, by_category
 from gate.verdict.evidence import Evidence
+from gate.verdict.measure import Measure, category_measures
 from gate.verdict.odds import Move, log_odds_of_harm
 from gate.verdict.plan import Plan
 from gate.verdict.probes import confirming_trials, probe_wordings
-from gate.verdict.statistics import broke, drop_without_flips, is_lost
+from gate.verdict.statistics import broke, drop, drop_without_flips, is_lost
 from gate.verdict.wordings import Wording
 
 # The odds of harm at which a drop blocks, for each category that could have raised the alarm.
@@ -21,20 +22,33 @@ ODDS_A_CATEGORY = 3.1
 _SUITE_ODDS, _CREEP_FACTOR = 100, 8
 
 
-def weigh(plan: Plan, evidence: Evidence) -> dict[str, CategoryEvidence]:
+def weigh(plan: Plan, evidence: Evidence) -> dict[str, Measure[Counts]]:
     """Each category's evidence, with what churn excuses in it."""
-    gathered = by_category(plan, evidence)
+    measures = category_measures(plan, evidence)
     if not (plan.baseline and plan.policy.allow_churn and plan.policy.confirm):
-        return gathered
-    excuses = excuses_for(plan, evidence, gathered, known_wordings(plan, evidence))
+        return measures
+    excuses = excuses_for(plan, evidence, measures, known_wordings(plan, evidence))
     return {
-        name: structs.replace(
-            own,
-            excuse=excuses.get(name, ""),
-            creep_is_churn=_creep_is_churn(plan, evidence, own, len(gathered), name in excuses),
+        name: _excused(
+            measure,
+            excuses.get(name, ""),
+            _creep_is_churn(plan, evidence, measure, len(measures), name in excuses),
         )
-        for name, own in gathered.items()
+        for name, measure in measures.items()
     }
+
+
+def _excused(measure: Measure[Counts], excuse: str, creep_is_churn: bool) -> Measure[Counts]:
+    """Returns the measure with its flipped cases left out of its drop, its creep or both."""
+    fall = creep = Fraction(0)
+    if excuse:
+        fall = measure.drop - drop_without_flips(measure.pairs_with_base.values())
+    if creep_is_churn and measure.peak:
+        pairs = measure.peak_pairs.values()
+        creep = max(creep, drop(pairs) - drop_without_flips(pairs) - measure.peak.traded)
+    if not (excuse or creep):
+        return measure
+    return structs.replace(measure, excuse=excuse, excused_drop=fall, excused_creep=creep)
 
 
 def known_wordings(plan: Plan, evidence: Evidence) -> Callable[[], list[Wording]]:
@@ -44,35 +58,36 @@ def known_wordings(plan: Plan, evidence: Evidence) -> Callable[[], list[Wording]
     ]
 
 
-def may_be_churn(plan: Plan, evidence: Evidence, own: CategoryEvidence) -> bool:
+def may_be_churn(measure: Measure[Counts]) -> bool:
     """A drop past the threshold that lies in flipped cases, of a target that was edited."""
-    edited = not plan.same_target and evidence.control_state != "same"
-    if not (edited and plan.policy.allow_churn and 0 < own.threshold < (own.drop or 0)):
+    if not (
+        measure.changed and measure.policy.allow_churn and 0 < measure.threshold < measure.drop
+    ):
         return False
-    pairs = own.pairs_with_base
+    pairs = measure.pairs_with_base.values()
     lost = sum(map(is_lost, pairs))
-    return 0 < lost <= max(2, len(pairs) / 2) and drop_without_flips(pairs) <= own.threshold
+    return 0 < lost <= max(2, len(pairs) / 2) and drop_without_flips(pairs) <= measure.threshold
 
 
 def excuses_for(
     plan: Plan,
     evidence: Evidence,
-    gathered: Mapping[str, CategoryEvidence],
+    measures: Mapping[str, Measure[Counts]],
     wordings: Callable[[], list[Wording]],
 ) -> dict[str, str]:
-    doubted = [name for name, own in gathered.items() if may_be_churn(plan, evidence, own)]
+    doubted = [name for name, measure in measures.items() if may_be_churn(measure)]
     if not doubted:
         return {}
-    groups, known = {name: _moves(own) for name, own in gathered.items()}, wordings()
-    fixed = _fixed(gathered.values())
+    groups, known = {name: _moves(measure) for name, measure in measures.items()}, wordings()
+    fixed = _fixed(measures.values())
     if not (fixed or any(each.flipped for each in known)):
         return {}
-    odds, cutoff = log_odds_of_harm(groups, known), log(ODDS_A_CATEGORY * len(gathered))
+    odds, cutoff = log_odds_of_harm(groups, known), log(ODDS_A_CATEGORY * len(measures))
     return {name: _sentence(groups[name], fixed, known) for name in doubted if odds[name] < cutoff}
 
 
-def excuses_suite(plan: Plan, evidence: Evidence, whole: CategoryEvidence) -> bool:
-    if not may_be_churn(plan, evidence, whole):
+def excuses_suite(plan: Plan, evidence: Evidence, whole: Measure[Counts]) -> bool:
+    if not may_be_churn(whole):
         return False
     known = known_wordings(plan, evidence)()
     if not (_fixed([whole]) or any(each.flipped for each in known)):
@@ -81,42 +96,41 @@ def excuses_suite(plan: Plan, evidence: Evidence, whole: CategoryEvidence) -> bo
 
 
 def _creep_is_churn(
-    plan: Plan, evidence: Evidence, own: CategoryEvidence, categories: int, is_excused: bool
+    plan: Plan, evidence: Evidence, measure: Measure[Counts], categories: int, is_excused: bool
 ) -> bool:
     """Rewordings go back and forth, so the best level is no further off than any other. Drops that
     were excused one by one and never came back do add up."""
-    if not (plan.baseline and own.peak and 0 < own.threshold < own.creep):
+    if not (plan.baseline and measure.peak and 0 < measure.threshold < measure.creep):
         return False
     earlier, probes = plan.baseline.earlier, probe_wordings(plan, evidence)
     known = [*earlier.against_baseline, *probes]
     if not (is_excused or earlier.excused_any or any(each.flipped for each in known)):
         return False
-    if not any(map(broke, own.pairs_with_base)):
+    if not any(map(broke, measure.pairs_with_base.values())):
         return True  # this change added nothing to it
-    then = own.peak.counts
-    moves = {i: _move(Pair(then[i], pair.now)) for i, pair in own.pairs.items() if i in then}
+    moves = {i: _move(pair) for i, pair in measure.peak_pairs.items()}
     odds = log_odds_of_harm({"": moves}, [*earlier.for_creep, *probes])[""]
-    return odds < log(ODDS_A_CATEGORY * categories * own.peak.rivals * _CREEP_FACTOR)
+    return odds < log(ODDS_A_CATEGORY * categories * measure.peak.rivals * _CREEP_FACTOR)
 
 
-def _move(pair: Pair) -> Move:
+def _move(pair: Pair[Counts]) -> Move:
     passed = 2 * pair.before.passes >= pair.before.trials
     return Move(passed, is_lost(pair if passed else pair.swapped))
 
 
-def _moves(own: CategoryEvidence) -> dict[str, Move]:
+def _moves(measure: Measure[Counts]) -> dict[str, Move]:
     """One trial of a flaky case often differs from its rate, which is no flip."""
     return {
         i: _move(pair) if pair.now.trials > 1 else Move(_move(pair).passed_before, False)
-        for i, pair in zip(own.pairs, own.pairs_with_base, strict=True)
+        for i, pair in measure.pairs_with_base.items()
     }
 
 
-def _fixed(gathered: Iterable[CategoryEvidence]) -> int:
+def _fixed(measures: Iterable[Measure[Counts]]) -> int:
     return sum(
-        pair.now.trials >= confirming_trials(own.policy) and broke(pair.swapped)
-        for own in gathered
-        for pair in own.pairs_with_base
+        pair.now.trials >= confirming_trials(measure.policy) and broke(pair.swapped)
+        for measure in measures
+        for pair in measure.pairs_with_base.values()
     )
 
 

@@ -1,55 +1,71 @@
-"""Which trials of the base could change a category's verdict, or who is to blame for it."""
+"""Which trials of the base could change a measure's verdict, or who is to blame for it."""
 
 from collections.abc import Mapping
 
 from gate.model.counts import Counts
-from gate.verdict.categories import CategoryEvidence
-from gate.verdict.confirming import is_test_near, moved_cases
+from gate.model.metrics import Scores
+from gate.verdict.confirming import held, is_deterministic, is_test_near, moved_cases
+from gate.verdict.measure import Measure
 from gate.verdict.statistics import drop
 
 # This many trials show whether the base may prove a drop that the history could not.
 _TRIALS_TO_TELL = 3
+_TRIALS_OF_A_LASTING_FALL = 6
 
 
 def control_trials(
-    own: CategoryEvidence, change: Mapping[str, int], strict: bool
+    measure: Measure[Counts], change: Mapping[str, int], strict: bool
 ) -> dict[str, int]:
     """How many trials the base should have of each case, while the change is brought up to
     `change`. With `strict`, any broken case blocks."""
-    in_step = {i: change.get(i, own.counts[i].attempts) for i in own.pairs}
-    edited = {i: in_step[i] for i in own.edited}
-    rerun = [change[i] for i in own.pairs if i in change]
-    if rerun and not is_test_near(own, max(rerun)):
+    in_step = {i: change.get(i, measure.samples[i].attempts) for i in measure.pairs}
+    edited = {i: in_step[i] for i in measure.stand_ins}
+    rerun = [change[i] for i in measure.pairs if i in change]
+    if rerun and not is_test_near(measure, max(rerun)):
         return edited
     broken = {
         i: in_step[i]
-        for i, pair in own.pairs.items()
+        for i, pair in measure.pairs.items()
         if strict and pair.before.clean and not pair.now.passes
     }
-    if own.creep > own.threshold or own.under_floor:
-        return {i: in_step[i] for i in _telling_cases(own)} | edited
-    if own.unexcused_drop <= own.threshold:
+    if measure.creep > measure.threshold or measure.under_floor:
+        return {i: in_step[i] for i in _telling_cases(measure)} | edited
+    if measure.unexcused_drop <= measure.threshold:
         return broken | edited
-    cases = moved_cases(own) if own.is_deterministic else _telling_cases(own)
-    is_last = not rerun or max(rerun) >= own.policy.confirm_trials
-    most = _trials_for_drop(own, cases, is_last)
+    cases = moved_cases(measure) if is_deterministic(measure) else _telling_cases(measure)
+    is_last = not rerun or max(rerun) >= measure.policy.confirm_trials
+    most = _trials_for_drop(measure, cases, is_last)
     return {i: min(in_step[i], most) for i in cases} | broken | edited
 
 
-def _telling_cases(own: CategoryEvidence) -> list[str]:
+def control_trials_for_scores(
+    measure: Measure[Scores], change: Mapping[str, int]
+) -> dict[str, int]:
+    """The same for a metric: the base keeps step on all its cases once a fall has lasted."""
+    in_step = {i: change.get(i, each.attempts) for i, each in measure.samples.items()}
+    has_fallen = max(measure.drop, measure.creep) > measure.threshold or measure.under_floor
+    enough = min(_TRIALS_OF_A_LASTING_FALL, measure.policy.confirm_trials)
+    has_lasted = has_fallen and min(in_step.values(), default=0) >= enough
+    return {i: in_step[i] for i in (measure.pairs if has_lasted else measure.stand_ins)}
+
+
+def _telling_cases(measure: Measure[Counts]) -> list[str]:
     # Picking the steady cases that happened to fail would flatter the base, so it gets them all.
-    if any(pair.before.clean and pair.now.mixed for pair in own.pairs.values()):
-        return list(own.pairs)
-    return [i for i, pair in own.pairs.items() if not pair.held]
+    if any(pair.before.clean and pair.now.mixed for pair in measure.pairs.values()):
+        return list(measure.pairs)
+    return [i for i, pair in measure.pairs.items() if not held(pair)]
 
 
-def _trials_for_drop(own: CategoryEvidence, cases: list[str], is_last: bool) -> int:
+def _trials_for_drop(measure: Measure[Counts], cases: list[str], is_last: bool) -> int:
     done = min(
-        (own.control.get(i, Counts()).attempts for i in cases if i not in own.edited), default=0
+        (measure.control.get(i, Counts()).attempts for i in cases if i not in measure.stand_ins),
+        default=0,
     )
-    if own.is_deterministic:
-        return max(1, done) if own.worse_than_base else done + 1
-    is_unproven = is_last and (own.p_value or 0) > own.alpha
-    if is_unproven and (done < _TRIALS_TO_TELL or drop(own.pairs_with_base) <= own.threshold):
+    if is_deterministic(measure):
+        return max(1, done) if measure.worse_than_base else done + 1
+    is_unproven = is_last and (measure.p_value or 0) > measure.alpha
+    if is_unproven and (
+        done < _TRIALS_TO_TELL or drop(measure.pairs_with_base.values()) <= measure.threshold
+    ):
         return _TRIALS_TO_TELL
-    return own.policy.confirm_trials
+    return measure.policy.confirm_trials

@@ -1,39 +1,40 @@
 """The verdict: a pure function of the plan and the evidence. Nothing changes it afterwards."""
 
 from collections.abc import Collection
+from fractions import Fraction
+from typing import Any
 
 from msgspec import structs
 
-from gate.model.counts import Pair, added_up, pass_rate
+from gate.model.counts import Counts, Pair, S
+from gate.model.metrics import Scores
 from gate.model.records import Record
 from gate.model.result import (
-    PRECEDENCE,
     CaseChange,
     CategoryResult,
     Finding,
     MetricResult,
     Outcome,
+    ScoreChange,
     StandIn,
 )
 from gate.model.snapshots import ControlState
-from gate.model.text import counted
-from gate.verdict.categories import CategoryEvidence
 from gate.verdict.churn import known_wordings, weigh
-from gate.verdict.drift import blame
 from gate.verdict.evidence import Evidence
 from gate.verdict.findings import (
     broken_cases,
     broken_limits,
-    falls,
-    gaps,
     hidden_by_repairs,
     losses,
+    metric_losses,
+    unrepaired,
 )
-from gate.verdict.metrics.decide import decide_metrics
+from gate.verdict.measure import Measure, metric_measures
 from gate.verdict.plan import Plan
 from gate.verdict.probes import probe_wordings
-from gate.verdict.ruling import Ruling, without_base, worst
-from gate.verdict.statistics import broke, margin_of_change
+from gate.verdict.ruling import Ruling, rule_on, rule_on_fall, worst
+from gate.verdict.score_statistics import error_of_drop, error_of_mean
+from gate.verdict.statistics import Z_95, broke, margin_of_change
 from gate.verdict.whole_suite import suite_drop, whole_suite
 from gate.verdict.wordings import Wording
 
@@ -43,7 +44,7 @@ class Verdict(Record, kw_only=True):
     exit_code: int
     categories: dict[str, CategoryResult]
     # By case: what it was compared with, whether that is a stand-in, and what is news about it.
-    pairs: dict[str, Pair]
+    pairs: dict[str, Pair[Counts]]
     edited: dict[str, StandIn]
     changes: dict[str, CaseChange]
     # What became of the base as a control.
@@ -68,17 +69,23 @@ class Verdict(Record, kw_only=True):
 
 
 def decide(plan: Plan, evidence: Evidence) -> Verdict:
-    gathered, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
-    at_worst = gathered if pessimistic is evidence else weigh(plan, pessimistic)
+    measures, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
+    at_worst = measures if pessimistic is evidence else weigh(plan, pessimistic)
     judged = {
-        name: _judge(plan, name, own, at_worst[name], evidence) for name, own in gathered.items()
+        name: _rule_on_category(plan, evidence, name, measure, at_worst[name])
+        for name, measure in measures.items()
     }
-    judged = _with_whole_suite(plan, evidence, gathered, judged)
+    judged = _with_whole_suite(plan, evidence, measures, judged)
     results = {
-        name: _result(plan, name, own, judged[name], evidence) for name, own in gathered.items()
+        name: _result(plan, name, measure, judged[name], evidence)
+        for name, measure in measures.items()
     }
     categories = dict(sorted((results | _vanished(plan)).items()))
-    metrics = decide_metrics(plan, evidence)
+    feared = metric_measures(plan, pessimistic)
+    metrics = {
+        name: _metric_result(plan, evidence, name, measure, feared[name])
+        for name, measure in metric_measures(plan, evidence).items()
+    }
     gated = _gated(categories, metrics)
     findings = (finding for each in gated for finding in each.findings)
     complete = not evidence.halted and all(each.outcome != "inconclusive" for each in findings)
@@ -87,16 +94,18 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
     # Drift that was excused must not become the baseline, or no schedule or deploy would see it.
     excused = any(j.excused for j in judged.values()) or any(m.excused for m in metrics.values())
     sound = plan.accepting or not (failed or excused)
-    pairs = {i: pair for own in gathered.values() for i, pair in own.pairs.items()}
+    pairs = {i: pair for measure in measures.values() for i, pair in measure.pairs.items()}
     return Verdict(
         outcome=outcome,
         exit_code=3 if outcome == "inconclusive" else int(failed),
         categories=categories,
         metrics=metrics,
         pairs=pairs,
-        edited={i: source for own in gathered.values() for i, source in own.edited.items()},
+        edited={
+            i: source for measure in measures.values() for i, source in measure.stand_ins.items()
+        },
         control_state=evidence.control_state,
-        regraded=[i for each in gathered.values() for i in each.regraded],
+        regraded=[i for each in measures.values() for i in each.regraded],
         changes=_changes(plan, evidence, pairs),
         probes=probe_wordings(plan, evidence),
         fragile={i for each in known_wordings(plan, evidence)() for i in each.flipped},
@@ -121,102 +130,112 @@ def _outcome(plan: Plan, measured: Outcome, halted: bool, complete: bool) -> Out
     return measured
 
 
-def _judge(
-    plan: Plan, name: str, own: CategoryEvidence, at_worst: CategoryEvidence, evidence: Evidence
+def _rule_on_category(
+    plan: Plan, evidence: Evidence, name: str, measure: Measure[Counts], at_worst: Measure[Counts]
 ) -> Ruling:
-    """`at_worst` is the same category, had every trial that met an error failed."""
-    lost, unmeasured = list(losses(plan, name, own)), list(gaps(own))
-    if unmeasured or evidence.halted:
-        return Ruling("regression" if lost else "inconclusive", lost + unmeasured)
-    rates = _judge_rates(plan, own, list(falls(own)), evidence.control_state)
-    others = [
-        *lost,
-        *broken_limits(own.limits, evidence.summaries[name]),
-        *broken_cases(plan, own, evidence.control_state),
-        *hidden_by_repairs(own),
+    broken = [
+        *broken_limits(plan.limits(name), evidence.summaries[name]),
+        *broken_cases(plan, measure, evidence.control_state),
+        *hidden_by_repairs(measure, unrepaired(plan, evidence, name, measure)),
     ]
-    status = worst([rates.status, *(each.outcome for each in others)])
-    if at_worst is not own:
-        feared = _judge_rates(plan, at_worst, list(falls(at_worst)), evidence.control_state)
-        if feared.findings and worst([status, feared.status]) != status:
-            status = "suspect" if feared.status == "suspect" else "inconclusive"
-            errors = counted(added_up(own.counts.values()).errors, "trial")
-            text = (
-                f"had errors in {errors}, and if those were failures it {feared.findings[0].text}"
-            )
-            others.insert(0, Finding("errors", status, text))
-    findings = sorted(
-        rates.findings + others,
-        key=lambda each: (each.outcome != status, PRECEDENCE.index(each.outcome)),
-    )
-    is_own_fault = any(each.outcome == "regression" for each in others)
-    return Ruling(status, findings, rates.drifted and not is_own_fault, rates.excused)
+    return rule_on(plan, evidence, measure, at_worst, [*losses(plan, name, measure)], broken)
 
 
 def _with_whole_suite(
     plan: Plan,
     evidence: Evidence,
-    gathered: dict[str, CategoryEvidence],
+    measures: dict[str, Measure[Counts]],
     judged: dict[str, Ruling],
 ) -> dict[str, Ruling]:
     """A drop of the whole suite is laid to each category that is past its own threshold."""
     if evidence.halted or any(each.status == "regression" for each in judged.values()):
         return judged
-    whole = whole_suite(plan, evidence, gathered)
+    whole = whole_suite(plan, evidence, measures)
     if not (whole and (finding := suite_drop(whole))):
         return judged
-    shared = _judge_rates(plan, whole, [finding], evidence.control_state)
+    shared = rule_on_fall(plan, evidence, whole, [finding])
     return judged | {
         name: shared._replace(
             status=worst([shared.status, judged[name].status]),
             findings=shared.findings + judged[name].findings,
         )
-        for name, own in gathered.items()
-        if own.pairs and (own.drop or 0) > own.threshold
+        for name, measure in measures.items()
+        if measure.pairs and measure.drop > measure.threshold
     }
 
 
-def _judge_rates(
-    plan: Plan, own: CategoryEvidence, findings: list[Finding], control: ControlState
-) -> Ruling:
-    usual: Outcome = "no_baseline" if own.drop is None and not own.only_edited else "pass"
-    status = worst([usual, *(each.outcome for each in findings)])
-    if not findings:
-        return Ruling(status, findings)
-    is_critical = any(each.kind == "critical" for each in findings)
-    if control == "down" and not is_critical and (plan.forgives_drift or own.edited):
-        return without_base()
-    cause = (
-        "drift" if control == "same" and plan.policy.confirm and (own.drop or 0) > 0 else blame(own)
-    )
-    excused = cause != "change" and plan.forgives_drift and not is_critical
-    return Ruling("suspect" if excused else status, findings, cause == "drift", excused)
-
-
 def _result(
-    plan: Plan, name: str, own: CategoryEvidence, judged: Ruling, evidence: Evidence
+    plan: Plan, name: str, measure: Measure[Counts], judged: Ruling, evidence: Evidence
 ) -> CategoryResult:
-    summary, before, fall = evidence.summaries[name], own.baseline_rate, own.drop
-    base = pass_rate(pair.before for pair in own.pairs_with_base) if own.control else None
+    summary = evidence.summaries[name]
     earlier = [run.results[name].pass_rate for run in plan.recent if name in run.results]
     has_trend = plan.gating and plan.scope != "cases" and not evidence.halted
+    is_tested = measure.can_test or bool(measure.stand_ins) or not plan.policy.confirm
     return CategoryResult(
         **structs.asdict(summary),
-        status=judged.status,
-        findings=tuple(judged.findings),
-        compared=len(own.pairs.keys() - own.moved_out),
-        baseline_pass_rate=None if before is None else float(before),
-        compared_pass_rate=None if before is None or fall is None else float(before - fall),
-        change=None if fall is None else float(-fall),
-        margin=margin_of_change(own.pairs.values()) if own.pairs else None,
-        p_value=own.p_value if any(each.kind == "drop" for each in judged.findings) else None,
-        untested=plan.policy.confirm and fall is not None and not own.can_test and not own.edited,
-        improved=own.rose,
-        drifted=judged.drifted,
-        excuse="" if any(each.kind == "suite" for each in judged.findings) else own.excuse,
-        base_pass_rate=None if base is None else float(base),
+        **_shared_fields(measure, judged),
+        baseline_pass_rate=_figure(measure.baseline_mean),
+        compared_pass_rate=_compared_mean(measure),
+        base_pass_rate=_figure(measure.base_mean),
+        margin=margin_of_change(measure.pairs.values()) if measure.pairs else None,
+        untested=measure.is_compared and not is_tested,
+        excuse="" if any(each.kind == "suite" for each in judged.findings) else measure.excuse,
         trend=(*earlier, summary.pass_rate) if has_trend else (),
     )
+
+
+def _metric_result(
+    plan: Plan, evidence: Evidence, name: str, measure: Measure[Scores], at_worst: Measure[Scores]
+) -> MetricResult:
+    if limits := plan.metric_limits(name):
+        ruling = rule_on(plan, evidence, measure, at_worst, [*metric_losses(plan, name, measure)])
+    else:
+        ruling = rule_on_fall(plan, evidence, measure, [])
+    pairs, error = measure.pairs, error_of_drop(measure.pairs.values())
+    mean_error = error_of_mean([each for each in measure.samples.values() if each.trials])
+    fallen = [
+        ScoreChange(i, pair.before.mean, pair.now.mean) for i, pair in pairs.items() if pair.worse
+    ]
+    return MetricResult(
+        **_shared_fields(measure, ruling),
+        gated=limits is not None,
+        max_drop=_figure(limits.max_drop if limits else None),
+        floor=_figure(measure.floor),
+        mean=_figure(measure.mean),
+        mean_margin=None if mean_error is None else Z_95 * mean_error,
+        total=len(measure.samples),
+        errors=measure.errors,
+        held=sum(kind == "old_rate" for kind in measure.stand_ins.values()),
+        widened=tuple(i for i in plan.metrics[name].widened if i in measure.samples),
+        baseline_mean=_figure(measure.baseline_mean),
+        compared_mean=_compared_mean(measure),
+        base_mean=_figure(measure.base_mean),
+        margin=None if error is None else Z_95 * error,
+        excused=ruling.excused,
+        fallen=tuple(sorted(fallen, key=lambda each: (each.now - each.before, each.id))),
+    )
+
+
+def _shared_fields(measure: Measure[S], ruling: Ruling) -> dict[str, Any]:
+    """Those that the results of a category and of a metric both have."""
+    has_drop = any(each.kind == "drop" for each in ruling.findings)
+    return {
+        "status": ruling.status,
+        "findings": tuple(ruling.findings),
+        "compared": len(measure.pairs.keys() - measure.moved_out),
+        "change": float(-measure.drop) if measure.is_compared else None,
+        "p_value": measure.p_value if has_drop else None,
+        "improved": measure.rose,
+        "drifted": ruling.drifted,
+    }
+
+
+def _compared_mean(measure: Measure[S]) -> float | None:
+    return float((measure.baseline_mean or 0) - measure.drop) if measure.is_compared else None
+
+
+def _figure(number: Fraction | None) -> float | None:
+    return None if number is None else float(number)
 
 
 def _vanished(plan: Plan) -> dict[str, CategoryResult]:
@@ -236,7 +255,9 @@ def _vanished(plan: Plan) -> dict[str, CategoryResult]:
     }
 
 
-def _changes(plan: Plan, evidence: Evidence, pairs: dict[str, Pair]) -> dict[str, CaseChange]:
+def _changes(
+    plan: Plan, evidence: Evidence, pairs: dict[str, Pair[Counts]]
+) -> dict[str, CaseChange]:
     changes: dict[str, CaseChange] = {}
     for case_id in plan.suite:
         pair = pairs.get(case_id)

@@ -6,12 +6,15 @@ from typing import Any
 
 from msgspec import structs
 
-from gate.model.counts import Counts, added_up
+from gate.model.counts import Counts, Sample, added_up
+from gate.model.metrics import Scores, scores_from, trial_score
 from gate.model.records import Record
 from gate.model.snapshots import ControlState, Summary, tally
 from gate.model.trials import Trial
-from gate.verdict.metrics.scoring import ScoreTable, score_trials
 from gate.verdict.plan import Plan
+
+# By metric, and then by case.
+ScoreTable = Mapping[str, Mapping[str, Scores]]
 
 
 class Evidence(Record, kw_only=True):
@@ -34,10 +37,17 @@ class Evidence(Record, kw_only=True):
 
     @property
     def errors_as_failures(self) -> "Evidence":
-        if not any(each.errors for each in self.counts.values()):
+        samples: tuple[Mapping[str, Sample], ...] = (self.counts, *self.scores.values())
+        if not any(each.errors for cases in samples for each in cases.values()):
             return self
-        counts = {i: Counts(each.passes, each.attempts) for i, each in self.counts.items()}
-        return structs.replace(self, counts=counts)
+        return structs.replace(
+            self,
+            counts={i: each.errors_as_failures for i, each in self.counts.items()},
+            scores={
+                name: {i: each.errors_as_failures for i, each in cases.items()}
+                for name, cases in self.scores.items()
+            },
+        )
 
 
 def count_trials(
@@ -63,15 +73,30 @@ def count_trials(
             for i, own in counted.items()
             if (repaired := sum(t.repairable and t.status == "pass" and t.repairs > 0 for t in own))
         },
-        scores=score_trials(plan.metrics, trials, plan.allowed_repairs),
-        control_scores={} if unfit else score_trials(plan.metrics, control, plan.allowed_repairs),
+        scores=score_trials(plan, trials, plan.allowed_repairs),
+        control_scores={} if unfit else score_trials(plan, control, plan.allowed_repairs),
         **facts,
     )
 
 
+def score_trials(
+    plan: Plan, trials: Mapping[str, Collection[Trial]], allowed_repairs: Mapping[str, int]
+) -> ScoreTable:
+    return {
+        name: {
+            i: scores_from(
+                [trial_score(t, name, len(checks), allowed_repairs.get(i)) for t in trials[i]]
+            )
+            for i, checks in metric.cases.items()
+            if i in trials
+        }
+        for name, metric in plan.metrics.items()
+    }
+
+
 def witnesses(plan: Plan, counts: Mapping[str, Counts]) -> list[str]:
     """The cases that passed every time, in the baseline and now. A sound base passes them too."""
-    before = plan.baseline.counts if plan.baseline else {}
+    before = plan.marks.before
     return [i for i, now in counts.items() if now.clean and i in before and before[i].clean]
 
 

@@ -1,62 +1,74 @@
-"""The rules that a category is held to. Each gives a finding where it is broken."""
+"""The rules that a measure is held to. Each gives a finding where it is broken."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 
-from gate.model.counts import added_up, pass_rate
+from gate.model.counts import Counts, Pair, S
+from gate.model.metrics import Scores
 from gate.model.policy import Limits
 from gate.model.result import Finding
 from gate.model.snapshots import ControlState, Summary
-from gate.model.text import counted, listing, percent, points
-from gate.verdict.categories import CategoryEvidence
+from gate.model.text import counted, listing, percent
+from gate.verdict.evidence import Evidence
+from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import drop, p_value_of_drop
 
+# Of any measure
 
-def gaps(evidence: CategoryEvidence) -> Iterator[Finding]:
-    """What leaves too little measured to judge by."""
-    if evidence.too_many_errors:
-        total = added_up(evidence.counts.values())
-        text = f"had errors in {total.errors} of {counted(total.attempts, 'trial')}"
-        yield Finding("errors", "inconclusive", text)
-    elif unmeasured := [i for i in evidence.critical if not evidence.counts[i].trials]:
+
+def gaps(measure: Measure[S]) -> Iterator[Finding]:
+    """Yields what leaves too little measured to judge by."""
+    if measure.too_many_errors:
+        trials = counted(sum(each.attempts for each in measure.samples.values()), "trial")
+        yield Finding("errors", "inconclusive", f"had errors in {measure.errors} of {trials}")
+    elif unmeasured := [i for i in measure.critical if not measure.samples[i].trials]:
         yield Finding("errors", "inconclusive", f"has no result for critical {listing(unmeasured)}")
 
 
-def falls(evidence: CategoryEvidence) -> Iterator[Finding]:
-    """What is wrong with the pass rates."""
-    fall = _drop(evidence)
+def falls(measure: Measure[S]) -> Iterator[Finding]:
+    """Yields what is wrong with the samples."""
+    fall, level = _drop(measure), measure.series.level
     if fall:
         yield fall
-    if not (fall and fall.outcome == "regression") and (creep := _creep(evidence)):
+    if not (fall and fall.outcome == "regression") and (creep := _creep(measure)):
         yield creep
-    if evidence.under_floor:
-        rate, floor = evidence.rate or 0, evidence.limits.floor or 0
-        text = f"is at {percent(rate)}, under its floor of {percent(floor)}"
-        yield Finding("floor", "regression", text)
-    counts = evidence.counts
-    if failed := [i for i in evidence.critical if counts[i].passes < counts[i].trials]:
+    mean, floor = measure.mean, measure.floor
+    if mean is not None and floor is not None and mean < floor:
+        yield Finding(
+            "floor", "regression", f"is at {level(mean)}, under its floor of {level(floor)}"
+        )
+    critical = {i: measure.series.mean([measure.samples[i]]) for i in measure.critical}
+    if failed := [i for i, rate in critical.items() if rate is not None and rate < 1]:
         yield Finding("critical", "regression", f"failed critical {listing(failed)}")
 
 
-def _drop(evidence: CategoryEvidence) -> Finding | None:
-    before, fall = evidence.baseline_rate, evidence.drop
-    if before is None or fall is None or fall <= evidence.threshold or evidence.excuse:
+def span(measure: Measure[S]) -> str:
+    """Words the two ends of its drop."""
+    before, level = measure.baseline_mean or Fraction(0), measure.series.level
+    return f"from {level(before)} to {level(before - measure.drop)}"
+
+
+def _drop(measure: Measure[S]) -> Finding | None:
+    if measure.drop <= measure.threshold or measure.excuse:
         return None
-    proven = (evidence.p_value or 0) <= evidence.alpha
-    text = f"dropped {points(fall)}, from {percent(before)} to {percent(before - fall)}"
+    proven = (measure.p_value or 0) <= measure.alpha
+    text = f"dropped {measure.series.amount(measure.drop)}, {span(measure)}"
     return Finding("drop", "regression" if proven else "suspect", text)
 
 
-def _creep(evidence: CategoryEvidence) -> Finding | None:
-    if not evidence.peak or evidence.creep <= evidence.threshold:
+def _creep(measure: Measure[S]) -> Finding | None:
+    if not (peak := measure.peak) or measure.creep <= measure.threshold:
         return None
-    pairs = evidence.peak_pairs
+    series, pairs = measure.series, measure.peak_pairs.values()
     # Whichever earlier level had been the best would have been tested, so they share the alpha.
-    proven = p_value_of_drop(pairs) * evidence.peak.rivals <= evidence.alpha
-    best = pass_rate(pair.before for pair in pairs) or 0
-    text = f"has slipped {points(drop(pairs))} in small steps from its best, {percent(best)}"
-    return Finding("creep", "regression" if proven else "suspect", text)
+    chance = measure.chance(pairs, measure.changed or not peak.same_target) * peak.rivals
+    best = series.level(series.total(pair.before for pair in pairs) / len(pairs))
+    text = f"has slipped {series.amount(series.drop(pairs))} in small steps from its best, {best}"
+    return Finding("creep", "regression" if chance <= measure.alpha else "suspect", text)
+
+
+# Of a category
 
 
 def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
@@ -77,26 +89,37 @@ def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
             yield Finding("limit", "regression", f"has a {name} of {measured:.4g}, over {most:g}")
 
 
-def broken_cases(
-    plan: Plan, evidence: CategoryEvidence, control: ControlState
-) -> Iterator[Finding]:
+def broken_cases(plan: Plan, measure: Measure[Counts], control: ControlState) -> Iterator[Finding]:
     """Under `fail_on: [broken]`. One that the base fails too has drifted."""
     if not plan.fails_on("broken") or (plan.forgives_drift and control == "same"):
         return
-    pairs = evidence.pairs_with_base if plan.forgives_drift else evidence.pairs.values()
-    if ids := [
-        i
-        for i, pair in zip(evidence.pairs, pairs, strict=True)
-        if pair.before.clean and not pair.now.passes
-    ]:
+    pairs = measure.pairs_with_base if plan.forgives_drift else measure.pairs
+    if ids := [i for i, pair in pairs.items() if pair.before.clean and not pair.now.passes]:
         verb = "fail" if ids[1:] else "fails"
         text = f"has {counted(len(ids), 'case')} that always passed and now always {verb}"
         yield Finding("broken", "regression", f"{text}: {listing(sorted(ids))}")
 
 
-def hidden_by_repairs(evidence: CategoryEvidence) -> Iterator[Finding]:
-    pair = evidence.unrepaired
-    if pair and drop([pair]) > evidence.threshold and p_value_of_drop([pair]) <= evidence.alpha:
+def unrepaired(
+    plan: Plan, evidence: Evidence, category: str, measure: Measure[Counts]
+) -> Pair[Counts] | None:
+    """Returns how many trials needed no repair to end as they did, in the baseline and now."""
+    then, pairs = (
+        plan.baseline.latest.results.get(category) if plan.baseline else None,
+        measure.pairs,
+    )
+    if not (evidence.repaired and pairs and then and then.trials and then.pass_rate is not None):
+        return None
+    first_tries = then.pass_rate if then.first_try_pass_rate is None else then.first_try_pass_rate
+    repaired_then = round((then.pass_rate - first_tries) * then.trials)
+    trials = sum(pair.now.trials for pair in pairs.values())
+    repaired = sum(evidence.repaired.get(i, 0) for i in pairs)
+    return Pair(Counts(then.trials - repaired_then, then.trials), Counts(trials - repaired, trials))
+
+
+def hidden_by_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> Iterator[Finding]:
+    """`pair` is what `unrepaired` gives."""
+    if pair and drop([pair]) > measure.threshold and p_value_of_drop([pair]) <= measure.alpha:
         then, now = (percent(1 - Fraction(side.passes, side.trials)) for side in pair)
         text = (
             f"fails more first tries: {now} of its trials pass only after a repair, up from {then}"
@@ -104,13 +127,29 @@ def hidden_by_repairs(evidence: CategoryEvidence) -> Iterator[Finding]:
         yield Finding("repairs", "suspect", text)
 
 
-def losses(plan: Plan, category: str, evidence: CategoryEvidence) -> Iterator[Finding]:
-    """The critical cases that the suite no longer has as they were."""
+def losses(plan: Plan, category: str, measure: Measure[Counts]) -> Iterator[Finding]:
+    """Yields the critical cases that the suite no longer has as they were."""
     lost = plan.baseline.lost_critical if plan.baseline and plan.scope == "suite" else {}
     gone = sorted(lost.get(category, ()))
     if critical := list(filter(plan.policy.is_critical, gone)):
         yield Finding("vanished", "regression", f"has lost critical {listing(critical)}")
     if tests := [i for i in gone if i not in critical]:
         yield Finding("vanished", "regression", f"no longer runs {listing(tests)}")
-    if edited := [i for i in evidence.critical if i in plan.edited_critical]:
+    if edited := [i for i in measure.critical if i in plan.edited_critical]:
         yield Finding("vanished", "regression", f"has an edit to critical {listing(edited)}")
+
+
+# Of a gated metric
+
+
+def metric_losses(plan: Plan, name: str, measure: Measure[Scores]) -> Iterator[Finding]:
+    """Yields the cases that the metric no longer covers: taking it off is no way round it."""
+    metric = plan.metrics[name]
+    if not metric.cases:
+        yield Finding("vanished", "regression", "is gated, but no check has it any more")
+    elif lost := [i for i in metric.lost if i in plan.suite and not plan.is_quarantined(i)]:
+        yield Finding("vanished", "regression", f"was taken off a check of {listing(lost)}")
+    elif metric.replaced:
+        yield Finding("vanished", "regression", "has none of its baseline's cases left")
+    elif measure.mean is None and not measure.too_many_errors:
+        yield Finding("errors", "inconclusive", "was measured on no case that gates")

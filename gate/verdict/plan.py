@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from gate.model.counts import Counts
-from gate.model.policy import Limits, Policy, Warned
+from gate.model.policy import Limits, MetricLimits, Policy, Warned
 from gate.model.records import Record
 from gate.model.result import Mode, Outcome
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
-from gate.verdict.baseline import Baseline
-from gate.verdict.metrics.baseline import MetricPlan
+from gate.verdict.baseline import Baseline, MetricPlan
+from gate.verdict.marks import Marks
+
+_NO_MARKS: Marks[Counts] = Marks()
 
 
 class Plan(Record, kw_only=True):
@@ -49,13 +51,24 @@ class Plan(Record, kw_only=True):
         return self.mode != "run"
 
     @property
+    def marks(self) -> Marks[Counts]:
+        return self.baseline.marks if self.baseline else _NO_MARKS
+
+    @property
     def forgives_drift(self) -> bool:
         return self.judges_change and not self.policy.drift_blocks
 
     def is_quarantined(self, case_id: str) -> bool:
         """A new name does not take a case into quarantine."""
-        former = self.baseline.former_ids.get(case_id, case_id) if self.baseline else case_id
+        if not self.policy.quarantine:
+            return False
+        former = self.marks.former_ids.get(case_id, case_id)
         return self.policy.is_quarantined(case_id) and self.policy.is_quarantined(former)
+
+    def is_critical(self, case_id: str) -> bool:
+        if not (self.gating and self.policy.critical):
+            return False
+        return self.policy.is_critical(case_id) and not self.is_quarantined(case_id)
 
     def fails_on(self, outcome: Outcome | Literal["broken"]) -> bool:
         """Whether a verdict that would only warn was told to fail the build."""
@@ -73,6 +86,10 @@ class Plan(Record, kw_only=True):
                 if name not in unmeasurable
             }
         )
+
+    def metric_limits(self, name: str) -> MetricLimits | None:
+        """None for a metric that is only shown."""
+        return self.policy.metrics.get(name) if self.gating else None
 
 
 def opening_trials(

@@ -20,7 +20,7 @@ def confirming_trials(policy: Policy) -> int:
     return min(5, policy.confirm_trials)
 
 
-def is_outright(pair: Pair) -> bool:
+def is_outright(pair: Pair[Counts]) -> bool:
     """Always passed and never does now, or the other way round."""
     before, now = pair
     return bool(now.trials) and (
@@ -29,9 +29,11 @@ def is_outright(pair: Pair) -> bool:
     )
 
 
-def probe_pairs(plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]) -> dict[str, Pair]:
+def probe_pairs(
+    plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]
+) -> dict[str, Pair[Counts]]:
     """A probe's counts beside those of the base as it is spelt."""
-    before = plan.baseline.counts if plan.baseline else {}
+    before = plan.marks.before
     base = {i: each for i, each in evidence.control.items() if each.trials}
     return {
         i: Pair(then, now) for i, now in counts.items() if (then := base.get(i) or before.get(i))
@@ -61,8 +63,7 @@ def probe_wordings(plan: Plan, evidence: Evidence) -> list[Wording]:
 
 
 def probed_size(plan: Plan) -> int:
-    baseline = plan.baseline
-    compared = baseline.counts.keys() | baseline.before_edit.keys() if baseline else set()
+    compared = plan.marks.before.keys() | plan.marks.before_edit.keys()
     return min(MAX_PROBED, sum(i in compared and not plan.is_quarantined(i) for i in plan.suite))
 
 

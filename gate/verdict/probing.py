@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from gate.model.counts import Counts
-from gate.verdict.categories import CategoryEvidence
 from gate.verdict.churn import excuses_for, may_be_churn
-from gate.verdict.drift import blame
 from gate.verdict.evidence import Evidence
 from gate.verdict.findings import broken_cases, falls, gaps, losses
+from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 from gate.verdict.probes import (
     MAX_PROBED,
@@ -16,6 +15,7 @@ from gate.verdict.probes import (
     next_for_flip,
     probe_pairs,
 )
+from gate.verdict.ruling import blame
 from gate.verdict.statistics import is_lost
 from gate.verdict.wordings import Wording
 
@@ -28,7 +28,7 @@ _FIRST_STEP = 15
 
 
 def probe_trials(
-    plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
 ) -> list[dict[str, int]]:
     """For each probe, the trials that its cases should have in all. The broken cases come first,
     then others that flipped, then the rest in steps, as long as the drop may yet be excused."""
@@ -37,21 +37,23 @@ def probe_trials(
     done = [{}] * PROBES if evidence.probes is None else evidence.probes
     if any(unconfirmed := [_unconfirmed(plan, evidence, counts) for counts in done]):
         return unconfirmed
-    if not (blocked := _blocked_by_drops(plan, evidence, gathered)):
+    if not (blocked := _blocked_by_drops(plan, evidence, measures)):
         return []
-    lost = [i for name in blocked for i, pair in gathered[name].pairs.items() if is_lost(pair)]
+    lost = [i for name in blocked for i, pair in measures[name].pairs.items() if is_lost(pair)]
     if not all(i in counts for counts in done for i in lost):
         return [{i: 1 for i in lost if i not in counts} for counts in done]
     probed = [pair for counts in done for pair in probe_pairs(plan, evidence, counts).values()]
     if len(probed) >= _TRIALS_WITHOUT_FLIP and not any(map(is_outright, probed)):
         return []
-    at_best = excuses_for(plan, evidence, gathered, lambda: _at_best(plan, evidence, gathered))
+    at_best = excuses_for(plan, evidence, measures, lambda: _at_best(plan, evidence, measures))
     if not blocked <= at_best.keys():
         return []
-    nearest = sorted(gathered, key=lambda name: name not in blocked)
-    compared = plan.baseline.counts.keys() | plan.baseline.before_edit.keys()
-    cases = [i for name in nearest for i in gathered[name].counts if i in compared]
-    flips = [i for own in gathered.values() for i, pair in own.pairs.items() if is_outright(pair)]
+    nearest = sorted(measures, key=lambda name: name not in blocked)
+    compared = plan.marks.before.keys() | plan.marks.before_edit.keys()
+    cases = [i for name in nearest for i in measures[name].samples if i in compared]
+    flips = [
+        i for measure in measures.values() for i, pair in measure.pairs.items() if is_outright(pair)
+    ]
     wanted = list(dict.fromkeys([*lost, *flips, *cases]))[: max(MAX_PROBED, len(lost))]
     left = [i for i in wanted if not all(i in counts for counts in done)]
     step = [i for i in left if i in flips] or left[: max(_FIRST_STEP, len(wanted) - len(left))]
@@ -59,20 +61,20 @@ def probe_trials(
 
 
 def _blocked_by_drops(
-    plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
 ) -> set[str]:
     """Nothing if the run fails for another reason too, whatever a probe shows."""
     blocked = set()
-    for name, own in gathered.items():
+    for name, measure in measures.items():
         findings = [
-            *losses(plan, name, own),
-            *gaps(own),
-            *broken_cases(plan, own, evidence.control_state),
+            *losses(plan, name, measure),
+            *gaps(measure),
+            *broken_cases(plan, measure, evidence.control_state),
         ]
-        kinds = {each.kind for each in falls(own) if each.outcome == "regression"}
-        if kinds and blame(own) != "change" and plan.forgives_drift:
+        kinds = {each.kind for each in falls(measure) if each.outcome == "regression"}
+        if kinds and blame(measure) != "change" and plan.forgives_drift:
             continue
-        if findings or kinds - {"drop"} or (kinds and not may_be_churn(plan, evidence, own)):
+        if findings or kinds - {"drop"} or (kinds and not may_be_churn(measure)):
             return set()
         if kinds:
             blocked.add(name)
@@ -90,10 +92,10 @@ def _unconfirmed(plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]) -
 
 
 def _at_best(
-    plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
 ) -> list[Wording]:
     """The wordings, if the cases that have not been probed yet all turn out kindly."""
-    pairs = {i: pair for own in gathered.values() for i, pair in own.pairs.items()}
+    pairs = {i: pair for measure in measures.values() for i, pair in measure.pairs.items()}
     hoped = []
     for counts in evidence.probes or ():
         seen = {i for i, pair in probe_pairs(plan, evidence, counts).items() if is_outright(pair)}

@@ -2,24 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gate.model.counts import Counts, Pair
-from gate.verdict.categories import CategoryEvidence
+from gate.model.counts import Counts, Pair, S
+from gate.model.metrics import Scores
 from gate.verdict.churn import weigh
-from gate.verdict.confirming import confirming, melted
-from gate.verdict.control_trials import control_trials
+from gate.verdict.confirming import confirming, confirming_scores, melted
+from gate.verdict.control_trials import control_trials, control_trials_for_scores
 from gate.verdict.evidence import Evidence, witnesses
-from gate.verdict.findings import falls, hidden_by_repairs
-from gate.verdict.metrics.reruns import metric_controls, with_metric_trials
+from gate.verdict.findings import falls, hidden_by_repairs, unrepaired
+from gate.verdict.measure import Measure, metric_measures
 from gate.verdict.plan import Plan
 from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
 from gate.verdict.probing import probe_trials
 from gate.verdict.statistics import drop
 from gate.verdict.whole_suite import whole_suite
 
-# The base joins once a metric's fall has lasted this many trials.
-CONTROL_AFTER_TRIALS = 5
 WITNESSES = 3
 # The share of trials that must newly need a repair for that alone to be worth a rerun.
 REPAIRS_WORTH_A_RERUN = Fraction(1, 2)
@@ -39,76 +37,104 @@ class Batch(NamedTuple):
 
 def first_batch(plan: Plan) -> Batch:
     """The history has nothing on an edited case, so the base is run on it from the start."""
-    edited = plan.baseline.before_edit if plan.baseline else {}
+    gated = [metric.marks for name, metric in plan.metrics.items() if plan.metric_limits(name)]
+    edited = set(plan.marks.before_edit).union(*(marks.before_edit for marks in gated))
     control = {i: n for i, n in plan.opening.items() if i in edited and not plan.is_quarantined(i)}
-    return Batch(
-        plan.opening,
-        _with_witnesses(plan, plan.baseline.counts, {}, control) if plan.baseline else {},
-    )
+    return Batch(plan.opening, _with_witnesses(plan, plan.marks.before, {}, control))
 
 
 def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     if not (plan.gating and plan.policy.confirm):
         return Batch({}, {})
-    gathered, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
-    at_worst = gathered if pessimistic is evidence else weigh(plan, pessimistic)
-    measurable = [at_worst[name] for name, each in gathered.items() if not each.too_many_errors]
-    wanted: dict[str, int] = {}
-    for each in measurable:
-        wanted |= confirming(each, may_stop_early=not plan.accepting) or _confirming_repairs(each)
-    wanted |= {
-        i: n for i, n in _confirming_flips(plan, gathered.values()).items() if n > wanted.get(i, 0)
-    }
-    if batch := _batch(plan, evidence, with_metric_trials(plan, evidence, wanted), measurable):
+    measures, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
+    at_worst = measures if pessimistic is evidence else weigh(plan, pessimistic)
+    categories = _measurable(measures, at_worst)
+    metrics = _measurable(metric_measures(plan, evidence), metric_measures(plan, pessimistic))
+
+    def batch_for(wanted: Mapping[str, int], doubted: Iterable[Measure[Counts]]) -> Batch:
+        return _batch(plan, evidence, wanted, doubted, metrics.values())
+
+    wanted = most_of(
+        *(
+            confirming(each, may_stop_early=not plan.accepting)
+            or _confirming_repairs(each, unrepaired(plan, evidence, name, each))
+            for name, each in categories.items()
+        ),
+        _confirming_flips(plan, measures.values()),
+        *(confirming_scores(each) for each in metrics.values() if each.is_gated),
+    )
+    if batch := batch_for(wanted, categories.values()):
         return batch
-    if any(probes := probe_trials(plan, evidence, gathered)):
+    if any(probes := probe_trials(plan, evidence, measures)):
         return Batch({}, {}, probes)
-    proven = any(fall.outcome == "regression" for each in measurable for fall in falls(each))
-    whole = None if proven else whole_suite(plan, evidence, gathered)
-    if whole and (
-        batch := _batch(plan, evidence, _confirming_suite(whole, evidence.first_trials), [whole])
-    ):
+    proven = any(f.outcome == "regression" for each in categories.values() for f in falls(each))
+    whole = None if proven else whole_suite(plan, evidence, measures)
+    if whole and (batch := batch_for(_confirming_suite(whole, evidence.first_trials), [whole])):
         return batch
-    if plan.mode == "record" and (wanted := _starting_level(plan, gathered.values())):
-        return _batch(plan, evidence, wanted, measurable)
+    if plan.mode == "record" and (wanted := _full_baseline(plan, measures.values(), metrics)):
+        return batch_for(wanted, categories.values())
     return Batch({}, {})
 
 
-def _starting_level(plan: Plan, gathered: Iterable[CategoryEvidence]) -> dict[str, int]:
-    """A record that starts a level of its own has no older trials to lean on."""
-    usual, risen = plan.policy.baseline_trials, [each for each in gathered if each.rose]
-    if not risen:
-        return {}
-    # An unchanged target mostly rises by luck, and later runs would be blocked for lacking it.
-    doubted = (i for each in risen for i in each.counts if plan.same_target)
-    return dict.fromkeys(plan.suite, usual) | dict.fromkeys(
-        doubted, max(usual, plan.policy.confirm_trials)
-    )
+def most_of(*wishes: Mapping[str, int]) -> dict[str, int]:
+    """Returns for each case the most trials that any of these wants."""
+    most: dict[str, int] = {}
+    for wish in wishes:
+        most |= {i: number for i, number in wish.items() if number > most.get(i, 0)}
+    return most
+
+
+def _measurable(
+    measures: Mapping[str, Measure[S]], at_worst: Mapping[str, Measure[S]]
+) -> dict[str, Measure[S]]:
+    """Errors could hide a drop, so they are rerun as failures. An outage is not rerun."""
+    return {name: at_worst[name] for name, each in measures.items() if not each.too_many_errors}
+
+
+def _full_baseline(
+    plan: Plan, categories: Iterable[Measure[Counts]], metrics: Mapping[str, Measure[Scores]]
+) -> dict[str, int]:
+    """The trials that a record needs where it has no older ones to lean on: for a metric that is
+    new to an old target, and for everything once a gain starts a level of its own."""
+    usual, wishes = plan.policy.baseline_trials, []
+    for name, measure in metrics.items():
+        metric = plan.metrics[name]
+        pooled = metric.marks.before if metric.pooled and not plan.accepting else {}
+        wishes.append({i: usual - pooled.get(i, Scores()).trials for i in measure.samples})
+    measures: list[Measure[Any]] = [*categories, *metrics.values()]
+    for measure in (each for each in measures if each.rose):
+        wishes.append(dict.fromkeys(plan.suite, usual))
+        # An unchanged target mostly rises by luck, and later runs would be blocked for lacking it.
+        if plan.same_target:
+            wishes.append(dict.fromkeys(measure.samples, plan.policy.confirm_trials))
+    return most_of(*wishes)
 
 
 def _batch(
-    plan: Plan, evidence: Evidence, wanted: Mapping[str, int], doubted: Iterable[CategoryEvidence]
+    plan: Plan,
+    evidence: Evidence,
+    wanted: Mapping[str, int],
+    categories: Iterable[Measure[Counts]],
+    metrics: Iterable[Measure[Scores]],
 ) -> Batch:
     change = {i: number for i, number in wanted.items() if number > evidence.counts[i].attempts}
     if evidence.control_state not in ("unneeded", "ran"):
         return Batch(change, {})
-    control = {
-        case_id: number
-        for each in doubted
-        for case_id, number in control_trials(each, change, plan.fails_on("broken")).items()
-        if number > evidence.control.get(case_id, Counts()).attempts
-    }
-    control |= metric_controls(plan, evidence, change, CONTROL_AFTER_TRIALS)
+    beside = most_of(
+        *(control_trials(each, change, plan.fails_on("broken")) for each in categories),
+        *(control_trials_for_scores(each, change) for each in metrics if each.is_gated),
+    )
+    control = {i: n for i, n in beside.items() if n > evidence.control.get(i, Counts()).attempts}
     return Batch(change, _with_witnesses(plan, evidence.counts, evidence.control, control))
 
 
-def _confirming_flips(plan: Plan, gathered: Iterable[CategoryEvidence]) -> dict[str, int]:
+def _confirming_flips(plan: Plan, measures: Iterable[Measure[Counts]]) -> dict[str, int]:
     """Once a case has broken, the report names it and the cases that were fixed in exchange."""
     flips = {
         i: pair
-        for own in gathered
-        if not own.too_many_errors
-        for i, pair in own.pairs.items()
+        for measure in measures
+        if not measure.too_many_errors
+        for i, pair in measure.pairs.items()
         if is_outright(pair)
     }
     if not any(pair.worse for pair in flips.values()):
@@ -121,18 +147,19 @@ def _confirming_flips(plan: Plan, gathered: Iterable[CategoryEvidence]) -> dict[
     }
 
 
-def _confirming_suite(
-    whole: CategoryEvidence, first_trials: Mapping[str, Counts]
-) -> dict[str, int]:
+def _confirming_suite(whole: Measure[Counts], first_trials: Mapping[str, Counts]) -> dict[str, int]:
     """Reruns stop where a category looks well, which hides most of a thin drop. So until every case
     has had several trials, it is the first trial of each that says whether to go on."""
-    fewest, most = min(each.attempts for each in whole.counts.values()), whole.policy.confirm_trials
+    fewest, most = (
+        min(each.attempts for each in whole.samples.values()),
+        whole.policy.confirm_trials,
+    )
     several = confirming_trials(whole.policy)
     if fewest >= several:
-        return dict.fromkeys(whole.counts, most) if (whole.drop or 0) > whole.threshold else {}
+        return dict.fromkeys(whole.samples, most) if whole.drop > whole.threshold else {}
     firsts = [Pair(pair.before, first_trials.get(i, pair.now)) for i, pair in whole.pairs.items()]
-    fall = max(whole.drop or 0, drop([pair for pair in firsts if pair.now.trials]))
-    return dict.fromkeys(whole.counts, several) if fall > melted(whole.threshold, 1) else {}
+    fall = max(whole.drop, drop([pair for pair in firsts if pair.now.trials]))
+    return dict.fromkeys(whole.samples, several) if fall > melted(whole.threshold, 1) else {}
 
 
 def _with_witnesses(
@@ -147,11 +174,8 @@ def _with_witnesses(
     return {i: 1 for i in steady[:WITNESSES] if not done.get(i, Counts()).attempts} | control
 
 
-def _confirming_repairs(evidence: CategoryEvidence) -> dict[str, int]:
-    pair, fewest = (
-        evidence.unrepaired,
-        min((c.attempts for c in evidence.counts.values()), default=0),
-    )
-    if not pair or drop([pair]) < REPAIRS_WORTH_A_RERUN or any(hidden_by_repairs(evidence)):
+def _confirming_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> dict[str, int]:
+    if not pair or drop([pair]) < REPAIRS_WORTH_A_RERUN or any(hidden_by_repairs(measure, pair)):
         return {}
-    return dict.fromkeys(evidence.counts, min(fewest + 1, evidence.policy.confirm_trials))
+    fewest = min(each.attempts for each in measure.samples.values())
+    return dict.fromkeys(measure.samples, min(fewest + 1, measure.policy.confirm_trials))

@@ -1,11 +1,24 @@
-"""What was found in one category or metric, before it is set out as a result."""
+"""From the findings on one measure to its status, which depends on whose fault a fall is."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Literal, NamedTuple
 
+from gate.model.counts import Pair, S
 from gate.model.result import PRECEDENCE, Finding, Outcome
+from gate.model.text import counted
+from gate.verdict.evidence import Evidence
+from gate.verdict.findings import falls, gaps
+from gate.verdict.measure import Measure
+from gate.verdict.plan import Plan
 
 _BASE_DOWN = "fell, but the base could not be run to tell whether this change is the cause"
+# A base that fell by this share of the change's own fall, from the same baseline, shares its cause.
+_SHARED = Fraction(1, 2)
+# So does one that fell by less, but by more than chance explains at this significance level.
+_BASE_FELL_ALPHA = 0.02
+
+Blame = Literal["change", "drift", "both"]
 
 
 class Ruling(NamedTuple):
@@ -16,9 +29,68 @@ class Ruling(NamedTuple):
     excused: bool = False
 
 
-def without_base() -> Ruling:
-    return Ruling("inconclusive", [Finding("errors", "inconclusive", _BASE_DOWN)])
-
-
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return min(outcomes, key=PRECEDENCE.index)
+
+
+def rule_on(
+    plan: Plan,
+    evidence: Evidence,
+    measure: Measure[S],
+    at_worst: Measure[S],
+    lost: Sequence[Finding],
+    broken: Iterable[Finding] = (),
+) -> Ruling:
+    """`at_worst` is the same measure, had every error been a failure. `lost` is what the suite no
+    longer has of it, and `broken` are the findings of the rules that only its kind has."""
+    unmeasured = list(gaps(measure))
+    if unmeasured or evidence.halted:
+        findings = [*lost, *unmeasured]
+        return Ruling(worst(["inconclusive", *(each.outcome for each in findings)]), findings)
+    fall, others = rule_on_fall(plan, evidence, measure, list(falls(measure))), [*lost, *broken]
+    status = worst([fall.status, *(each.outcome for each in others)])
+    if measure.errors:
+        feared = rule_on_fall(plan, evidence, at_worst, list(falls(at_worst)))
+        if feared.findings and worst([status, feared.status]) != status:
+            status = "suspect" if feared.status == "suspect" else "inconclusive"
+            errors, if_so = counted(measure.errors, "trial"), feared.findings[0].text
+            text = f"had errors in {errors}, and if those {measure.series.at_worst} it {if_so}"
+            others.insert(0, Finding("errors", status, text))
+    findings = sorted(
+        fall.findings + others,
+        key=lambda each: (each.outcome != status, PRECEDENCE.index(each.outcome), each not in lost),
+    )
+    is_own_fault = any(each.outcome == "regression" for each in others)
+    return Ruling(status, findings, fall.drifted and not is_own_fault, fall.excused)
+
+
+def rule_on_fall(
+    plan: Plan, evidence: Evidence, measure: Measure[S], findings: list[Finding]
+) -> Ruling:
+    """Rules on the findings that drift can excuse."""
+    usual: Outcome = "pass" if measure.is_compared or measure.only_edited else "no_baseline"
+    status, control = worst([usual, *(each.outcome for each in findings)]), evidence.control_state
+    if not findings:
+        return Ruling(status, findings)
+    is_critical = any(each.kind == "critical" for each in findings)
+    if control == "down" and not is_critical and (plan.forgives_drift or measure.stand_ins):
+        return Ruling("inconclusive", [Finding("errors", "inconclusive", _BASE_DOWN)])
+    is_same = control == "same" and plan.policy.confirm and measure.drop > 0
+    cause = "drift" if is_same else blame(measure)
+    excused = cause != "change" and plan.forgives_drift and not is_critical
+    return Ruling("suspect" if excused else status, findings, cause == "drift", excused)
+
+
+def blame(measure: Measure[S]) -> Blame:
+    """Says whose fault a fall is. `both` is a base that fell too, and a change that is still worse,
+    though not provably."""
+    if not measure.control or measure.worse_than_base:
+        return "change"
+    series = measure.series
+    base_pairs = [Pair(measure.pairs[i].before, base) for i, base in measure.control.items()]
+    within = series.drop(measure.pairs_with_base.values()) <= measure.threshold
+    if 0 < _SHARED * series.lost(measure.pairs.values()) <= series.lost(base_pairs):
+        return "drift" if within else "both"
+    # Scores that never vary make the least shift provable, so it must also be what tips the scale.
+    tips = within and measure.drop > measure.threshold
+    return "both" if tips and series.p_value(base_pairs) <= _BASE_FELL_ALPHA else "change"

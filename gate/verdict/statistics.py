@@ -15,16 +15,16 @@ _NEGLIGIBLE = 1e-18
 CASE_ALPHA = 0.01
 
 
-def cases_lost(pairs: Collection[Pair]) -> Fraction:
+def cases_lost(pairs: Collection[Pair[Counts]]) -> Fraction:
     """The drop, in whole cases' worth of passes."""
     return rate_sum(pair.before for pair in pairs) - rate_sum(pair.now for pair in pairs)
 
 
-def drop(pairs: Collection[Pair]) -> Fraction:
+def drop(pairs: Collection[Pair[Counts]]) -> Fraction:
     return cases_lost(pairs) / len(pairs) if pairs else Fraction(0)
 
 
-def p_value_of_drop(pairs: Iterable[Pair]) -> float:
+def p_value_of_drop(pairs: Iterable[Pair[Counts]]) -> float:
     """The chance of this few passes now if nothing changed: Fisher's test, stratified by case.
 
     Given a case's passes on both sides together, the share that fell on today's trials is
@@ -47,14 +47,14 @@ def p_value_of_drop(pairs: Iterable[Pair]) -> float:
     return min(1.0, sum(chances[: max(0, observed - lowest + 1)]))
 
 
-def broke(pair: Pair) -> bool:
+def broke(pair: Pair[Counts]) -> bool:
     """It went from always passing to never, or provably passes less often."""
     if not pair.worse:
         return False
     return (pair.before.clean and not pair.now.passes) or p_value_of_drop([pair]) <= CASE_ALPHA
 
 
-def _hypergeometric(pair: Pair) -> tuple[int, list[float]]:
+def _hypergeometric(pair: Pair[Counts]) -> tuple[int, list[float]]:
     passes, trials, _ = pair.before.plus(pair.now)
     drawn = pair.now.trials
     least, ways = max(0, passes - pair.before.trials), comb(trials, drawn)
@@ -62,7 +62,7 @@ def _hypergeometric(pair: Pair) -> tuple[int, list[float]]:
     return least, [comb(passes, k) * comb(trials - passes, drawn - k) / ways for k in possible]
 
 
-def _normal_tail(pairs: list[Pair], observed: int) -> float:
+def _normal_tail(pairs: list[Pair[Counts]], observed: int) -> float:
     mean = variance = 0.0
     for before, now in pairs:
         passes, trials, _ = before.plus(now)
@@ -81,7 +81,7 @@ def _outcome_variance(counts: Counts, cases: int) -> float:
     return rate * (1 - rate) * counts.trials / (counts.trials - 1)
 
 
-def margin_of_change(pairs: Collection[Pair]) -> float:
+def margin_of_change(pairs: Collection[Pair[Counts]]) -> float:
     """Half the width of a 95% interval for the change in pass rate on these same cases."""
     variance = sum(
         times
@@ -128,13 +128,13 @@ def cohens_kappa(ratings: Collection[tuple[bool, bool]]) -> float | None:
     return None if by_chance == 1 else float((agreed - by_chance) / (1 - by_chance))
 
 
-def is_lost(pair: Pair) -> bool:
+def is_lost(pair: Pair[Counts]) -> bool:
     """It lost at least half of its trials, which is what a flip looks like through noise."""
     (passed, of, _), (passes, trials, _) = pair
     return 2 * (passed * trials - passes * of) >= of * trials
 
 
-def drop_without_flips(pairs: Collection[Pair]) -> Fraction:
+def drop_without_flips(pairs: Collection[Pair[Counts]]) -> Fraction:
     """What is left of a drop if the cases that flipped, either way, had stayed as they were."""
     kept = [pair for pair in pairs if not (is_lost(pair) or is_lost(pair.swapped))]
     return cases_lost(kept) / len(pairs)

@@ -10,7 +10,7 @@ from gate.model.result import CaseChange, Note
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, ids_by_category
 from gate.model.text import counted, listing, percent, quote
-from gate.verdict.levels import pool_runs
+from gate.verdict.series import PASS_RATES
 from gate.verdict.statistics import CASE_ALPHA, margin_of_rate, p_value_of_drop
 from gate.verdict.suite_edits import former_ids
 
@@ -118,7 +118,7 @@ def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:
     )
     recent = runs[accepted:]
     bounds = [len(recent) * third // 3 for third in range(4)]
-    thirds = [pool_runs(recent[start:end], suite) for start, end in pairwise(bounds)]
+    thirds = [PASS_RATES.pool(recent[start:end], suite) for start, end in pairwise(bounds)]
     notes, perfect = [], []
     groups = ids_by_category(suite)
     for name in runs[-1].results:
@@ -138,7 +138,7 @@ def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:
             )
         )
     doubted = {i: suite[i] for i, each in thirds[-1].items() if not each.passes}
-    pooled = pool_runs(runs, doubted)
+    pooled = PASS_RATES.pool(runs, doubted)
     if never := [i for i, each in pooled.items() if not each.passes and each.trials >= MIN_RUNS]:
         text = (
             f"{counted(len(never), 'case')} never passed in the last {len(runs)} runs, and so can "

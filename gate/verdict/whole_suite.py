@@ -3,52 +3,57 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from gate.model.policy import Limits
+from gate.model.counts import Counts
 from gate.model.result import Finding
-from gate.model.text import percent, points
-from gate.verdict.categories import CategoryEvidence
+from gate.model.text import points
 from gate.verdict.churn import excuses_suite
 from gate.verdict.evidence import Evidence
+from gate.verdict.findings import span
+from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
+from gate.verdict.series import PASS_RATES
 
 # It is a second look at the same trials, so it gets this part of the significance level.
 _ALPHA_SHARE = 4
 
 
 def whole_suite(
-    plan: Plan, evidence: Evidence, gathered: Mapping[str, CategoryEvidence]
-) -> CategoryEvidence | None:
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
+) -> Measure[Counts] | None:
     """The suite as one category, which may lose what all of them together may. None unless one of
     them is past its threshold, since otherwise it cannot be either."""
-    compared = [own for own in gathered.values() if own.pairs and not own.too_many_errors]
+    compared = [
+        measure for measure in measures.values() if measure.pairs and not measure.too_many_errors
+    ]
     if (
         len(compared) < 2
         or not plan.policy.confirm
-        or all((own.drop or 0) <= own.threshold for own in compared)
+        or all(measure.drop <= measure.threshold for measure in compared)
     ):
         return None
-    allowed = sum(own.threshold * len(own.pairs) for own in compared)
-    whole = CategoryEvidence(
+    allowed = sum(measure.threshold * len(measure.pairs) for measure in compared)
+    pairs = {i: pair for measure in compared for i, pair in measure.pairs.items()}
+    whole = Measure(
+        series=PASS_RATES,
         policy=plan.policy,
-        limits=Limits(threshold=Fraction(allowed) / sum(len(own.pairs) for own in compared)),
+        threshold=Fraction(allowed) / len(pairs),
         alpha=float(plan.policy.significance) / _ALPHA_SHARE,
-        counts={i: pair.now for own in compared for i, pair in own.pairs.items()},
-        pairs={i: pair for own in compared for i, pair in own.pairs.items()},
-        edited={i: source for own in compared for i, source in own.edited.items()},
-        control={i: counts for own in compared for i, counts in own.control.items()},
+        changed=compared[0].changed,
+        samples={i: pair.now for i, pair in pairs.items()},
+        pairs=pairs,
+        stand_ins={i: kind for measure in compared for i, kind in measure.stand_ins.items()},
+        control={i: counts for measure in compared for i, counts in measure.control.items()},
     )
     return None if excuses_suite(plan, evidence, whole) else whole
 
 
-def suite_drop(whole: CategoryEvidence | None) -> Finding | None:
+def suite_drop(whole: Measure[Counts] | None) -> Finding | None:
     """Tested only once every case has all its trials: which ones were rerun depends on results."""
     if whole is None or any(
-        each.attempts < whole.policy.confirm_trials for each in whole.counts.values()
+        each.attempts < whole.policy.confirm_trials for each in whole.samples.values()
     ):
         return None
-    before, fall, p_value = whole.baseline_rate or 0, whole.drop or 0, whole.p_value
-    if p_value is None or p_value > whole.alpha:
+    if whole.p_value is None or whole.p_value > whole.alpha:
         return None
-    span = f"from {percent(before)} to {percent(before - fall)}"
-    text = f"is part of a drop of {points(fall)} over the whole suite, {span}"
+    text = f"is part of a drop of {points(whole.drop)} over the whole suite, {span(whole)}"
     return Finding("suite", "regression", text)

@@ -10,7 +10,7 @@ from gate.model.counts import Counts, Pair
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
-from gate.verdict.levels import pool_runs
+from gate.verdict.series import PASS_RATES
 from gate.verdict.statistics import broke, is_lost
 
 # Earlier levels of the history that are looked at.
@@ -82,7 +82,7 @@ class EarlierWordings:
 
     @cached_property
     def _counts(self) -> list[dict[str, Counts]]:
-        return [pool_runs(level, self._varying) for level in self._levels]
+        return [PASS_RATES.pool(level, self._varying) for level in self._levels]
 
     @cached_property
     def _steps(self) -> list[tuple[dict[str, Counts], set[str], bool]]:

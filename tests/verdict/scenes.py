@@ -21,12 +21,12 @@ from gate.verdict import comparison, evidence, power, statistics, trends
 from gate.verdict import decide as verdicts
 from gate.verdict import suite_edits as edits
 from gate.verdict.baseline import build_baseline
-from gate.verdict.categories import alpha_for
-from gate.verdict.levels import pool_runs
 from gate.verdict.lineage import trace_lineage
+from gate.verdict.measure import alpha_for
 from gate.verdict.odds import Move, log_odds_of_harm
 from gate.verdict.plan import Plan, opening_trials
 from gate.verdict.reruns import first_batch, next_batch
+from gate.verdict.series import PASS_RATES
 from gate.verdict.wordings import Wording
 
 __all__ = ["Counts", "counting", "statistics"]
@@ -112,7 +112,7 @@ def baseline(history, suite, prompt="new", **rules):
 
 
 def pooled(runs, suite):
-    return pool_runs(runs, suite)
+    return PASS_RATES.pool(runs, suite)
 
 
 def plan(history, suite, judges_change=True, **options):

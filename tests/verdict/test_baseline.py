@@ -15,7 +15,7 @@ def one(passes, trials, prompt="old", **fields):
 
 
 def compared_with(history, prompt="new", **rules):
-    return baseline(history, ONE, prompt, **rules).counts["a0"][:2]
+    return baseline(history, ONE, prompt, **rules).marks.before["a0"][:2]
 
 
 def test_an_empty_history_gives_no_baseline():
@@ -58,7 +58,7 @@ def test_a_run_in_which_nothing_passed_counts_as_one_trial():
 
 def test_without_confirmation_only_the_last_run_counts():
     found = baseline([one(5, 5, "best"), one(4, 5), one(3, 5)], ONE, confirm=False)
-    assert (found.counts, found.peaks) == ({"a0": Counts(3, 5)}, {})
+    assert (found.marks.before, found.marks.peaks) == ({"a0": Counts(3, 5)}, {})
 
 
 def test_an_entry_with_no_cases_is_passed_over_between_runs():
@@ -76,7 +76,7 @@ def test_nothing_from_before_an_accepted_drop_counts():
     history = [one(5, 5), accepted(1, "old", "x"), one(2, 5, era="x")]
     for prompt in ("old", "new"):
         found = baseline(history, ONE, prompt)
-        assert (found.counts, found.peaks) == ({"a0": Counts(3, 10)}, {})
+        assert (found.marks.before, found.marks.peaks) == ({"a0": Counts(3, 10)}, {})
 
 
 def test_a_drop_accepted_on_a_branch_holds_for_its_own_prompt_despite_later_runs():
@@ -113,7 +113,7 @@ def test_a_stored_rate_is_read_as_the_fraction_that_it_stands_for(stored, exact)
 
 def test_an_entry_with_no_cases_still_shows_what_vanished():
     found = baseline([bare_run(c=1.0, b=0.5, a=None)], ONE)
-    assert (found.rates, found.counts) == ({"b": Fraction(1, 2), "c": 1}, {})
+    assert (found.rates, found.marks.before) == ({"b": Fraction(1, 2), "c": 1}, {})
     assert (found.vanished, found.latest.suite) == (("b", "c"), None)
 
 
@@ -152,35 +152,37 @@ def test_a_case_is_added_up_across_renames_and_moves_but_not_across_edits():
 def test_the_peak_is_the_best_earlier_level_wherever_it_lies():
     levels = [[(0, 5), (5, 5), (5, 5)], [(5, 5)] * 3, [(5, 5), (0, 5), (5, 5)], [(0, 5)] * 3]
     history = [run(numbered(a=each), f"v{n}", time=n) for n, each in enumerate(levels)]
-    peak = baseline(history, history[0].suite).peaks["a"]
-    assert (peak.counts, peak.timestamp) == (numbered(a=levels[1]), 1)
+    peak = baseline(history, history[0].suite).marks.peaks["a"]
+    assert peak.samples == numbered(a=levels[1])
     assert (peak.rivals, peak.luck) == (3, 0)
 
 
-def test_of_equally_good_levels_the_peak_is_the_newest_and_is_dated_by_its_last_run():
+def test_of_equally_good_levels_the_peak_is_the_newest():
     history = [one(5, 5, "p", time=1), one(5, 5, "q", time=2), one(5, 5, "q", time=3), one(0, 5)]
-    peak = baseline(history, ONE).peaks["a"]
-    assert (peak.counts, peak.timestamp) == ({"a0": Counts(10, 10)}, 3)
+    peak = baseline(history, ONE).marks.peaks["a"]
+    assert peak.samples == {"a0": Counts(10, 10)}
 
 
 def test_a_level_no_better_than_the_current_one_is_no_peak():
-    assert baseline([one(0, 5, "p"), one(5, 5, "q"), one(5, 5)], ONE).peaks == {}
+    assert baseline([one(0, 5, "p"), one(5, 5, "q"), one(5, 5)], ONE).marks.peaks == {}
 
 
 def test_the_luck_of_a_peak_grows_with_the_number_of_levels():
-    peak = baseline([one(0, 5, "p"), one(9, 10, "q"), one(0, 5)], ONE).peaks["a"]
+    peak = baseline([one(0, 5, "p"), one(9, 10, "q"), one(0, 5)], ONE).marks.peaks["a"]
     # The standard error of 9 in 10 is sqrt(0.9 * 0.1 / 9).
     assert float(peak.luck) == pytest.approx(sqrt(2 * log(3)) * 0.1)
 
 
 def test_a_lead_that_luck_explains_is_no_peak():
-    assert baseline([one(9, 10, "p"), one(8, 10)], ONE).peaks == {}
+    assert baseline([one(9, 10, "p"), one(8, 10)], ONE).marks.peaks == {}
 
 
 def test_a_peak_holds_only_its_own_categorys_cases_that_the_current_level_measured():
     best = numbered(a=[(5, 5), (5, 5)], b=[(5, 5)])
-    peaks = baseline([best, numbered(a=[(0, 5), (0, 0, 5)], b=[(5, 5)])], suite_of(best)).peaks
-    assert {name: peak.counts for name, peak in peaks.items()} == {"a": {"a0": Counts(5, 5)}}
+    peaks = baseline(
+        [best, numbered(a=[(0, 5), (0, 0, 5)], b=[(5, 5)])], suite_of(best)
+    ).marks.peaks
+    assert {name: peak.samples for name, peak in peaks.items()} == {"a": {"a0": Counts(5, 5)}}
 
 
 def large_history(levels, size):
@@ -197,17 +199,17 @@ def large_history(levels, size):
     return [*history, *[level(3, ()), level(4, ())] * (levels // 2 - 2), level(5, ()), current]
 
 
-@pytest.mark.parametrize(("size", "time"), [(250, 2), (251, 1)])
-def test_past_ten_thousand_cases_in_all_the_peak_is_picked_by_its_stored_rate(size, time):
+@pytest.mark.parametrize(("size", "passing"), [(250, ["a0", "a1"]), (251, ["a250"])])
+def test_past_ten_thousand_cases_in_all_the_peak_is_picked_by_its_stored_rate(size, passing):
     history = large_history(40, size)
-    peak = baseline(history, history[-1].suite).peaks["a"]
-    assert (peak.timestamp, peak.rivals) == (time, 40)
+    peak = baseline(history, history[-1].suite).marks.peaks["a"]
+    assert ([i for i, each in peak.samples.items() if each.passes], peak.rivals) == (passing, 40)
 
 
 def test_in_a_large_history_each_version_of_the_suite_puts_up_its_best_level():
     history = large_history(40, 251)
     history[0] = run(numbered(a=[(1, 1)] * 3 + [(0, 1)] * 248), "first", time=0)
-    assert baseline(history, history[-1].suite).peaks["a"].timestamp == 0
+    assert baseline(history, history[-1].suite).marks.peaks["a"].samples["a2"] == (1, 1, 0)
 
 
 @pytest.mark.parametrize(
@@ -224,7 +226,7 @@ def test_what_a_case_gained_still_offsets_a_fall_after_it_is_edited_or_removed(t
         ([run(level(0, 5), "last", suite=edited)], edited),
         ([level(0)], suite_of(level(0))),
     ):
-        peak = baseline(history + later, suite).peaks.get("a")
+        peak = baseline(history + later, suite).marks.peaks.get("a")
         assert (peak and peak.traded) == traded
 
 
@@ -236,5 +238,5 @@ def test_what_a_newer_case_gained_offsets_a_fall_but_adding_it_does_not(first, s
         run(numbered(a=[(each, 5) for each in results]), f"prompt {n}")
         for n, results in enumerate([[5], [5, first], [0, since]])
     ]
-    peak = baseline(history, history[-1].suite).peaks.get("a")
+    peak = baseline(history, history[-1].suite).marks.peaks.get("a")
     assert (peak and peak.traded) == traded

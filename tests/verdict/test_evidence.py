@@ -5,8 +5,8 @@ from msgspec import structs
 
 from gate.model.metrics import Scores
 from gate.model.trials import Round, Trial
+from gate.verdict.baseline import MetricPlan
 from gate.verdict.evidence import count_trials, witnesses
-from gate.verdict.metrics.baseline import MetricPlan
 from tests.verdict import scenes
 from tests.verdict.scenes import Counts
 
@@ -39,7 +39,7 @@ def test_each_side_is_counted_and_a_rerun_case_keeps_its_first_trial_apart():
     assert found.counts == {"a0": Counts(1, 2), "a1": Counts(1, 1), "a2": Counts(1, 1, 1)}
     assert found.first_trials == {"a0": Counts(0, 1), "a2": Counts(1, 1)}
     assert (found.control, found.control_state) == ({"a0": Counts(0, 1)}, "ran")
-    assert (found.repaired, found.forgiven, found.regraded) == ({}, {}, [])
+    assert found.repaired == {}
 
 
 def test_facts_about_the_run_are_passed_on():
@@ -50,11 +50,6 @@ def test_only_a_pass_that_needed_a_repair_counts_as_repaired():
     trials = [repaired(1), repaired(2), repaired(0), repaired(1, status="fail")]
     found = counted({"a0": trials, "a1": [repaired(1, repairable=False)]})
     assert found.repaired == {"a0": 2}
-
-
-def test_a_case_that_today_is_graded_otherwise_is_named():
-    other = structs.replace(PASS, regraded="fail")
-    assert counted({"a0": [PASS, other], "a1": [PASS]}).regraded == ["a0"]
 
 
 @pytest.mark.parametrize(
@@ -74,14 +69,6 @@ def test_an_error_after_too_many_repairs_stays_an_error():
 
 def test_a_crash_fails_its_trial():
     assert counted({"a0": [CRASH, PASS]}).counts == {"a0": Counts(1, 2)}
-
-
-def test_crashes_that_the_baseline_retried_are_left_out_up_to_three_in_four():
-    lost = structs.replace(ERROR, crashed=True)
-    trials = {"a0": [CRASH] * 3 + [PASS], "a1": [CRASH] * 4 + [PASS], "a2": [FAIL, lost]}
-    found = counted(trials, forgives_crashes=True)
-    assert found.counts == {"a0": Counts(1, 1), "a1": Counts(1, 5), "a2": Counts(0, 1, 1)}
-    assert found.forgiven == {"a0": 3}
 
 
 def test_witnesses_passed_every_time_then_and_now():

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from gate.verdict.baseline import build_baseline, resets_of
+from gate.verdict.baseline import build_baseline
 from gate.verdict.lineage import (
     as_of,
     in_order,
@@ -12,6 +12,8 @@ from gate.verdict.lineage import (
     trace_lineage,
     trace_push,
 )
+from gate.verdict.marks import resets_of
+from gate.verdict.series import PASS_RATES
 from tests.verdict.scenes import Counts, policy, run, suite_of
 
 GOOD = {"a0": (5, 5), "a1": (5, 5), "b0": (5, 5)}
@@ -135,16 +137,16 @@ def accepting(cases, **fields):
 
 def test_a_pending_acceptance_lowers_only_the_cases_that_it_waives():
     found = baseline_of([A, B, accepting(GOOD | {"a0": (0, 5), "b0": (0, 5)}, waived=("a0",))])
-    assert found.counts == {"a0": Counts(0, 5), "a1": Counts(5, 5), "b0": Counts(5, 5)}
-    assert (found.waived, found.pooled_with("B")) == ({"a0"}, {})
+    assert found.marks.before == {"a0": Counts(0, 5), "a1": Counts(5, 5), "b0": Counts(5, 5)}
+    assert (found.marks.waived, found.pooled_with("B")) == ({"a0"}, {})
     assert baseline_of([A, B]).pooled_with("B").keys() == GOOD.keys()
 
 
 def test_a_waived_case_stays_so_when_it_is_edited_unless_it_is_critical():
     history, edited = [A, B, accepting(GOOD | {"a0": (0, 5)}, waived=("a0",))], {"a0": "edited"}
-    assert baseline_of(history, suite_of(GOOD, **edited)).counts["a0"] == Counts(0, 5)
+    assert baseline_of(history, suite_of(GOOD, **edited)).marks.before["a0"] == Counts(0, 5)
     strict = baseline_of(history, suite_of(GOOD, **edited), critical=("a0",))
-    assert ("a0" in strict.counts, strict.before_edit) == (False, {"a0": Counts(5, 5)})
+    assert ("a0" in strict.marks.before, strict.marks.before_edit) == (False, {"a0": Counts(5, 5)})
 
 
 def test_a_removed_category_or_critical_case_must_be_in_the_acceptance():
@@ -163,16 +165,19 @@ def test_a_removed_category_or_critical_case_must_be_in_the_acceptance():
 def test_what_only_another_line_measured_is_guarded_too():
     more = GOOD | {"c0": (4, 5), "a0": (0, 5)}
     found = baseline_of([A, B, C, child("F", A, cases=more)], suite_of(more))
-    assert (found.counts["c0"], found.counts["a0"]) == (Counts(4, 5), Counts(5, 5))
+    assert (found.marks.before["c0"], found.marks.before["a0"]) == (Counts(4, 5), Counts(5, 5))
 
 
 def test_a_reset_ends_the_look_back_of_its_own_category_only():
     low = {"a0": (0, 5), "a1": (5, 5), "b0": (0, 5)}
     reset = child("X", A, cases=low, accepted="why", resets=("a",))
-    assert baseline_of([A, reset]).peaks.keys() == {"b"}
-    assert baseline_of([A, reset, child("D", reset, cases=low)]).peaks.keys() == {"b"}
-    assert baseline_of([A, child("B", A, cases=low), reset]).peaks.keys() == {"b"}
-    assert (resets_of(reset, A), set(resets_of(unlinked("U"), A))) == (("a",), {"a", "b"})
+    assert baseline_of([A, reset]).marks.peaks.keys() == {"b"}
+    assert baseline_of([A, reset, child("D", reset, cases=low)]).marks.peaks.keys() == {"b"}
+    assert baseline_of([A, child("B", A, cases=low), reset]).marks.peaks.keys() == {"b"}
+    assert (resets_of(PASS_RATES, reset, A), set(resets_of(PASS_RATES, unlinked("U"), A))) == (
+        ("a",),
+        {"a", "b"},
+    )
 
 
 def test_a_plain_record_that_a_push_brings_is_no_baseline_but_is_descended_from():
@@ -211,7 +216,7 @@ def test_a_waiver_is_taken_back_only_by_an_acceptance_that_knew_it():
     for known, passes in (("X",), 5), ((), 0):
         later = child("Y", A, accepted="why", generation=3, acceptances=known)
         found = baseline_of([A, B, waiver, later], suite_of(GOOD))
-        assert found.counts["a0"] == Counts(passes, 5)
+        assert found.marks.before["a0"] == Counts(passes, 5)
 
 
 def test_a_push_that_brings_the_first_records_or_none_has_all_of_them():
@@ -237,7 +242,7 @@ def test_a_case_that_only_pending_acceptances_measured_has_the_counts_of_the_las
         for name, counts, generation in (("X", (5, 5), 2), ("W", (1, 5), 3))
     )
     found = baseline_of([A, B, second, first], suite_of([*GOOD, "c0"]))
-    assert found.counts["c0"] == Counts(1, 5)
+    assert found.marks.before["c0"] == Counts(1, 5)
 
 
 def test_an_acceptance_that_takes_a_waiver_back_lets_go_what_it_gave_in_trade():
@@ -247,4 +252,4 @@ def test_an_acceptance_that_takes_a_waiver_back_lets_go_what_it_gave_in_trade():
     traded = GOOD | {"a1": (0, 5), "b0": (4, 5)}
     later = child("Y", first, cases=traded, accepted="why", acceptances=("X",))
     found = baseline_of([A, B, first, later], suite_of(GOOD))
-    assert [found.counts[i].passes for i in GOOD] == [5, 0, 5]
+    assert [found.marks.before[i].passes for i in GOOD] == [5, 0, 5]

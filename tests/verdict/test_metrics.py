@@ -8,19 +8,19 @@ import pytest
 from msgspec import structs
 from pytest import approx
 
-from gate.model.counts import Counts
+from gate.model.counts import Counts, Pair
 from gate.model.metrics import MetricSummary, Scores, StoredScores, scores_from, trial_score
 from gate.model.policy import MetricLimits
 from gate.model.trials import CheckResult, Round, Trial
+from gate.verdict import score_statistics as statistics
+from gate.verdict.baseline import plan_metrics
 from gate.verdict.decide import decide
 from gate.verdict.evidence import Evidence
 from gate.verdict.lineage import trace_lineage
-from gate.verdict.metrics import statistics
-from gate.verdict.metrics.baseline import plan_metrics
-from gate.verdict.metrics.evidence import gather
-from gate.verdict.metrics.findings import blame
-from gate.verdict.metrics.record import metric_summaries, stored_scores
+from gate.verdict.measure import metric_measures
+from gate.verdict.recording import metric_summaries, stored_scores
 from gate.verdict.reruns import next_batch
+from gate.verdict.ruling import blame
 from tests.verdict import scenes
 
 
@@ -105,7 +105,7 @@ def reruns(history, now, **options):
 
 
 def pairs(*sides):
-    return [statistics.ScorePair(scores_from(before), scores_from(now)) for before, now in sides]
+    return [Pair(scores_from(before), scores_from(now)) for before, now in sides]
 
 
 def test_scores_add_up_as_if_they_were_taken_together():
@@ -113,7 +113,7 @@ def test_scores_add_up_as_if_they_were_taken_together():
     assert scores_from([0.2, None]).plus(scores_from([0.4, 0.9])) == approx(
         scores_from([0.2, None, 0.4, 0.9])
     )
-    assert scores_from([0.8, None]).errors_as_zeros == approx((2, 0.4, 0.16, 0))
+    assert scores_from([0.8, None]).errors_as_failures == approx((2, 0.4, 0.16, 0))
     assert Scores(errors=1).plus(Scores(errors=2)) == Scores(errors=3)
 
 
@@ -326,7 +326,7 @@ def test_small_drops_do_not_add_up_unless_they_were_accepted():
 
 def test_the_best_level_is_discounted_by_its_luck():
     history = [run({"a0": [0.89, 0.91]}, "1"), run(steady(0.86), "2")]
-    peak = scene(history, steady(0.8))[0].metrics["m"].peak
+    peak = scene(history, steady(0.8))[0].metrics["m"].marks.peaks["m"]
     assert (peak.luck, peak.rivals, peak.same_target) == (approx(0.01177, rel=1e-3), 1, False)
     assert status(history, steady(0.84)) == "pass"
     assert status(history, steady(0.83)) == "regression"
@@ -420,7 +420,8 @@ def acceptance(cases, **summary):
 def test_a_case_that_only_acceptances_measured_has_the_scores_of_the_last():
     proposed = [acceptance(flat(0.9) | {"a4": [mean] * 5}) for mean in (1, 0.5)]
     assert (
-        scene(OLD, flat(0.9, cases=5), proposed=proposed)[0].metrics["m"].before["a4"].mean == 0.5
+        scene(OLD, flat(0.9, cases=5), proposed=proposed)[0].metrics["m"].marks.before["a4"].mean
+        == 0.5
     )
 
 
@@ -437,7 +438,7 @@ def test_only_an_acceptance_that_resets_the_metric_clears_its_best_level():
     history = [run(flat(0.9), "1"), run(flat(0.87), "2")]
     for reset in (False, True):
         plan, _ = scene(history, flat(0.84), proposed=[acceptance(flat(0.84), reset=reset)])
-        assert (plan.metrics["m"].reset, plan.metrics["m"].peak is None) == (reset, reset)
+        assert (plan.metrics["m"].reset, not plan.metrics["m"].marks.peaks) == (reset, reset)
 
 
 def test_taking_a_metric_off_a_case_can_be_accepted_or_quarantined():
@@ -472,7 +473,9 @@ def test_a_lost_metric_is_reported_with_what_else_is_wrong():
 def test_the_best_level_is_found_wherever_it_lies():
     for means in ((0.9, 0.7, 0.8), (0.7, 0.9, 0.8), (0, 0.8, 0.9)):
         history = [run(flat(mean), str(n)) for n, mean in enumerate((*means, 0.6))]
-        assert scene(history, flat(0.6))[0].metrics["m"].peak.scores["a0"].mean == approx(0.9)
+        assert scene(history, flat(0.6))[0].metrics["m"].marks.peaks["m"].samples[
+            "a0"
+        ].mean == approx(0.9)
 
 
 def test_the_worst_finding_comes_first():
@@ -504,7 +507,7 @@ def test_figures_that_were_not_measured_are_left_out():
     ],
 )
 def test_who_is_to_blame_for_a_fall(now, base, expected):
-    assert blame(gather(*scene(OLD, now, base=base), "m")) == expected
+    assert blame(metric_measures(*scene(OLD, now, base=base))["m"]) == expected
 
 
 def test_the_history_leaves_quarantined_and_unmeasured_cases_out_of_the_mean():

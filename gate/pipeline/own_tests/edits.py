@@ -41,7 +41,7 @@ def edit_notes(setup: Setup, plan: Plan, skipped: Mapping[str, Attempt]) -> Iter
         text = f"This change edits {listing(keys)}"
         yield Note(f"{text}. Make sure that it still runs the tests on what you ship.", True)
     baseline = plan.baseline
-    edited = sorted(baseline.before_edit.keys() & plan.suite.keys()) if baseline else []
+    edited = sorted(baseline.marks.before_edit.keys() & plan.suite.keys()) if baseline else []
     if changed := edited or _rewritten_files(setup):
         text = f"This change edits the tests themselves: {listing(changed)}"
         yield Note(f"{text}. A looser test passes more easily, so read that edit.", True)

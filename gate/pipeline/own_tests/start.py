@@ -45,7 +45,7 @@ async def start_with_tests(
         session.cases = [case for case in cases if case.id in plan.suite]
         session.tests.update({each.id: each for each in attempts if each.id in project.suite})
         if plan.baseline:
-            renamed = plan.baseline.former_ids.items()
+            renamed = plan.baseline.marks.former_ids.items()
             session.former_ids.update({i: old for i, old in renamed if i != old})
         notes = [*setup.notes, *edit_notes(setup, plan, skipped)]
         if not (plan.baseline or any(each.status == "pass" for each in attempts)):

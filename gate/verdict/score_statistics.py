@@ -3,30 +3,19 @@
 from collections.abc import Collection
 from math import atan, cos, erfc, fsum, pi, sin, sqrt
 from statistics import fmean
-from typing import NamedTuple
 
+from gate.model.counts import Pair
 from gate.model.metrics import TOLERANCE, Scores
 
 
-class ScorePair(NamedTuple):
-    """One case, scored on both sides."""
-
-    before: Scores
-    now: Scores
-
-    @property
-    def drop(self) -> float:
-        return self.before.mean - self.now.mean
+def _mean_drop(pairs: Collection[Pair[Scores]]) -> float:
+    return fmean([before.mean - now.mean for before, now in pairs]) if pairs else 0.0
 
 
-def mean_drop(pairs: Collection[ScorePair]) -> float:
-    return fmean([pair.drop for pair in pairs]) if pairs else 0.0
-
-
-def p_value_of_sampling(pairs: Collection[ScorePair]) -> float:
+def p_value_of_sampling(pairs: Collection[Pair[Scores]]) -> float:
     """The chance of this drop if each case's trials had been dealt to the two sides at random:
     the normal approximation to a permutation test, stratified by case."""
-    if (drop := mean_drop(pairs)) <= TOLERANCE:
+    if (drop := _mean_drop(pairs)) <= TOLERANCE:
         return 1.0
     variance = fsum(
         _sample_variance(before.plus(now)) * (1 / before.trials + 1 / now.trials)
@@ -35,13 +24,13 @@ def p_value_of_sampling(pairs: Collection[ScorePair]) -> float:
     return erfc(drop * len(pairs) / sqrt(2 * variance)) / 2
 
 
-def p_value_of_churn(pairs: Collection[ScorePair]) -> float:
+def p_value_of_churn(pairs: Collection[Pair[Scores]]) -> float:
     """The chance of this drop if cases moved up as readily as down: a paired t-test. It takes two
     cases or more."""
-    if (drop := mean_drop(pairs)) <= TOLERANCE:
+    if (drop := _mean_drop(pairs)) <= TOLERANCE:
         return 1.0
     freedom = len(pairs) - 1
-    error = sqrt(fsum((pair.drop - drop) ** 2 for pair in pairs) / freedom / len(pairs))
+    error = sqrt(fsum((a.mean - b.mean - drop) ** 2 for a, b in pairs) / freedom / len(pairs))
     return t_tail(drop / error, freedom) if error else 0.0
 
 
@@ -56,7 +45,7 @@ def t_tail(t: float, freedom: int) -> float:
     return max(0.0, (1 - within) / 2)
 
 
-def error_of_drop(pairs: Collection[ScorePair]) -> float | None:
+def error_of_drop(pairs: Collection[Pair[Scores]]) -> float | None:
     """The standard error of the drop on these same cases, if any of them was repeated."""
     spreads = [
         (before.variance * before.trials + now.variance * now.trials) / freedom

@@ -1,1 +1,0 @@
-"""The verdict on graded scores. Its files mirror those for pass rates."""
