@@ -26,9 +26,9 @@ inputs:
     description: When to comment on a pull request. It is `always`, `never`, or `on-change`, which adds no comment to a pass with nothing to tell.
     default: always
   history-branch:
-    description: A branch that holds only the history, such as `gate-history`, for when the default branch is protected. Without it, the history is committed to the default branch.
+    description: The branch that holds only the history. By default `gate-history`, unless the action has been committing this project's records to the default branch, where it then goes on.
   fail-on:
-    description: What else fails the job, added to the config's `fail_on`. Any of `no_baseline`, `suspect`, `skipped` and `broken`, separated by commas.
+    description: What else counts as a regression, added to the config's `fail_on`. Any of `no_baseline`, `suspect`, `skipped` and `broken`, separated by commas.
   explain:
     description: "`true` looks for the edit that caused a pull request's regression, with up to 400 more calls, and suggests its revert."
     default: "false"

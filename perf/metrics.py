@@ -33,8 +33,8 @@ Means = dict[str, float]
 Sample = Callable[[str], float]
 NAME = "score"
 LIMITS = {NAME: MetricLimits(max_drop=Fraction(1, 20))}
-AS_INIT = Policy(metrics=LIMITS, drift_blocks=False)
-NO_CHURN = Policy(metrics=LIMITS, drift_blocks=False, allow_churn=False)
+USUAL = Policy(metrics=LIMITS)
+NO_CHURN = Policy(metrics=LIMITS, allow_churn=False)
 # The share of the most variance that a score with its mean can have. At a mean of 0.9 these are
 # standard deviations of 0, 0.1 and 0.3.
 NOISES = {"none": 0.0, "0.1": 1 / 9, "0 or 1": 1.0}
@@ -78,7 +78,7 @@ def gate(
     sample: Sample,
     history: Sequence[Snapshot],
     fingerprint: str,
-    policy: Policy = AS_INIT,
+    policy: Policy = USUAL,
     base: Sample | None = None,
     recording: bool = False,
 ) -> tuple[Verdict, Snapshot | None, float]:
@@ -108,6 +108,7 @@ def gate(
             counts=counts,
             control=_all_passed(control),
             control_state="ran" if base else "absent",
+            base_is_apart=True,
             scores={NAME: scores},
             control_scores={NAME: control},
         )
@@ -150,7 +151,7 @@ HARMLESS = ("Unchanged", "Reworded")
 
 
 def simulate(
-    cases: int, noise: float, change: str, worlds: int, policy: Policy = AS_INIT
+    cases: int, noise: float, change: str, worlds: int, policy: Policy = USUAL
 ) -> dict[str, float]:
     """The share of worlds with each verdict, and the mean `calls` a case."""
     suite, totals = make_suite(cases, categories=1), Counter()
@@ -202,7 +203,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worlds", type=int, default=500)
     worlds = parser.parse_args().worlds
-    rows = [_row(cases, noise, worlds, AS_INIT) for cases in (25, 100) for noise in NOISES]
+    rows = [_row(cases, noise, worlds, USUAL) for cases in (25, 100) for noise in NOISES]
     rows.append(_row(25, "0.1", worlds, NO_CHURN))
     print("Blocked (suspect). Calls a case are for unchanged / reworded / all lower.\n")
     print(tabulate(rows, "keys", "github", disable_numparse=True))

@@ -14,7 +14,6 @@ from pathlib import Path
 from tabulate import tabulate
 
 from gate.model.counts import Counts, Pair
-from gate.model.policy import Policy
 from gate.model.suite import Suite, SuiteEntry, ids_by_category
 from gate.verdict.statistics import drop, p_value_of_drop
 from perf.worlds import (
@@ -31,7 +30,6 @@ from perf.worlds import (
     spread_thin,
 )
 
-AS_INIT = Policy(drift_blocks=False)
 HARMS = {
     "15, broken": (break_cases, 0.15),
     "15, thin": (spread_thin, 0.15),
@@ -67,7 +65,7 @@ def simulate(
             if alpha is None:
                 control = sampler(rates, rng) if base else None
                 verdict, _, calls = gate(
-                    suite, sampler(changed, rng), history, "change", AS_INIT, base=control
+                    suite, sampler(changed, rng), history, "change", base=control
                 )
                 failed, suspect = verdict.having("regression"), verdict.outcome == "suspect"
             else:
@@ -89,7 +87,7 @@ def provider_shift(worlds: int) -> dict[str, float]:
         history = [gate(suite, sampler(rates, rng), [], "base", recording=True)[1]]
         today = sampler(shift_provider(rates, 0.02, rng), rng)
         for name, base in (("with no base", None), ("with the base", today)):
-            verdict = gate(suite, today, history, "change", AS_INIT, base=base)[0]
+            verdict = gate(suite, today, history, "change", base=base)[0]
             totals[name] += (verdict.outcome == "regression") / worlds
     return totals
 
@@ -105,8 +103,10 @@ def many_small_categories(worlds: int) -> dict[str, float]:
         changes = {"no change": rates}
         changes |= {name: harm_all(rates, 0.1, rng, name == "thin") for name in ("thin", "broken")}
         for name, changed in changes.items():
-            verdict = gate(suite, sampler(changed, rng), history, "change", AS_INIT, base=base)[0]
+            verdict = gate(suite, sampler(changed, rng), history, "change", base=base)[0]
             totals[name] += (verdict.outcome == "regression") / worlds
+            if changed is rates:
+                totals["no change, or suspect"] += (verdict.outcome != "pass") / worlds
     return totals
 
 

@@ -97,11 +97,14 @@ def gate(
         baseline=baseline,
         mode="record" if recording else "check",
         judges_change=base is not None,
+        has_base=baseline is not None,
         same_target=baseline is not None and baseline.latest.fingerprint == fingerprint,
     )
     counts, control = dict.fromkeys(suite, Counts()), {}
     # No respelling of a simulated prompt is known, so there are no probes.
     facts = {"control": control, "control_state": "ran" if base else "absent", "probes": []}
+    # The change edits a model's prompt and nothing else.
+    facts["base_is_apart"] = True
     batch = first_batch(plan)
     while batch:
         _draw(counts, batch.change, sample)

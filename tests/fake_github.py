@@ -28,7 +28,7 @@ PERSON = {"login": "token-owner", "type": "User"}
 # As on Enterprise Server, so that joining URLs carelessly shows.
 PREFIX = "/api/v3"
 MAX_BODY_CHARS = 65_536
-_USED = re.compile(r"/repos/\{owner\}/\{repo\}/(issues|git|pulls)")
+_USED = re.compile(r"/repos/\{owner\}/\{repo\}/(issues|git|pulls|commits$)")
 
 
 @cache
@@ -62,6 +62,8 @@ class FakeGitHub(Loopback):
         git(bare.parent, "init", "--bare", "--initial-branch=main", bare)
         self.comments, self.issues, self.protected, self.invalid = [], [], set(), []
         self.truncates = False
+        # Whether the action has committed records to the default branch before the first commit.
+        self.has_earlier_records = False
         self.review_comments, self._review_ids = [], itertools.count(1)
         # May return an answer of its own, or just do something first.
         self.intercept = lambda seen: None
@@ -108,8 +110,11 @@ class FakeGitHub(Loopback):
         return "contents" if "/git/" in path else "pull-requests"
 
     def _validate(self, seen, path, query):
-        if "/pulls/" in path and not (ROOT / ".tools/github-api.json").exists():
-            return  # the public data's part of the description lacks review comments
+        if (
+            re.search("/pulls/|(?<!git)/commits$", path)
+            and not (ROOT / ".tools/github-api.json").exists()
+        ):
+            return  # the public data's part of the description lacks these
         # A ref is one parameter, although GitHub takes its slashes unescaped.
         path = re.sub(
             r"(?<=/git/ref/).*|(?<=/git/refs/).*", lambda ref: quote(ref[0], safe=""), path
@@ -179,6 +184,11 @@ class FakeGitHub(Loopback):
             "tree": {"sha": tree},
             "parents": [{"sha": parent} for parent in parents.split()],
         }
+
+    def _commits(self, query):
+        log = git(self.bare, "log", "--format=%s", query["sha"], "--", query["path"]).splitlines()
+        log += ["Record the gate's run of 0000000"] * self.has_earlier_records
+        return self._page([{"commit": {"message": each}} for each in log], query)
 
     def _tree(self, query, sha):
         depth = ["-r", "-t"] if query.get("recursive") else []
@@ -258,6 +268,7 @@ class FakeGitHub(Loopback):
         r"POST issues": _add_issue,
         r"PATCH issues/(\d+)": lambda self, body, n: self.issues[int(n) - 1001].update(body) or {},
         r"GET git/ref/heads/(.+)": _ref,
+        r"GET commits": _commits,
         r"GET git/commits/(\w+)": _commit,
         r"GET git/trees/(\w+)": _tree,
         r"GET git/blobs/(\w+)": _blob,

@@ -40,11 +40,12 @@ class Job:
 
 
 class Hosted:
-    """`bench` is the developer's clone."""
+    """`bench` is the developer's clone. The action keeps its records on main, unless told."""
 
     def __init__(self, bench, github):
         self.bench, self.github = bench, github
         self._jobs = itertools.count()
+        github.has_earlier_records = True
         bench.commit("start")
         git(bench.folder, "remote", "add", "origin", f"file://{github.bare}")
         self.git("push", "origin", "main")

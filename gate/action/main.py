@@ -32,7 +32,7 @@ from gate.model.secrets import Redactor, secrets_in
 from gate.model.text import fenced, quote
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import Checkout
-from gate.pipeline.load import Setup, load
+from gate.pipeline.load import Setup, load, touches_nothing
 from gate.pipeline.options import RunOptions, base_flags, parse_shard
 from gate.pipeline.project import Project, load_project
 from gate.pipeline.retirement import retirement_warnings
@@ -45,8 +45,8 @@ from gate.reports.page_cases import MAX_TEXT_CHARS
 from gate.runner.progress import Silent
 
 _NO_SECRETS = (
-    "GitHub gives forks and Dependabot no secrets. The gate runs once this is merged, "
-    "or pushed to a branch here."
+    "GitHub gives forks and Dependabot no secrets. Read the change and push it to a branch here, "
+    "or add the key to Dependabot's own secrets."
 )
 
 
@@ -105,7 +105,8 @@ def _gate(
     options, config = _options(inputs, event), Path(inputs.config)
     if event.refusal:
         fails = "skipped" in (*inputs.fail_on, *load_policy(config, {}).fail_on)
-        return _skip(options, "", event.refusal, fails, "Trigger the workflow with `pull_request`.")
+        advice = "Trigger the workflow with `pull_request`."
+        return _skip(options, "", event.refusal, 1 if fails else 3, advice)
     overrides, target_env = settings_for(inputs, env)
     packages = repository.scratch / "packages"
     workspace = Checkout(
@@ -118,13 +119,9 @@ def _gate(
         remedy = "Give the job `permissions: {contents: read}`, or rerun it if GitHub was down"
         raise GateError("the baseline", f"cannot be read: {error}", remedy) from None
     if event.scheduled and not is_due(setup.history, time.time()):
-        return _skip(
-            options, project.name, "the last scheduled run is less than two weeks old", fails=False
-        )
+        return _skip(options, project.name, "the last scheduled run is less than two weeks old")
     if _only_recorded(setup, repository):
-        return _skip(
-            options, project.name, "this push holds nothing but recorded runs", fails=False
-        )
+        return _skip(options, project.name, "this push holds nothing but recorded runs")
     if setup.is_unchanged:
         return run_pipeline(setup, Silent())
     if event.scheduled:
@@ -153,8 +150,11 @@ def _run(
 ) -> FinishedRun:
     options, project = setup.options, setup.project
     fails = "skipped" in (*inputs.fail_on, *setup.policy.fail_on)
-    keyless = partial(_skip, options, project.name, fails=fails, advice=_NO_SECRETS)
+    exit_code = 1 if fails else 0 if setup.adds_gate else 3
+    keyless = partial(_skip, options, project.name, exit_code=exit_code, advice=_NO_SECRETS)
     if event.may_lack_secrets and (key := _missing_key(project)):
+        if touches_nothing(setup):
+            return run_pipeline(replace(setup, is_unchanged=True), Silent())
         return keyless(f"{quote(key)} is not available to this run")
     if inputs.merge and not options.merge:
         remedy = "Download the shards' artifacts into it"
@@ -193,6 +193,7 @@ def _options(inputs: Inputs, event: Event) -> RunOptions:
         merge=sorted(file.parent for file in results),
         fail_on=inputs.fail_on,
         scheduled=event.scheduled,
+        of_main=event.mode == "record",
         base_flags=flags,
         explain_calls=EXPLAIN_CALLS if inputs.explain else 0,
         audit=inputs.audit,
@@ -208,12 +209,12 @@ def _missing_key(project: Project) -> str | None:
 
 
 def _skip(
-    options: RunOptions, name: str, reason: str, fails: bool, advice: str = ""
+    options: RunOptions, name: str, reason: str, exit_code: int = 0, advice: str = ""
 ) -> FinishedRun:
     notes = (Note(f"Nothing was gated. {advice}", True),) if advice else ()
     result = Result(
         verdict="skipped",
-        exit_code=int(fails),
+        exit_code=exit_code,
         mode=options.mode,
         name=name,
         halted=reason,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.github.api import GitHub
+from gate.github.api import PAGE_SIZE, GitHub
 from gate.github.commits import RefusedByRule, RemoteRevision, base_commit, branch_tip, commit_files
 from gate.github.errors import GitHubError
 from gate.github.event import Event
@@ -26,8 +26,8 @@ class RemoteRepository:
     event: Event
     # The commit that is checked out.
     checked_out: str
-    # The data-only branch that holds the history, if one does.
-    data_branch: str
+    # The data-only branch that the workflow names for the history, if it names one.
+    named_branch: str
     scratch: Path
 
     def base(self) -> Revision | None:
@@ -63,20 +63,37 @@ class RemoteRepository:
         return []
 
     def history_branch(self) -> Revision | None:
-        if not self.data_branch:
+        name = self.named_branch or USUAL_BRANCH
+        tip = branch_tip(self.github, name)
+        if tip is None and not self.named_branch:
             return None
-        tip = branch_tip(self.github, self.data_branch)
         if tip is None:
             # A token that cannot see the repository gets a 404 too, and that is no first run.
             self.github.call("GET", f"git/commits/{self.checked_out}")
-        return RemoteRevision(self.github, self.data_branch, tip)
+        return RemoteRevision(self.github, name, tip)
+
+    def _data_branch(self, project: Project) -> str:
+        """Where records go. It is empty for a project whose records the action commits in place."""
+        if self.named_branch:
+            return self.named_branch
+        name_of, usual = project.workspace.name_of, self.history_branch()
+        if usual and usual.mode_of(name_of(branch_file(project.history))):
+            return USUAL_BRANCH
+        query = {"sha": self.checked_out, "path": name_of(project.history), "per_page": PAGE_SIZE}
+        commits = self.github.find("commits", **query) or ()
+        in_place = any(each["commit"]["message"].startswith(_MESSAGE) for each in commits)
+        return "" if in_place else USUAL_BRANCH
 
     def save(self, project: Project, snapshot: Snapshot, lost: Sequence[Suite]) -> str:
-        branch = self.data_branch or self.event.branch
-        path = branch_file(project.history) if self.data_branch else project.history
+        try:
+            data_branch = self._data_branch(project)
+        except GitHubError as error:
+            raise GateError(quote(self.event.branch), str(error), _remedy(error, "")) from None
+        branch = data_branch or self.event.branch
+        path = branch_file(project.history) if data_branch else project.history
 
         def files_for(tip: RemoteRevision) -> Mapping[str, bytes]:
-            if not (tip.commit or self.data_branch):
+            if not (tip.commit or data_branch):
                 raise GitHubError(404, f"there is no branch {branch}")
             checkout = check_out(tip, project.workspace, self.scratch)
             history = checkout.path_of(path)
@@ -89,24 +106,8 @@ class RemoteRepository:
         try:
             commit = commit_files(self.github, branch, f"{_MESSAGE} {snapshot.version}", files_for)
         except GitHubError as error:
-            raise GateError(quote(branch), str(error), self._remedy(error)) from None
+            raise GateError(quote(branch), str(error), _remedy(error, data_branch)) from None
         return f"commit {commit[:7]} on {quote(branch)}"
-
-    def _remedy(self, error: GitHubError) -> str:
-        if isinstance(error, RefusedByRule) and self.data_branch:
-            return (
-                f"A rule keeps the job from making or moving {quote(self.data_branch)}, or another "
-                "branch's name is in the way. Exclude it from the repository's rulesets and "
-                "branch protection, or choose another `history-branch`"
-            )
-        if isinstance(error, RefusedByRule):
-            return (
-                f"The branch is protected. Set the input `history-branch` to `{USUAL_BRANCH}` in "
-                "every gate workflow"
-            )
-        if error.status in (401, 403, 404):
-            return "Give the job `permissions: {contents: write}`"
-        return "Rerun the job"
 
     def pushed_only_records(self, project: Project) -> bool:
         """With a token other than the default one, a record's commit starts the workflow again,
@@ -122,3 +123,20 @@ class RemoteRepository:
             name.endswith(".json") and (is_record or Path(name).is_relative_to(own))
             for name in head.differences(before)
         )
+
+
+def _remedy(error: GitHubError, data_branch: str) -> str:
+    if isinstance(error, RefusedByRule) and data_branch:
+        return (
+            f"A rule keeps the job from making or moving {quote(data_branch)}, or another "
+            "branch's name is in the way. Exclude it from the repository's rulesets and "
+            "branch protection, or choose another `history-branch`"
+        )
+    if isinstance(error, RefusedByRule):
+        return (
+            f"The branch is protected. Set the input `history-branch` to `{USUAL_BRANCH}` in "
+            "every gate workflow"
+        )
+    if error.status in (401, 403, 404):
+        return "Give the job `permissions: {contents: write}`"
+    return "Rerun the job"

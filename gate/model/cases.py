@@ -31,6 +31,13 @@ class Case(Record):
     # How often a turn's visible failure is fed back for another try.
     repairs: int = 0
     metrics: dict[str, Positions] = {}
+    # For a case of the base that today's suite has edited or removed: the id that it had.
+    original: str = ""
+
+    @property
+    def asked_as(self) -> str:
+        """The id by which a target knows it."""
+        return self.original or self.id
 
     @property
     def checks(self) -> list[Check]:
@@ -43,3 +50,12 @@ class Case(Record):
     @property
     def needs_judge(self) -> bool:
         return any(check.needs_judge for check in self.checks)
+
+
+def metrics_of_cases(cases: list[Case]) -> dict[str, dict[str, Positions]]:
+    """Returns, for each metric, the cases that have it."""
+    found: dict[str, dict[str, Positions]] = {}
+    for case in cases:
+        for name, positions in case.metrics.items():
+            found.setdefault(name, {})[case.id] = positions
+    return found

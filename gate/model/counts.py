@@ -25,6 +25,10 @@ class Counts(NamedTuple):
     def mixed(self) -> bool:
         return 0 < self.passes < self.trials
 
+    @property
+    def mostly_passes(self) -> bool:
+        return 2 * self.passes > self.trials
+
     def plus(self, other: "Counts") -> "Counts":
         return Counts(self[0] + other[0], self[1] + other[1], self[2] + other[2])
 

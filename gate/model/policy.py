@@ -10,7 +10,7 @@ from gate.model.options import Options, Positive
 from gate.model.scorecards import Scorecard
 
 Trials = Annotated[int, Meta(ge=1, le=1000)]
-# What only warns, unless it is told to fail: three verdicts, and any case that broke outright.
+# What can be told to count as a regression: three verdicts, and any case that broke outright.
 Warned = Literal["no_baseline", "suspect", "skipped", "broken"]
 
 
@@ -75,18 +75,19 @@ class Policy(Limits, kw_only=True):
     """The share of a category's trials that may end in an error, such as an outage. With more, the
     run is `inconclusive`."""
     fail_on: tuple[Warned, ...] = ()
-    """What fails the build besides a regression: any of the verdicts `no_baseline`, `suspect` and
-    `skipped`, or `broken`, a case that always passed and now always fails."""
-    drift_blocks: bool = True
-    """Fail a pull request or push even if the version before it now does as badly, which points to
-    the provider. A schedule, a deploy and a plain `gate check` fail either way."""
+    """What counts as a regression besides, with exit code 1: any of the verdicts `suspect`,
+    `no_baseline` and `skipped`, or `broken`, a case that always passed and now always fails."""
+    drift_blocks: bool = False
+    """Fail a pull request or push even where it is proven that the version before it now does as
+    badly for another cause. A schedule, a deploy and a plain `gate check` fail either way."""
     allow_churn: bool = True
-    """Excuse a drop that any rewording of the prompt could have caused, where your own suite shows
-    that. With `false`, every proven drop past the threshold blocks."""
-    skip_unchanged: bool = False
+    """Let a small drop be only `suspect`, where your own suite shows that a change which is no
+    worse flips as many cases. With `false`, every proven drop past the threshold blocks."""
+    skip_unchanged: bool | None = None
     """Pass a pull request with no call if its config, prompts, cases, history and workflows are all
-    as in its base. It never applies to an `http` target, or where a target, tool or check is your
-    own code."""
+    as in its base. By default this is on for a model at a public address. Say `true` for a local or
+    private one that is not built from this repository. It never applies to an `http` target, or
+    where a target, tool or check is your own code."""
     allow_truncated: bool = False
     """Grade a reply that the token limit cut off like any other. By default such a reply fails."""
     scorecard: Scorecard | None = None

@@ -13,8 +13,9 @@ from gate.model.snapshots import Stamp, Summary
 from gate.model.suite import SuiteEdits
 
 Mode = Literal["run", "check", "record"]
-# What an edited case is compared with: the base, run now, or its own rate before the edit.
-StandIn = Literal["base", "old_rate"]
+# What a new or edited case is compared with: the base, run now, or its own rate before the edit.
+# One with a new answer is compared with nothing, and must pass.
+StandIn = Literal["base", "old_rate", "new_answer"]
 CaseChange = Literal["broken", "fixed", "flaky", "quarantined"]
 Outcome = Literal["regression", "inconclusive", "suspect", "pass", "no_baseline", "skipped"]
 # A run's outcome is the first of these that any category has.
@@ -30,6 +31,10 @@ Kind = Literal[
     "repairs",
     "suite",
     "broken",
+    "churn",
+    "leak",
+    "crash",
+    "answer",
 ]
 
 
@@ -64,11 +69,15 @@ class CategoryResult(Summary, kw_only=True):
     untested: bool = False
     # It did provably better than its baseline.
     improved: bool = False
-    # The base's own target does as badly today.
+    # The base's own target does as badly today, and it is proven that the change is not why.
     drifted: bool = False
+    # It does as badly, with no such proof.
+    base_fails_too: bool = False
+    # How many of the base's cases the figures are of, where those did worse than today's.
+    base_cases: int = 0
     # The base's pass rate on the compared cases, where it was run to settle a drop.
     base_pass_rate: float | None = None
-    # Why a drop past the threshold was put down to the wording, in a sentence.
+    # Why a drop past the threshold was put down to churn, in a sentence.
     excuse: str = ""
     # The pass rates of the last runs, which end with this one.
     trend: tuple[float | None, ...] = ()
@@ -109,6 +118,7 @@ class MetricResult(Struct, frozen=True, kw_only=True):
     # The base's own target does as badly today, and whether that kept a fall from blocking.
     drifted: bool = False
     excused: bool = False
+    base_fails_too: bool = False
     base_mean: float | None = None
     # The cases whose score fell, the furthest first.
     fallen: tuple[ScoreChange, ...] = ()
@@ -129,7 +139,7 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     expected: str = ""
     # What the base's prompt and settings answer today, where they were rerun.
     base_reply: str | None = None
-    # For an edited case, where its baseline figures are from.
+    # For a new or edited case, where its baseline figures are from.
     compared_with: StandIn | None = None
     # Another wording or spelling of the prompt has flipped it before.
     fragile: bool = False
@@ -198,10 +208,23 @@ class Result(Struct, frozen=True, kw_only=True):
     suite: str = ""
     shard: tuple[int, int] | None = None
     cases: tuple[CaseResult, ...] = ()
+    # The base's cases that the change edited or removed, and does worse on.
+    base_cases: tuple[CaseResult, ...] = ()
+    # Whether the proof of drift is a run of main, which leaves the cause open.
+    seen_on_main: bool = False
 
     @property
     def ok(self) -> bool:
         return self.exit_code == 0
+
+    @property
+    def is_compared(self) -> bool:
+        """With a baseline, or else with a run of the base."""
+        return bool(self.baseline) or any(c.change is not None for c in self.categories.values())
+
+    @property
+    def all_cases(self) -> tuple[CaseResult, ...]:
+        return self.cases + self.base_cases
 
     def having(self, status: Outcome) -> list[str]:
         return [name for name, each in self.categories.items() if each.status == status]

@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 
 from msgspec import structs
 
-from gate.model.check import Check, Exchange, Not, Wrapper, result_of
+from gate.model.check import Check, Exchange, Not, Wrapper, nested, result_of
 from gate.model.metrics import TOLERANCE, Positions, figure
 from gate.model.options import EntryPoint, Options
 from gate.model.text import quote
@@ -100,6 +100,13 @@ class Scored(Wrapper):
 
 def unscored(check: Check) -> Check:
     return check.check if isinstance(check, Scored) else check
+
+
+def has_users_code(checks: Iterable[Check]) -> bool:
+    return any(
+        isinstance(check, Function) or not type(check).__module__.startswith("gate.")
+        for check in nested(checks)
+    )
 
 
 def name_of(check: Check) -> str:

@@ -64,17 +64,28 @@ class Run(Record, kw_only=True):
     stamp: Stamp
     # By case, in the order of their numbers.
     trials: dict[str, list[Trial]]
-    # The base's trials of today's cases, where it was run as a control.
+    # The same, of the base's cases that the change has edited or removed.
+    exam_trials: dict[str, list[Trial]]
+    # The base's trials, where it was run as a control.
     control: dict[str, list[Trial]]
     counts: dict[str, Counts]
     summaries: dict[str, Summary]
     # Whether the base was run and, if it could not be, why not.
     control_state: ControlState
     control_obstacle: str
+    # Whether the base shares nothing with the change. If it may, what that is, in words.
+    base_is_apart: bool
+    shared: str
+    # Of the cases that got worse, those whose answer the change took out.
+    removed_answers: frozenset[str]
     # The counts of each respelling of the base's prompt, where they were tried.
     probes: list[dict[str, Counts]] | None
     # Why it ended before its plan did, if it did.
     halted: str
+
+    @property
+    def all_trials(self) -> dict[str, list[Trial]]:
+        return self.trials | self.exam_trials
 
 
 class Snapshot(Stamp, kw_only=True):

@@ -34,6 +34,8 @@ class CheckResult(Record):
     files: dict[str, str] = {}
     # About where in the reply the part that decided it starts.
     at: int = 0
+    # Whether it failed because the reply gave a secret away.
+    leak: bool = False
 
 
 class Round(Record):
@@ -70,6 +72,8 @@ class Trial(Record):
     id: str = ""
     # Whether its case allows repair rounds.
     repairable: bool = False
+    # Whether it is of a case as the base has it, which today's suite has edited or removed.
+    of_base: bool = False
 
     @property
     def case_digest(self) -> str:
@@ -82,6 +86,11 @@ class Trial(Record):
     @property
     def replies(self) -> list[Reply]:
         return [round_.reply for round_ in self.rounds if round_.reply]
+
+    @property
+    def leaked(self) -> bool:
+        """In any round: a repair takes no secret back."""
+        return any(check.leak for round_ in self.rounds for check in round_.checks)
 
     @property
     def cached(self) -> bool:

@@ -8,6 +8,7 @@ from gate.model.snapshots import ControlState
 from gate.model.trials import Trial
 from gate.pipeline.commit_target import Control
 from gate.pipeline.control import find_control
+from gate.pipeline.differences import Differences
 from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
 from gate.runner.pool import Pool
@@ -19,10 +20,14 @@ log = logging.getLogger(__name__)
 class BaseRunner:
     """The control, which is checked out and started only once a trial of it is wanted."""
 
-    def __init__(self, setup: Setup, plan: Plan, session: Session, change: Pool) -> None:
+    def __init__(
+        self, setup: Setup, differences: Differences, plan: Plan, session: Session, change: Pool
+    ) -> None:
         self._setup, self._plan, self._session, self._change = setup, plan, session, change
         self._pool: Pool | None = None
+        self._differences = differences
         self._same = False
+        self.is_apart = False
         self.control: Control | None = None
         self._failure: GateError | Halt | None = None
 
@@ -36,17 +41,17 @@ class BaseRunner:
         return self._pool
 
     async def _open(self) -> None:
-        project, baseline = self._setup.project, self._plan.baseline
-        assert baseline
-        self.control = control = find_control(self._setup, baseline.latest)
+        setup, project = self._setup, self._setup.project
+        overrides = {} if setup.lineage else self._differences.base_overrides
+        self.control = control = find_control(setup, overrides)
         target, own = control.target, project.config.target
+        self.is_apart = self._differences.is_apart(target)
         self._same = own.self_contained and project.identity(target) == project.identity(own)
         if not self._same:
             # Code that crashes every time may only lack a file that is not committed.
-            answered = baseline.marks.before if target.self_contained else ()
-            self._pool = await self._session.pool_for(
-                target, control.checkout, self._plan.suite, answered
-            )
+            answered = self._plan.marks.before if target.self_contained else ()
+            ids = {case.id for case in self._session.cases}
+            self._pool = await self._session.pool_for(target, control.checkout, ids, answered)
             self._pool.caller.finished = self._change.caller.finished
 
     @property

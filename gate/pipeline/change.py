@@ -22,10 +22,10 @@ from gate.model.target import Target
 from gate.pipeline.changed_files import changed_files
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.commit_target import control_in
-from gate.pipeline.control import changes_target
+from gate.pipeline.control import without_target
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
-from gate.pipeline.prompt_files import line_finders, prompts_of, without_prompt_edits
+from gate.pipeline.prompt_files import line_finders, without_prompt_edits
 
 T = TypeVar("T")
 MAX_EDITS = 2000
@@ -61,7 +61,7 @@ def whole_change(base: CommitCheckout, project: Project, old: Target, out: Path)
     root = project.workspace.root.resolve()
     old, new = moved(old, base.root, root), moved(project.config.target, root, root)
     # A prompt's file is split into sentences instead.
-    prompts = [each.file for each in prompts_of(new).values() if each.file and not each.key]
+    prompts = project.prompt_files
     try:
         files = changed_files(base, [*project.own_files, out, *prompts])
     except OSError as error:
@@ -75,7 +75,7 @@ def whole_change(base: CommitCheckout, project: Project, old: Target, out: Path)
 def base_target(base: CommitCheckout, project: Project, measured: str) -> Target | None:
     """An override applies to the base too, unless the base was `measured` without it."""
     own = project.overrides
-    kept = {key: value for key, value in own.items() if not changes_target(key)}
+    kept = without_target(own)
 
     def load(overrides: Mapping[str, Any]) -> Target | None:
         if (config := find_config(base, project)) is None:

@@ -3,9 +3,10 @@
 import logging
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import takewhile
+from typing import Any
 
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.options import plain_name
@@ -21,18 +22,23 @@ log = logging.getLogger(__name__)
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 
 
-def find_control(setup: Setup, baseline: Snapshot) -> Control:
-    """Raises GateError, whose cause says why there is none."""
+def find_control(setup: Setup, overrides: Mapping[str, Any]) -> Control:
+    """Raises GateError, whose cause says why there is none. With no baseline, it is the base of the
+    change under these `overrides`."""
     if setup.project.config.target.exists_once:
         raise GateError("the base", "the target is a service that exists only once")
+    if setup.lineage is None:
+        assert setup.base
+        return control_in(setup.base, setup.project, overrides)
+    baseline = setup.lineage.line[-1]
     obstacle = "no commit with the baseline's target was found"
-    for checkout in _checkouts(setup, baseline):
+    for checkout in baseline_checkouts(setup, baseline):
         # An override applies to the base too, unless it is itself what changed.
         own = setup.project.overrides
-        kept = {key: each for key, each in own.items() if not changes_target(key)}
-        for overrides in [own, kept][: 1 + (kept != own)]:
+        kept = without_target(own)
+        for given in [own, kept][: 1 + (kept != own)]:
             try:
-                control = control_in(checkout, setup.project, overrides)
+                control = control_in(checkout, setup.project, given)
             except GateError as error:
                 obstacle = f"the target of {checkout.revision.name} cannot be loaded: {error.cause}"
                 continue
@@ -43,12 +49,17 @@ def find_control(setup: Setup, baseline: Snapshot) -> Control:
     raise GateError("the base", obstacle)
 
 
+def without_target(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the overrides that leave the target's fingerprint alone."""
+    return {key: value for key, value in overrides.items() if not changes_target(key)}
+
+
 def changes_target(key: str) -> bool:
     top, _, option = map(plain_name, key.partition("."))
     return top in ("target", "tests") and option.partition(".")[0] not in OwnTestsTarget.operational
 
 
-def _checkouts(setup: Setup, baseline: Snapshot) -> Iterator[CommitCheckout]:
+def baseline_checkouts(setup: Setup, baseline: Snapshot) -> Iterator[CommitCheckout]:
     """The base of the change, the commit that was measured, and the one that added its record."""
     repository, workspace = setup.repository, setup.project.workspace
     if setup.base:

@@ -2,16 +2,19 @@
 
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from itertools import chain
 
 from gate.git import git_line
+from gate.inputs.prompts import scripts_for
+from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import Run, Stamp, summarise_categories
-from gate.model.text import counted, digest, listing
+from gate.model.text import counted, listing
 from gate.pipeline import run_folder
 from gate.pipeline.base_runner import BaseRunner
+from gate.pipeline.differences import Differences
 from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.probe_runner import ProbeRunner
@@ -27,22 +30,28 @@ from gate.verdict.reruns import Batch, first_batch, next_batch
 log = logging.getLogger(__name__)
 
 
-async def execute(setup: Setup, plan: Plan, session: Session) -> Run:
+async def execute(setup: Setup, differences: Differences, plan: Plan, session: Session) -> Run:
     stamp = _stamp(setup.project)
     with ExitStack() as files:
         pool = await _open_pool(setup, plan, session, files)
-    base = BaseRunner(setup, plan, session, pool)
-    probes = ProbeRunner(setup.project, plan, session)
-    halted = await session.supervised(_follow(plan, pool, base, probes))
-    counts, trials = pool.counts(), pool.trials
+    base = BaseRunner(setup, differences, plan, session, pool)
+    probes, answers = ProbeRunner(setup.project, session), _Answers(differences, plan, session)
+    halted = await session.supervised(_follow(plan, pool, base, probes, answers))
+    trials = {i: own for i, own in pool.trials.items() if i in plan.suite}
+    counts = {i: each for i, each in pool.counts().items() if i in plan.suite}
+    was_opened = base.state in ("ran", "same")
     return Run(
         stamp=stamp,
         trials=trials,
+        exam_trials={i: own for i, own in pool.trials.items() if i not in plan.suite},
         control=base.trials,
         counts=counts,
         summaries=summarise_categories(plan.suite, counts, trials, plan.policy.scorecard),
         control_state=base.state,
         control_obstacle=base.obstacle,
+        base_is_apart=base.is_apart,
+        shared=differences.shared if was_opened and not (base.is_apart or halted) else "",
+        removed_answers=frozenset(answers.removed),
         probes=probes.counts,
         halted=halted,
     )
@@ -51,32 +60,65 @@ async def execute(setup: Setup, plan: Plan, session: Session) -> Run:
 def evidence_of(plan: Plan, run: Run) -> Evidence:
     return count_trials(
         plan,
-        run.trials,
+        run.all_trials,
         run.control,
         run.control_state,
         summaries=run.summaries,
+        base_is_apart=run.base_is_apart,
+        removed_answers=run.removed_answers,
         probes=run.probes,
         halted=bool(run.halted),
     )
 
 
-async def _follow(plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner) -> None:
+class _Answers:
+    """Finds out whether the change took out a case's answer, once that case keeps failing."""
+
+    def __init__(self, differences: Differences, plan: Plan, session: Session) -> None:
+        self._differences, self._plan = differences, plan
+        self._unknown = {} if plan.same_target else {case.id: case for case in session.cases}
+        self.removed: set[str] = set()
+
+    def update(self, counts: Mapping[str, Counts]) -> None:
+        marks, new_answers = self._plan.marks.before, self._plan.new_answers
+        failing = [
+            self._unknown.pop(i)
+            for i, now in counts.items()
+            if i in self._unknown and i not in new_answers and now.trials > 1
+            if not now.mostly_passes and (i not in marks or now.is_below(marks[i]))
+        ]
+        self.removed |= self._differences.removed_answers(failing)
+
+
+async def _follow(
+    plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner, answers: _Answers
+) -> None:
     async def run(batch: Batch, purpose: str, fresh: bool) -> None:
         control = await base.pool() if batch.control else None
         await pool.fill(batch.change, purpose, fresh, (control, batch.control) if control else None)
+        if pool.crashes and plan.has_base and (control := await base.pool()):
+            await pool.fail_crashes_unlike(control)
 
     try:
         await run(first_batch(plan), "Running", fresh=False)
         while plan.gating:
+            if plan.has_base:
+                answers.update(pool.counts())
             evidence = count_trials(
-                plan, pool.trials, base.trials, base.state, probes=probes.counts
+                plan,
+                pool.trials,
+                base.trials,
+                base.state,
+                base_is_apart=base.is_apart,
+                removed_answers=answers.removed,
+                probes=probes.counts,
             )
             if not (batch := next_batch(plan, evidence)):
                 break
             if batch.probes and base.control:
                 await probes.run(base.control, batch.probes)
                 continue
-            doubted = {plan.suite[case].category for case in batch.change | batch.control}
+            doubted = set(map(plan.category_of, batch.change | batch.control))
             log.debug(
                 "Rerunning %s of %s, up to %s, and %s on the base",
                 counted(len(batch.change), "case"),
@@ -87,7 +129,7 @@ async def _follow(plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner)
             cached = {
                 case: len(trials)
                 for case, trials in pool.trials.items()
-                if plan.suite[case].category in doubted and any(t.cached for t in trials)
+                if any(t.cached for t in trials) and plan.category_of(case) in doubted
             }
             await run(Batch(cached | batch.change, batch.control), "Confirming", fresh=True)
     except GateError as error:
@@ -99,12 +141,14 @@ async def _follow(plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner)
 async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStack) -> Pool:
     """Nothing in the run's folder is touched until it is sure that the run can start."""
     options, project, cases = setup.options, setup.project, session.cases
-    scripts, earlier = project.scripts(cases), _earlier_trials(options, project, files)
+    todays, old = [c for c in cases if not c.original], [c for c in cases if c.original]
+    scripts = project.scripts(todays) | scripts_for(old, project.config.target)
+    earlier = _earlier_trials(options, project, files)
     caller = await session.open(project.config.target)
     # So that a broken test is found before a model is paid for, and blamed for it.
-    await SelfTest(scripts, session.sandbox).require([c for c in cases if c.needs_sandbox])
+    await SelfTest(scripts, session.sandbox).require([c for c in todays if c.needs_sandbox])
     run_folder.clear(options.out, keep_trials=options.resume)
-    (options.out / run_folder.IDENTITY).write_text(project.run_identity + "\n")
+    run_folder.identify(options.out, project)
     finished, cache = session.store(options.out / run_folder.CALLS), None
     if options.cache:
         run_folder.make_folder(folder := project.file.parent / ".gate" / "cache")
@@ -126,24 +170,19 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
 
 
 def _answered_before(plan: Plan) -> Collection[str]:
-    if plan.baseline is None:
-        return ()
-    return plan.baseline.marks.before.keys() | {
-        i for i, old in plan.baseline.marks.before_edit.items() if old.trials
+    marks = [exam.marks for exam in plan.exams]
+    return {
+        i for each in marks for i, old in (each.before | each.before_edit).items() if old.trials
     }
 
 
 def _earlier_trials(options: RunOptions, project: Project, files: ExitStack) -> list[SavedTrials]:
     """The newest first."""
-    saved = (
-        run_folder.read_shards(options.merge, project.fingerprint, digest(project.suite), files)
-        if options.merge
-        else []
-    )
+    saved = run_folder.read_shards(options.merge, project, files) if options.merge else []
     if options.resume:
         saved.insert(0, SavedTrials(options.out / run_folder.TRIALS, files))
         has_work = saved[0] or (options.out / run_folder.CALLS).exists()
-        if has_work and not run_folder.is_of(options.out, project.run_identity):
+        if has_work and not run_folder.is_of(options.out, project):
             raise GateError(
                 "--resume",
                 "the saved run is of another prompt or model, or its address or code has changed",

@@ -30,25 +30,29 @@ async def explain(
     setup: Setup, plan: Plan, run: Run, verdict: Verdict, session: Session
 ) -> Explanation | None:
     """Nothing, unless cases got worse."""
-    if not (setup.base and plan.baseline and plan.mode == "check") or run.halted:
+    if not (setup.base and plan.mode == "check") or run.halted:
         return None
-    doubted = verdict.having("regression") or verdict.having("suspect")
+    suspect = [name for name in verdict.having("suspect") if not verdict.categories[name].excuse]
+    doubted = verdict.having("regression") or suspect
     worse = {
         case: pair
         for case, pair in verdict.pairs.items()
         if pair.worse
-        and case in plan.suite
-        and plan.suite[case].category in doubted
+        # The mixtures of a team's own tests have today's tests only.
+        and (case in plan.suite or not setup.project.config.tests)
+        and plan.category_of(case) in doubted
         and not plan.policy.is_quarantined(case)
     }
     if not worse:
         return None
-    old = base_target(setup.base, setup.project, plan.baseline.latest.fingerprint)
+    measured = plan.baseline.latest.fingerprint if plan.baseline else ""
+    old = base_target(setup.base, setup.project, measured)
     if old is None or type(old) is not type(setup.project.config.target):
         return Explanation(doubt="the base has no target of the same type")
     # The base's `env` may hold a secret that today's does not.
     redactor = setup.project.redactor.including(old.secrets(setup.project.env))
-    async with aclosing(Mixtures(setup, session, {i: run.trials[i] for i in worse})) as mixtures:
+    today = {i: trials for i, trials in run.all_trials.items() if i in worse}
+    async with aclosing(Mixtures(setup, session, today)) as mixtures:
         search = _Search(setup, worse, mixtures, redactor)
         await session.supervised(search.run(old))
     found, clean = search.found, redactor.text

@@ -51,6 +51,10 @@ class Setup:
     notes: Sequence[Note] = ()
     # For a change that is not merged yet: the commit that it starts from.
     base: CommitCheckout | None = None
+    # For a push that is recorded: the commit before it.
+    before_push: CommitCheckout | None = None
+    # Whether the change adds the config.
+    adds_gate: bool = False
     # Whether a change is being judged, as opposed to the state of a branch.
     is_change: bool = False
     # Whether it leaves all as it is in the base, and may pass without a call.
@@ -70,7 +74,8 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
     if base := repository.base():
         project.check_names(own)
         if setup := _from_base(make, project, repository, base, branch, own):
-            return replace(setup, is_unchanged=_may_skip(setup))
+            may_skip = setup.policy.skip_unchanged is not False and touches_nothing(setup)
+            return replace(setup, is_unchanged=may_skip)
     if not own:
         _refuse_missing_history(project, repository)
     head = cache(repository.head)
@@ -87,17 +92,20 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
         else own
     )
     project.check_names(history)
-    pushed_onto = repository.before_push()
-    policy, notes = _policy_before_push(project, repository, pushed_onto)
+    before = repository.before_push()
+    pushed_onto = check_out(before, project.workspace, repository.scratch) if before else None
+    policy, notes = _policy_before_push(project, pushed_onto)
     if base:
         notes = [Note(f"This change adds the gate: {quote(base.name)} has none yet.")]
     log.debug("The workspace gives %s", counted(len(history), "recorded run"))
-    anchor, brought = _anchor(history, head), _brought(own, project, repository, pushed_onto)
+    anchor, brought = _anchor(history, head), _brought(own, project, pushed_onto)
     return make(
         policy=policy,
         history=in_order(history),
         lineage=trace_push(history, brought, project.fingerprint, anchor),
         notes=notes,
+        before_push=pushed_onto,
+        adds_gate=base is not None,
         is_change=pushed_onto is not None,
     )
 
@@ -120,7 +128,7 @@ def _from_base(
     if (fork := repository.fork_point(base)) is not base:
         # What the base has gained since is nothing that this change has lost.
         behind = check_out(fork, project.workspace, repository.scratch)
-        if (earlier := behind.history(behind.root / name)) or (branch and not committed):
+        if (earlier := behind.history(behind.root / name)) or not committed:
             start, committed = behind, earlier
         notes.append(behind_note(base, fork if start is behind else None))
     history = committed
@@ -151,14 +159,14 @@ def _from_base(
     )
 
 
-def _may_skip(setup: Setup) -> bool:
-    """A warning means that the rules or the history were edited."""
+def touches_nothing(setup: Setup) -> bool:
+    """Whether this change can pass without a run."""
     options = setup.options
     whole_check = options.mode == "check" and not (options.categories or options.cases)
-    if not (setup.policy.skip_unchanged and whole_check and setup.base and setup.lineage):
+    # A warning means that the rules or the history were edited.
+    if not (whole_check and setup.base) or any(note.warning for note in setup.notes):
         return False
-    warned = any(note.warning for note in setup.notes)
-    return not warned and is_unchanged(setup.project, setup.base, setup.lineage)
+    return is_unchanged(setup.project, setup.base, setup.lineage, setup.policy)
 
 
 def _rules_in(
@@ -175,11 +183,10 @@ def _rules_in(
 
 
 def _policy_before_push(
-    project: Project, repository: Repository, before: Revision | None
+    project: Project, checkout: CommitCheckout | None
 ) -> tuple[Policy, list[Note]]:
     """A push is held to the rules from before it, as its pull request would have been."""
-    if before:
-        checkout = check_out(before, project.workspace, repository.scratch)
+    if checkout:
         # The push may be what mends an unreadable config.
         with suppress(GateError):
             if config := find_config(checkout, project):
@@ -188,12 +195,9 @@ def _policy_before_push(
     return project.config.policy, []
 
 
-def _brought(
-    own: list[Snapshot], project: Project, repository: Repository, before: Revision | None
-) -> set[str]:
+def _brought(own: list[Snapshot], project: Project, checkout: CommitCheckout | None) -> set[str]:
     """The names of the runs that a push adds to the committed history."""
-    if before and own:
-        checkout = check_out(before, project.workspace, repository.scratch)
+    if checkout and own:
         # The push may be what mends an unreadable history.
         with suppress(GateError):
             earlier = checkout.history(checkout.path_of(project.history))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gate.model.result import Note, Stability
+from gate.model.result import CategoryResult, MetricResult, Note, Stability
 from gate.model.snapshots import Run
 from gate.model.text import counted, listing, percent, quote
 from gate.pipeline.load import Setup
@@ -36,7 +36,7 @@ def caveats(
 
 
 def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
-    held = "old_rate" in verdict.edited.values()
+    held = "old_rate" in verdict.stand_ins.values()
     fell = any(
         each.kind in ("drop", "creep", "floor", "errors")
         for findings in (
@@ -45,11 +45,24 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
         )
         for each in findings
     )
-    if verdict.control_state in ("absent", "down") and (held or fell):
+    is_needed = verdict.outcome == "no_baseline" and plan.has_base
+    if verdict.control_state in ("absent", "down") and (held or fell or is_needed):
         why = run.control_obstacle or "it fails even the cases that the change passes"
         # With an unchanged model and no commit to go by, there is no base to miss.
         if held or not plan.same_target:
             yield Note(f"The base was not run beside the change: {quote(why, 300)}.", held)
+    results: list[CategoryResult | MetricResult] = [
+        *verdict.categories.values(),
+        *verdict.metrics.values(),
+    ]
+    if any(each.base_fails_too for each in results) and run.shared:
+        text = f"The base fails too, but that proves no drift: it has {run.shared}."
+        if plan.forgives_drift:
+            text += (
+                " If main fails these cases by itself, rerun its last gate job or wait for the "
+                "scheduled one. Once a run of main has seen them fail, they block no other change."
+            )
+        yield Note(text, True)
     if plan.allowed_repairs:
         cases = counted(len(plan.allowed_repairs), "case")
         yield Note(
@@ -63,8 +76,8 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
 
 
 def outcome_notes(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
-    if verdict.outcome == "no_baseline" and plan.mode == "check":
-        yield Note("Nothing was gated.", True)
+    if verdict.outcome == "no_baseline" and plan.gating:
+        yield from _why_ungated(plan, run)
     if plan.fails_on(verdict.outcome):
         yield Note(f"`fail_on` makes the verdict {quote(verdict.outcome)} fail the build.", True)
     errors = (t.reason for own in run.trials.values() for t in own if t.status == "error")
@@ -76,3 +89,18 @@ def outcome_notes(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Itera
             "`gate action` without the container.",
             True,
         )
+
+
+def _why_ungated(plan: Plan, run: Run) -> Iterator[Note]:
+    recorded = plan.baseline.latest.results.values() if plan.baseline else ()
+    if (plan.mode == "check" or recorded) and not any(each.passes for each in run.counts.values()):
+        text = (
+            "No case passes, so no drop could show. Fix the target or the cases, and record again."
+        )
+        yield Note(text, True)
+    elif recorded and not any(each.pass_rate for each in recorded) and plan.mode == "check":
+        yield Note("The baseline is 0%, from which nothing can drop.", True)
+    elif plan.lends_packages and run.shared:
+        yield Note(f"Some cases fail, and the base is no yardstick: it has {run.shared}.", True)
+    if plan.mode == "check":
+        yield Note("Nothing was gated.", True)

@@ -31,8 +31,9 @@ class RunOptions:
     shard: tuple[int, int] | None = None
     # The folders of shards whose trials this run takes over.
     merge: Sequence[Path] = ()
-    # A scheduled run is stored even if it regressed, though then never as a baseline.
+    # A run of main is stored even if it regressed, though then never as a baseline.
     scheduled: bool = False
+    of_main: bool = False
     # The flags that name the base, for the command that reproduces the run.
     base_flags: Sequence[str] = ()
     # The trials that the search for a harmful edit may take. With none there is no search.
@@ -55,6 +56,11 @@ class RunOptions:
             )
         if self.mode == "record" and self.cache:
             raise GateError("gate record", "a baseline needs fresh replies", "Leave out --cache")
+
+    @property
+    def compares(self) -> bool:
+        """Whether it gives a verdict. A shard leaves that to the merge."""
+        return self.mode != "run" and not self.shard
 
     def scope_flags(self, categories: Sequence[str]) -> list[str]:
         """Those that run the same again, or just these categories of the whole suite."""

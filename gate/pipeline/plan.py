@@ -4,23 +4,29 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec import structs
+
 from gate.history.migrations import is_regraded
 from gate.history.store import require_cases
 from gate.inputs.files import shown
 from gate.inputs.fingerprints import case_digest
 from gate.inputs.suite import select
-from gate.model.cases import Case
+from gate.model.cases import Case, metrics_of_cases
+from gate.model.counts import Counts
 from gate.model.errors import GateError
 from gate.model.options import MAX_REPAIRS
 from gate.model.policy import Policy
+from gate.model.release import GRADING
 from gate.model.snapshots import Snapshot
-from gate.model.suite import suite_of
+from gate.model.suite import Suite, suite_of
 from gate.model.text import counted, listing
+from gate.pipeline.differences import Differences
+from gate.pipeline.exam import Exam
 from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
-from gate.verdict.baseline import Baseline, build_baseline, plan_metrics
-from gate.verdict.marks import resets_of
+from gate.verdict.baseline import Baseline, build_baseline, failing_on_main, plan_metrics
+from gate.verdict.marks import Marks, resets_of
 from gate.verdict.plan import Plan, opening_trials
 from gate.verdict.series import PASS_RATES
 from gate.verdict.trends import WINDOW
@@ -28,46 +34,56 @@ from gate.verdict.trends import WINDOW
 log = logging.getLogger(__name__)
 
 
-def make_plan(setup: Setup) -> Plan:
+def make_plan(setup: Setup, differences: Differences, exam: Exam | None = None) -> Plan:
     options, project, policy = setup.options, setup.project, setup.policy
-    cases = _chosen_cases(options, project)
-    suite = suite_of(cases)
-    if setup.lineage:
-        require_cases(setup.lineage.line[-1], shown(project.history))
-    baseline = build_baseline(setup.lineage, project.suite, policy) if setup.lineage else None
+    cases = chosen_cases(options, project)
+    suite, baseline = suite_of(cases), _baseline(setup, project.suite)
     _log_choice(baseline, setup.history)
-    accepting = options.accept is not None
-    regraded = frozenset(
-        case.id
-        for case in cases
-        if baseline and is_regraded(case, project.config.target, baseline.latest.grading)
-    )
+    accepting, target = options.accept is not None, project.config.target
+    grading = baseline.latest.grading if baseline else GRADING
+    regraded = frozenset(case.id for case in cases if is_regraded(case, target, grading))
     adds = baseline and not (accepting or regraded)
     pooled = baseline.pooled_with(project.fingerprint) if baseline and adds else {}
     opening = opening_trials(suite, options.trials, options.mode == "record", policy, pooled)
     metrics_from = partial(
         plan_metrics, project.metrics, project.suite, policy, project.fingerprint
     )
-    if options.mode == "run" or options.shard:
+    if not options.compares:
         return Plan(
             suite=suite, policy=policy, opening=opening, metrics=metrics_from(None), mode="run"
         )
+    marks = baseline.marks.before if baseline else {}
+    has_base = bool(baseline and not baseline.rates) or (baseline is None and bool(setup.base))
+    metrics = metrics_from(setup.lineage)
+    is_unmarked = not suite.keys() <= marks.keys() or any(
+        m.marks.before_edit for m in metrics.values()
+    )
     same_fingerprint = baseline is not None and baseline.latest.fingerprint == project.fingerprint
     repairs = _former_repairs(cases, baseline, policy) if baseline else {}
-    return Plan(
+    pushed = project.env.get("GITHUB_SHA", "") if setup.before_push else ""
+    plan = Plan(
         suite=suite,
         policy=policy,
         opening=opening,
         baseline=baseline,
-        metrics=metrics_from(setup.lineage),
+        metrics=metrics,
         mode=options.mode,
         scope="cases" if options.cases else "categories" if options.categories else "suite",
         accepting=accepting,
         scheduled=options.scheduled,
+        pushed=options.of_main,
         also_fail_on=options.fail_on,
+        recent=setup.history[1 - WINDOW :],
         judges_change=setup.is_change,
-        same_target=same_fingerprint and project.config.target.self_contained,
-        runs_code=not project.config.target.self_contained,
+        adds_gate=setup.adds_gate,
+        same_target=same_fingerprint and target.self_contained,
+        only_suite=has_base and (is_unmarked or bool(regraded)) and differences.only_suite,
+        has_base=has_base,
+        runs_code=not target.self_contained,
+        lends_packages=has_base and not baseline and bool(differences.lockfiles),
+        failing_on_main=failing_on_main(setup.history, baseline, suite, pushed)
+        if baseline
+        else None,
         edited_critical=frozenset(
             i for i, then in repairs.items() if then is None and policy.is_critical(i)
         ),
@@ -77,8 +93,56 @@ def make_plan(setup: Setup) -> Plan:
             if (then := repairs.get(c.id)) is not None and then < c.repairs
         },
         regraded=regraded,
-        recent=setup.history[1 - WINDOW :],
     )
+    return _with_exam(plan, setup, exam) if exam else plan
+
+
+def _baseline(setup: Setup, suite: Suite) -> Baseline | None:
+    if not setup.lineage:
+        return None
+    require_cases(setup.lineage.line[-1], shown(setup.project.history))
+    baseline = build_baseline(setup.lineage, suite, setup.policy)
+    if setup.options.mode != "check" or any(
+        each.pass_rate for each in baseline.latest.results.values()
+    ):
+        return baseline
+    # Nothing can drop from 0%, so that is no mark. A record still has to know that it did better.
+    marks = Marks[Counts](former_ids=baseline.marks.former_ids)
+    return structs.replace(baseline, marks=marks, rates={})
+
+
+def _with_exam(plan: Plan, setup: Setup, exam: Exam) -> Plan:
+    """Returns the plan with the base's cases as a second one."""
+    project, suite = setup.project, exam.suite
+    old_ids = {case.original: case.id for case in exam.cases}
+    examined = {i: old_ids[was] for i, was in exam.edited.items() if was in old_ids}
+    plan = structs.replace(
+        plan,
+        originals={case.id: case.original for case in exam.cases},
+        examined=frozenset(examined),
+        new_answers={i: old for i, old in examined.items() if i in exam.new_answers},
+    )
+    unexamined = exam.unexamined(setup)
+    if not suite:
+        return structs.replace(plan, unexamined=unexamined)
+    baseline, metrics = _baseline(setup, suite), metrics_of_cases([*project.cases, *exam.cases])
+    scored = {
+        name: {i: at for i, at in cases.items() if i in suite} for name, cases in metrics.items()
+    }
+    planned = plan_metrics(scored, suite, plan.policy, project.fingerprint, setup.lineage)
+    grading = baseline.latest.grading if baseline else GRADING
+    regraded = {c.id for c in exam.cases if is_regraded(c, project.config.target, grading)}
+    second = structs.replace(
+        plan,
+        suite=suite,
+        opening={i: plan.opening.get(i, setup.options.trials) for i in suite},
+        baseline=baseline,
+        metrics={name: each for name, each in planned.items() if each.cases},
+        mode="check",
+        scope="base",
+        regraded=plan.regraded | regraded,
+    )
+    return structs.replace(plan, exam=second, unexamined=unexamined)
 
 
 def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> dict[str, int | None]:
@@ -100,7 +164,7 @@ def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> di
     return found
 
 
-def _chosen_cases(options: RunOptions, project: Project) -> list[Case]:
+def chosen_cases(options: RunOptions, project: Project) -> list[Case]:
     cases = select(project.cases, options.categories, options.cases)
     if options.shard:
         index, size = options.shard

@@ -18,15 +18,14 @@ from gate.pipeline.commit_target import Control
 from gate.pipeline.project import Project
 from gate.pipeline.session import Session
 from gate.runner.pool import Pool
-from gate.verdict.plan import Plan
 from gate.verdict.probing import PROBES
 
 log = logging.getLogger(__name__)
 
 
 class ProbeRunner:
-    def __init__(self, project: Project, plan: Plan, session: Session) -> None:
-        self._project, self._plan, self._session = project, plan, session
+    def __init__(self, project: Project, session: Session) -> None:
+        self._project, self._session = project, session
         self._pools: list[Pool] | None = None
 
     @property
@@ -51,12 +50,10 @@ class ProbeRunner:
     async def _open(self, control: Control) -> list[Pool]:
         targets = _respelt(control.target)[:PROBES]
         log.debug("Probing with %s of the base's prompt", counted(len(targets), "respelling"))
-        pools = []
+        pools, ids = [], {case.id for case in self._session.cases}
         for target in targets:
             with suppress(GateError):  # recordings, for one, answer only the prompt that they had
-                pools.append(
-                    await self._session.pool_for(target, control.checkout, self._plan.suite)
-                )
+                pools.append(await self._session.pool_for(target, control.checkout, ids))
         if pools:
             run_folder.make_folder(folder := self._project.file.parent / ".gate" / "cache")
             store = self._session.store(folder / f"{fingerprint(control.target)}-probes.jsonl")

@@ -16,12 +16,15 @@ from gate.inputs.fingerprints import files_of, fingerprint
 from gate.inputs.prompts import Script, names_used, scripts_for
 from gate.inputs.suite import SuiteReader
 from gate.inputs.tables import SHEET_MARK
-from gate.model.cases import Case
+from gate.model.addresses import is_public
+from gate.model.cases import Case, metrics_of_cases
 from gate.model.errors import GateError
 from gate.model.metrics import Positions
+from gate.model.policy import Policy
 from gate.model.release import GRADING
 from gate.model.replies import Request
 from gate.model.scorecards import PASSED, PRESETS, REPAIR
+from gate.model.scored import has_users_code
 from gate.model.secrets import Redactor, secrets_in
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, suite_of
@@ -63,11 +66,7 @@ class Project:
     @cached_property
     def metrics(self) -> dict[str, dict[str, Positions]]:
         """For each metric, the cases that have it."""
-        found: dict[str, dict[str, Positions]] = {}
-        for case in self.cases:
-            for name, positions in case.metrics.items():
-                found.setdefault(name, {})[case.id] = positions
-        return found
+        return metrics_of_cases(self.cases)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -95,21 +94,48 @@ class Project:
         suite = {case.place.file.partition(SHEET_MARK)[0] for case in cases}
         return [self.file, self.history, *map(Path, suite)]
 
+    @property
+    def prompt_files(self) -> list[Path]:
+        """The files that hold a prompt of the target and nothing else."""
+        prompts = (self.config.target.system_prompt, self.config.target.prompt)
+        return [each.file for each in prompts if each and each.file and not each.key]
+
+    def sees_all(self, target: Target, policy: Policy) -> bool:
+        """Whether its replies depend on nothing of this repository but its options. A service at a
+        private address may be built from the repository, unless the policy says otherwise."""
+        address = target.address(self.env)
+        is_outside = not address or is_public(address) or bool(policy.skip_unchanged)
+        return target.self_contained and is_outside
+
     @cached_property
     def _sources_digest(self) -> str:
-        return sources_digest(self.workspace.root, self.own_files)
+        return sources_digest(self.workspace, [*self.own_files, *self.prompt_files])
+
+    def _code(self, target: Target) -> str:
+        """A digest of the code behind a target, if there may be any."""
+        in_repository = (self.workspace.root / ".git").exists()
+        if self.sees_all(target, self.config) or (target.self_contained and not in_repository):
+            return ""
+        return self._sources_digest
 
     def identity(self, target: Target) -> str:
         """What a saved reply belongs to. A fingerprint knows no address, nor what code imports."""
-        code = [] if target.self_contained else [self._sources_digest]
         own = self.fingerprint if target is self.config.target else fingerprint(target)
-        return " ".join([own, str(GRADING), target.address(self.env), *code])
+        return " ".join([own, str(GRADING), target.address(self.env), self._code(target)])
+
+    @cached_property
+    def code_identity(self) -> str:
+        """What shards must have in common. Each may have had a server of its own."""
+        checks = self._sources_digest if any(has_users_code(c.checks) for c in self.cases) else ""
+        models = filter(None, (self.config.target, self.config.judge))
+        return digest([GRADING, checks, *map(self._code, models)])
 
     @cached_property
     def run_identity(self) -> str:
         """What the trials in a run's folder belong to. Each also names its own case and judge."""
         judge = self.config.judge
-        return digest([self.identity(self.config.target), judge.address(self.env) if judge else ""])
+        judged_at = judge.address(self.env) if judge else ""
+        return digest([self.identity(self.config.target), judged_at, self.code_identity])
 
     def scripts(self, cases: list[Case]) -> dict[str, Script]:
         """The cases' messages, once it is sure that the target can take them."""
@@ -230,7 +256,7 @@ def load_project(
 def preflight(
     target: Target, cases: list[Case], scripts: dict[str, Script], env: Mapping[str, str]
 ) -> None:
-    target.preflight([Request.of(c.id, 0, scripts[c.id][0], c.vars) for c in cases], env)
+    target.preflight([Request.of(c.asked_as, 0, scripts[c.id][0], c.vars) for c in cases], env)
 
 
 def _check_fit(case: Case, script: Script, tools: list[str] | None) -> None:

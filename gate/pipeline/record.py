@@ -57,7 +57,7 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
     # From the trials, so that resuming a run that was recorded cannot count them twice.
     trials = sorted(trial.id for each in run.trials.values() for trial in each)
     run_id = digest([trials, reason])[:8]
-    scores = score_trials(plan, run.trials, {})
+    scores = score_trials(plan, run.all_trials, {})
     return snapshot_of(
         run.stamp,
         plan.suite,
@@ -83,8 +83,10 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         waived=tuple(sorted(waived_cases(plan, verdict))) if reason else (),
         resets=tuple(sorted(reset_categories(plan, verdict))),
         excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
-        probed=tuple(sorted({i for each in verdict.probes for i in each.measured})),
-        probes=tuple(tuple(sorted(each.flipped)) for each in verdict.probes),
+        probed=tuple(
+            sorted({i for each in verdict.probes for i in each.measured} & plan.suite.keys())
+        ),
+        probes=tuple(tuple(sorted(each.flipped & plan.suite.keys())) for each in verdict.probes),
         metrics=metric_summaries(plan, scores, verdict.metrics),
         scores=stored_scores(plan, scores),
     )

@@ -9,7 +9,7 @@ from gate.model.cases import Case
 from gate.model.counts import Counts, pass_rate, steadiness
 from gate.model.result import CaseResult, Note, Result, Stability
 from gate.model.scorecards import score
-from gate.model.snapshots import Run, first_try_rate
+from gate.model.snapshots import Run, first_try_rate, tally
 from gate.model.suite import SuiteEdits
 from gate.model.text import digest, quote
 from gate.model.trials import Trial
@@ -19,7 +19,7 @@ from gate.pipeline.notes import caveats, control_notes, outcome_notes
 from gate.pipeline.options import project_flags
 from gate.pipeline.record import Recording
 from gate.pipeline.retrieval import retrieval_notes
-from gate.pipeline.session import Usage
+from gate.pipeline.session import Session
 from gate.pipeline.unchanged import is_measured
 from gate.reports.failures import spoken
 from gate.verdict.baseline import Baseline
@@ -35,7 +35,7 @@ def build_result(
     setup: Setup,
     plan: Plan,
     run: Run,
-    usage: Usage,
+    session: Session,
     verdict: Verdict,
     found: FollowUp,
     recording: Recording,
@@ -56,7 +56,7 @@ def build_result(
         first_try_pass_rate=first_try_rate(list(run.trials.values())),
         scorecard=card,
         score=score(card, run.trials.values()) if card else None,
-        **structs.asdict(usage),
+        **structs.asdict(session.usage),
         cached_trials=cached,
         categories=verdict.categories,
         metrics=verdict.metrics,
@@ -91,13 +91,19 @@ def build_result(
             for case in setup.project.cases
             if case.id in plan.suite
         ),
+        base_cases=tuple(
+            _case(case, None, run, verdict)
+            for case in session.cases
+            if case.original and case.id in verdict.pairs
+        ),
+        seen_on_main=bool(plan.failing_on_main) and not run.base_is_apart,
     )
 
 
 def unchanged_result(setup: Setup) -> Result:
-    assert setup.base and setup.lineage
+    assert setup.base
     base, notes = setup.base.revision.name, list(setup.notes)
-    if not is_measured(setup.project, setup.lineage):
+    if not (setup.lineage and is_measured(setup.project, setup.lineage)):
         text = f"The baseline is not of what {quote(base)} has now. See that its record job passes."
         notes.append(Note(text, True))
     return Result(
@@ -126,7 +132,10 @@ def stability_of(counts: list[Counts]) -> Stability | None:
 
 
 def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> CaseResult:
-    now, pair = run.counts[case.id], verdict.pairs.get(case.id)
+    now, pair = (
+        tally(run.trials.get(case.id) or run.exam_trials.get(case.id, ())),
+        verdict.pairs.get(case.id),
+    )
     before = (
         pair.before if pair else (baseline.marks.before if baseline else {}).get(case.id, Counts())
     )
@@ -140,14 +149,15 @@ def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> 
         now.trials,
         now.passes,
         now.errors,
-        case.place.file,
-        case.place.line,
+        # An old version lies in a scratch folder.
+        "" if case.original else case.place.file,
+        0 if case.original else case.place.line,
         before.trials,
         before.passes,
         verdict.changes.get(case.id),
         "; ".join(dict.fromkeys(claims)),
         _typical_reply(base_trials) if base_trials else None,
-        verdict.edited.get(case.id),
+        verdict.stand_ins.get(case.id),
         case.id in verdict.fragile,
     )
 

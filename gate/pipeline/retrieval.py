@@ -36,7 +36,7 @@ def retrieval_notes(cases: Iterable[Case], run: Run, verdict: Verdict) -> Iterat
             run.trials[case.id],
             control.get(case.id, []),
             # Passes from before an edit say nothing of the document that the case names now.
-            None if verdict.edited.get(case.id) == "old_rate" else verdict.pairs[case.id].before,
+            None if verdict.stand_ins.get(case.id) == "old_rate" else verdict.pairs[case.id].before,
         )
         for case in worse
     )

@@ -1,6 +1,7 @@
 """A whole check, from top to bottom. Each step runs once and returns a finished value."""
 
 from gate.model.own_tests import NothingRan
+from gate.pipeline.differences import Differences
 from gate.pipeline.execute import evidence_of, execute
 from gate.pipeline.follow_up import follow_up
 from gate.pipeline.load import Setup, load
@@ -29,13 +30,14 @@ def run_pipeline(setup: Setup, progress: Progress) -> FinishedRun:
 
 
 async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
-    async with start(setup, progress) as (setup, plan, session):
-        run = await execute(setup, plan, session)
+    differences = Differences(setup)
+    async with start(setup, differences, progress) as (setup, plan, session):
+        run = await execute(setup, differences, plan, session)
         verdict = decide(plan, evidence_of(plan, run))
         found = await follow_up(setup, plan, run, verdict, session, progress)
     recording = record(setup, plan, run, verdict)
-    result = build_result(setup, plan, run, session.usage, verdict, found, recording)
-    return write_reports(setup.options.out, result, run.trials, recording.error)
+    result = build_result(setup, plan, run, session, verdict, found, recording)
+    return write_reports(setup.options.out, result, run.all_trials, recording.error)
 
 
 def run_locally(

@@ -15,7 +15,9 @@ from gate.model.abridging import abridged
 from gate.model.errors import GateError
 from gate.model.release import RESULT_SCHEMA
 from gate.model.result import Result
+from gate.model.text import digest
 from gate.model.trials import Trial
+from gate.pipeline.project import Project
 from gate.reports.comment import render_comment
 from gate.runner.journal import SavedTrials
 
@@ -26,7 +28,7 @@ PATCH = "fix.patch"
 TRIALS = "trials.jsonl"
 # The replies of a run that is under way. Only an unfinished run leaves it.
 CALLS = "calls.jsonl"
-# A digest of the target that gave the trials.
+# Digests of the target that gave the trials, and of the code behind it.
 IDENTITY = "target.txt"
 
 
@@ -54,9 +56,17 @@ def reserved(out: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def is_of(out: Path, identity: str) -> bool:
-    """Whether the folder's trials are of that target."""
-    return (out / IDENTITY).exists() and (out / IDENTITY).read_text().strip() == identity
+def identify(out: Path, project: Project) -> None:
+    (out / IDENTITY).write_text(f"{project.run_identity}\n{project.code_identity}\n")
+
+
+def _identity(out: Path) -> list[str]:
+    return (out / IDENTITY).read_text().split() if (out / IDENTITY).exists() else []
+
+
+def is_of(out: Path, project: Project) -> bool:
+    """Whether the folder's trials are of this very target, at this address."""
+    return project.run_identity in _identity(out)
 
 
 def clear(out: Path, keep_trials: bool) -> None:
@@ -118,17 +128,17 @@ def unpassed_cases(folder: Path) -> list[str]:
 
 
 def trials_by_case(folder: Path, chars: int | None = None) -> dict[str, list[Trial]]:
-    """Whole, or with each text cut to `chars`."""
+    """Returns the trials of the suite's own cases: whole, or with each text cut to `chars`."""
     grouped: dict[str, list[Trial]] = {}
     with ExitStack() as stack:
         for trial in SavedTrials(folder / TRIALS, stack):
-            grouped.setdefault(trial.case, []).append(abridged(trial, chars) if chars else trial)
+            if not trial.of_base:
+                kept = abridged(trial, chars) if chars else trial
+                grouped.setdefault(trial.case, []).append(kept)
     return {case: sorted(own, key=lambda trial: trial.number) for case, own in grouped.items()}
 
 
-def read_shards(
-    folders: Sequence[Path], fingerprint: str, suite: str, stack: ExitStack
-) -> list[SavedTrials]:
+def read_shards(folders: Sequence[Path], project: Project, stack: ExitStack) -> list[SavedTrials]:
     """The trials of a complete set of shards of this target and suite."""
     seen: dict[tuple[int, int], Path] = {}
     trials = []
@@ -137,8 +147,9 @@ def read_shards(
         if result.shard is None:
             raise GateError(place, "is not a shard", "Make it with `--shard I/N`")
         for what, same in (
-            ("prompt or model", result.stamp.fingerprint == fingerprint),
-            ("suite", result.suite == suite),
+            ("prompt or model", result.stamp.fingerprint == project.fingerprint),
+            ("suite", result.suite == digest(project.suite)),
+            ("version of the code", project.code_identity in _identity(folder)),
         ):
             if not same:
                 raise GateError(

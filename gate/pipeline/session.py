@@ -66,6 +66,10 @@ class Session:
         self.callers: list[Caller] = []
         self.judge: Caller | None = None
         self.judgements: Judgements | None = None
+        self._base_judgements: Judgements | None = None
+        self._base_judge: Target | None = None
+        self._judges: list[Caller] = []
+        self._versions: list[Caller] = []
         self.sandbox: Launcher | None = None
 
     async def open(
@@ -80,18 +84,30 @@ class Session:
         if isinstance(checkout, CommitCheckout):
             scope += f" {checkout.revision.commit}"
         throttle = Throttle(project.config.concurrency, target.requests_per_minute)
-        if target is not project.config.judge:
+        is_judge = target is project.config.judge or target is self._base_judge
+        if not is_judge:
             # Versions of the target share its provider's limits.
             throttle = self._throttle = self._throttle or throttle
-        self.callers.append(
-            Caller(target, connection, scope, throttle, self.meter, project.redactor)
-        )
-        return self.callers[-1]
+        caller = Caller(target, connection, scope, throttle, self.meter, project.redactor)
+        self.callers.append(caller)
+        (self._judges if is_judge else self._versions).append(caller)
+        return caller
 
     async def open_judge(self) -> None:
         if self._project.config.judge:
             self.judge = await self.open(self._project.config.judge)
             self.judgements = Judgements(self.judge)
+
+    async def open_base_judge(self, judge: Target, checkout: Checkout) -> Caller:
+        """For the cases of the base. Where it is today's judge too, that one serves."""
+        project, own = self._project, self._project.config.judge
+        if own and self.judge and project.identity(own) == project.identity(judge):
+            self._base_judgements = self.judgements
+            return self.judge
+        self._base_judge = judge
+        caller = await self.open(judge, checkout)
+        self._base_judgements = Judgements(caller)
+        return caller
 
     async def open_sandbox(self, cases: list[Case]) -> None:
         from gate.sandbox.launcher import open_sandbox
@@ -110,12 +126,10 @@ class Session:
 
     @property
     def usage(self) -> Usage:
-        judge_calls = self.judge.replies if self.judge else 0
-        targets = [caller for caller in self.callers if caller is not self.judge]
         return Usage(
-            sum(caller.replies for caller in targets),
-            sum(caller.replies for caller in targets[1:]),
-            judge_calls,
+            sum(caller.replies for caller in self._versions),
+            sum(caller.replies for caller in self._versions[1:]),
+            sum(caller.replies for caller in self._judges),
             self.meter.tokens,
             self.meter.cost_usd,
             self.sandbox.isolation if self.sandbox else "",
@@ -148,6 +162,7 @@ class Session:
             scripts,
             self._policy.allow_truncated,
             self.sandbox,
+            self._base_judgements,
         )
         return Pool(
             runner,
@@ -214,7 +229,7 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     async with AsyncExitStack() as stack:
         session = Session(project, cases, progress, policy or project.config, stack)
-        if any(case.needs_judge for case in cases):
+        if any(case.needs_judge and not case.original for case in cases):
             await session.open_judge()
         if any(case.needs_sandbox for case in cases):
             await session.open_sandbox(cases)

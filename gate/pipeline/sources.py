@@ -1,19 +1,18 @@
 """The project's own files, any of which an agent may import or read."""
 
+import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from gate.git import git_files
 from gate.inputs.folders import folders_with
-from gate.model.revision import blob_id
 from gate.model.text import digest
+from gate.pipeline.checkout import Checkout
 
 # What a run itself leaves behind, or installs.
 _OUTPUT_ENDINGS = (".log", ".out", ".pyc", ".tmp", ".pid", ".sqlite", ".sqlite3", ".db")
 _INSTALLED = ("node_modules", "__pycache__")
-# A larger file is data, and goes by its size.
-_MAX_READ_BYTES = 2**20
 
 
 def source_files(root: Path, others: Collection[Path]) -> list[str]:
@@ -38,8 +37,16 @@ def without_output(root: Path, names: Iterable[str], others: Collection[Path]) -
     ]
 
 
-def sources_digest(root: Path, others: Collection[Path]) -> str:
-    return digest({name: _content(root / name) for name in source_files(root, others)})
+def sources_digest(workspace: Checkout, others: Collection[Path]) -> str:
+    """Returns a digest of every file that git does not ignore, but for `others`."""
+    root = workspace.root
+    names = set(source_files(root, others))
+    tracked = git_files(root, "--cached")
+    # A file that is committed is a source, whatever it is called.
+    names.update(name for name in tracked or () if name.endswith(_OUTPUT_ENDINGS))
+    contents = {name: _content(workspace, root / name) for name in names}
+    # Without git, that and hidden folders are not seen, but the action knows its commit.
+    return digest([contents, workspace.env.get("GITHUB_SHA") if tracked is None else None])
 
 
 def _walk(root: Path) -> Iterator[str]:
@@ -56,11 +63,13 @@ def _walk(root: Path) -> Iterator[str]:
         yield from (os.path.relpath(Path(folder, name), root) for name in files)
 
 
-def _content(file: Path) -> str:
+def _content(workspace: Checkout, path: Path) -> str:
     try:
-        size = file.stat().st_size
-        return (
-            blob_id(file.read_bytes()) if file.is_file() and size <= _MAX_READ_BYTES else str(size)
-        )
+        if not path.is_symlink() and (path / ".git").exists():  # a submodule
+            return sources_digest(Checkout(path, workspace.env), ())
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return ""

@@ -3,23 +3,31 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from gate.pipeline.differences import Differences
+from gate.pipeline.exam import base_exam, with_its_judge
 from gate.pipeline.load import Setup
-from gate.pipeline.plan import make_plan
+from gate.pipeline.plan import chosen_cases, make_plan
 from gate.pipeline.session import Session, open_session
 from gate.runner.progress import Progress
 from gate.verdict.plan import Plan
 
 
 @asynccontextmanager
-async def start(setup: Setup, progress: Progress) -> AsyncIterator[tuple[Setup, Plan, Session]]:
+async def start(
+    setup: Setup, differences: Differences, progress: Progress
+) -> AsyncIterator[tuple[Setup, Plan, Session]]:
     """A team's own tests are run before the plan is made, and give the setup its cases."""
     if setup.project.config.tests:
         from gate.pipeline.own_tests.start import start_with_tests
 
-        async with start_with_tests(setup, progress) as started:
+        async with start_with_tests(setup, differences, progress) as started:
             yield started
         return
-    plan = make_plan(setup)
-    cases = [case for case in setup.project.cases if case.id in plan.suite]
-    async with open_session(setup.project, cases, progress, plan.policy) as session:
-        yield setup, plan, session
+    cases = chosen_cases(setup.options, setup.project)
+    exam = base_exam(setup, differences, cases)
+    with_old = [*cases, *(exam.cases if exam else ())]
+    async with open_session(setup.project, with_old, progress, setup.policy) as session:
+        if exam:
+            exam = await with_its_judge(exam, setup, session)
+            session.cases = [*cases, *exam.cases]
+        yield setup, make_plan(setup, differences, exam), session

@@ -7,11 +7,10 @@ from gate.inputs.config import fetch_named_files, read_settings
 from gate.inputs.fingerprints import files_of
 from gate.inputs.options import fields_of, plain_name
 from gate.inputs.values import resolve
-from gate.model.check import Check, nested
 from gate.model.errors import GateError
 from gate.model.policy import Policy
 from gate.model.revision import blob_id
-from gate.model.scored import Function
+from gate.model.scored import has_users_code
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.project import Project, load_project
 from gate.verdict.lineage import Lineage
@@ -21,9 +20,11 @@ _WORKFLOWS = (".github/workflows", ".github/actions")
 log = logging.getLogger(__name__)
 
 
-def is_unchanged(project: Project, base: CommitCheckout, lineage: Lineage) -> bool:
+def is_unchanged(
+    project: Project, base: CommitCheckout, lineage: Lineage | None, policy: Policy
+) -> bool:
     try:
-        reason = _out_of_sight(project, lineage) or _difference(project, base)
+        reason = _out_of_sight(project, lineage, policy) or _difference(project, base)
     except GateError as error:
         reason = f"the base cannot be loaded: {error.cause}"
     log.debug("`skip_unchanged`: %s", project.redactor.text(reason) or "all is as in the base")
@@ -37,25 +38,19 @@ def is_measured(project: Project, lineage: Lineage) -> bool:
     return baseline.fingerprint == project.fingerprint and same_suite
 
 
-def _out_of_sight(project: Project, lineage: Lineage) -> str:
+def _out_of_sight(project: Project, lineage: Lineage | None, policy: Policy) -> str:
     config = project.config
-    if any(not each.self_contained for each in (config.target, config.judge) if each):
+    if any(not project.sees_all(each, policy) for each in (config.target, config.judge) if each):
         return "the gate cannot see all that the target or the judge depends on"
     if any(has_users_code(case.checks) for case in project.cases):
         return "the gate cannot see all that a check of your own depends on"
     keys = [[*map(plain_name, key.split("."))] for key in project.overrides]
     if any(key[-1] == "base_url" for key in keys):
         return "the address is given from outside the config"
-    if any(key[0] not in fields_of(Policy) for key in keys) and not is_measured(project, lineage):
+    is_known = lineage and is_measured(project, lineage)
+    if any(key[0] not in fields_of(Policy) for key in keys) and not is_known:
         return "an override may be the change"
     return ""
-
-
-def has_users_code(checks: list[Check]) -> bool:
-    return any(
-        isinstance(check, Function) or not type(check).__module__.startswith("gate.")
-        for check in nested(checks)
-    )
 
 
 def _difference(project: Project, base: CommitCheckout) -> str:

@@ -26,7 +26,7 @@ from gate.verdict.baseline import build_baseline
 from gate.verdict.lineage import trace_lineage
 from gate.verdict.measure import alpha_for
 from gate.verdict.plan import opening_trials
-from gate.verdict.power import detectable_drop
+from gate.verdict.power import detectable_drop, real_drop
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,11 @@ class Validation:
 
     # The number of cases in each category.
     categories: dict[str, int]
-    # The smallest drop that a check catches nine times in ten; None where none is.
+    # The smallest drop on these cases that a check catches nine times in ten; None where none is.
     detectable_drops: dict[str, float | None]
-    # Whether those rest on the baseline's own noise, or assume that a quarter of cases are flaky.
+    # The same for a real change, over all questions of the kind and not only the suite's.
+    real_drops: dict[str, float | None]
+    # Whether the first rest on the baseline's own noise, or take a quarter of cases to be flaky.
     noise_measured: bool
     # Trials, each of which is one call unless it has tools or several turns.
     check_trials: tuple[int, int]
@@ -79,6 +81,10 @@ def validate_project(project: Project) -> Validation:
                 policy.limit(name, "threshold"),
                 alpha,
             )
+            for name, ids in groups.items()
+        },
+        real_drops={
+            name: real_drop(len(ids), policy.limit(name, "threshold"))
             for name, ids in groups.items()
         },
         noise_measured=any(counts.trials > 1 for counts in before.values()),

@@ -145,7 +145,7 @@ class VariantRunner:
         """As `Project.identity`, but the audit's own output is no source, wherever it lies."""
         project, target = self._project, self._project.config.target
         others = [*project.own_files, self._setup.options.out]
-        code = "" if target.self_contained else sources_digest(project.workspace.root, others)
+        code = "" if target.self_contained else sources_digest(project.workspace, others)
         return [project.fingerprint, target.address(project.env), code]
 
 

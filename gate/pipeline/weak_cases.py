@@ -18,10 +18,9 @@ from gate.model.cases import Case
 from gate.model.check import Check, Exchange, Not
 from gate.model.messages import last_user_text
 from gate.model.replies import Reply
-from gate.model.scored import unscored
+from gate.model.scored import has_users_code, unscored
 from gate.model.text import as_json, as_text
 from gate.pipeline.self_test import SelfTest
-from gate.pipeline.unchanged import has_users_code
 from gate.runner.grading import grade, overall
 
 # So short a text turns up inside other words and numbers by chance.

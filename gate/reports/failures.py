@@ -89,7 +89,7 @@ def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:
     """By kind, most pressing first. Cases that fail as they always did are no news."""
     kinds = ("newly failing", "with errors", "failing", "flaky and worse", "flaky")
     groups: dict[str, list[Failure]] = {kind: [] for kind in kinds}
-    for case in result.cases:
+    for case in result.all_cases:
         if kind := _kind(case, {each.kind for each in result.categories[case.category].findings}):
             status = "error" if kind == "with errors" else "fail"
             if example := next((t for t in trials.get(case.id, ()) if t.status == status), None):
@@ -106,6 +106,8 @@ def _kind(case: CaseResult, findings: Set[Kind]) -> str | None:
     if case.errors:
         return "with errors"
     is_news = not case.baseline_trials or findings & {"floor", "critical", "creep"}
+    if case.compared_with == "new_answer" and "answer" in findings:
+        return "newly failing"
     if not (is_news or (case.worse and findings)):
         return None
     if case.change == "flaky":

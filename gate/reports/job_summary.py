@@ -78,8 +78,7 @@ def _measurements(result: Result) -> str:
     ]
     figures = table(["Category", "Errors", "Mean latency", "p95 latency", "Tokens", "Cost"], rows)
     changes = "\n".join(f"- {line}" for line in (*say.case_changes(result), *result.advice))
-    margins = "A change's ± is its 95% interval." if result.baseline else ""
-    return fold("Flaky cases, latency and cost", [changes, say.stability(result), figures, margins])
+    return fold("Flaky cases, latency and cost", [changes, say.stability(result), figures])
 
 
 def _reproduce(result: Result) -> str:

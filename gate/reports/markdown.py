@@ -50,7 +50,7 @@ def worst_categories(result: Result, most: int) -> list[tuple[str, CategoryResul
 
 def rates_table(result: Result, most: int) -> str:
     shown = worst_categories(result, most)
-    if result.baseline:
+    if result.is_compared:
         headers = ["Category", "Cases", "Baseline", "Now", "Change (points)"]
         rows = [_compared_row(name, each) for name, each in shown]
         if trends := say.sparklines(each for _, each in shown):
@@ -79,7 +79,7 @@ def metric_tables(result: Result, most: int) -> list[str]:
     """That of the means, and then that of the cases whose score fell most, if any did."""
 
     def label(name: str, metric: MetricResult) -> str:
-        has_icon = metric.gated and (result.baseline or metric.findings)
+        has_icon = metric.gated and (result.is_compared or metric.findings)
         return f"{ICONS[metric.status]} {quote(name, 60)}" if has_icon else quote(name, 60)
 
     grids = metric_grids(result, label, lambda name: quote(name, 60))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from gate.model.metrics import figure
 from gate.model.result import PRECEDENCE, MetricResult, Note, Result
 from gate.model.text import counted, listing, quote
-from gate.reports.figures import DASH, chance, compared_of
+from gate.reports.figures import DASH, chance, compared_of, drift_label, drift_sentence, interval
 
 MAX_ROWS = 12
 MAX_IN_HEADLINE = 3
@@ -44,7 +44,7 @@ def metric_finding(result: Result) -> str:
 def metric_headline(result: Result) -> str:
     """For a verdict that no category has."""
     finding = metric_finding(result)
-    label = "Model drift" if finding and all_drifted(result) else result.verdict.capitalize()
+    label = drift_label(result) if finding and all_drifted(result) else result.verdict.capitalize()
     return f"{label}: {finding or 'too little was measured'}"
 
 
@@ -53,10 +53,10 @@ def all_drifted(result: Result) -> bool:
 
 
 def metric_explanations(result: Result) -> list[str]:
-    return [" ".join(_explain(name, each)) for name, each in shown(result) if each.findings]
+    return [" ".join(_explain(name, each, result)) for name, each in shown(result) if each.findings]
 
 
-def _explain(name: str, metric: MetricResult) -> Iterator[str]:
+def _explain(name: str, metric: MetricResult, result: Result) -> Iterator[str]:
     kinds = {finding.kind for finding in metric.findings}
     yield f"The metric {quote(name)} {' and '.join(each.text for each in metric.findings)}."
     if "errors" in kinds and metric.errors:
@@ -65,8 +65,10 @@ def _explain(name: str, metric: MetricResult) -> Iterator[str]:
         yield f"The score fell in {len(metric.fallen):,} of {counted(metric.compared, 'case')}."
     if metric.p_value is not None:
         yield chance(metric.p_value, metric.findings)
+    if "drop" in kinds and metric.margin and figure(metric.margin) != figure(0):
+        yield interval(figure(metric.margin))
     if metric.drifted:
-        yield "The base scores as low: the model drifted, and this change is not the cause."
+        yield f"The base scores as low{drift_sentence(result)}"
     elif metric.base_mean is not None and kinds & {"drop", "creep", "floor"}:
         yield f"Run beside it just now, the base scores {figure(metric.base_mean)}."
 
@@ -89,7 +91,7 @@ def metric_notes(result: Result) -> Iterator[Note]:
 
 
 def _lacks_baseline(metric: MetricResult, result: Result) -> bool:
-    return metric.gated and metric.status == "no_baseline" and result.baseline is not None
+    return metric.gated and metric.status == "no_baseline" and result.is_compared
 
 
 def metric_grids(
@@ -102,11 +104,11 @@ def metric_grids(
         "Metric": [label(name, each) for name, each in metrics],
         "Cases": [compared_of(each.compared, each.total) for _, each in metrics],
         "Baseline": [_figure(each.baseline_mean) for _, each in metrics],
-        "Now" if result.baseline else "Mean": [now(each) for _, each in metrics],
-        "Change": [_change(each.change, each.margin) for _, each in metrics],
+        "Now" if result.is_compared else "Mean": [now(each) for _, each in metrics],
+        "Change": [_change(each.change) for _, each in metrics],
         "Limits": [_limits(each) for _, each in metrics],
     }
-    if not result.baseline:
+    if not result.is_compared:
         del columns["Baseline"], columns["Change"]
     if result.mode == "run":
         del columns["Limits"]
@@ -135,12 +137,12 @@ def _figure(score: float | None) -> str:
     return DASH if score is None else figure(score)
 
 
-def _change(difference: float | None, margin: float | None = None) -> str:
+def _change(difference: float | None) -> str:
     if difference is None:
         return DASH
     number = figure(abs(difference))
     sign = "" if number == figure(0) else "+" if difference > 0 else "-"
-    return sign + number + ("" if margin is None else f" ± {figure(margin)}")
+    return sign + number
 
 
 def _limits(metric: MetricResult) -> str:

@@ -15,15 +15,18 @@ def next_step(result: Result, suggested: bool = False) -> str:
     if result.verdict == "inconclusive":
         return "Run it again once the errors have stopped."
     if result.verdict == "no_baseline" and result.mode == "check":
-        return "Set the baseline with `gate record`. On GitHub, a merge to the default branch does."
+        return "Set a baseline with `gate record` on the default branch. On GitHub, a push does."
     if not result.accept_with:
         return ""
     accept = f"run {quote(result.accept_with, _MAX_COMMAND_CHARS)} and commit the history"
     if _is_all_drift(result):
         remedy = f"Adapt the prompt or pin the model's version. To live with the drift, {accept}."
+        if result.seen_on_main:
+            remedy = f"Fix it on main, or to live with it, {accept}."
+            return "Nothing in this change: main needs the fix." if result.ok else remedy
         return "Nothing in this change: the drift is the provider's." if result.ok else remedy
     if result.ok:
-        return "Read the cases that got worse. If they look like chance, go ahead."
+        return "Read the cases that got worse. If you can do without them, go ahead."
     return f"{_mend(result, suggested)}. If the drop is intended, {accept}."
 
 
@@ -39,6 +42,6 @@ def _mend(result: Result, suggested: bool) -> str:
         return "Commit the suggested change" if suggested else "Apply the patch"
     if found and found.causes:
         return "Undo or reword that edit"
-    if not found and result.explain_with and any(case.worse for case in result.cases):
+    if not found and result.explain_with and any(case.worse for case in result.all_cases):
         return f"Run {quote(result.explain_with, _MAX_COMMAND_CHARS)} to find the edit that did it"
-    return "Mend what failed"
+    return "Fix what failed"

@@ -56,7 +56,7 @@ def _judged(name: str, each: CategoryResult, result: Result) -> CategoryRow:
     gap = gap_in(each, result)
     cells = {
         "Now": gap or say.rate_now(each),
-        "Change": say.change(None if gap else each.change, each.margin),
+        "Change": say.change(None if gap else each.change),
         "Baseline": say.rate(each.baseline_pass_rate),
         "Status": each.status.replace("_", " "),
         "Cases": say.size(each),

@@ -8,7 +8,7 @@ from gate.model.result import CaseResult, CategoryResult, Note, Result
 from gate.model.snapshots import Stamp
 from gate.model.text import counted, hundredths, listing, percent, points, quote
 from gate.reports import metrics
-from gate.reports.figures import DASH, chance, compared_of
+from gate.reports.figures import DASH, chance, compared_of, drift_label, drift_sentence, interval
 from gate.reports.next_step import next_step
 
 MAX_EXPLAINED = 8
@@ -16,9 +16,20 @@ _LABELS = {"broken": "Newly failing", "fixed": "Fixed", "flaky": "Flaky"}
 
 
 def headline(result: Result) -> str:
-    judged = result.baseline and not (result.halted or result.accepted)
+    judged = result.is_compared and not (result.halted or result.accepted)
     opening = "The history was not saved. " * bool(result.unsaved)
-    return opening + _verdict(result) + (_not_compared(result) if judged else "")
+    return opening + _verdict(result) + (_harms(result) + _not_compared(result) if judged else "")
+
+
+def _harms(result: Result) -> str:
+    """Names a leak, a crash or a lost answer that the verdict's own finding does not."""
+    harms = [
+        f"{quote(name, 60)} {finding.text}"
+        for name, each in result.categories.items()
+        for finding in each.findings
+        if finding.kind in ("leak", "crash", "answer") and finding.text not in _verdict(result)
+    ]
+    return "".join(f"; {text}" for text in harms[:2])
 
 
 def _not_compared(result: Result) -> str:
@@ -26,8 +37,7 @@ def _not_compared(result: Result) -> str:
     # A baseline with no cases is compared as a whole.
     alone = sum((c.total or 0) - c.compared for c in categories if c.compared or c.change is None)
     held = sum(case.compared_with == "old_rate" for case in result.cases)
-    added = set(result.edits.added)
-    replaced = sum(case.compared_with is not None for case in result.cases if case.id in added)
+    intended = sum(case.compared_with == "new_answer" for case in result.cases)
     parts = []
     if alone:
         parts.append(f"{alone:,} of {counted(len(result.cases), 'case')} not compared")
@@ -35,7 +45,10 @@ def _not_compared(result: Result) -> str:
         parts.append(
             f"{counted(held, 'edited case')} not compared with the base, only with the old rate"
         )
-    if removed := len(result.edits.removed) - replaced:
+    if intended:
+        parts.append(f"{counted(intended, 'case has', 'cases have')} a new answer")
+    # A case with no id of its own gets a new one when it is edited.
+    if (removed := len(result.edits.removed) - len(result.edits.added)) > 0:
         parts.append(f"{counted(removed, 'case')} removed")
     return f" ({'; '.join(parts)})" if parts else ""
 
@@ -65,17 +78,22 @@ def _verdict(result: Result) -> str:
     )
     category = result.categories[first]
     drifted = category.drifted and metrics.all_drifted(result)
-    label = "Model drift" if drifted else result.verdict.capitalize()
+    label = drift_label(result) if drifted else result.verdict.capitalize()
     more = f", and {counted(len(others), 'more category', 'more categories')}" if others else ""
     also = f"; {finding}" if (finding := metrics.metric_finding(result)) else ""
     if category.findings[0].kind == "suite":
         return f"{label}: {category.findings[0].text.removeprefix('is part of ')}{also}"
-    traded = _traded(result) if result.ok and not category.drifted else ""
-    return f"{label}: {quote(first)} {category.findings[0].text}{more}{also}{traded}"
+    is_trade = result.ok and not category.drifted and category.findings[0].kind != "answer"
+    traded = _traded(result) if is_trade else ""
+    return f"{label}: {_subject(first, category)} {category.findings[0].text}{more}{also}{traded}"
+
+
+def _subject(name: str, category: CategoryResult) -> str:
+    return f"{quote(name)}, on the base's cases," if category.base_cases else quote(name)
 
 
 def _traded(result: Result) -> str:
-    changes = Counter(case.change for case in result.cases)
+    changes = Counter(case.change for case in result.all_cases)
     if not changes["broken"]:
         return ""
     fixed = {0: "none was", 1: "1 was"}.get(changes["fixed"], f"{changes['fixed']:,} were")
@@ -84,36 +102,36 @@ def _traded(result: Result) -> str:
 
 def explanations(result: Result) -> list[str]:
     """A short paragraph for each category that has findings."""
-    noted = [(name, each) for name, each in result.categories.items() if each.findings]
+    noted = [(name, c) for name, c in result.categories.items() if c.findings or c.excuse]
     noted.sort(key=lambda item: (item[1].status != result.verdict, item[1].change or 0))
-    excused = [
-        f"{quote(name)} dropped {points(-(each.change or 0))}, which is not counted. {each.excuse}"
-        for name, each in result.categories.items()
-        if each.excuse
-    ]
     explained = [_explain(name, category, result) for name, category in noted[:MAX_EXPLAINED]]
     trade = [
         f"{_LABELS[kind]}: {listing(ids, 12)}."
         for kind in ("broken", "fixed")
         if result.ok
         and _traded(result)
-        and (ids := [c.id for c in result.cases if c.change == kind])
+        and (ids := [c.id for c in result.all_cases if c.change == kind])
     ]
-    return [*explained, *excused[:MAX_EXPLAINED], *filter(None, [" ".join(trade)])]
+    return [*explained, *filter(None, [" ".join(trade)])]
 
 
 def _explain(name: str, category: CategoryResult, result: Result) -> str:
-    cases = [case for case in result.cases if case.category == name]
+    cases = [case for case in result.all_cases if case.category == name]
+    if category.base_cases and any(case in result.base_cases for case in cases):
+        # Both versions of an edited case may have failed.
+        cases = [case for case in cases if case.compared_with is None or case in result.base_cases]
     kinds = {finding.kind for finding in category.findings}
-    sentences = [f"{quote(name)} {' and '.join(finding.text for finding in category.findings)}."]
+    said = " and ".join(finding.text for finding in category.findings)
+    dropped = f"dropped {points(-(category.change or 0))}"
+    sentences = [f"{_subject(name, category)} {said or dropped}.", category.excuse]
     if "errors" in kinds:
         sentences.append("An error says nothing about the change, so it is never taken for a pass.")
     if "drop" in kinds:
         sentences += [_what_broke(cases), chance(category.p_value, category.findings)]
+    if "drop" in kinds and (margin := round(100 * (category.margin or 0))):
+        sentences.append(interval(counted(margin, "point")))
     if category.drifted:
-        sentences.append(
-            "The base fails these cases too: the model drifted, and this change is not the cause."
-        )
+        sentences.append(f"The base fails these cases too{drift_sentence(result)}")
     elif category.base_pass_rate is not None and kinds & {"drop", "creep", "floor"}:
         sentences.append(
             f"Run beside it just now, the base passes {percent(category.base_pass_rate)}, "
@@ -155,14 +173,15 @@ def run_notes(result: Result) -> list[Note]:
     edited = [i for i in edits.edited if i not in compared]
     stand_ins = {
         kind: [c.id for c in result.cases if c.compared_with == kind]
-        for kind in ("base", "old_rate")
+        for kind in ("base", "old_rate", "new_answer")
     }
     for ids, fate, warning in (
         (edits.removed, "removed from the suite", True),
         ([i for i in edited if i in failing], "edited and failing, so not compared", True),
         ([i for i in edited if i not in failing], "edited, so not compared", True),
-        (stand_ins["base"], "edited, and compared with a fresh run of the base", False),
+        (stand_ins["base"], "new or edited, and compared with a fresh run of the base", False),
         (stand_ins["old_rate"], "edited, and held to the rate from before the edit", True),
+        (stand_ins["new_answer"], "given a new answer, which must pass and offsets nothing", True),
         ([i for i in edits.added if i not in compared], "new, so not compared", False),
         (edits.renamed, "renamed, and still compared", False),
         (edits.moved, "moved to another category, and compared in both", True),
@@ -219,6 +238,8 @@ def footer(result: Result) -> str:
     parts.append("cost " + dollars(result.cost_usd))
     if result.baseline:
         parts.append(f"baseline {stamp_label(result.baseline)}")
+    elif result.is_compared:
+        parts.append("no baseline yet, so compared with a run of the base")
     return " · ".join(parts)
 
 
@@ -245,7 +266,7 @@ def is_outage(category: CategoryResult) -> bool:
 
 
 def change_now(category: CategoryResult) -> str:
-    return DASH if is_outage(category) else change(category.change, category.margin)
+    return DASH if is_outage(category) else change(category.change)
 
 
 def rate_now(category: CategoryResult) -> str:
@@ -257,6 +278,8 @@ def rate_now(category: CategoryResult) -> str:
 
 
 def size(category: CategoryResult) -> str:
+    if category.base_cases:
+        return f"the base's {category.base_cases:,}"
     return compared_of(category.compared, category.total or 0)
 
 

@@ -77,9 +77,9 @@ def _categories(result: Result) -> str:
     }
     if trends := say.sparklines(result.categories.values()):
         columns["Trend"] = trends
-    if not result.baseline:
+    if not result.is_compared:
         del columns["Status"], columns["Baseline"], columns["Change"]
-    headers = [name if result.baseline or name != "Now" else "Pass rate" for name in columns]
+    headers = [name if result.is_compared or name != "Now" else "Pass rate" for name in columns]
     return table(
-        headers, list(zip(*columns.values(), strict=True)), left=2 if result.baseline else 1
+        headers, list(zip(*columns.values(), strict=True)), left=2 if result.is_compared else 1
     )

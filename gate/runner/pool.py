@@ -1,7 +1,7 @@
 """Runs batches of trials side by side, retries the errors and logs every trial as it ends."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import cycle, islice
 from typing import TypeVar
@@ -183,12 +183,7 @@ class Pool:
     async def _fail_crashes(self) -> None:
         """A crash is a failure if its case can be answered, and the target still answers at all.
         A case that never got an answer may be at fault itself, and a dead target is an outage."""
-        crashed = [
-            trial
-            for done in self._trials.values()
-            for trial in done.values()
-            if trial.crashed and trial.status == "error"
-        ]
+        crashed = self.crashes
         unknown = [
             case
             for case in dict.fromkeys(trial.case for trial in crashed)
@@ -205,8 +200,25 @@ class Pool:
         failed = [t for t in crashed if t.case not in self._never_answers or self._answered(t.case)]
         just_answered = any(case not in self._never_answers for case in unknown)
         if failed and (just_answered or await self._still_answers()):
-            for trial in failed:
-                self._keep(structs.replace(trial, status="fail", reason=f"crashed: {trial.reason}"))
+            self._fail(failed)
+
+    def _fail(self, crashed: Iterable[Trial]) -> None:
+        for trial in crashed:
+            self._keep(structs.replace(trial, status="fail", reason=f"crashed: {trial.reason}"))
+
+    @property
+    def crashes(self) -> list[Trial]:
+        """The crashes that are still errors, since they may not be the target's own doing."""
+        trials = (trial for done in self._trials.values() for trial in done.values())
+        return [trial for trial in trials if trial.crashed and trial.status == "error"]
+
+    async def fail_crashes_unlike(self, other: "Pool") -> None:
+        """Counts a crash as a failure where another version answers that case at this moment."""
+        cases = dict.fromkeys((trial.case for trial in self.crashes), 1)
+        with self._sparing(other):
+            await other.fill(cases, "Trying the base", fresh=True)
+            if await other._still_answers():
+                self._fail(trial for trial in self.crashes if other._answered(trial.case))
 
     def _answered(self, case: str) -> bool:
         return any(trial.replies and not trial.crashed for trial in self._trials[case].values())

@@ -32,7 +32,7 @@ class ToolLoop:
         case, connection = self._case, self._caller.connection
         steps = self._steps = []
         while len(steps) < connection.max_steps:
-            request = Request(case.id, self._trial, list(messages), case.vars, turn)
+            request = Request(case.asked_as, self._trial, list(messages), case.vars, turn)
             reply = await self._caller.ask(request, self._fresh)
             calls = reply.tool_calls
             is_whole = not (reply.cut_off or reply.refused or reply.malformed)

@@ -35,6 +35,8 @@ class TrialRunner:
     scripts: dict[str, list[list[MessageDict]]]
     allow_truncated: bool
     sandbox: Sandbox | None = None
+    # For the cases of the base.
+    base_judgements: Judgements | None = None
 
     def key(self, case: Case) -> str:
         # A trial that was saved before a check got its `metric` has no score for it.
@@ -44,7 +46,7 @@ class TrialRunner:
     async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
         trial = await _Conversation(self, case, number, fresh).run()
         if trial.status != "error":
-            self.caller.forget(case.id, number)
+            self.caller.forget(case.asked_as, number)
         return trial
 
 
@@ -54,6 +56,7 @@ class _Conversation:
         self._messages: list[Message] = []
         self._rounds: list[Round] = []
         self._tool_loop = ToolLoop(runner.caller, case, number, fresh)
+        self._judgements = runner.base_judgements if case.original else runner.judgements
         self._judged_from_cache = False
 
     async def run(self) -> Trial:
@@ -75,6 +78,7 @@ class _Conversation:
             crashed,
             id=token_hex(8),
             repairable=case.repairs > 0,
+            of_base=bool(case.original),
         )
 
     async def _turn(self, turn: int, added: list[MessageDict]) -> CheckResult:
@@ -111,7 +115,7 @@ class _Conversation:
         meter = runner.caller.meter
         asides = tuple(step.text for step in reply.earlier if step.text.strip())
         drawn: dict[str, Reply] = {}
-        judge = partial(self._ask_judge, drawn) if runner.judgements else None
+        judge = partial(self._ask_judge, drawn) if self._judgements else None
         exchange = Exchange(
             asked,
             reply,
@@ -126,16 +130,16 @@ class _Conversation:
         finally:
             meter.charge_checks(cost_usd := float(sum(exchange.costs_usd)))
         # A score is a measurement, which each further opinion makes surer.
-        if runner.judgements and drawn and not self._case.metrics:
-            runner.judgements.note(drawn, overall(results).status)
+        if self._judgements and drawn and not self._case.metrics:
+            self._judgements.note(drawn, overall(results).status)
         scores = tuple(exchange.scores)
         return Round([], checks=results, scores=scores, checks_cost_usd=cost_usd)
 
     async def _ask_judge(
         self, drawn: dict[str, Reply], messages: list[MessageDict], usable: Callable[[Reply], bool]
     ) -> Reply:
-        assert self._runner.judgements
-        request = Request.of(self._case.id, self._number, messages)
-        reply = await self._runner.judgements.ask(request, self._fresh, usable, drawn)
+        assert self._judgements
+        request = Request.of(self._case.asked_as, self._number, messages)
+        reply = await self._judgements.ask(request, self._fresh, usable, drawn)
         self._judged_from_cache |= reply.cached
         return reply

@@ -9,7 +9,7 @@ from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
 from gate.model.suite import Suite, SuiteEdits, ids_by_category
-from gate.verdict.lineage import Lineage
+from gate.verdict.lineage import Lineage, regressions_since
 from gate.verdict.marks import Marks, marks_of, pending_resets, waives
 from gate.verdict.series import PASS_RATES, MetricScores, scored_by
 from gate.verdict.suite_edits import former_ids, suite_edits
@@ -75,6 +75,31 @@ def build_baseline(lineage: Lineage, suite: Suite, policy: Policy) -> Baseline:
         vanished=vanished,
         lost_critical=lost_cases(lineage, suite, policy.is_critical),
         earlier=EarlierWordings(marks.levels, suite),
+    )
+
+
+def failing_on_main(
+    history: Sequence[Snapshot], baseline: Baseline, suite: Suite, commit: str = ""
+) -> frozenset[str] | None:
+    """Returns the cases that did worse in the regressions recorded since the baseline, or None if
+    there are none. A run of this very `commit` is no proof of itself."""
+    runs = regressions_since(history, baseline.latest)
+    if not (runs := [run for run in runs if not (commit and run.commit == commit)]):
+        return None
+    marks = baseline.marks.before
+    return frozenset(
+        i
+        for run in runs
+        for i, counts in PASS_RATES.pool([run], suite).items()
+        if i in marks and counts.is_below(marks[i])
+    )
+
+
+def is_let_go(lineage: Lineage, case_id: str) -> bool:
+    """Whether a pending acceptance covers the loss of the base's version of a case."""
+    return any(
+        waives(PASS_RATES, run, case_id) or any(case_id in m.waived for m in run.metrics.values())
+        for run in lineage.pending
     )
 
 

@@ -1,4 +1,5 @@
-"""Excuses a drop that any rewording could have caused, and says on what evidence."""
+"""Excuses a drop that a change which is no worse could have caused, and says on what evidence.
+`Measure.may_be_churn` has the limits of that."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -9,8 +10,9 @@ from msgspec import structs
 from gate.model.counts import Counts, Pair
 from gate.model.text import counted
 from gate.verdict.evidence import Evidence
-from gate.verdict.measure import Measure, category_measures
+from gate.verdict.measure import Measure
 from gate.verdict.odds import Move, log_odds_of_harm
+from gate.verdict.pairing import category_measures
 from gate.verdict.plan import Plan
 from gate.verdict.probes import confirming_trials, probe_wordings
 from gate.verdict.statistics import broke, drop, drop_without_flips, is_lost
@@ -23,9 +25,9 @@ _SUITE_ODDS, _CREEP_FACTOR = 100, 8
 
 
 def weigh(plan: Plan, evidence: Evidence) -> dict[str, Measure[Counts]]:
-    """Each category's evidence, with what churn excuses in it."""
+    """Returns each category's measure, with what churn excuses in it."""
     measures = category_measures(plan, evidence)
-    if not (plan.baseline and plan.policy.allow_churn and plan.policy.confirm):
+    if not (plan.policy.allow_churn and plan.policy.confirm):
         return measures
     excuses = excuses_for(plan, evidence, measures, known_wordings(plan, evidence))
     return {
@@ -42,13 +44,19 @@ def _excused(measure: Measure[Counts], excuse: str, creep_is_churn: bool) -> Mea
     """Returns the measure with its flipped cases left out of its drop, its creep or both."""
     fall = creep = Fraction(0)
     if excuse:
-        fall = measure.drop - drop_without_flips(measure.pairs_with_base.values())
+        fall = measure.drop - drop_without_flips(measure.own_pairs.values())
     if creep_is_churn and measure.peak:
         pairs = measure.peak_pairs.values()
         creep = max(creep, drop(pairs) - drop_without_flips(pairs) - measure.peak.traded)
     if not (excuse or creep):
         return measure
-    return structs.replace(measure, excuse=excuse, excused_drop=fall, excused_creep=creep)
+    return structs.replace(
+        measure,
+        excuse=excuse,
+        excused_drop=fall,
+        excused_creep=creep,
+        adds_to_creep=_breaks_any(measure),
+    )
 
 
 def known_wordings(plan: Plan, evidence: Evidence) -> Callable[[], list[Wording]]:
@@ -58,15 +66,13 @@ def known_wordings(plan: Plan, evidence: Evidence) -> Callable[[], list[Wording]
     ]
 
 
-def may_be_churn(measure: Measure[Counts]) -> bool:
-    """A drop past the threshold that lies in flipped cases, of a target that was edited."""
-    if not (
-        measure.changed and measure.policy.allow_churn and 0 < measure.threshold < measure.drop
-    ):
+def lies_in_flips(measure: Measure[Counts]) -> bool:
+    """Whether it is past its threshold only by flipped cases, and no further than churn may go."""
+    pairs = measure.own_pairs
+    if not (measure.changed and measure.drop > measure.threshold and measure.may_be_churn(pairs)):
         return False
-    pairs = measure.pairs_with_base.values()
-    lost = sum(map(is_lost, pairs))
-    return 0 < lost <= max(2, len(pairs) / 2) and drop_without_flips(pairs) <= measure.threshold
+    has_flips = any(map(is_lost, pairs.values()))
+    return has_flips and drop_without_flips(pairs.values()) <= measure.threshold
 
 
 def excuses_for(
@@ -75,7 +81,7 @@ def excuses_for(
     measures: Mapping[str, Measure[Counts]],
     wordings: Callable[[], list[Wording]],
 ) -> dict[str, str]:
-    doubted = [name for name, measure in measures.items() if may_be_churn(measure)]
+    doubted = [name for name, measure in measures.items() if lies_in_flips(measure)]
     if not doubted:
         return {}
     groups, known = {name: _moves(measure) for name, measure in measures.items()}, wordings()
@@ -87,7 +93,7 @@ def excuses_for(
 
 
 def excuses_suite(plan: Plan, evidence: Evidence, whole: Measure[Counts]) -> bool:
-    if not may_be_churn(whole):
+    if not lies_in_flips(whole):
         return False
     known = known_wordings(plan, evidence)()
     if not (_fixed([whole]) or any(each.flipped for each in known)):
@@ -106,11 +112,17 @@ def _creep_is_churn(
     known = [*earlier.against_baseline, *probes]
     if not (is_excused or earlier.excused_any or any(each.flipped for each in known)):
         return False
-    if not any(map(broke, measure.pairs_with_base.values())):
+    if not _breaks_any(measure):
         return True  # this change added nothing to it
+    if not measure.may_be_churn(measure.peak_pairs):
+        return False
     moves = {i: _move(pair) for i, pair in measure.peak_pairs.items()}
     odds = log_odds_of_harm({"": moves}, [*earlier.for_creep, *probes])[""]
     return odds < log(ODDS_A_CATEGORY * categories * measure.peak.rivals * _CREEP_FACTOR)
+
+
+def _breaks_any(measure: Measure[Counts]) -> bool:
+    return any(map(broke, measure.own_pairs.values()))
 
 
 def _move(pair: Pair[Counts]) -> Move:
@@ -122,7 +134,7 @@ def _moves(measure: Measure[Counts]) -> dict[str, Move]:
     """One trial of a flaky case often differs from its rate, which is no flip."""
     return {
         i: _move(pair) if pair.now.trials > 1 else Move(_move(pair).passed_before, False)
-        for i, pair in measure.pairs_with_base.items()
+        for i, pair in measure.own_pairs.items()
     }
 
 
@@ -130,7 +142,7 @@ def _fixed(measures: Iterable[Measure[Counts]]) -> int:
     return sum(
         pair.now.trials >= confirming_trials(measure.policy) and broke(pair.swapped)
         for measure in measures
-        for pair in measure.pairs_with_base.values()
+        for pair in measure.own_pairs.values()
     )
 
 
@@ -147,4 +159,4 @@ def _sentence(moves: Mapping[str, Move], fixed: int, known: Sequence[Wording]) -
     if fragile := sum(any(i in each.flipped for each in known) for i in lost):
         reasons.append(f"{fragile} of the {len(lost)} that broke here had flipped before")
     *others, last = reasons
-    return f"Any rewording can do that: {', '.join(others) + ', and ' if others else ''}{last}."
+    return f"That may be churn: {', '.join(others) + ', and ' if others else ''}{last}."

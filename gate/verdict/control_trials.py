@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gate.model.counts import Counts
+from gate.model.counts import Counts, S
 from gate.model.metrics import Scores
 from gate.verdict.confirming import held, is_deterministic, is_test_near, moved_cases
 from gate.verdict.measure import Measure
@@ -19,17 +19,17 @@ def control_trials(
     """How many trials the base should have of each case, while the change is brought up to
     `change`. With `strict`, any broken case blocks."""
     in_step = {i: change.get(i, measure.samples[i].attempts) for i in measure.pairs}
-    edited = {i: in_step[i] for i in measure.stand_ins}
+    edited = {i: in_step[i] for i in _marked_by_base(measure)}
     rerun = [change[i] for i in measure.pairs if i in change]
     if rerun and not is_test_near(measure, max(rerun)):
         return edited
     broken = {
         i: in_step[i]
         for i, pair in measure.pairs.items()
-        if strict and pair.before.clean and not pair.now.passes
+        if (strict and pair.before.clean and not pair.now.passes) or i in measure.inexcusable
     }
     if measure.creep > measure.threshold or measure.under_floor:
-        return {i: in_step[i] for i in _telling_cases(measure)} | edited
+        return {i: in_step[i] for i in _telling_cases(measure)} | broken | edited
     if measure.unexcused_drop <= measure.threshold:
         return broken | edited
     cases = moved_cases(measure) if is_deterministic(measure) else _telling_cases(measure)
@@ -46,7 +46,12 @@ def control_trials_for_scores(
     has_fallen = max(measure.drop, measure.creep) > measure.threshold or measure.under_floor
     enough = min(_TRIALS_OF_A_LASTING_FALL, measure.policy.confirm_trials)
     has_lasted = has_fallen and min(in_step.values(), default=0) >= enough
-    return {i: in_step[i] for i in (measure.pairs if has_lasted else measure.stand_ins)}
+    return {i: in_step[i] for i in (measure.pairs if has_lasted else _marked_by_base(measure))}
+
+
+def _marked_by_base(measure: Measure[S]) -> list[str]:
+    """The cases whose mark the base gives, or may yet."""
+    return [i for i, kind in measure.stand_ins.items() if kind != "new_answer"]
 
 
 def _telling_cases(measure: Measure[Counts]) -> list[str]:

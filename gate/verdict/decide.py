@@ -1,10 +1,6 @@
 """The verdict: a pure function of the plan and the evidence. Nothing changes it afterwards."""
 
 from collections.abc import Collection
-from fractions import Fraction
-from typing import Any
-
-from msgspec import structs
 
 from gate.model.counts import Counts, Pair, S
 from gate.model.metrics import Scores
@@ -12,10 +8,8 @@ from gate.model.records import Record
 from gate.model.result import (
     CaseChange,
     CategoryResult,
-    Finding,
     MetricResult,
     Outcome,
-    ScoreChange,
     StandIn,
 )
 from gate.model.snapshots import ControlState
@@ -29,12 +23,14 @@ from gate.verdict.findings import (
     metric_losses,
     unrepaired,
 )
-from gate.verdict.measure import Measure, metric_measures
+from gate.verdict.harms import harms
+from gate.verdict.measure import Measure
+from gate.verdict.pairing import metric_measures
 from gate.verdict.plan import Plan
 from gate.verdict.probes import probe_wordings
-from gate.verdict.ruling import Ruling, rule_on, rule_on_fall, worst
-from gate.verdict.score_statistics import error_of_drop, error_of_mean
-from gate.verdict.statistics import Z_95, broke, margin_of_change
+from gate.verdict.results import category_result, metric_result, vanished_results
+from gate.verdict.ruling import Ruled, Ruling, rule_on, rule_on_fall, worst
+from gate.verdict.statistics import broke
 from gate.verdict.whole_suite import suite_drop, whole_suite
 from gate.verdict.wordings import Wording
 
@@ -45,7 +41,7 @@ class Verdict(Record, kw_only=True):
     categories: dict[str, CategoryResult]
     # By case: what it was compared with, whether that is a stand-in, and what is news about it.
     pairs: dict[str, Pair[Counts]]
-    edited: dict[str, StandIn]
+    stand_ins: dict[str, StandIn]
     changes: dict[str, CaseChange]
     # What became of the base as a control.
     control_state: ControlState
@@ -69,50 +65,48 @@ class Verdict(Record, kw_only=True):
 
 
 def decide(plan: Plan, evidence: Evidence) -> Verdict:
-    measures, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
-    at_worst = measures if pessimistic is evidence else weigh(plan, pessimistic)
-    judged = {
-        name: _rule_on_category(plan, evidence, name, measure, at_worst[name])
-        for name, measure in measures.items()
-    }
-    judged = _with_whole_suite(plan, evidence, measures, judged)
+    exams = [_rule_on_categories(exam, evidence) for exam in plan.exams]
+    ruled, ruled_metrics = (
+        _worst_of(exams),
+        _worst_of([_rule_on_metrics(e, evidence) for e in plan.exams]),
+    )
+    todays = {name: each.measure for name, each in exams[0].items()}
     results = {
-        name: _result(plan, name, measure, judged[name], evidence)
-        for name, measure in measures.items()
+        name: category_result(plan, evidence, name, each, todays.get(name))
+        for name, each in ruled.items()
     }
-    categories = dict(sorted((results | _vanished(plan)).items()))
-    feared = metric_measures(plan, pessimistic)
+    categories = dict(sorted((results | vanished_results(plan)).items()))
     metrics = {
-        name: _metric_result(plan, evidence, name, measure, feared[name])
-        for name, measure in metric_measures(plan, evidence).items()
+        name: metric_result(plan, evidence, name, each) for name, each in ruled_metrics.items()
     }
     gated = _gated(categories, metrics)
     findings = (finding for each in gated for finding in each.findings)
     complete = not evidence.halted and all(each.outcome != "inconclusive" for each in findings)
-    outcome = _outcome(plan, worst(each.status for each in gated), evidence.halted, complete)
-    failed = outcome == "regression" or plan.fails_on(outcome)
+    measured = worst(each.status for each in gated)
+    is_blind = measured in ("pass", "suspect") and _could_show_no_drop(plan, evidence, metrics)
+    outcome = _outcome(plan, "no_baseline" if is_blind else measured, evidence.halted, complete)
+    exit_code = _exit_code(plan, outcome, is_blind)
+    rulings = [each.ruling for each in ruled.values()] + [e.ruling for e in ruled_metrics.values()]
     # Drift that was excused must not become the baseline, or no schedule or deploy would see it.
-    excused = any(j.excused for j in judged.values()) or any(m.excused for m in metrics.values())
-    sound = plan.accepting or not (failed or excused)
-    pairs = {i: pair for measure in measures.values() for i, pair in measure.pairs.items()}
+    sound = plan.accepting or not (exit_code or any(each.excused for each in rulings))
+    pairs = _compared_cases(plan, exams, ruled)
+    changes = _changes(plan, evidence, pairs)
     return Verdict(
         outcome=outcome,
-        exit_code=3 if outcome == "inconclusive" else int(failed),
+        exit_code=exit_code,
         categories=categories,
         metrics=metrics,
         pairs=pairs,
-        edited={
-            i: source for measure in measures.values() for i, source in measure.stand_ins.items()
-        },
+        stand_ins={i: kind for each in todays.values() for i, kind in each.stand_ins.items()},
         control_state=evidence.control_state,
-        regraded=[i for each in measures.values() for i in each.regraded],
-        changes=_changes(plan, evidence, pairs),
+        regraded=sorted(i for each in todays.values() for i in each.regraded),
+        changes=changes,
         probes=probe_wordings(plan, evidence),
         fragile={i for each in known_wordings(plan, evidence)() for i in each.flipped},
         complete=complete,
         recordable=plan.mode == "record"
         and complete
-        and (sound or (plan.scheduled and outcome == "regression")),
+        and (sound or (outcome == "regression" and _is_worth_keeping(plan, changes))),
     )
 
 
@@ -120,6 +114,16 @@ def _gated(
     categories: dict[str, CategoryResult], metrics: dict[str, MetricResult]
 ) -> list[CategoryResult | MetricResult]:
     return [*categories.values(), *(each for each in metrics.values() if each.gated)]
+
+
+def _could_show_no_drop(plan: Plan, evidence: Evidence, metrics: dict[str, MetricResult]) -> bool:
+    """Whether what the run was compared with is no yardstick, so that a pass would be empty."""
+    if plan.lends_packages and any(not each.clean for each in evidence.control.values()):
+        return True
+    if any(each.gated and each.compared for each in metrics.values()):
+        return False
+    passed_before = any(each.passes for each in plan.marks.before.values())
+    return not (passed_before or any(evidence.counts[i].passes for i in plan.suite))
 
 
 def _outcome(plan: Plan, measured: Outcome, halted: bool, complete: bool) -> Outcome:
@@ -130,136 +134,106 @@ def _outcome(plan: Plan, measured: Outcome, halted: bool, complete: bool) -> Out
     return measured
 
 
-def _rule_on_category(
-    plan: Plan, evidence: Evidence, name: str, measure: Measure[Counts], at_worst: Measure[Counts]
-) -> Ruling:
-    broken = [
-        *broken_limits(plan.limits(name), evidence.summaries[name]),
-        *broken_cases(plan, measure, evidence.control_state),
-        *hidden_by_repairs(measure, unrepaired(plan, evidence, name, measure)),
-    ]
-    return rule_on(plan, evidence, measure, at_worst, [*losses(plan, name, measure)], broken)
+def _exit_code(plan: Plan, outcome: Outcome, is_blind: bool) -> int:
+    if outcome == "regression" or plan.fails_on(outcome):
+        return 1
+    if outcome == "no_baseline" and plan.gating and not plan.adds_gate:
+        # A record is how a baseline comes about.
+        return 3 if plan.mode == "check" or is_blind else 0
+    return 3 if outcome == "inconclusive" else 0
 
 
-def _with_whole_suite(
-    plan: Plan,
-    evidence: Evidence,
-    measures: dict[str, Measure[Counts]],
-    judged: dict[str, Ruling],
+def _is_worth_keeping(plan: Plan, changes: dict[str, CaseChange]) -> bool:
+    """Whether a regression goes into the history, as proof of what main fails. A push that shows
+    nothing new does not, since its own record may be pushed in turn."""
+    broken = {i for i in plan.suite if changes.get(i) == "broken"}
+    is_new = plan.failing_on_main is None or not broken <= plan.failing_on_main
+    return plan.scheduled or (plan.pushed and is_new)
+
+
+def _rule_on_categories(plan: Plan, evidence: Evidence) -> dict[str, Ruled[Counts]]:
+    measures, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
+    at_worst = measures if pessimistic is evidence else weigh(plan, pessimistic)
+    rulings = {}
+    for name, measure in measures.items():
+        broken = [*harms(plan, evidence, measure), *broken_cases(plan, measure)]
+        if plan.scope != "base":
+            broken += broken_limits(plan.limits(name), evidence.summaries[name])
+            broken += hidden_by_repairs(measure, unrepaired(plan, evidence, name, measure))
+        lost = list(losses(plan, name, measure))
+        rulings[name] = rule_on(plan, evidence, measure, at_worst[name], lost, broken)
+    rulings |= _whole_suite_rulings(plan, evidence, measures, rulings)
+    return {name: Ruled(measures[name], each) for name, each in rulings.items()}
+
+
+def _whole_suite_rulings(
+    plan: Plan, evidence: Evidence, measures: dict[str, Measure[Counts]], rulings: dict[str, Ruling]
 ) -> dict[str, Ruling]:
     """A drop of the whole suite is laid to each category that is past its own threshold."""
-    if evidence.halted or any(each.status == "regression" for each in judged.values()):
-        return judged
+    if evidence.halted or any(each.status == "regression" for each in rulings.values()):
+        return {}
     whole = whole_suite(plan, evidence, measures)
     if not (whole and (finding := suite_drop(whole))):
-        return judged
+        return {}
     shared = rule_on_fall(plan, evidence, whole, [finding])
-    return judged | {
+    return {
         name: shared._replace(
-            status=worst([shared.status, judged[name].status]),
-            findings=shared.findings + judged[name].findings,
+            status=worst([shared.status, rulings[name].status]),
+            findings=shared.findings + [f for f in rulings[name].findings if f.kind != "churn"],
         )
         for name, measure in measures.items()
         if measure.pairs and measure.drop > measure.threshold
     }
 
 
-def _result(
-    plan: Plan, name: str, measure: Measure[Counts], judged: Ruling, evidence: Evidence
-) -> CategoryResult:
-    summary = evidence.summaries[name]
-    earlier = [run.results[name].pass_rate for run in plan.recent if name in run.results]
-    has_trend = plan.gating and plan.scope != "cases" and not evidence.halted
-    is_tested = measure.can_test or bool(measure.stand_ins) or not plan.policy.confirm
-    return CategoryResult(
-        **structs.asdict(summary),
-        **_shared_fields(measure, judged),
-        baseline_pass_rate=_figure(measure.baseline_mean),
-        compared_pass_rate=_compared_mean(measure),
-        base_pass_rate=_figure(measure.base_mean),
-        margin=margin_of_change(measure.pairs.values()) if measure.pairs else None,
-        untested=measure.is_compared and not is_tested,
-        excuse="" if any(each.kind == "suite" for each in judged.findings) else measure.excuse,
-        trend=(*earlier, summary.pass_rate) if has_trend else (),
-    )
+def _rule_on_metrics(plan: Plan, evidence: Evidence) -> dict[str, Ruled[Scores]]:
+    measures, ruled = metric_measures(plan, evidence), {}
+    at_worst = metric_measures(plan, evidence.errors_as_failures)
+    for name, measure in measures.items():
+        if plan.metric_limits(name):
+            lost = list(metric_losses(plan, name, measure)) if plan.scope != "base" else []
+            ruling = rule_on(plan, evidence, measure, at_worst[name], lost)
+        else:
+            ruling = rule_on_fall(plan, evidence, measure, [])
+        ruled[name] = Ruled(measure, ruling)
+    return ruled
 
 
-def _metric_result(
-    plan: Plan, evidence: Evidence, name: str, measure: Measure[Scores], at_worst: Measure[Scores]
-) -> MetricResult:
-    if limits := plan.metric_limits(name):
-        ruling = rule_on(plan, evidence, measure, at_worst, [*metric_losses(plan, name, measure)])
-    else:
-        ruling = rule_on_fall(plan, evidence, measure, [])
-    pairs, error = measure.pairs, error_of_drop(measure.pairs.values())
-    mean_error = error_of_mean([each for each in measure.samples.values() if each.trials])
-    fallen = [
-        ScoreChange(i, pair.before.mean, pair.now.mean) for i, pair in pairs.items() if pair.worse
-    ]
-    return MetricResult(
-        **_shared_fields(measure, ruling),
-        gated=limits is not None,
-        max_drop=_figure(limits.max_drop if limits else None),
-        floor=_figure(measure.floor),
-        mean=_figure(measure.mean),
-        mean_margin=None if mean_error is None else Z_95 * mean_error,
-        total=len(measure.samples),
-        errors=measure.errors,
-        held=sum(kind == "old_rate" for kind in measure.stand_ins.values()),
-        widened=tuple(i for i in plan.metrics[name].widened if i in measure.samples),
-        baseline_mean=_figure(measure.baseline_mean),
-        compared_mean=_compared_mean(measure),
-        base_mean=_figure(measure.base_mean),
-        margin=None if error is None else Z_95 * error,
-        excused=ruling.excused,
-        fallen=tuple(sorted(fallen, key=lambda each: (each.now - each.before, each.id))),
-    )
+def _worst_of(exams: list[dict[str, Ruled[S]]]) -> dict[str, Ruled[S]]:
+    """Returns each measure on today's cases, or on the base's where it did worse on those."""
+    ruled = dict(exams[0])
+    for name, (measure, ruling, _) in (each for exam in exams[1:] for each in exam.items()):
+        today = ruled.get(name)
+        if today is None:
+            is_worse = bool(ruling.findings)
+        elif today.ruling.status == ruling.status:
+            is_worse = bool(ruling.findings) and measure.drop > today.measure.drop
+        else:
+            is_worse = worst([today.ruling.status, ruling.status]) == ruling.status
+        if is_worse:
+            kinds = {each.kind for each in ruling.findings}
+            others = [f for f in (today.ruling.findings if today else ()) if f.kind not in kinds]
+            ruled[name] = Ruled(measure, ruling._replace(findings=ruling.findings + others), True)
+        if ruling.excused and name in ruled:
+            ruled[name] = ruled[name]._replace(ruling=ruled[name].ruling._replace(excused=True))
+    return ruled
 
 
-def _shared_fields(measure: Measure[S], ruling: Ruling) -> dict[str, Any]:
-    """Those that the results of a category and of a metric both have."""
-    has_drop = any(each.kind == "drop" for each in ruling.findings)
-    return {
-        "status": ruling.status,
-        "findings": tuple(ruling.findings),
-        "compared": len(measure.pairs.keys() - measure.moved_out),
-        "change": float(-measure.drop) if measure.is_compared else None,
-        "p_value": measure.p_value if has_drop else None,
-        "improved": measure.rose,
-        "drifted": ruling.drifted,
-    }
-
-
-def _compared_mean(measure: Measure[S]) -> float | None:
-    return float((measure.baseline_mean or 0) - measure.drop) if measure.is_compared else None
-
-
-def _figure(number: Fraction | None) -> float | None:
-    return None if number is None else float(number)
-
-
-def _vanished(plan: Plan) -> dict[str, CategoryResult]:
-    if not (plan.baseline and plan.scope == "suite"):
-        return {}
-    gone = Finding("vanished", "regression", "is in the baseline but no longer in the suite")
-    return {
-        name: CategoryResult(
-            None,
-            total=0,
-            status="regression",
-            findings=(gone,),
-            baseline_pass_rate=plan.baseline.latest.results[name].pass_rate,
-            trend=tuple(run.results[name].pass_rate for run in plan.recent if name in run.results),
-        )
-        for name in plan.baseline.vanished
-    }
+def _compared_cases(
+    plan: Plan, exams: list[dict[str, Ruled[Counts]]], ruled: dict[str, Ruled[Counts]]
+) -> dict[str, Pair[Counts]]:
+    """Today's cases, and the old versions of any that did worse where the base's cases decided."""
+    pairs = {i: pair for each in exams[0].values() for i, pair in each.measure.pairs.items()}
+    for each in ruled.values():
+        pairs |= {i: p for i, p in each.measure.pairs.items() if i in plan.originals and p.worse}
+    return pairs
 
 
 def _changes(
     plan: Plan, evidence: Evidence, pairs: dict[str, Pair[Counts]]
 ) -> dict[str, CaseChange]:
     changes: dict[str, CaseChange] = {}
-    for case_id in plan.suite:
+    for case_id in {*plan.suite, *pairs}:
         pair = pairs.get(case_id)
         if plan.is_quarantined(case_id):
             changes[case_id] = "quarantined"

@@ -27,6 +27,15 @@ class Evidence(Record, kw_only=True):
     # The base's own target, run now on today's cases.
     control: Mapping[str, Counts] = {}
     control_state: ControlState = "unneeded"
+    # Whether the base shares nothing with the change, so that its failures are proof of drift.
+    base_is_apart: bool = False
+    # Of the cases that got worse, those whose answer the change took out of what the target reads.
+    removed_answers: Collection[str] = ()
+    # The cases that failed a trial by crashing.
+    crashed: Collection[str] = ()
+    # By case, how many trials leaked a canary: the change's, and the base's.
+    leaks: Mapping[str, int] = {}
+    control_leaks: Mapping[str, int] = {}
     # By case, how many of its passes needed a repair.
     repaired: Mapping[str, int] = {}
     # The counts of each respelling of the base's prompt. None until they are first asked for.
@@ -34,6 +43,10 @@ class Evidence(Record, kw_only=True):
     halted: bool = False
     scores: ScoreTable = {}
     control_scores: ScoreTable = {}
+
+    @property
+    def inexcusable(self) -> set[str]:
+        return {*self.removed_answers, *self.crashed, *self.leaks}
 
     @property
     def errors_as_failures(self) -> "Evidence":
@@ -68,6 +81,11 @@ def count_trials(
         first_trials={i: tally(islice(own, 1)) for i, own in counted.items() if len(own) > 1},
         control={} if unfit else base_counts,
         control_state="absent" if unfit else control_state,
+        crashed={
+            i for i, own in counted.items() if any(t.crashed and t.status == "fail" for t in own)
+        },
+        leaks=_leaks(counted),
+        control_leaks=_leaks(base),
         repaired={
             i: repaired
             for i, own in counted.items()
@@ -82,16 +100,24 @@ def count_trials(
 def score_trials(
     plan: Plan, trials: Mapping[str, Collection[Trial]], allowed_repairs: Mapping[str, int]
 ) -> ScoreTable:
-    return {
-        name: {
-            i: scores_from(
-                [trial_score(t, name, len(checks), allowed_repairs.get(i)) for t in trials[i]]
+    table: dict[str, dict[str, Scores]] = {}
+    for exam in plan.exams:
+        for name, metric in exam.metrics.items():
+            table.setdefault(name, {}).update(
+                (
+                    i,
+                    scores_from(
+                        [trial_score(t, name, len(at), allowed_repairs.get(i)) for t in trials[i]]
+                    ),
+                )
+                for i, at in metric.cases.items()
+                if i in trials
             )
-            for i, checks in metric.cases.items()
-            if i in trials
-        }
-        for name, metric in plan.metrics.items()
-    }
+    return table
+
+
+def _leaks(trials: Mapping[str, Collection[Trial]]) -> dict[str, int]:
+    return {i: n for i, own in trials.items() if (n := sum(trial.leaked for trial in own))}
 
 
 def witnesses(plan: Plan, counts: Mapping[str, Counts]) -> list[str]:

@@ -1,18 +1,21 @@
 """The rules that a measure is held to. Each gives a finding where it is broken."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from gate.model.counts import Counts, Pair, S
 from gate.model.metrics import Scores
 from gate.model.policy import Limits
 from gate.model.result import Finding
-from gate.model.snapshots import ControlState, Summary
+from gate.model.snapshots import Summary
 from gate.model.text import counted, listing, percent
 from gate.verdict.evidence import Evidence
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import drop, p_value_of_drop
+
+# A dip that chance brings about somewhere in more than this share of runs is not worth a warning.
+_QUIET_CHANCE = 0.5
 
 # Of any measure
 
@@ -50,22 +53,41 @@ def span(measure: Measure[S]) -> str:
 
 
 def _drop(measure: Measure[S]) -> Finding | None:
-    if measure.drop <= measure.threshold or measure.excuse:
+    if measure.drop <= measure.threshold:
         return None
-    proven = (measure.p_value or 0) <= measure.alpha
     text = f"dropped {measure.series.amount(measure.drop)}, {span(measure)}"
-    return Finding("drop", "regression" if proven else "suspect", text)
+    if measure.excuse:
+        return Finding("churn", "suspect", text)
+    if (measure.p_value or 0) <= measure.alpha:
+        return Finding("drop", "regression", text)
+    return None if _is_noise(measure, measure.pairs, 1) else Finding("drop", "suspect", text)
 
 
 def _creep(measure: Measure[S]) -> Finding | None:
-    if not (peak := measure.peak) or measure.creep <= measure.threshold:
+    if not (peak := measure.peak) or measure.creep + measure.excused_creep <= measure.threshold:
         return None
-    series, pairs = measure.series, measure.peak_pairs.values()
+    series, pairs = measure.series, measure.peak_pairs
+    best = series.level(series.total(pair.before for pair in pairs.values()) / len(pairs))
+    fall = series.amount(series.drop(pairs.values()))
+    text = f"has slipped {fall} in small steps from its best, {best}"
+    if measure.creep <= measure.threshold:
+        return (
+            Finding("churn", "suspect", text)
+            if measure.adds_to_creep and not measure.excuse
+            else None
+        )
     # Whichever earlier level had been the best would have been tested, so they share the alpha.
-    chance = measure.chance(pairs, measure.changed or not peak.same_target) * peak.rivals
-    best = series.level(series.total(pair.before for pair in pairs) / len(pairs))
-    text = f"has slipped {series.amount(series.drop(pairs))} in small steps from its best, {best}"
-    return Finding("creep", "regression" if chance <= measure.alpha else "suspect", text)
+    if (
+        measure.chance(pairs, measure.changed or not peak.same_target) * peak.rivals
+        <= measure.alpha
+    ):
+        return Finding("creep", "regression", text)
+    return None if _is_noise(measure, pairs, peak.rivals) else Finding("creep", "suspect", text)
+
+
+def _is_noise(measure: Measure[S], pairs: Mapping[str, Pair[S]], looks: int) -> bool:
+    """Whether an unproven dip is what sampling alone does in most runs."""
+    return measure.series.p_value(pairs.values()) * measure.rivals * looks > _QUIET_CHANCE
 
 
 # Of a category
@@ -89,11 +111,11 @@ def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
             yield Finding("limit", "regression", f"has a {name} of {measured:.4g}, over {most:g}")
 
 
-def broken_cases(plan: Plan, measure: Measure[Counts], control: ControlState) -> Iterator[Finding]:
-    """Under `fail_on: [broken]`. One that the base fails too has drifted."""
-    if not plan.fails_on("broken") or (plan.forgives_drift and control == "same"):
+def broken_cases(plan: Plan, measure: Measure[Counts]) -> Iterator[Finding]:
+    """Under `fail_on: [broken]`."""
+    if not plan.fails_on("broken"):
         return
-    pairs = measure.pairs_with_base if plan.forgives_drift else measure.pairs
+    pairs = measure.own_pairs if plan.forgives_drift else measure.pairs
     if ids := [i for i, pair in pairs.items() if pair.before.clean and not pair.now.passes]:
         verb = "fail" if ids[1:] else "fails"
         text = f"has {counted(len(ids), 'case')} that always passed and now always {verb}"
@@ -128,7 +150,7 @@ def hidden_by_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> It
 
 
 def losses(plan: Plan, category: str, measure: Measure[Counts]) -> Iterator[Finding]:
-    """Yields the critical cases that the suite no longer has as they were."""
+    """Yields the cases that the suite no longer has as they were, where that alone blocks."""
     lost = plan.baseline.lost_critical if plan.baseline and plan.scope == "suite" else {}
     gone = sorted(lost.get(category, ()))
     if critical := list(filter(plan.policy.is_critical, gone)):
@@ -137,6 +159,12 @@ def losses(plan: Plan, category: str, measure: Measure[Counts]) -> Iterator[Find
         yield Finding("vanished", "regression", f"no longer runs {listing(tests)}")
     if edited := [i for i in measure.critical if i in plan.edited_critical]:
         yield Finding("vanished", "regression", f"has an edit to critical {listing(edited)}")
+    unexamined = plan.unexamined.get(category, [])
+    if len(unexamined) > measure.threshold * len(measure.samples):
+        # On a laptop, a first baseline and its next few edits are often not committed yet.
+        blocks = plan.judges_change or not set(plan.marks.former_ids.values()) >= set(unexamined)
+        text = f"changes along with the target, and cannot be run as it was: {listing(unexamined)}"
+        yield Finding("vanished", "regression" if blocks else "suspect", text)
 
 
 # Of a gated metric

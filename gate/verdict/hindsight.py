@@ -20,8 +20,8 @@ def last_cases(history: Sequence[Snapshot], policy: Policy) -> list[CaseResult]:
     counts = {case_id: run.counts(case_id) for case_id in suite}
     # Counts by other graders cannot say what broke or was fixed.
     baseline = None if run.regraded else _baseline(run, earlier, policy)
-    plan = Plan(suite=suite, policy=policy, opening={}, baseline=baseline)
-    verdict = decide(plan, Evidence(counts=counts, summaries=run.results, control_state="same"))
+    plan = Plan(suite=suite, policy=policy, opening={}, baseline=baseline, only_suite=True)
+    verdict = decide(plan, Evidence(counts=counts, summaries=run.results))
     fragile = set(verdict.fragile).union(*run.probes)
     return [
         CaseResult(

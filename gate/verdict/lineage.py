@@ -112,6 +112,11 @@ def later_than(runs: Sequence[Snapshot], lineage: Lineage) -> Lineage:
     )
 
 
+def regressions_since(history: Sequence[Snapshot], baseline: Snapshot) -> list[Snapshot]:
+    """Returns the runs that fell short of this baseline. Only runs of main leave such records."""
+    return [run for run in history if not run.is_baseline and _is_child(run, baseline)]
+
+
 def name_of(run: Snapshot) -> str:
     """A run that a script wrote has no id."""
     return run.id or digest([run.version, run.timestamp])[:8]

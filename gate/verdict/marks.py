@@ -27,6 +27,8 @@ class Marks(Record, Generic[S], kw_only=True):
     peaks: dict[str, Peak[S]] = {}
     # The cases whose mark is that of a pending acceptance.
     waived: frozenset[str] = frozenset()
+    # Those, and the ones that the baseline itself accepts. If they recover, that offsets nothing.
+    accepted: frozenset[str] = frozenset()
     # Newest first.
     levels: list[Level] = []
 
@@ -56,6 +58,7 @@ def marks_of(series: Series[S], lineage: Lineage, suite: Suite, policy: Policy) 
         former_ids=former | edited,
         peaks=find_peaks(series, levels, compared, before) if levels[1:] else {},
         waived=frozenset(waived),
+        accepted=frozenset([*waived, *series.waived(latest)]),
         levels=levels,
     )
 

@@ -1,26 +1,23 @@
 """A measure is a category's pass rate or a metric's mean: its cases' samples beside their marks,
 and its limits. Both the reruns and the verdict go by it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Generic
+from typing import Generic
 
-from gate.model.counts import Counts, Pair, S
-from gate.model.metrics import Scores
+from gate.model.counts import Pair, S
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.result import StandIn
-from gate.model.suite import ids_by_category
-from gate.verdict.evidence import Evidence
 from gate.verdict.levels import Peak
-from gate.verdict.marks import Marks
-from gate.verdict.plan import Plan
-from gate.verdict.series import PASS_RATES, MetricScores, Series
+from gate.verdict.series import Series
 
 # However many categories share the alpha, 5 of 5 turning into 0 of 10 (1 in 3,003) is proof.
 STRICTEST_ALPHA = 0.0004
-_NO_LIMIT = Fraction(1)
+NO_LIMIT = Fraction(1)
+# Churn never excuses more than this share of a measure's cases, or else this many.
+_MOST_CHURN, _MOST_CHURN_CASES = Fraction(1, 8), 2
 
 
 class Measure(Record, Generic[S], kw_only=True, dict=True):
@@ -29,26 +26,29 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
     # How far its mean may drop, and how low it may go.
     threshold: Fraction
     floor: Fraction | None = None
-    # The significance level of its tests.
+    # The significance level of its tests, and how many measures of its kind chance could hit.
     alpha: float
+    rivals: int = 1
     # Whether the target may differ from the baseline's.
     changed: bool = True
     # Every case that gates, which leaves quarantined ones out.
     samples: dict[str, S]
-    # Those of them that have moved to another category, and are compared in both.
-    moved_out: Collection[str] = ()
     # Those of them that must pass every trial.
     critical: Sequence[str] = ()
     # The cases that are measured on both sides.
     pairs: dict[str, Pair[S]]
     # Those of them whose mark is not their own from the history, and what stands in for it.
     stand_ins: dict[str, StandIn] = {}
-    # The cases that look worse, of those whose mark another release graded.
+    # The cases whose mark was set aside, since another release graded it and they look worse.
     regraded: Collection[str] = ()
     # Whether it has cases that need no comparing, since only the suite or its grading changed.
     only_edited: bool = False
     # The base's samples of the other cases, where it was run.
     control: dict[str, S] = {}
+    # The same, of the cases on which a fall of the base is proven not to be the change's doing.
+    drift: dict[str, S] = {}
+    # The cases that crash, leak or have lost their answer. Churn explains none of that.
+    inexcusable: Collection[str] = ()
     # The baseline's mean, where it has no cases.
     bare_mean: Fraction | None = None
     peak: Peak[S] | None = None
@@ -56,14 +56,16 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
     excuse: str = ""
     excused_drop: Fraction = Fraction(0)
     excused_creep: Fraction = Fraction(0)
+    # Whether the change itself broke some of the cases of that creep.
+    adds_to_creep: bool = False
 
     @property
     def is_gated(self) -> bool:
-        return self.threshold < _NO_LIMIT or self.floor is not None
+        return self.threshold < NO_LIMIT or self.floor is not None
 
     @property
     def mean(self) -> Fraction | None:
-        return self.series.mean(each for i, each in self.samples.items() if i not in self.moved_out)
+        return self.series.mean(self.samples.values())
 
     @property
     def baseline_mean(self) -> Fraction | None:
@@ -100,11 +102,18 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
             return False
         return self.series.can_prove(self.pairs.values(), self.policy.confirm_trials, self.alpha)
 
-    def chance(self, pairs: Collection[Pair[S]], changed: bool) -> float:
+    def may_be_churn(self, pairs: Mapping[str, Pair[S]]) -> bool:
+        """Whether this drop lies within what a change that is no worse can be excused."""
+        if not (self.policy.allow_churn and self.threshold):
+            return False
+        if any(pairs[i].worse for i in self.inexcusable if i in pairs):
+            return False
+        lost = self.series.lost(pairs.values())
+        return lost <= _MOST_CHURN_CASES or lost <= _MOST_CHURN * len(pairs)
+
+    def chance(self, pairs: Mapping[str, Pair[S]], changed: bool) -> float:
         """The p-value of a drop between two targets, which may have `changed`."""
-        return self.series.p_value(
-            pairs, changed and self.policy.allow_churn and self.threshold > 0
-        )
+        return self.series.p_value(pairs.values(), changed and self.may_be_churn(pairs))
 
     @cached_property
     def p_value(self) -> float | None:
@@ -112,22 +121,32 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
         if not (self.drop > self.threshold and self.can_test):
             return None
         sides = [self.pairs, self.pairs_with_base] if self.worse_than_base else [self.pairs]
-        return min(self.chance(pairs.values(), self.changed) for pairs in sides)
+        return min(self.chance(pairs, self.changed) for pairs in sides)
+
+    def beside(self, base: Mapping[str, S]) -> dict[str, Pair[S]]:
+        """Today's samples beside these of the base, and beside their marks where it has none."""
+        if not base:
+            return self.pairs
+        return {i: Pair(base.get(i, pair.before), pair.now) for i, pair in self.pairs.items()}
 
     @cached_property
     def pairs_with_base(self) -> dict[str, Pair[S]]:
-        """Today's samples beside the base's, or beside their marks where the base was not run."""
-        return {i: Pair(self.control.get(i, p.before), p.now) for i, p in self.pairs.items()}
+        return self.beside(self.control)
+
+    @cached_property
+    def own_pairs(self) -> dict[str, Pair[S]]:
+        """What the change itself has done, once proven drift is taken out."""
+        return self.beside(self.drift)
+
+    def is_worse_than(self, base: Mapping[str, S]) -> bool:
+        """By more than the threshold, and provably."""
+        pairs = self.beside(base)
+        is_over = self.series.drop(pairs.values()) > self.threshold
+        return is_over and self.chance(pairs, self.changed) <= self.alpha
 
     @cached_property
     def worse_than_base(self) -> bool:
-        """By more than the threshold, and provably."""
-        pairs = self.pairs_with_base.values()
-        return (
-            bool(self.control)
-            and self.series.drop(pairs) > self.threshold
-            and self.chance(pairs, self.changed) <= self.alpha
-        )
+        return bool(self.control) and self.is_worse_than(self.control)
 
     @property
     def rose(self) -> bool:
@@ -162,126 +181,6 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
         tried = [each for each in self.samples.values() if each.attempts]
         shares = [Fraction(each.errors, each.attempts) for each in tried if each.errors]
         return sum(shares) > self.policy.max_error_rate * len(tried)
-
-
-def category_measures(plan: Plan, evidence: Evidence) -> dict[str, Measure[Counts]]:
-    groups, moved_out = ids_by_category(plan.suite), _moved_out(plan)
-    rates = plan.baseline.rates if plan.baseline and plan.scope != "cases" else {}
-    return {
-        name: _measure(
-            plan,
-            evidence,
-            PASS_RATES,
-            plan.marks,
-            _gating(plan, evidence.counts, [*ids, *moved_out.get(name, ())]),
-            evidence.control,
-            threshold=plan.limits(name).threshold or Fraction(0),
-            floor=plan.limits(name).floor,
-            alpha=alpha_for(len(groups), plan.policy),
-            moved_out=set(moved_out.get(name, ())),
-            critical=sorted(filter(plan.is_critical, ids)),
-            bare_mean=rates.get(name),
-            peak=plan.marks.peaks.get(name),
-        )
-        for name, ids in groups.items()
-    }
-
-
-def metric_measures(plan: Plan, evidence: Evidence) -> dict[str, Measure[Scores]]:
-    """Of the metrics that this run has cases of, and those that are gated but have none left."""
-    measures = {}
-    for name, metric in plan.metrics.items():
-        is_run = any(i in plan.suite for i in (*metric.cases, *metric.lost))
-        if not (is_run or (plan.gating and not metric.cases)):
-            continue
-        limits, scores = plan.metric_limits(name), evidence.scores[name]
-        # Some of a metric's cases say nothing about the mean of all.
-        is_whole = metric.cases.keys() <= plan.suite.keys()
-        measures[name] = _measure(
-            plan,
-            evidence,
-            MetricScores(name),
-            metric.marks,
-            _gating(plan, scores, scores),
-            evidence.control_scores.get(name, {}),
-            threshold=_NO_LIMIT if not limits or limits.max_drop is None else limits.max_drop,
-            floor=limits.floor if limits and is_whole else None,
-            # Halved, since the drop and the creep are both tested.
-            alpha=alpha_for(2 * max(1, len(plan.policy.metrics)), plan.policy),
-            peak=metric.marks.peaks.get(name),
-        )
-    return measures
-
-
-def _gating(plan: Plan, samples: Mapping[str, S], ids: Iterable[str]) -> dict[str, S]:
-    return {i: samples[i] for i in ids if not plan.is_quarantined(i)}
-
-
-def _measure(
-    plan: Plan,
-    evidence: Evidence,
-    series: Series[S],
-    marks: Marks[S],
-    samples: dict[str, S],
-    control: Mapping[str, S],
-    **limits: Any,
-) -> Measure[S]:
-    state = evidence.control_state
-    unchanged = state == "same" or (plan.same_target and state == "absent")
-    base = {i: each for i in samples if (each := control.get(i)) and each.trials}
-    if plan.runs_code and series is not PASS_RATES:
-        base = _working(series, marks, base)
-    old = {i: marks.before[i] for i in samples if i in marks.before}
-    regraded = [i for i in old if i in plan.regraded and Pair(old[i], samples[i]).worse]
-    stand_ins: dict[str, StandIn] = {}
-    for case_id in samples if not unchanged else ():
-        if case_id in base and (case_id in marks.before_edit or case_id in plan.regraded):
-            old[case_id], stand_ins[case_id] = base[case_id], "base"
-        elif marks.before_edit.get(case_id, series.empty).trials:
-            old[case_id], stand_ins[case_id] = marks.before_edit[case_id], "old_rate"
-    spared = set(regraded) if unchanged or plan.same_target else ()
-    pairs = {
-        i: Pair(old[i], now)
-        for i, now in samples.items()
-        if i in old and now.trials and i not in spared
-    }
-    return Measure(
-        series=series,
-        policy=plan.policy,
-        changed=not (plan.same_target or state == "same"),
-        samples=samples,
-        pairs=pairs,
-        stand_ins={i: kind for i, kind in stand_ins.items() if i in pairs},
-        regraded=regraded,
-        only_edited=bool(spared)
-        or (unchanged and not marks.before_edit.keys().isdisjoint(samples)),
-        control={
-            i: base[i] for i in pairs if i in base and i not in stand_ins and i not in marks.waived
-        },
-        **limits,
-    )
-
-
-def _working(series: Series[S], marks: Marks[S], base: dict[str, S]) -> dict[str, S]:
-    """A base that lacks a built or ignored file may still pass every case, since a float does.
-    So code that scores under half of what it did is taken to be broken."""
-    then = marks.before | marks.before_edit
-    known = [i for i in base if i in then]
-    is_broken = 2 * series.total(base[i] for i in known) < series.total(then[i] for i in known)
-    return {} if is_broken else base
-
-
-def _moved_out(plan: Plan) -> dict[str, list[str]]:
-    """By their former category. A move to a laxer one is no way round the threshold."""
-    if not (plan.baseline and (then := plan.baseline.latest.suite)):
-        return {}
-    former = plan.marks.former_ids
-    moved = {
-        i: then[former[i]]
-        for i, entry in plan.suite.items()
-        if i in former and then[former[i]].category != entry.category
-    }
-    return ids_by_category(moved)
 
 
 def alpha_for(measures: int, policy: Policy) -> float:

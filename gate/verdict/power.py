@@ -13,6 +13,16 @@ POWER = 0.9
 ASSUMED_VARIANCE = 0.05
 
 
+def real_drop(cases: int, threshold: Fraction) -> float | None:
+    """The smallest drop over all questions of a kind that this many of them reliably show.
+
+    A real change moves some questions and not others, so which ones the suite happens to have
+    matters more than the model's noise. `perf.changes` measures this. None if no drop is shown.
+    """
+    drop = float(threshold) + 1 / sqrt(cases)
+    return drop if drop <= 1 else None
+
+
 def detectable_drop(
     cases: int, baseline: Collection[Counts], policy: Policy, threshold: Fraction, alpha: float
 ) -> float | None:

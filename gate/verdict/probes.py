@@ -55,16 +55,17 @@ def probe_wordings(plan: Plan, evidence: Evidence) -> list[Wording]:
         if (
             pairs
             and answered
-            and len(counts) >= probed_size(plan)
+            and len(counts) >= min(MAX_PROBED, len(probed_cases(plan, evidence)))
             and len(flipped) <= max(1, int(_SINKS * len(pairs)))
         ):
             wordings.append(Wording(flipped, frozenset(pairs), is_probe=True))
     return wordings
 
 
-def probed_size(plan: Plan) -> int:
-    compared = plan.marks.before.keys() | plan.marks.before_edit.keys()
-    return min(MAX_PROBED, sum(i in compared and not plan.is_quarantined(i) for i in plan.suite))
+def probed_cases(plan: Plan, evidence: Evidence) -> set[str]:
+    """The cases on which a probe has something to be compared with."""
+    marks, base = plan.marks.before, evidence.control
+    return {i for i in plan.suite if (i in marks or i in base) and not plan.is_quarantined(i)}
 
 
 def next_for_flip(attempts: int, most: int) -> int:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from gate.model.counts import Counts
-from gate.verdict.churn import excuses_for, may_be_churn
+from gate.verdict.churn import excuses_for, lies_in_flips
 from gate.verdict.evidence import Evidence
 from gate.verdict.findings import broken_cases, falls, gaps, losses
+from gate.verdict.harms import harms
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 from gate.verdict.probes import (
@@ -14,6 +15,7 @@ from gate.verdict.probes import (
     is_outright,
     next_for_flip,
     probe_pairs,
+    probed_cases,
 )
 from gate.verdict.ruling import blame
 from gate.verdict.statistics import is_lost
@@ -32,7 +34,7 @@ def probe_trials(
 ) -> list[dict[str, int]]:
     """For each probe, the trials that its cases should have in all. The broken cases come first,
     then others that flipped, then the rest in steps, as long as the drop may yet be excused."""
-    if not plan.baseline or evidence.control_state != "ran" or plan.baseline.earlier.were_probed:
+    if evidence.control_state != "ran" or (plan.baseline and plan.baseline.earlier.were_probed):
         return []
     done = [{}] * PROBES if evidence.probes is None else evidence.probes
     if any(unconfirmed := [_unconfirmed(plan, evidence, counts) for counts in done]):
@@ -49,7 +51,7 @@ def probe_trials(
     if not blocked <= at_best.keys():
         return []
     nearest = sorted(measures, key=lambda name: name not in blocked)
-    compared = plan.marks.before.keys() | plan.marks.before_edit.keys()
+    compared = probed_cases(plan, evidence)
     cases = [i for name in nearest for i in measures[name].samples if i in compared]
     flips = [
         i for measure in measures.values() for i, pair in measure.pairs.items() if is_outright(pair)
@@ -69,12 +71,13 @@ def _blocked_by_drops(
         findings = [
             *losses(plan, name, measure),
             *gaps(measure),
-            *broken_cases(plan, measure, evidence.control_state),
+            *broken_cases(plan, measure),
+            *(each for each in harms(plan, evidence, measure) if each.outcome == "regression"),
         ]
         kinds = {each.kind for each in falls(measure) if each.outcome == "regression"}
-        if kinds and blame(measure) != "change" and plan.forgives_drift:
+        if kinds and blame(measure, measure.drift) != "change" and plan.forgives_drift:
             continue
-        if findings or kinds - {"drop"} or (kinds and not may_be_churn(measure)):
+        if findings or kinds - {"drop"} or (kinds and not lies_in_flips(measure)):
             return set()
         if kinds:
             blocked.add(name)

@@ -10,7 +10,7 @@ from gate.verdict.evidence import ScoreTable
 from gate.verdict.marks import pending_resets
 from gate.verdict.plan import Plan
 from gate.verdict.series import PASS_RATES
-from gate.verdict.statistics import cases_lost, drop
+from gate.verdict.statistics import drop
 
 
 def stored_scores(plan: Plan, scores: ScoreTable) -> dict[str, dict[str, StoredScores]]:
@@ -23,9 +23,10 @@ def stored_scores(plan: Plan, scores: ScoreTable) -> dict[str, dict[str, StoredS
                 plan.metrics[name].cases[i],
             )
             for i, each in sorted(cases.items())
+            if i in plan.suite
         }
         for name, cases in scores.items()
-        if cases
+        if cases.keys() & plan.suite.keys()
     }
 
 
@@ -34,16 +35,19 @@ def metric_summaries(
 ) -> dict[str, MetricSummary]:
     summaries = {}
     for name, result in results.items():
-        trials = [s.trials for i, s in scores[name].items() if not plan.is_quarantined(i)]
+        todays = {i: each for i, each in scores[name].items() if i in plan.suite}
+        trials = [each.trials for i, each in todays.items() if not plan.is_quarantined(i)]
         waives = plan.accepting and (bool(result.findings) or (result.change or 0) < 0)
         summaries[name] = MetricSummary(
             mean=_rounded(result.mean),
-            cases=len(scores[name]),
+            cases=len(todays),
             trials=min(filter(None, trials), default=0),
             margin=_rounded(result.mean_margin),
             improved=result.improved,
             reset=plan.metrics[name].reset or (plan.accepting and bool(result.findings)),
-            waived=tuple(sorted(each.id for each in result.fallen)) if waives else (),
+            waived=tuple(sorted({plan.originals.get(c.id, c.id) for c in result.fallen}))
+            if waives
+            else (),
         )
     return summaries
 
@@ -58,10 +62,10 @@ def waived_cases(plan: Plan, verdict: Verdict) -> set[str]:
     fallen = {
         name for name, each in verdict.categories.items() if each.findings or (each.change or 0) < 0
     }
-    worse = {
-        i for i, pair in verdict.pairs.items() if pair.worse and plan.suite[i].category in fallen
-    }
-    return worse.union(plan.edited_critical, *lost)
+    worse = [i for i, p in verdict.pairs.items() if p.worse and plan.category_of(i) in fallen]
+    # An old version of a case is let go under the id that it had.
+    waived = {plan.originals.get(i, i) for i in worse}
+    return waived.union(plan.edited_critical, *lost, *plan.unexamined.values())
 
 
 def reset_categories(plan: Plan, verdict: Verdict) -> set[str]:
@@ -76,12 +80,13 @@ def reset_categories(plan: Plan, verdict: Verdict) -> set[str]:
 
 
 def _traded_with_edits(plan: Plan, verdict: Verdict) -> set[str]:
-    """The categories that pass only by what edited cases gained on the base. The history keeps no
-    counts of the base, so the fall of their other cases would look like creep from then on."""
+    """The categories that pass only by what the cases gained that are edited or removed now. The
+    history will not have that gain, so the fall of their other cases would look like creep."""
+    kept = {i: entry for i, entry in plan.suite.items() if i in plan.marks.before}
     found = set()
-    for name, ids in ids_by_category({i: plan.suite[i] for i in verdict.pairs}).items():
-        gained = -cases_lost([verdict.pairs[i] for i in ids if i in verdict.edited])
-        fall = drop([verdict.pairs[i] for i in ids if i not in verdict.edited])
-        if gained > 0 and fall > (plan.limits(name).threshold or 0):
+    for name, ids in ids_by_category(kept if plan.exam else {}).items():
+        fall = drop([verdict.pairs[i] for i in ids if i in verdict.pairs])
+        is_clear = not verdict.categories[name].findings
+        if is_clear and fall > (plan.limits(name).threshold or 0):
             found.add(name)
     return found

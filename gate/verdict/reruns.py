@@ -11,7 +11,9 @@ from gate.verdict.confirming import confirming, confirming_scores, melted
 from gate.verdict.control_trials import control_trials, control_trials_for_scores
 from gate.verdict.evidence import Evidence, witnesses
 from gate.verdict.findings import falls, hidden_by_repairs, unrepaired
-from gate.verdict.measure import Measure, metric_measures
+from gate.verdict.harms import confirming_harms
+from gate.verdict.measure import Measure
+from gate.verdict.pairing import metric_measures
 from gate.verdict.plan import Plan
 from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
 from gate.verdict.probing import probe_trials
@@ -36,16 +38,31 @@ class Batch(NamedTuple):
 
 
 def first_batch(plan: Plan) -> Batch:
-    """The history has nothing on an edited case, so the base is run on it from the start."""
-    gated = [metric.marks for name, metric in plan.metrics.items() if plan.metric_limits(name)]
-    edited = set(plan.marks.before_edit).union(*(marks.before_edit for marks in gated))
-    control = {i: n for i, n in plan.opening.items() if i in edited and not plan.is_quarantined(i)}
-    return Batch(plan.opening, _with_witnesses(plan, plan.marks.before, {}, control))
+    """The history has nothing on a new or edited case, so the base is run on it from the start."""
+    control: dict[str, int] = {}
+    for exam in plan.exams if plan.has_base and not plan.only_suite else ():
+        gated = [metric.marks for name, metric in exam.metrics.items() if exam.metric_limits(name)]
+        edited = set[str]().union(*(marks.before_edit for marks in gated))
+        control |= {
+            i: number
+            for i, number in exam.opening.items()
+            if (i in edited or i not in exam.marks.before) and not exam.is_quarantined(i)
+        }
+    change = most_of(*(exam.opening for exam in plan.exams))
+    return Batch(change, _with_witnesses(plan, plan.marks.before, {}, control))
 
 
 def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     if not (plan.gating and plan.policy.confirm):
         return Batch({}, {})
+    batches = [_next_batch(exam, evidence) for exam in plan.exams]
+    change, control = most_of(*(b.change for b in batches)), most_of(*(b.control for b in batches))
+    if change or control:
+        return Batch(change, control)
+    return next(filter(None, batches), Batch({}, {}))
+
+
+def _next_batch(plan: Plan, evidence: Evidence) -> Batch:
     measures, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
     at_worst = measures if pessimistic is evidence else weigh(plan, pessimistic)
     categories = _measurable(measures, at_worst)
@@ -61,6 +78,7 @@ def next_batch(plan: Plan, evidence: Evidence) -> Batch:
             for name, each in categories.items()
         ),
         _confirming_flips(plan, measures.values()),
+        *(confirming_harms(plan, evidence, measures[name]) for name in categories),
         *(confirming_scores(each) for each in metrics.values() if each.is_gated),
     )
     if batch := batch_for(wanted, categories.values()):

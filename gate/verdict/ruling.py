@@ -1,8 +1,8 @@
 """From the findings on one measure to its status, which depends on whose fault a fall is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple
 
 from gate.model.counts import Pair, S
 from gate.model.result import PRECEDENCE, Finding, Outcome
@@ -13,6 +13,7 @@ from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 
 _BASE_DOWN = "fell, but the base could not be run to tell whether this change is the cause"
+_NO_MARK = "fails cases that only the base could be compared on, and the base could not be run"
 # A base that fell by this share of the change's own fall, from the same baseline, shares its cause.
 _SHARED = Fraction(1, 2)
 # So does one that fell by less, but by more than chance explains at this significance level.
@@ -24,9 +25,19 @@ Blame = Literal["change", "drift", "both"]
 class Ruling(NamedTuple):
     status: Outcome
     findings: list[Finding]
+    # The base does as badly, and it is proven that the change is not why.
     drifted: bool = False
     # A fall that would have blocked, were it the change's.
     excused: bool = False
+    # The base does as badly, with no such proof.
+    base_fails_too: bool = False
+
+
+class Ruled(NamedTuple, Generic[S]):
+    measure: Measure[S]
+    ruling: Ruling
+    # Whether the measure is of the base's cases.
+    on_base_cases: bool = False
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
@@ -41,13 +52,19 @@ def rule_on(
     lost: Sequence[Finding],
     broken: Iterable[Finding] = (),
 ) -> Ruling:
-    """`at_worst` is the same measure, had every error been a failure. `lost` is what the suite no
-    longer has of it, and `broken` are the findings of the rules that only its kind has."""
+    """Rules on a measure. `at_worst` is the same, had every error been a failure. `lost` is what
+    the suite no longer has of it, and `broken` are the findings of its kind's own rules."""
     unmeasured = list(gaps(measure))
     if unmeasured or evidence.halted:
         findings = [*lost, *unmeasured]
         return Ruling(worst(["inconclusive", *(each.outcome for each in findings)]), findings)
     fall, others = rule_on_fall(plan, evidence, measure, list(falls(measure))), [*lost, *broken]
+    if evidence.control_state == "down" and any(
+        measure.series.total([sample]) < 1
+        for i, sample in measure.samples.items()
+        if i not in measure.pairs and i not in plan.marks.before and sample.trials
+    ):
+        others.append(Finding("errors", "inconclusive", _NO_MARK))
     status = worst([fall.status, *(each.outcome for each in others)])
     if measure.errors:
         feared = rule_on_fall(plan, evidence, at_worst, list(falls(at_worst)))
@@ -61,7 +78,9 @@ def rule_on(
         key=lambda each: (each.outcome != status, PRECEDENCE.index(each.outcome), each not in lost),
     )
     is_own_fault = any(each.outcome == "regression" for each in others)
-    return Ruling(status, findings, fall.drifted and not is_own_fault, fall.excused)
+    return fall._replace(
+        status=status, findings=findings, drifted=fall.drifted and not is_own_fault
+    )
 
 
 def rule_on_fall(
@@ -69,26 +88,28 @@ def rule_on_fall(
 ) -> Ruling:
     """Rules on the findings that drift can excuse."""
     usual: Outcome = "pass" if measure.is_compared or measure.only_edited else "no_baseline"
-    status, control = worst([usual, *(each.outcome for each in findings)]), evidence.control_state
-    if not findings:
+    status = worst([usual, *(each.outcome for each in findings)])
+    if all(each.kind == "churn" for each in findings):
         return Ruling(status, findings)
     is_critical = any(each.kind == "critical" for each in findings)
-    if control == "down" and not is_critical and (plan.forgives_drift or measure.stand_ins):
+    may_drift = plan.forgives_drift and (evidence.base_is_apart or bool(plan.failing_on_main))
+    if evidence.control_state == "down" and not is_critical and (may_drift or measure.stand_ins):
         return Ruling("inconclusive", [Finding("errors", "inconclusive", _BASE_DOWN)])
-    is_same = control == "same" and plan.policy.confirm and measure.drop > 0
-    cause = "drift" if is_same else blame(measure)
+    cause = blame(measure, measure.drift)
     excused = cause != "change" and plan.forgives_drift and not is_critical
-    return Ruling("suspect" if excused else status, findings, cause == "drift", excused)
+    is_same = evidence.control_state == "same" and measure.drop > 0
+    fails_too = cause == "change" and (is_same or blame(measure, measure.control) != "change")
+    return Ruling("suspect" if excused else status, findings, cause == "drift", excused, fails_too)
 
 
-def blame(measure: Measure[S]) -> Blame:
-    """Says whose fault a fall is. `both` is a base that fell too, and a change that is still worse,
-    though not provably."""
-    if not measure.control or measure.worse_than_base:
+def blame(measure: Measure[S], base: Mapping[str, S]) -> Blame:
+    """Says whose fault a fall is, going by these samples of the base. `both` is a base that fell
+    too, and a change that is still worse, though not provably."""
+    if not base or measure.is_worse_than(base):
         return "change"
     series = measure.series
-    base_pairs = [Pair(measure.pairs[i].before, base) for i, base in measure.control.items()]
-    within = series.drop(measure.pairs_with_base.values()) <= measure.threshold
+    base_pairs = [Pair(measure.pairs[i].before, sample) for i, sample in base.items()]
+    within = series.drop(measure.beside(base).values()) <= measure.threshold
     if 0 < _SHARED * series.lost(measure.pairs.values()) <= series.lost(base_pairs):
         return "drift" if within else "both"
     # Scores that never vary make the least shift provable, so it must also be what tips the scale.

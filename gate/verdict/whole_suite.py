@@ -43,6 +43,8 @@ def whole_suite(
         pairs=pairs,
         stand_ins={i: kind for measure in compared for i, kind in measure.stand_ins.items()},
         control={i: counts for measure in compared for i, counts in measure.control.items()},
+        drift={i: counts for measure in compared for i, counts in measure.drift.items()},
+        inexcusable={i for measure in compared for i in measure.inexcusable},
     )
     return None if excuses_suite(plan, evidence, whole) else whole
 

@@ -4,11 +4,9 @@ import random
 
 import pytest
 
-from gate.model.policy import Policy
 from perf import worlds
 
 SEEDS = range(24)
-POLICY = Policy(drift_blocks=False)
 
 
 def steady(rates):
@@ -22,7 +20,7 @@ def reworded(rates, rng):
 def check(suite, rates, changed, rng, base=None):
     history = [worlds.gate(suite, worlds.sampler(rates, rng), [], "base", recording=True)[1]]
     control = worlds.sampler(base or rates, rng)
-    return [worlds.gate(suite, worlds.sampler(changed, rng), history, "new", POLICY, base=control)]
+    return [worlds.gate(suite, worlds.sampler(changed, rng), history, "new", base=control)]
 
 
 def drifted(suite, rates, rng):

@@ -12,6 +12,7 @@ from gate.model.target import Target
 from gate.model.text import counted
 from gate.pipeline import audit_files
 from gate.pipeline.audit import Auditor, AuditPlan, plan_audit
+from gate.pipeline.differences import Differences
 from gate.pipeline.drafts import CALLS_A_DRAFT, Drafter, drafting_model
 from gate.pipeline.load import Setup, load
 from gate.pipeline.options import RunOptions
@@ -49,7 +50,7 @@ def main(arguments: Namespace) -> int:
     branch = usual_history_branch(project.file, project.history)
     with local_repository(project.file, arguments.base, branch) as repository, reserved(out):
         setup = load(options, project, repository)
-        check = make_plan(setup)
+        check = make_plan(setup, Differences(setup))
         plan = plan_audit(setup, check)
         if plan.positions:
             console.say(wrapped(_cost(setup, check, plan, arguments.suggest)))

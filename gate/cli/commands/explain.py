@@ -53,4 +53,4 @@ def _holds_this_check(out: Path, project: Project) -> bool:
         return False
     same_suite = bool(project.config.tests) or result.suite == digest(project.suite)
     same = same_suite and result.stamp.fingerprint == project.fingerprint
-    return same and run_folder.is_of(out, project.run_identity)
+    return same and run_folder.is_of(out, project)

@@ -41,7 +41,6 @@ def main(arguments: Namespace) -> int:
     values = {
         "SUFFIX": suffix,
         "LABEL": suffix and f" ({suffix[1:]})",
-        "HISTORY_BRANCH": USUAL_BRANCH,
         "ACTION": action,
         "BRANCH": json.dumps(branch),
         "CONFIG": json.dumps(f"{prefix}gate.yml", ensure_ascii=False),

@@ -14,15 +14,14 @@ def main(arguments: Namespace) -> int:
     if not found.categories:
         console.say("Valid. No test was run: `gate record` shows which there are.", exit_code=0)
         return 0
-    rows = [
-        [
-            name,
-            f"{size:,}",
-            points(drop) if (drop := found.detectable_drops[name]) else "none: add cases",
-        ]
-        for name, size in found.categories.items()
-    ]
-    console.say(table(["Category", "Cases", "Smallest drop caught"], rows) + "\n")
+    rows = []
+    for name, size in found.categories.items():
+        own, real = found.detectable_drops[name], found.real_drops[name]
+        real = max(own, real) if own and real else None
+        drops = (points(round(drop, 2)) if drop else "none: add cases" for drop in (own, real))
+        rows.append([name, f"{size:,}", *drops])
+    headers = ["Category", "Cases", "Drop caught on these cases", "Drop caught of a real change"]
+    console.say(table(headers, rows) + "\n")
     noise = (
         "at the baseline's own noise"
         if found.noise_measured
@@ -30,7 +29,9 @@ def main(arguments: Namespace) -> int:
     )
     least, most = found.check_trials
     lines = [
-        f"Such a drop is caught nine times in ten, {noise}.",
+        f"The first is caught nine times in ten, {noise}. But a real change harms questions that "
+        "the suite does not ask too, so it must be as large as the second to show reliably. Only "
+        "more cases make that smaller.",
         f"A check costs {counted(least, 'call')} if nothing moves. Confirming a drop takes a few "
         f"more for each case that moved, and at worst {most:,} in all and as many on the base. "
         f"The next record costs {found.record_trials:,} or more. Tools, further turns, probes and "

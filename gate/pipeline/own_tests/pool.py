@@ -1,6 +1,6 @@
 """A pool whose trials come from runs of a test tool, each of which tries many cases at once."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from secrets import token_hex
 from typing import Any
 
@@ -9,6 +9,7 @@ from gate.model.messages import MessageDict
 from gate.model.trials import CheckResult, Round, Status, Trial
 from gate.pipeline.own_tests.supply import Supply
 from gate.runner.pool import OUTAGES_IN_A_ROW, Pool, TrialKey
+from gate.targets.own_tests.tool import NoResults
 from gate.tool_reports.results import Attempt
 
 Work = list[tuple["ToolPool", list[TrialKey]]]
@@ -19,6 +20,8 @@ class ToolPool(Pool):
         super().__init__(*arguments)
         self._supply, self._is_today = supply, is_today
         self._lost_rounds: list[int] = []
+        # Some tests, and the other checkout that they are run in.
+        self.detour: tuple[Collection[str], Supply] | None = None
 
     async def fill(
         self,
@@ -47,7 +50,7 @@ class ToolPool(Pool):
                         await pool._round(rounds.pop(0))
 
     async def _round(self, numbers: dict[str, int]) -> None:
-        attempts = await self._supply.take(numbers)
+        attempts = await self._take(numbers)
         trials = [self._keep(self._trial_of(i, n, attempts[i])) for i, n in numbers.items()]
         for trial in trials:
             self._progress.advance(trial)
@@ -55,6 +58,20 @@ class ToolPool(Pool):
         self._lost_rounds = [*self._lost_rounds, len(trials)] if is_lost else []
         if self._lost_rounds[1:] and (lost := sum(self._lost_rounds)) >= OUTAGES_IN_A_ROW:
             raise Halt(f"{lost:,} trials in a row met errors ({trials[-1].reason})")
+
+    async def _take(self, ids: Collection[str]) -> dict[str, Attempt | None]:
+        diverted, other = self.detour or ((), self._supply)
+        # A test and its old version may draw on the same attempts, so they take turns.
+        old = [i for i in ids if self._cases[i].original and i not in diverted]
+        attempts = await self._supply.take([i for i in ids if i not in diverted and i not in old])
+        attempts |= await self._supply.take(old)
+        try:
+            return attempts | await other.take([i for i in ids if i in diverted])
+        except NoResults:
+            if self._is_today:
+                raise
+            # New tests may need what only the change has.
+            return dict.fromkeys(ids) | attempts
 
     def _trial_of(self, case_id: str, number: int, attempt: Attempt | None) -> Trial:
         case = self._cases[case_id]
@@ -69,6 +86,7 @@ class ToolPool(Pool):
                 reason,
                 (Round([]),),
                 crashed=not self._is_today,
+                of_base=bool(case.original),
                 id=token_hex(8),
             )
         status: Status = attempt.status
@@ -86,7 +104,16 @@ class ToolPool(Pool):
             scores=tuple(scores.items()),
         )
         key = self._runner.key(case)
-        return Trial(case_id, number, key, status, attempt.reason, (round_,), id=token_hex(8))
+        return Trial(
+            case_id,
+            number,
+            key,
+            status,
+            attempt.reason,
+            (round_,),
+            id=token_hex(8),
+            of_base=bool(case.original),
+        )
 
 
 def _rounds(keys: list[TrialKey]) -> list[dict[str, int]]:

@@ -1,18 +1,20 @@
 """A session in which every pool, the base's and a mixture's too, draws on a test tool."""
 
 from collections.abc import Callable, Collection
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.prompts import Script
 from gate.model.cases import Case
+from gate.model.errors import GateError
 from gate.model.own_tests import OwnTestsTarget
 from gate.model.policy import Policy
 from gate.model.result import Note
 from gate.model.target import Target
 from gate.model.text import listing, quote
 from gate.model.trials import Trial
-from gate.pipeline.checkout import Checkout
+from gate.pipeline.checkout import Checkout, CommitCheckout
+from gate.pipeline.commit_target import Control
 from gate.pipeline.own_tests.pool import ToolPool
 from gate.pipeline.own_tests.supply import Supply
 from gate.pipeline.project import Project
@@ -33,6 +35,11 @@ class ToolSession(Session):
         # Filled in once the first runs have shown them.
         self.tests: dict[str, Attempt] = {}
         self.former_ids: dict[str, str] = {}
+        # The tests that are the base's versions, and those that the base lacks.
+        self.old_tests: set[str] = set()
+        self.new_tests: set[str] = set()
+        self.base_with_todays_tests: Callable[[], Control] | None = None
+        self._base_tests: Supply | None = None
         self._supplies: dict[int, Supply] = {}
 
     @property
@@ -58,6 +65,28 @@ class ToolSession(Session):
         self._supplies[id(caller)] = supply
         return caller
 
+    async def open_base_tests(self, target: Target, checkout: Checkout) -> Supply:
+        """Opens the change's code with the base's tests, which `old_tests` are run on."""
+        self._base_tests = self._supplies[id(await self.open(target, checkout))]
+        return self._base_tests
+
+    async def pool_for(
+        self,
+        target: Target,
+        checkout: Checkout,
+        ids: Collection[str],
+        answered_before: Collection[str] = (),
+        stack: AsyncExitStack | None = None,
+    ) -> Pool:
+        pool = await super().pool_for(target, checkout, ids, answered_before, stack)
+        assert isinstance(pool, ToolPool)
+        if isinstance(checkout, CommitCheckout) and self.new_tests and self.base_with_todays_tests:
+            with suppress(GateError):
+                other = self.base_with_todays_tests()
+                caller = await self.open(other.target, other.checkout)
+                pool.detour = self.new_tests, self._supplies[id(caller)]
+        return pool
+
     def pool(
         self,
         caller: Caller,
@@ -69,7 +98,9 @@ class ToolSession(Session):
         supply, redactor = self._supplies[id(caller)], self._project.redactor
         runner = TrialRunner(caller, None, fingerprint(caller.target), {}, allow_truncated=False)
         is_today = supply is self.today
-        return ToolPool(supply, is_today, runner, cases, 1, redactor, log, self._progress)
+        pool = ToolPool(supply, is_today, runner, cases, 1, redactor, log, self._progress)
+        pool.detour = (self.old_tests, self._base_tests) if is_today and self._base_tests else None
+        return pool
 
     @property
     def notes(self) -> list[Note]:

@@ -8,10 +8,13 @@ from gate.model.errors import GateError, Halt
 from gate.model.own_tests import NothingRan
 from gate.model.result import Note
 from gate.model.snapshots import Snapshot
+from gate.pipeline.differences import Differences
+from gate.pipeline.exam import Exam
 from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.own_tests.cases import cases_from, guarding_every_test
 from gate.pipeline.own_tests.edits import edit_notes, edited_commands
+from gate.pipeline.own_tests.exam import tests_exam
 from gate.pipeline.own_tests.session import ToolSession
 from gate.pipeline.own_tests.supply import Supply
 from gate.pipeline.plan import make_plan
@@ -24,7 +27,7 @@ from gate.verdict.plan import Plan
 
 @asynccontextmanager
 async def start_with_tests(
-    setup: Setup, progress: Progress
+    setup: Setup, differences: Differences, progress: Progress
 ) -> AsyncIterator[tuple[Setup, Plan, Session]]:
     """Raises NothingRan."""
     _refuse_unfit(setup.options)
@@ -41,9 +44,21 @@ async def start_with_tests(
         project.check_names(setup.history)
         setup = replace(setup, project=project)
         skipped = {each.id: each for each in attempts if each.id not in project.suite}
-        plan = guarding_every_test(make_plan(setup), project.suite, skipped)
-        session.cases = [case for case in cases if case.id in plan.suite]
         session.tests.update({each.id: each for each in attempts if each.id in project.suite})
+        exams: list[Exam | None] = []
+        if halted := await session.supervised(
+            _base_tests(setup, differences, session, stack, exams)
+        ):
+            raise NothingRan(halted)
+        [exam] = exams
+        plan = guarding_every_test(make_plan(setup, differences, exam), project.suite, skipped)
+        session.cases = [c for c in cases if c.id in plan.suite] + (exam.cases if exam else [])
+        if exam and exam.cases:
+            session.new_tests.update(
+                plan.suite.keys()
+                - {case.original for case in exam.cases}
+                - plan.marks.former_ids.keys()
+            )
         if plan.baseline:
             renamed = plan.baseline.marks.former_ids.items()
             session.former_ids.update({i: old for i, old in renamed if i != old})
@@ -51,6 +66,18 @@ async def start_with_tests(
         if not (plan.baseline or any(each.status == "pass" for each in attempts)):
             notes.append(Note("No test passed, so none can get worse.", True))
         yield replace(setup, notes=notes), plan, session
+
+
+async def _base_tests(
+    setup: Setup,
+    differences: Differences,
+    session: ToolSession,
+    stack: AsyncExitStack,
+    found: list[Exam | None],
+) -> None:
+    """Adds the base's tests to `found`, or None if the change is not held to any."""
+    is_held = setup.options.compares and (setup.lineage or setup.base)
+    found.append(await tests_exam(setup, differences, session, stack) if is_held else None)
 
 
 async def _first_runs(setup: Setup, supply: Supply, attempts: list[Attempt]) -> None:

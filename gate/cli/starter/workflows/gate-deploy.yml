@@ -23,9 +23,6 @@ jobs:
         with:
           config: @@CONFIG@@
           api-key: ${{ secrets.OPENAI_API_KEY }}
-          history-branch: @@HISTORY_BRANCH@@
-          mode: check
-          fail-on: no_baseline, skipped
       - name: Keep the page and the transcripts
         if: ${{ !cancelled() }}
         continue-on-error: true # a full store must not block a merge

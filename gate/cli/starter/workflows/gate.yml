@@ -28,8 +28,7 @@ jobs:
         with:
           config: @@CONFIG@@
           api-key: ${{ secrets.OPENAI_API_KEY }}
-          history-branch: @@HISTORY_BRANCH@@
-          explain: true # finds the harmful edit, and suggests its revert
+          # explain: true # finds the harmful edit and suggests its revert, in up to 400 calls
       - name: Keep the page and the transcripts
         if: ${{ !cancelled() }}
         continue-on-error: true # a full store must not block a merge
@@ -55,7 +54,6 @@ jobs:
         with:
           config: @@CONFIG@@
           api-key: ${{ secrets.OPENAI_API_KEY }}
-          history-branch: @@HISTORY_BRANCH@@
       - name: Keep the page and the transcripts
         if: ${{ !cancelled() }}
         continue-on-error: true # a full store must not block a merge

@@ -1,0 +1,219 @@
+"""How the workspace differs from the commit that the change starts from, and what that proves."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gate.github.errors import GitHubError
+from gate.inputs.config import fetch_named_files, target_settings
+from gate.inputs.fingerprints import essence, fingerprint
+from gate.model.addresses import is_public
+from gate.model.cases import Case
+from gate.model.errors import GateError
+from gate.model.scored import has_users_code
+from gate.model.target import Target
+from gate.model.text import as_text, listing
+from gate.pipeline.answers import times_answered
+from gate.pipeline.change import base_target
+from gate.pipeline.changed_files import changed_files
+from gate.pipeline.checkout import CommitCheckout, check_out
+from gate.pipeline.commit_target import control_in
+from gate.pipeline.control import baseline_checkouts, without_target
+from gate.pipeline.load import Setup
+from gate.pipeline.moved_config import find_config
+from gate.pipeline.project import Project, load_project
+from gate.pipeline.sources import without_output
+from gate.verdict.lineage import regressions_since
+
+_LOCKFILE = re.compile(
+    r"(.*/)?([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+|[^/]*[.-]lock(b|\.\w+)?"
+    r"|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|go\.(mod|sum))"
+)
+
+
+class Differences:
+    """Each part is worked out on first use, since most checks need none."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._project = setup, setup.project
+        self._baseline = setup.lineage.line[-1] if setup.lineage else None
+
+    @cached_property
+    def start(self) -> CommitCheckout | None:
+        """The commit that the change starts from, if there is one and it has the gate."""
+        setup, baseline = self._setup, self._baseline
+        # A push after one that failed answers for both.
+        is_red = baseline and regressions_since(setup.history, baseline)
+        start = setup.base or (None if is_red else setup.before_push)
+        if baseline and not start:
+            start = next(baseline_checkouts(setup, baseline), None)
+        if baseline and not start and (head := setup.repository.head()):
+            start = check_out(head, self._project.workspace, setup.repository.scratch)
+        return start if start and find_config(start, self._project) else None
+
+    @cached_property
+    def _config(self) -> Path:
+        assert self.start
+        config = find_config(self.start, self._project)
+        assert config
+        return config
+
+    @cached_property
+    def old_project(self) -> Project | None:
+        """The config and suite of that commit, if they can be loaded."""
+        if not (start := self.start):
+            return None
+        overrides = without_target(self._project.overrides)
+        # Cases can name files of their own, which the first try does not bring.
+        for folder in (None, start.root):
+            try:
+                if folder:
+                    start.fetch(folder)
+                fetch_named_files(self._config, overrides, start.fetch_named)
+                return load_project(self._config, overrides, start, self._project.hidden)
+            except GitHubError:
+                raise
+            except GateError:
+                continue
+        return None
+
+    @cached_property
+    def files(self) -> list[str] | None:
+        """The files that differ, committed or not, but for the gate's own. None if unknown."""
+        repository, workspace = self._setup.repository, self._project.workspace
+        if not (self.start and (head := repository.head())):
+            return None
+        then, now = self.start.revision.files("."), head.files(".")
+        root = workspace.root.resolve()
+        loose = {os.path.relpath(file, root) for file in repository.uncommitted()}
+        names = {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
+        names |= (loose & now.keys()) | set(without_output(root, loose, [self._setup.options.out]))
+        return _without(names, root, self._project.own_files)
+
+    @cached_property
+    def only_suite(self) -> bool:
+        """Whether all that the replies depend on is as it was."""
+        project = self._project
+        old = self._baseline.fingerprint if self._baseline else None
+        if old is None and self._old_target:
+            old = fingerprint(self._old_target)
+        if old != project.fingerprint or project.config.tests:
+            return False
+        if self.start is None:
+            return project.config.target.self_contained
+        if not self._is_as_written("target"):
+            return False
+        if project.sees_all(project.config.target, self._setup.policy):
+            return True
+        if self.files and (suite := self.old_project):
+            return not _without(self.files, self.start.root, suite.own_files)
+        return self.files == []
+
+    @cached_property
+    def base_overrides(self) -> Mapping[str, Any]:
+        """The overrides that the base has too, where no baseline says which it had. A flag may be
+        the very change that is tried. An action's input is not, unless its workflow was edited."""
+        in_action = "GITHUB_EVENT_NAME" in self._project.env
+        if in_action and not any(name.startswith(".github/") for name in self.files or ()):
+            return self._project.overrides
+        return without_target(self._project.overrides)
+
+    def is_apart(self, base: Target) -> bool:
+        """Whether nothing in this change can make the base fail, so that its fall is drift."""
+        project, config = self._project, self._project.config
+        if not (base.self_contained and config.target.self_contained):
+            return False
+        if self.start and not self._is_as_written("judge", "base_url"):
+            return False
+        if self.files is not None and not self._other_files:
+            return True
+        roles = {"target": base, **({"judge": config.judge} if config.judge else {})}
+        return (
+            self.start is not None
+            and not any(has_users_code(case.checks) for case in project.cases)
+            and all(self._is_at_its_provider(role, target) for role, target in roles.items())
+        )
+
+    @property
+    def lockfiles(self) -> list[str]:
+        """The changed files that say which packages are installed, if the target runs on those."""
+        if self._project.config.target.self_contained:
+            return []
+        return [name for name in self.files or () if _LOCKFILE.fullmatch(name)]
+
+    @property
+    def shared(self) -> str:
+        """Words what the base has in common with the change."""
+        if self.lockfiles:
+            return f"this change's packages, and it edits {listing(self.lockfiles, 3)}"
+        if not self._project.config.target.self_contained:
+            return "this change's packages and services, and it lacks the files that git ignores"
+        edits = f", and it edits {listing(self._other_files, 3)}" if self._other_files else ""
+        return f"a service or check that this change may have altered{edits}"
+
+    def removed_answers(self, cases: Iterable[Case]) -> set[str]:
+        """Returns the cases whose answer stands less often in what the target reads than it did."""
+        return {
+            case.id
+            for case in cases
+            if times_answered(case, self._texts[1]) < times_answered(case, self._texts[0])
+        }
+
+    @cached_property
+    def _texts(self) -> tuple[str, str]:
+        """The prompts, tools and changed files, before and after."""
+        project, new = self._project, self._project.config.target
+        if not (self.start and (old := self._old_target)):
+            return "", ""
+        before, after = [_own_text(old)], [_own_text(new)]
+        if new.watch or not project.sees_all(new, self._setup.policy):
+            own = [*project.own_files, *project.prompt_files, self._setup.options.out]
+            with suppress(GateError, OSError):
+                sides = changed_files(self.start, own) if self._other_files else ({}, {})
+                for texts, files in zip((before, after), sides, strict=True):
+                    texts += [f.content.decode(errors="replace") for f in files.values() if f]
+        return "\n".join(before), "\n".join(after)
+
+    @cached_property
+    def _old_target(self) -> Target | None:
+        if not self.start:
+            return None
+        if self._baseline:
+            return base_target(self.start, self._project, self._baseline.fingerprint)
+        with suppress(GateError):
+            return control_in(self.start, self._project, self.base_overrides).target
+        return None
+
+    @cached_property
+    def _other_files(self) -> list[str]:
+        """The changed files that are no prompt either."""
+        return _without(self.files or (), self._project.workspace.root, self._project.prompt_files)
+
+    def _is_as_written(self, role: str, key: str = "") -> bool:
+        """Whether the target or the judge, or one key of it, stands in the config as it did."""
+        old, new = (target_settings(file, {}, role) for file in (self._config, self._project.file))
+        return old.get(key) == new.get(key) if key else old == new
+
+    def _is_at_its_provider(self, role: str, target: Target) -> bool:
+        """Whether its calls go to a public host that the base's config names, or to none."""
+        if not (address := target.address(self._project.env)):
+            return target.self_contained
+        written = target_settings(self._config, {}, role).get("base_url")
+        named = written or getattr(target, "default_base_url", "")
+        return target.self_contained and is_public(address) and address == str(named).strip()
+
+
+def _without(names: Iterable[str], root: Path, paths: Iterable[Path]) -> list[str]:
+    """Returns the names, from the root, that lie neither at nor under one of the paths."""
+    own = tuple(f"{os.path.relpath(path.resolve(), root.resolve())}/" for path in paths)
+    return sorted(name for name in names if not f"{name}/".startswith(own))
+
+
+def _own_text(target: Target) -> str:
+    """What a target's options give the model to read."""
+    prompts = [each.text for each in (target.system_prompt, target.prompt) if each]
+    return "\n".join([*prompts, as_text(essence(getattr(target, "tools", ())))])
