@@ -53,12 +53,12 @@ class GitHub:
         )
 
     def call(
-        self, method: str, path: str, body: Any = None, *, repeatable: bool = True, **query: Any
+        self, method: str, path: str, /, body: Any = None, *, repeatable: bool = True, **query: Any
     ) -> Any:
         """Pass `repeatable=False` where a request that timed out may have taken effect."""
         return self._send(method, f"/repos/{self._repository}/{path}", body, repeatable, query)
 
-    def find(self, path: str, **query: Any) -> Any:
+    def find(self, path: str, /, **query: Any) -> Any:
         """None for what does not exist."""
         try:
             return self.call("GET", path, **query)

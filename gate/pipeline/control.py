@@ -62,8 +62,8 @@ def changes_target(key: str) -> bool:
 def baseline_checkouts(setup: Setup, baseline: Snapshot) -> Iterator[CommitCheckout]:
     """The base of the change, the commit that was measured, and the one that added its record."""
     repository, workspace = setup.repository, setup.project.workspace
-    if setup.base:
-        yield setup.base
+    if start := setup.base or setup.before_push:
+        yield start
     measured = _COMMIT.fullmatch(baseline.commit) and not baseline.uncommitted
     if measured and (revision := repository.revision(baseline.commit)):
         yield check_out(revision, workspace, repository.scratch)

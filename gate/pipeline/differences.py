@@ -27,7 +27,6 @@ from gate.pipeline.load import Setup
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project, load_project
 from gate.pipeline.sources import without_output
-from gate.verdict.lineage import regressions_since
 
 _LOCKFILE = re.compile(
     r"(.*/)?([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+|[^/]*[.-]lock(b|\.\w+)?"
@@ -46,9 +45,7 @@ class Differences:
     def start(self) -> CommitCheckout | None:
         """The commit that the change starts from, if there is one and it has the gate."""
         setup, baseline = self._setup, self._baseline
-        # A push after one that failed answers for both.
-        is_red = baseline and regressions_since(setup.history, baseline)
-        start = setup.base or (None if is_red else setup.before_push)
+        start = setup.base or setup.before_push
         if baseline and not start:
             start = next(baseline_checkouts(setup, baseline), None)
         if baseline and not start and (head := setup.repository.head()):

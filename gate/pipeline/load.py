@@ -30,6 +30,7 @@ from gate.verdict.lineage import (
     later_than,
     name_of,
     plain_leaves,
+    regressions_since,
     trace_lineage,
     trace_push,
 )
@@ -51,7 +52,7 @@ class Setup:
     notes: Sequence[Note] = ()
     # For a change that is not merged yet: the commit that it starts from.
     base: CommitCheckout | None = None
-    # For a push that is recorded: the commit before it.
+    # For a push that is recorded: the commit before it. After one that failed, it answers for both.
     before_push: CommitCheckout | None = None
     # Whether the change adds the config.
     adds_gate: bool = False
@@ -99,12 +100,14 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
         notes = [Note(f"This change adds the gate: {quote(base.name)} has none yet.")]
     log.debug("The workspace gives %s", counted(len(history), "recorded run"))
     anchor, brought = _anchor(history, head), _brought(own, project, pushed_onto)
+    lineage = trace_push(history, brought, project.fingerprint, anchor)
+    is_red = lineage and regressions_since(history, lineage.line[-1])
     return make(
         policy=policy,
         history=in_order(history),
-        lineage=trace_push(history, brought, project.fingerprint, anchor),
+        lineage=lineage,
         notes=notes,
-        before_push=pushed_onto,
+        before_push=None if is_red else pushed_onto,
         adds_gate=base is not None,
         is_change=pushed_onto is not None,
     )

@@ -60,7 +60,7 @@ def make_plan(setup: Setup, differences: Differences, exam: Exam | None = None) 
     )
     same_fingerprint = baseline is not None and baseline.latest.fingerprint == project.fingerprint
     repairs = _former_repairs(cases, baseline, policy) if baseline else {}
-    pushed = project.env.get("GITHUB_SHA", "") if setup.before_push else ""
+    pushed = project.env.get("GITHUB_SHA", "") if setup.is_change and not setup.base else ""
     plan = Plan(
         suite=suite,
         policy=policy,

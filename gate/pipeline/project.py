@@ -121,7 +121,7 @@ class Project:
     def identity(self, target: Target) -> str:
         """What a saved reply belongs to. A fingerprint knows no address, nor what code imports."""
         own = self.fingerprint if target is self.config.target else fingerprint(target)
-        return " ".join([own, str(GRADING), target.address(self.env), self._code(target)])
+        return " ".join([own, target.address(self.env), *filter(None, [self._code(target)])])
 
     @cached_property
     def code_identity(self) -> str:

@@ -42,6 +42,7 @@ def category_rows(data: ReportData) -> list[CategoryRow]:
         run = data.runs[-1]
         rows = [_recorded(n, each, run.categories[n]) for n, each in run.snapshot.results.items()]
     telling = {h for row in rows for h, cell in row.cells.items() if cell not in _SAYS_NOTHING}
+    telling.update("Change" for row in rows if row.cells.get("Change") == "0")
     # Figures that newer runs have overtaken are not those of now.
     headers = {"Now": "Saved run"} if data.newer else {}
     return [

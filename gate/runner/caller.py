@@ -43,10 +43,15 @@ class Caller:
     _answered: dict[tuple[str, int], dict[str, Reply]] = field(default_factory=dict)
 
     async def ask(
-        self, request: Request, fresh: bool, usable: Callable[[Reply], bool] = lambda _: True
+        self,
+        request: Request,
+        fresh: bool,
+        usable: Callable[[Reply], bool] = lambda _: True,
+        case: str = "",
     ) -> Reply:
+        """`case` tells the versions of a case apart, which the target knows by one id."""
         key = request.key(self.scope)
-        answered = self._answered.setdefault((request.case, request.trial), {})
+        answered = self._answered.setdefault((case or request.case, request.trial), {})
         if reply := answered.get(key):
             return reply
         if not (self.finished and (reply := self.finished.get(key))):

@@ -33,7 +33,7 @@ class ToolLoop:
         steps = self._steps = []
         while len(steps) < connection.max_steps:
             request = Request(case.asked_as, self._trial, list(messages), case.vars, turn)
-            reply = await self._caller.ask(request, self._fresh)
+            reply = await self._caller.ask(request, self._fresh, case=case.id)
             calls = reply.tool_calls
             is_whole = not (reply.cut_off or reply.refused or reply.malformed)
             if answering := bool(calls and connection.answer_tool and is_whole):

@@ -46,7 +46,7 @@ class TrialRunner:
     async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
         trial = await _Conversation(self, case, number, fresh).run()
         if trial.status != "error":
-            self.caller.forget(case.asked_as, number)
+            self.caller.forget(case.id, number)
         return trial
 
 

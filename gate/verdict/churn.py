@@ -114,7 +114,7 @@ def _creep_is_churn(
         return False
     if not _breaks_any(measure):
         return True  # this change added nothing to it
-    if not measure.may_be_churn(measure.peak_pairs):
+    if measure.has_inexcusable(measure.own_pairs):
         return False
     moves = {i: _move(pair) for i, pair in measure.peak_pairs.items()}
     odds = log_odds_of_harm({"": moves}, [*earlier.for_creep, *probes])[""]

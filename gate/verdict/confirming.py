@@ -130,10 +130,10 @@ def _is_proven(measure: Measure[Counts]) -> bool:
     Cases that have passed every time on both sides need no more trials. Leaving them at that
     can only understate a drop, so the exact test still holds.
     """
-    if measure.excuse or (p_value := measure.p_value) is None:
-        return False
     trials = _fewest(measure, moved_cases(measure))
-    if trials < confirming_trials(measure.policy):
+    if measure.excuse or trials < confirming_trials(measure.policy):
+        return False
+    if (p_value := measure.p_value) is None:
         return False
     is_last = trials >= measure.policy.confirm_trials
     if p_value > (measure.alpha if is_last else measure.alpha / _EARLY_ALPHA_SHARE):

@@ -120,7 +120,8 @@ def _could_show_no_drop(plan: Plan, evidence: Evidence, metrics: dict[str, Metri
     """Whether what the run was compared with is no yardstick, so that a pass would be empty."""
     if plan.lends_packages and any(not each.clean for each in evidence.control.values()):
         return True
-    if any(each.gated and each.compared for each in metrics.values()):
+    scored = any(plan.limits(name).min_score for name in evidence.summaries)
+    if scored or any(each.gated and each.compared for each in metrics.values()):
         return False
     passed_before = any(each.passes for each in plan.marks.before.values())
     return not (passed_before or any(evidence.counts[i].passes for i in plan.suite))

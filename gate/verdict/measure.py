@@ -102,11 +102,12 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
             return False
         return self.series.can_prove(self.pairs.values(), self.policy.confirm_trials, self.alpha)
 
+    def has_inexcusable(self, pairs: Mapping[str, Pair[S]]) -> bool:
+        return any(pairs[i].worse for i in self.inexcusable if i in pairs)
+
     def may_be_churn(self, pairs: Mapping[str, Pair[S]]) -> bool:
         """Whether this drop lies within what a change that is no worse can be excused."""
-        if not (self.policy.allow_churn and self.threshold):
-            return False
-        if any(pairs[i].worse for i in self.inexcusable if i in pairs):
+        if not (self.policy.allow_churn and self.threshold) or self.has_inexcusable(pairs):
             return False
         lost = self.series.lost(pairs.values())
         return lost <= _MOST_CHURN_CASES or lost <= _MOST_CHURN * len(pairs)

@@ -186,7 +186,7 @@ def _with_witnesses(
     """Adds a few cases that show whether the base works at all, best from those in doubt."""
     if not (plan.runs_code and control):
         return control
-    doubted = {plan.suite[i].category for i in control}
+    doubted = set(map(plan.category_of, control))
     steady = [i for i in witnesses(plan, counts) if i in plan.suite]
     steady.sort(key=lambda i: plan.suite[i].category not in doubted)
     return {i: 1 for i in steady[:WITNESSES] if not done.get(i, Counts()).attempts} | control

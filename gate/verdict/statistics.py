@@ -13,6 +13,8 @@ EXACT_CASES = 1000
 _NEGLIGIBLE = 1e-18
 # The evidence at which one case is called broken or fixed.
 CASE_ALPHA = 0.01
+# The shares of its trials by which a case has moved if it may have flipped, and if it plainly has.
+_LOST, _FLIPPED = Fraction(1, 2), Fraction(4, 5)
 
 
 def cases_lost(pairs: Collection[Pair[Counts]]) -> Fraction:
@@ -128,13 +130,17 @@ def cohens_kappa(ratings: Collection[tuple[bool, bool]]) -> float | None:
     return None if by_chance == 1 else float((agreed - by_chance) / (1 - by_chance))
 
 
-def is_lost(pair: Pair[Counts]) -> bool:
-    """It lost at least half of its trials, which is what a flip looks like through noise."""
+def _loses(pair: Pair[Counts], share: Fraction) -> bool:
     (passed, of, _), (passes, trials, _) = pair
-    return 2 * (passed * trials - passes * of) >= of * trials
+    return share.denominator * (passed * trials - passes * of) >= share.numerator * of * trials
+
+
+def is_lost(pair: Pair[Counts]) -> bool:
+    """Whether it lost half of its trials or more, which is how a flip looks through noise."""
+    return _loses(pair, _LOST)
 
 
 def drop_without_flips(pairs: Collection[Pair[Counts]]) -> Fraction:
-    """What is left of a drop if the cases that flipped, either way, had stayed as they were."""
-    kept = [pair for pair in pairs if not (is_lost(pair) or is_lost(pair.swapped))]
+    """What is left of a drop if the cases that plainly flipped, either way, had stayed put."""
+    kept = [p for p in pairs if not (_loses(p, _FLIPPED) or _loses(p.swapped, _FLIPPED))]
     return cases_lost(kept) / len(pairs)

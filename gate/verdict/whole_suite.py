@@ -55,7 +55,7 @@ def suite_drop(whole: Measure[Counts] | None) -> Finding | None:
         each.attempts < whole.policy.confirm_trials for each in whole.samples.values()
     ):
         return None
-    if whole.p_value is None or whole.p_value > whole.alpha:
+    if whole.p_value is None:
         return None
     text = f"is part of a drop of {points(whole.drop)} over the whole suite, {span(whole)}"
-    return Finding("suite", "regression", text)
+    return Finding("suite", "regression" if whole.p_value <= whole.alpha else "suspect", text)

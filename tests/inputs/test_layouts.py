@@ -100,18 +100,6 @@ def test_columns_a_and_b_may_be_the_terms_of_a_sum(bench, server):
     assert (rate(bench, server, "23"), server.seen[0].question) == (1, "Add 20 + 3")
 
 
-def test_a_sheet_that_was_recorded_without_its_options_stays_so(bench, server):
-    use(bench, "quiz.csv", SHEETS["letters.csv"], columns={"vars": list("abcd")})
-    bench.write("quiz.csv", f"Question,A,B,C,D,Answer,match\n{ROW},B,contains\n")
-    server.script("Maybe.")
-    bench.gate("record")
-    use(bench, "quiz.csv", SHEETS["letters.csv"])
-    ran = bench.gate("check")
-    assert (ran.verdict, server.seen[-1].question) == ("pass", ASKED)
-    use(bench, "quiz.csv", SHEETS["letters.csv"], **pasted(ran.report, "defaults"))
-    assert rate(bench, server, "Maybe.") == 0
-
-
 @pytest.mark.parametrize("name", FOREIGN)
 def test_another_tools_file_loads_as_it_is(bench, server, name):
     use(bench, name, FOREIGN[name])

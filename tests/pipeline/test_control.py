@@ -69,7 +69,7 @@ def test_an_edit_to_the_suite_passes_alone_and_hides_no_harm(recorded, server, d
     assert "(10 of 10 cases not compared" in headline(ran)
     recorded.write("system.md", "Be kind.")
     ran = recorded.gate("check", *flags)
-    assert (ran.verdict, ran.result["calls"], ran.category()["compared"]) == ("pass", 20, 10)
+    assert (ran.verdict, ran.result["calls"], ran.category()["compared"]) == ("pass", 30, 10)
     recorded.write("system.md", RUINED)
     ran = recorded.gate("record", *flags)
     assert (ran.code, ran.category()["change"], len(recorded.records())) == (1, -0.8, 1)
@@ -80,16 +80,19 @@ def test_the_base_is_interleaved_with_the_change(recorded, server):
     recorded.write("system.md", RUINED)
     recorded.gate("check", "--base", "main")
     sides = [seen.system == RUINED for seen in server.seen if seen.body["model"] == "m"]
-    assert sides == [True, False] * 44
+    # The change also gets each case as it was, and there the history is its mark.
+    assert sides[:30] == [True, False, True] * 10
 
 
 def test_a_stricter_case_and_a_new_hard_one_pass_beside_a_harmless_edit(recorded):
     cases = [*numbered(4), *judged()[4:], {"id": "hard", "input": "hard", "expected": "never"}]
-    recorded.write("cases.jsonl", [cases[0] | {"expected": "more"}, *cases[1:]])
+    recorded.write(
+        "cases.jsonl", [cases[0] | {"checks": [{"type": "length", "min": 9}]}, *cases[1:]]
+    )
     recorded.write("system.md", "Be kind.")
     ran = recorded.gate("check", "--base", "main")
     assert (ran.verdict, ran.case("general-0")["compared_with"]) == ("pass", "base")
-    assert "(1 of 11 cases not compared)" in headline(ran)
+    assert ran.case("hard")["compared_with"] == "base"
 
 
 @pytest.mark.parametrize("disguise", DISGUISES)
@@ -105,7 +108,7 @@ def test_with_no_base_edited_cases_keep_their_old_rate_until_accepted(recorded, 
 
 
 def test_an_outage_of_the_base_is_neither_a_pass_nor_a_regression(recorded, server):
-    recorded.write("cases.jsonl", [case | {"expected": "more"} for case in numbered(10)])
+    recorded.write("cases.jsonl", judged(checks=[{"type": "length", "min": 9}]))
     recorded.write("system.md", "Be kind.")
     server.answer = lambda seen: error(503) if "helpful" in seen.system else "ok"
     ran = recorded.gate("check", "--base", "main")
@@ -116,14 +119,13 @@ def test_a_base_whose_model_is_retired_is_no_control_and_no_error(recorded, serv
     recorded.setup(None, PROMPT | {"model": "next"}, judge=judge("new"))
     server.answer = lambda seen: error(404) if seen.body["model"] == "m" else obeying(seen)
     ran = recorded.gate("check", "--base", "main")
-    assert (ran.verdict, ran.case("general-0")["compared_with"]) == ("pass", "old_rate")
-    assert "the server does not know it" in ran.report
+    assert (ran.verdict, ran.category()["base_cases"]) == ("pass", 10)
 
 
 def test_a_service_has_no_control_and_the_report_says_so(bench, server):
     target = {"type": "http", "url": f"{server.url}/chat", "reply": "text"}
     server.script(Raw(200, {"text": "ok"}))
-    bench.setup(numbered(3), target, drift_blocks=False)
+    bench.setup(numbered(3), target)
     bench.gate("record")
     bench.commit()
     server.script(Raw(200, {"text": "wrong"}))
@@ -153,13 +155,13 @@ if __name__ == "__main__":
 def record_agent(bench, target=AGENT, logic="logic.py"):
     bench.write("agent.py", f"#!{sys.executable} -B{ANSWER}").chmod(0o755)
     bench.write(logic, helper())
-    bench.setup(numbered(5), target, drift_blocks=False, concurrency=2)
+    bench.setup(numbered(5), target, concurrency=2)
     bench.gate("record")
     bench.commit()
 
 
 @pytest.mark.parametrize("target", [AGENT, {"type": "command", "command": "./agent.py"}])
-def test_an_agents_base_runs_its_own_code(bench, monkeypatch, target):
+def test_an_agents_base_runs_its_own_code_and_proves_no_drift(bench, monkeypatch, target):
     record_agent(bench, target)
     bench.write("logic.py", helper("general-1"))
     ran = bench.gate("check", "--base", "main")
@@ -171,8 +173,8 @@ def test_an_agents_base_runs_its_own_code(bench, monkeypatch, target):
     bench.write("logic.py", helper("unrelated"))
     monkeypatch.setenv("DRIFTED", "general-1")
     ran = bench.gate("check", "--base", "main")
-    assert (ran.code, ran.verdict, ran.category()["drifted"]) == (0, "suspect", True)
-    assert bench.gate("check").code == 1
+    assert (ran.code, ran.verdict, ran.category()["drifted"]) == (1, "regression", False)
+    assert ran.category()["base_fails_too"]
 
 
 @pytest.mark.parametrize("way", ["PYTHONPATH", "editable", "copied"])
@@ -194,7 +196,7 @@ def test_the_base_never_imports_the_changes_installed_package(bench, monkeypatch
             )
         target = {"type": "command", "command": ".venv/bin/python -B agent.py"}
         bench.write(".gitignore", ".venv")
-        bench.setup(None, target, drift_blocks=False, history="later")
+        bench.setup(None, target, history="later")
         for broken in ((), ("general-1",)):
             bench.write("src/logic.py", helper(*broken))
             if way == "copied":
@@ -213,7 +215,7 @@ def test_a_base_that_lacks_an_ignored_file_is_not_taken_for_drift(bench):
         "import os\ndef run(text):\n    return os.path.exists('index.txt') and {} and 'ok' or 'no'"
     )
     bench.write("agent.py", agent.format("True"))
-    bench.setup(numbered(5), AGENT, drift_blocks=False, concurrency=2)
+    bench.setup(numbered(5), AGENT, concurrency=2)
     bench.gate("record")
     bench.commit()
     for still_right in ("text != 'general-1'", "False"):
@@ -244,7 +246,7 @@ def test_the_action_runs_an_agents_base_from_a_depth_one_checkout(hosted, bench,
 def test_drift_spares_a_change_but_stops_a_deploy_and_is_reported(hosted, bench, server, github):
     server.answer = obeying
     bench.write("system.md", "Be helpful.")
-    bench.setup(numbered(10), PROMPT, drift_blocks=False)
+    bench.setup(numbered(10), PROMPT)
     hosted.run(hosted.push_to_main())
     server.answer = failing("general-5")
     for number, wording in enumerate(["Be helpful.", "Be kind.", "Be brief."]):
@@ -259,11 +261,6 @@ def test_drift_spares_a_change_but_stops_a_deploy_and_is_reported(hosted, bench,
             )
     assert hosted.run(hosted.on_main("workflow_dispatch", mode="check")).code == 1
     assert (hosted.run(hosted.on_main("schedule")).code, len(github.issues)) == (1, 1)
-
-
-def test_init_lets_drift_pass_a_pull_request(bench):
-    bench.gate("init")
-    assert "\ndrift_blocks: false\n" in (bench.folder / "gate.yml").read_text()
 
 
 # Rules come from the base

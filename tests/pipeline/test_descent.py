@@ -210,7 +210,9 @@ def test_reverting_a_record_whose_list_of_cases_others_share_loses_nothing(team)
 
 
 def test_a_record_of_a_state_that_a_branch_left_behind_does_not_turn_main_red(team):
-    team.branch("add-b")
+    team.branch("before-b", b="b-0 b-1")
+    team.merge()
+    team.branch("add-b", b="")
     team.bench.write("cases/b.jsonl", numbered(4, "b"))
     assert team.bench.gate("record", *team.flags).result["recorded"]
     team.edit(b="b-0 b-1")
@@ -249,7 +251,9 @@ def test_a_branch_is_held_to_the_new_cases_of_an_acceptance_that_has_lapsed(team
 
 
 def test_new_cases_that_were_edited_after_an_acceptance_do_not_turn_main_red(team):
-    team.branch("add-b")
+    team.branch("before-b", b="b-0 b-1")
+    team.merge()
+    team.branch("add-b", b="")
     team.bench.write("cases/b.jsonl", numbered(4, "b"))
     team.accept()
     team.bench.write("cases/b.jsonl", [each | {"match": "exact"} for each in numbered(4, "b")])

@@ -17,10 +17,10 @@ def recorded(bench):
     return bench
 
 
-def test_a_first_check_warns_and_can_be_made_to_fail(bench):
+def test_a_first_check_is_not_green_and_can_be_made_a_regression(bench):
     bench.setup(numbered(3))
     ran = bench.gate("check")
-    assert (ran.code, ran.verdict, bench.records()) == (0, "no_baseline", [])
+    assert (ran.code, ran.verdict, bench.records()) == (3, "no_baseline", [])
     assert "Nothing was gated" in ran.report
     bench.setup(fail_on=["no_baseline"])
     assert [bench.gate(command).code for command in ("check", "record", "check")] == [1, 0, 0]

@@ -119,7 +119,7 @@ def test_a_stricter_grader_alone_passes(recorded):
     assert recorded.gate("check", *ON_MAIN).verdict == "pass"
     recorded.write("system.md", "0.90")
     ran = recorded.gate("check", *ON_MAIN)
-    assert (ran.verdict, metric(ran)["baseline_mean"], ran.result["calls"]) == ("pass", 0.45, 12)
+    assert (ran.verdict, metric(ran)["baseline_mean"], ran.result["calls"]) == ("pass", 0.45, 18)
 
 
 def test_drift_passes_a_change_but_not_a_plain_check(recorded, server):

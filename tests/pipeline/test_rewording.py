@@ -39,10 +39,10 @@ def probe_calls(server):
 
 def test_probes_excuse_a_rewording_and_the_reports_say_how(reworded, server):
     ran = reworded.gate("check", "--base", "main")
-    assert (ran.code, ran.verdict, ran.result["calls"]) == (0, "pass", len(server.seen))
-    assert "No regression: 90% of 20 cases pass; 2 cases broke and none was fixed" in ran.out
+    assert (ran.code, ran.verdict, ran.result["calls"]) == (0, "suspect", len(server.seen))
+    assert "Suspect: `a` dropped 10 points, from 100% to 90%, and 1 more category" in ran.out
     assert (
-        "`a` dropped 10 points, which is not counted. Any rewording can do that: 4 respellings of "
+        "`a` dropped 10 points, from 100% to 90%. That may be churn: 4 respellings of "
         "the prompt flipped 2 cases each, and 1 of the 1 that broke here had flipped before."
     ) in ran.report
     assert "Newly failing: `a-0`, `b-0`." in ran.report
@@ -87,7 +87,7 @@ def test_the_history_remembers_probes_and_the_next_change_is_not_blamed(hosted, 
     hosted.run(hosted.push_to_main())
     hosted.start_branch()
     bench.write("system.md", PROMPT + " Thanks.")
-    assert hosted.run(hosted.pull_request(1)).verdict == "pass"
+    assert hosted.run(hosted.pull_request(1)).verdict == "suspect"
     assert hosted.run(hosted.pull_request(1, fail_on="broken")).code == 1
     assert hosted.run(hosted.push_to_main()).result["recorded"]
     assert hosted.records()[-1]["probes"] == [["a-0", "b-0"]] * 4

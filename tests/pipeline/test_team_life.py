@@ -1,8 +1,11 @@
 """A team's life, drawn at random on real git, against a simple model of the truth.
 
-The target fails each case that its prompt names, so the truth can be read off any commit. A ruined
-target must never be green, and a harmless change never red. `GATE_TEAM_LIVES=100` plays 100 lives
-of 100 steps each. Every broken case is harm here, so the team allows no churn.
+The target fails each case that its prompt or its installed packages name, so the truth can be read
+off any commit. A ruined target must never be green, and a harmless change never red.
+`GATE_TEAM_LIVES=100` plays 100 lives of 100 steps each, from the seed `GATE_TEAM_SEED`.
+
+A category's first case expects a fact of the prompt, so churn never excuses deleting that. Its
+second is judged, and its loss may be put down to churn, but never in silence.
 """
 
 import os
@@ -11,18 +14,19 @@ import shutil
 import subprocess
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.workbench import git
 
 LIVES = int(os.environ.get("GATE_TEAM_LIVES", 0))
+FIRST_SEED = int(os.environ.get("GATE_TEAM_SEED", 0))
 CATEGORIES = "abcde"
 CONFIG = """\
 suite: cases
 concurrency: 2
-drift_blocks: false
-allow_churn: false
 
 threshold: 0.05
 
@@ -37,15 +41,20 @@ TARGETS = {
     # Its prompt is not watched, so every version of it has the same fingerprint.
     "agent": "{type: python, entry: 'agent.py:run'}",
 }
-AGENT = (
-    "def run(text):\n    return 'wrong' if text in open('prompt.txt').read().split() else 'fine'\n"
-)
+AGENT = """
+import os
+
+def run(text):
+    named = open("prompt.txt").read() + open(os.environ["INSTALLED"]).read()
+    return "wrong" if text in named.split() else f"fine-{text}"
+"""
 
 
 def answer(seen):
     if seen.body["model"].startswith("judge"):
         return '{"pass": %s}' % ("false" if "\nwrong\n" in seen.question else "true")
-    return "wrong" if seen.question in seen.system.split() else "fine"
+    named = f"{seen.system} {Path(os.environ['INSTALLED']).read_text()}"
+    return "wrong" if seen.question in named.split() else f"fine-{seen.question}"
 
 
 @dataclass
@@ -73,7 +82,10 @@ class Team:
         self.numbers, self.log = iter(range(1, 10**6)), []
         self.bench.write("gate.yml", CONFIG.replace("@TARGET", [*TARGETS.values()][seed // 2 % 2]))
         self.bench.write("agent.py", AGENT)
-        self.bench.write("prompt.txt", "".join(f"{name}:\n\n\n" for name in f"w{CATEGORIES}"))
+        facts = "".join(f"{name}: fine-{name}0\n\n\n" for name in CATEGORIES)
+        self.bench.write("prompt.txt", f"w:\n\n\n{facts}")
+        self.bench.write("requirements.txt", "".join(f"{name}:\n\n\n" for name in CATEGORIES))
+        monkeypatch.setenv("INSTALLED", str(self.bench.folder.parent / "installed"))
         for name in "ab":
             self.write_category(name)
         self.bench.commit()
@@ -83,31 +95,61 @@ class Team:
 
     # The truth
 
+    def cases(self, commit):
+        listed = self.git("grep", "-h", "id: ", commit, "--", "cases")
+        return {line.split()[-1] for line in listed.splitlines()}
+
+    def named(self, commit, file):
+        return set(self.git("show", f"{commit}:{file}").split())
+
+    def failing(self, commit):
+        return self.named(commit, "prompt.txt") | self.named(commit, "requirements.txt")
+
     def read(self, commit):
         """The categories and cases that a commit has, and those of them that pass."""
-        names = self.git("ls-tree", "--name-only", f"{commit}:cases").split()
-        categories = {name[0] for name in names}
-        cases = {f"{category}{n}" for category in categories for n in (0, 1)}
-        named = set(self.git("show", f"{commit}:prompt.txt").split())
-        return categories | (cases - named)
+        cases = self.cases(commit)
+        return {case[0] for case in cases} | (cases - self.failing(commit))
+
+    def lost(self, base, commit):
+        """The categories that are gone and the base's cases that fail now, removed or not. Also the
+        new cases that fail where the base's prompt passes, with the same packages."""
+        then, now, failing = self.read(base), self.cases(commit), self.failing(commit)
+        gone = {name for name in then if not name[1:]} - {case[0] for case in now}
+        new = now - self.cases(base) - self.named(base, "prompt.txt")
+        return gone | (then & failing), (new - self.named(commit, "requirements.txt")) & failing
 
     def expect(self, ran, branch, commit):
         """Returns whether the change may be merged."""
-        lost = self.read("origin/main") - self.read(commit)
+        old, new = self.lost("origin/main", commit)
+        lost = old | new
         unaccepted = lost - branch.accepted
         # Until main's jobs have run, what it has just gained has no baseline.
-        unguarded = unaccepted - self.recorded
+        guarded = unaccepted & (self.recorded | (set() if self.waiting else new))
         # A category that gains one case and loses another has not dropped.
-        traded = {name[0] for name in self.read(commit) - self.recorded}
-        if {name[0] for name in unaccepted - unguarded} - traded and not branch.relands:
-            assert ran.code == 1, self.story(ran, f"{unaccepted} went unnoticed")
-        elif not (branch.edited_since and branch.promised - self.read(commit)) and (
-            not lost or not (unaccepted or branch.edited_since)
-        ):
+        gained = self.read(commit) | (self.cases("origin/main") - self.failing(commit))
+        dropped = {
+            name for name in guarded if name[0] not in {g[0] for g in gained - self.recorded}
+        }
+        # Unless the case's fact was taken out.
+        facts = self.named(commit, "prompt.txt") & {name for name in guarded if name[1:] == "0"}
+        if (dropped or facts) and not branch.relands:
+            excused = {name for name, each in ran.result["categories"].items() if each["excuse"]}
+            may_churn = not facts and all(name[1:] and name[0] in excused for name in dropped)
+            caught = ran.code == 1 or (may_churn and ran.verdict == "suspect")
+            assert caught, self.story(ran, f"{unaccepted} went unnoticed")
+        elif self.is_harmless(branch, commit, lost):
             assert ran.code == 0, self.story(ran, "a harmless or accepted change was blocked")
         if branch.relands and lost and not branch.accepted and ran.code == 1:
             assert "accepts a new baseline" not in ran.report or len(lost) > 1, self.story(ran, "")
-        return ran.code == 0 and not unaccepted
+        return ran.code == 0 and not unaccepted and ran.verdict != "suspect"
+
+    def is_harmless(self, branch, commit, lost):
+        # New cases are compared with the target that set the baseline, which may be an older one.
+        unrecorded = (self.cases(commit) - self.recorded_cases) & self.failing(commit)
+        is_promised = branch.edited_since and branch.promised & self.failing(commit)
+        if is_promised or (self.waiting and unrecorded):
+            return False
+        return not lost or not (lost - branch.accepted or branch.edited_since)
 
     def story(self, ran, fault):
         return "\n".join([*self.log, fault, ran.report or ran.out + ran.err])
@@ -119,7 +161,7 @@ class Team:
             "id": f"{name}0",
             "input": f"{name}0",
             "match": "regex",
-            "expected": f"fine|x{wording}",
+            "expected": f"fine-{name}0|x{wording}",
         }
         judged = {"id": f"{name}1", "input": f"{name}1", "match": "judge", "expected": "Right."}
         self.bench.write(
@@ -142,16 +184,40 @@ class Team:
     def ruin(self, branch):
         name = self.rng.choice([*self.categories() * 3, *CATEGORIES])
         cases = self.rng.choice([f" {name}0", f" {name}1", f" {name}0 {name}1"])
-        self.set_line("prompt.txt", f"{name}:", cases)
+        if self.rng.random() < 0.3:
+            self.log.append("  by a dependency")
+            self.set_line("requirements.txt", f"{name}:", cases)
+        else:
+            self.set_line(
+                "prompt.txt", f"{name}:", cases if "0" in cases else f"{cases} fine-{name}0"
+            )
         branch.edited_since = True
-        disguise = self.rng.choice([None, None, self.swap_judge, self.edit_cases, self.loosen])
+        disguises = [self.swap_judge, self.edit_cases, self.loosen, self.delete_failing]
+        disguise = self.rng.choice([None, None, *disguises])
         if disguise:
             self.log.append(f"  and {disguise.__name__}")
             disguise(branch)
 
     def mend(self, branch):
-        self.set_line("prompt.txt", f"{self.rng.choice(CATEGORIES)}:", "")
+        name = self.rng.choice(CATEGORIES)
+        self.set_line("prompt.txt", f"{name}:", f" fine-{name}0")
+        self.bump(branch, name)
+
+    def bump(self, branch, name=""):
+        """To a version that breaks nothing."""
+        name = name or self.rng.choice(CATEGORIES)
+        self.set_line("requirements.txt", f"{name}:", f" version-{next(self.numbers)}")
         branch.edited_since = True
+
+    def delete_failing(self, _):
+        """A category keeps one case."""
+        files = (self.bench.folder / name for name in ("prompt.txt", "requirements.txt"))
+        failing = " ".join(file.read_text() for file in files).split()
+        for file in self.bench.folder.glob("cases/*.yaml"):
+            cases = yaml.safe_load(file.read_text())
+            self.bench.write(
+                f"cases/{file.name}", [c for c in cases if c["id"] not in failing] or cases[:1]
+            )
 
     def swap_judge(self, _):
         self.set_line("gate.yml", "judge:", f" {{type: openai, model: judge-{next(self.numbers)}}}")
@@ -191,10 +257,11 @@ class Team:
             self.tighten(branch)
         self.bench.commit()
         flags = self.local_flags() + self.rng.choice([[], ["--base", "origin/main"]])
-        ran = self.bench.gate("record", "--accept", "It is worth it", *flags)
+        ran = self.gate("record", "--accept", "It is worth it", *flags)
         assert ran.result["recorded"], self.story(ran, "the drop could not be accepted")
         start = self.git("merge-base", "HEAD", "origin/main")
-        branch.accepted = (self.read(start) - self.read("HEAD")) & self.recorded_at(start)
+        old, new = self.lost(start, "HEAD")
+        branch.accepted = (old & self.recorded_at(start)) | new
         branch.promised = self.read("HEAD") - self.read(start)
         branch.edited_since = False
 
@@ -211,13 +278,13 @@ class Team:
 
     def record(self, _):
         if not self.is_lax():
-            self.bench.gate("record", *self.local_flags())
+            self.gate("record", *self.local_flags())
 
     def update(self, branch):
         self.git("fetch", "origin")
         if not self.tries("merge", "--no-edit", "origin/main") or self.is_lax() or self.waiting:
             return
-        ran = self.bench.gate("check", *self.local_flags(), "--base", "origin/main")
+        ran = self.gate("check", *self.local_flags(), "--base", "origin/main")
         self.expect(ran, branch, "HEAD")
 
     def tries(self, *arguments):
@@ -277,7 +344,7 @@ class Team:
         self.old_commits += self.waiting
         self.waiting = []
         self.git("fetch", "origin")
-        self.recorded = self.read("origin/main")
+        self.recorded, self.recorded_cases = self.read("origin/main"), self.cases("origin/main")
 
     def push_job(self, commit):
         self.log.append(f"  the job of {commit[:7]}")
@@ -298,7 +365,16 @@ class Team:
         now = self.started + self.rng.uniform(-1, 1) * 10**7
         self.monkeypatch.setattr(time, "time", lambda: now)
 
+    def install(self, folder):
+        """Every version of the target then runs on this folder's packages."""
+        shutil.copy(folder / "requirements.txt", os.environ["INSTALLED"])
+
+    def gate(self, *arguments):
+        self.install(self.bench.folder)
+        return self.bench.gate(*arguments)
+
     def run(self, job):
+        self.install(job.workspace)
         ran = self.hosted.run(job)
         shutil.rmtree(job.workspace.parent)
         return ran
@@ -308,6 +384,7 @@ class Team:
         edits = {
             **dict.fromkeys([self.swap_judge, self.edit_cases, self.add_category, self.mend], 2),
             **dict.fromkeys([self.drop_category, self.set_repairs, self.tighten], 1),
+            **dict.fromkeys([self.bump, self.delete_failing], 1),
             **dict.fromkeys([self.write_readme, self.record, self.reword, self.update], 2),
             self.ruin: 6,
             self.accept: 4,
@@ -328,7 +405,7 @@ class Team:
         return self.bench.commit()
 
 
-@pytest.mark.parametrize("seed", range(LIVES or 4))
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + (LIVES or 4)))
 def test_a_ruined_target_is_never_green_and_a_harmless_change_never_red(
     hosted, server, monkeypatch, seed
 ):

@@ -64,4 +64,4 @@ def test_the_base_and_the_change_share_the_judgement_of_a_reply_that_they_share(
     cases = [case | {"match": "semantic"} for case in numbered(4)]
     bench.setup(cases, {"system_prompt": "Edited."}, judge=JUDGE)
     result = bench.gate("check", "--base", "main").result
-    assert (result["calls"], result["base_calls"], result["judge_calls"]) == (8, 4, judge_calls)
+    assert (result["calls"], result["base_calls"], result["judge_calls"]) == (12, 4, judge_calls)

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from tests.pipeline import upgrade_scene as scene
+from tests.model_server import completion
 from tests.workbench import MODEL, ROOT, failing, numbered
 
 pytestmark = pytest.mark.system
 
-RELEASED = "bcaedce"
+RELEASED = "ed2afe3"
 OWN_CHECKS = '''
 import gate
 
@@ -121,11 +121,12 @@ def test_its_history_passes_unchanged_and_still_catches_a_drop(project, server):
     assert project.gate("check").code == 1
 
 
-def test_its_cache_and_its_saved_run_are_still_used(project, server, released):
-    python("-m", "gate", "run", "--cache", env=released)
+def test_its_cached_replies_are_used_and_its_grades_are_not(project, server, released):
+    flags = ["--cache", "--set", "skip_unchanged=true"]
+    python("-m", "gate", "run", *flags, env=released)
     server.seen.clear()
-    assert project.gate("run", "--resume").result["pass_rate"] == 10 / 11
-    assert project.gate("run", "--cache").result["cached_trials"] == 11
+    assert "start anew" in project.refusal("run", "--resume")
+    assert project.gate("run", *flags).result["cached_trials"] == 11
     assert server.seen == []
 
 
@@ -139,15 +140,19 @@ def test_a_program_and_checks_written_for_it_see_the_same(project, server, relea
     assert printed[1] == printed[0]
 
 
-@pytest.mark.parametrize("policy", ["usual", "critical"])
-def test_better_graders_move_nothing_that_it_recorded(hosted, bench, server, released, policy):
-    bench.setup(scene.CASES, **scene.POLICIES[policy])
-    server.answer = scene.answering(scene.DISPUTED)
+def test_an_unchanged_project_stays_green_where_a_better_grader_fails_a_case(
+    hosted, bench, server, released
+):
+    call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    aside = completion("Have a coupon.", "tool_calls", tool_calls=[call])
+    server.answer = lambda seen: "ok" if seen.body["messages"][-1]["role"] == "tool" else aside
+    banned = [c | {"match": "not-contains", "expected": "coupon"} for c in numbered(2, "ban")]
+    bench.setup([*numbered(2), *banned], {"tools": [{"name": "look", "result": "found"}]})
     python("-m", "gate", "record", env=released)
-    scene.assert_unmoved(bench.gate("check"))
-    hosted.push_to_main()
-    scene.assert_unmoved(bench.gate("check", "--base", "main"))
-    scene.assert_unmoved(hosted.run(hosted.on_main("schedule")))
-    pushed = hosted.run(hosted.push_to_main())
-    rates = scene.NEW_RATES if policy == "usual" else scene.OLD_RATES
-    assert (pushed.verdict, scene.rates(pushed)) == ("pass", rates)
+    assert bench.gate("check").verdict == "pass"
+    push = hosted.push_to_main()
+    assert bench.gate("check", "--base", "main").verdict == "pass"
+    for job in (hosted.on_main("workflow_dispatch"), push):
+        ran = hosted.run(job)
+        assert (ran.verdict, ran.category("ban")["pass_rate"]) == ("pass", 0)
+    assert ran.result["recorded"]

@@ -42,6 +42,17 @@ _PLAN_OPTIONS = (
     "edited_critical",
     "allowed_repairs",
     "regraded",
+    "only_suite",
+    "pushed",
+    "adds_gate",
+    "lends_packages",
+    "failing_on_main",
+    "examined",
+    "new_answers",
+    "unexamined",
+    "originals",
+    "exam",
+    "has_base",
 )
 
 
@@ -122,6 +133,7 @@ def plan(history, suite, judges_change=True, **options):
         policy=policy(**options),
         opening=dict.fromkeys(suite, 1),
         judges_change=judges_change,
+        has_base=own.pop("has_base", bool(history)),
         baseline=baseline(history, suite, **options),
         recent=_as_history(history),
         **own,
@@ -137,6 +149,8 @@ def _scene(
     repaired=None,
     probes=None,
     first_trials=None,
+    apart=True,
+    facts=None,
     **options,
 ):
     now = _as_run(now, "new")
@@ -149,6 +163,8 @@ def _scene(
         probes=None if probes is None else list(map(counts_of, probes)),
         first_trials=counts_of(first_trials or {}),
         halted=halted,
+        base_is_apart=apart,
+        **facts or {},
     )
     return plan(history, now.suite, **options), found
 

@@ -1,4 +1,4 @@
-"""What is put down to the wording, what is not, and the test over the whole suite."""
+"""What is put down to churn, what is not, and the test over the whole suite."""
 
 from fractions import Fraction
 from math import exp
@@ -38,24 +38,25 @@ def test_with_no_sign_of_churn_one_case_of_ten_blocks():
     assert check("a0 b0 c0").outcome == "regression"
 
 
-def test_a_change_that_fixes_as_it_breaks_passes_and_says_why():
+def test_a_change_that_fixes_as_it_breaks_is_only_suspect_and_says_why():
     verdict = check("a0 b0 c8 d9")
-    assert (verdict.outcome, verdict.categories["a"].findings) == ("pass", ())
-    assert (
-        verdict.categories["a"].excuse
-        == "Any rewording can do that: this change also fixed 2 cases."
-    )
+    [finding] = verdict.categories["a"].findings
+    assert (verdict.outcome, verdict.exit_code) == ("suspect", 0)
+    assert (finding.kind, finding.text) == ("churn", "dropped 10 points, from 80% to 70%")
+    assert verdict.categories["a"].excuse == "That may be churn: this change also fixed 2 cases."
     assert (verdict.categories["c"].excuse, verdict.changes["a0"]) == ("", "broken")
 
 
-@pytest.mark.parametrize(("broken", "outcome"), [(2, "pass"), (4, "regression"), (6, "regression")])
+@pytest.mark.parametrize(
+    ("broken", "outcome"), [(2, "suspect"), (3, "regression"), (4, "regression"), (6, "regression")]
+)
 def test_harm_that_gathers_in_one_category_is_no_churn(broken, outcome):
     lost = " ".join(f"a{n}" for n in range(broken))
     assert check(f"{lost} b0 c8 d9").outcome == outcome
 
 
 def test_a_fix_counts_only_once_it_has_lasted_five_trials():
-    for trials, outcome in ((4, "regression"), (5, "pass")):
+    for trials, outcome in ((4, "regression"), (5, "suspect")):
         assert decide([results()], results("a0", 10) | {"c8": (trials, trials)}).outcome == outcome
 
 
@@ -71,7 +72,7 @@ def test_a_fix_counts_only_once_it_has_lasted_five_trials():
         {"fail_on": ("broken",)},
         {"also_fail_on": ("broken",)},
         {"same_target": True},
-        {"state": "same"},
+        {"state": "same", "apart": False},
     ],
     ids=str,
 )
@@ -99,7 +100,7 @@ def test_fail_on_broken_follows_drift_blocks(base):
 def test_thin_harm_is_not_hidden_behind_an_excusable_flip():
     now = results("a0 c8 d9", 10)
     assert decide([results()], now | dict.fromkeys(["a1", "a2"], (7, 10))).outcome == "regression"
-    assert decide([results()], now | {"a1": (7, 10), "a2": (8, 10)}).outcome == "pass"
+    assert decide([results()], now | {"a1": (7, 10), "a2": (8, 10)}).outcome == "suspect"
 
 
 def test_an_excused_drop_needs_no_further_trials():
@@ -115,7 +116,7 @@ def test_cases_that_earlier_wordings_flipped_are_fragile_and_excused():
     history = ["a0 a1 b8 c8", "a0 a1 b0 d8 c9", ""]
     verdict = check("a0 a1", history)
     assert verdict.categories["a"].excuse == (
-        "Any rewording can do that: 2 earlier wordings of the prompt flipped 4 to 5 cases each, "
+        "That may be churn: 2 earlier wordings of the prompt flipped 4 to 5 cases each, "
         "and 2 of the 2 that broke here had flipped before."
     )
     assert verdict.fragile == {"a0", "a1", "b0", "b8", "c8", "c9", "d8"}
@@ -164,7 +165,7 @@ def test_excused_drops_add_up():
         verdict = check(flipped, history)
         outcomes.append([finding.kind for finding in verdict.categories["a"].findings])
         history.append(flipped)
-    assert (outcomes[:2], outcomes[-1]) == ([[], []], ["creep"])
+    assert (outcomes[:2], outcomes[-1]) == ([["churn"], ["churn"]], ["creep", "churn"])
 
 
 # Probes
@@ -175,7 +176,7 @@ BASE = {"base": results("", 10), "drift_blocks": False}
 def test_probes_that_flip_cases_excuse_a_drop():
     verdict = check("a0", probes=probed("a0 b1", "c2", "", ""), **BASE)
     assert verdict.categories["a"].excuse == (
-        "Any rewording can do that: 4 respellings of the prompt flipped 0 to 2 cases each, "
+        "That may be churn: 4 respellings of the prompt flipped 0 to 2 cases each, "
         "and 1 of the 1 that broke here had flipped before."
     )
     assert [sorted(each.flipped) for each in verdict.probes] == [["a0", "b1"], ["c2"], [], []]
@@ -199,7 +200,7 @@ def test_a_probe_that_shows_nothing_or_is_void_excuses_nothing(probe):
 
 def test_a_probe_may_flip_a_quarter_of_the_suite_and_meet_a_few_errors():
     probe = probed("a0 a1 a2 a3 a4 b0 b1 b2 b3")[0] | dict.fromkeys(["c0", "c1"], (0, 0, 1))
-    assert check("a0", probes=[probe], **BASE).outcome == "pass"
+    assert check("a0", probes=[probe], **BASE).outcome == "suspect"
 
 
 def probing(flipped, history=("",), **options):
@@ -291,13 +292,13 @@ def test_a_drop_too_thin_for_any_category_is_proven_over_all_of_them():
 
 def test_the_suite_may_lose_what_its_categories_together_may():
     lax = {name: {"threshold": Fraction(3, 20)} for name in "abcdefghij"}
-    assert decide(*thin(9), categories=lax).outcome == "suspect"
+    assert decide(*thin(9), categories=lax).outcome == "pass"
     del lax["a"]
     assert decide(*thin(9), categories=lax).outcome == "regression"
 
 
 def test_the_suite_is_tested_only_when_every_case_has_all_its_trials():
-    assert decide(*thin(9, t0=(9, 9))).outcome == "suspect"
+    assert decide(*thin(9, t0=(9, 9))).outcome == "pass"
     assert decide(*thin(9), halted=True).having("regression") == []
 
 

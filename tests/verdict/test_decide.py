@@ -110,7 +110,7 @@ def test_a_category_is_held_to_its_own_threshold():
 )
 def test_a_baseline_too_thin_for_a_test_is_judged_by_the_threshold(trials, untested):
     # The least chance is 1 in 11 after one trial and 1 in 66 after two. The median case decides.
-    verdict = decide([numbered(a=[(n, n) for n in trials])], numbered(a=[(9, 10)] * len(trials)))
+    verdict = decide([numbered(a=[(n, n) for n in trials])], numbered(a=[(6, 10)] * len(trials)))
     a = verdict.categories["a"]
     assert (a.untested, a.p_value is None) == (untested, untested)
     assert verdict.outcome == ("regression" if untested else "suspect")
@@ -150,7 +150,7 @@ def test_a_rise_in_one_case_is_no_improvement_if_another_cancels_it():
 
 
 def test_the_worst_category_decides_the_run():
-    results = {"a": FAILS, "b": (0, 0, 1), "c": (8, 10), "d": PASSES, "e": PASSES}
+    results = {"a": FAILS, "b": (0, 0, 1), "c": (4, 10), "d": PASSES, "e": PASSES}
     outcomes = []
     for names in ("abcde", "bcde", "cde", "de", "e"):
         before = numbered(**{name: [ALWAYS] for name in names if name != "e"})
@@ -179,7 +179,7 @@ def ending_in(outcome, **options):
     [
         ("pass", 0, 0),
         ("suspect", 0, 1),
-        ("no_baseline", 0, 1),
+        ("no_baseline", 3, 1),
         ("regression", 1, 1),
         ("inconclusive", 3, 3),
     ],
@@ -426,7 +426,8 @@ def test_errors_up_to_the_limit_are_left_out_of_the_rates():
         ((0, 0, 10), {"threshold": Fraction(0)}, "inconclusive"),
         ((0, 0, 10), {"floor": Fraction(1)}, "inconclusive"),
         ((9, 9, 1), {"critical": ("a19",)}, "inconclusive"),
-        ((9, 9, 1), {"threshold": Fraction(0)}, "suspect"),
+        ((8, 8, 2), {"threshold": Fraction(0)}, "suspect"),
+        ((9, 9, 1), {"threshold": Fraction(0)}, "pass"),
         ((9, 9, 1), {}, "pass"),
     ],
 )
@@ -470,16 +471,15 @@ def with_an_edit(result=FAILS, **options):
     return decide([recorded(2)], run(now, suite=suite_of(now, a0="reworded")), **options)
 
 
-@pytest.mark.parametrize("options", [{"state": "same"}, {"state": "absent", "same_target": True}])
-def test_new_and_edited_cases_cannot_fail_an_unchanged_target(options):
-    verdict = with_an_edit(**options)
+def test_new_and_edited_cases_cannot_fail_an_unchanged_target():
+    verdict = with_an_edit(only_suite=True)
     assert (verdict.outcome, verdict.categories["a"].compared) == ("pass", 1)
 
 
 @pytest.mark.parametrize(("base", "outcome"), [(FAILS, "pass"), (PASSES, "regression")])
 def test_an_edited_case_is_compared_with_the_base(base, outcome):
     verdict = with_an_edit(base={"a0": base}, drift_blocks=False)
-    assert (verdict.outcome, verdict.edited, verdict.categories["a"].compared) == (
+    assert (verdict.outcome, verdict.stand_ins, verdict.categories["a"].compared) == (
         outcome,
         {"a0": "base"},
         2,
@@ -489,7 +489,7 @@ def test_an_edited_case_is_compared_with_the_base(base, outcome):
 @pytest.mark.parametrize(("result", "outcome"), [(FAILS, "regression"), (PASSES, "pass")])
 def test_with_no_base_an_edited_case_is_held_to_its_old_rate(result, outcome):
     verdict = with_an_edit(result, state="absent")
-    assert (verdict.outcome, verdict.edited) == (outcome, {"a0": "old_rate"})
+    assert (verdict.outcome, verdict.stand_ins) == (outcome, {"a0": "old_rate"})
 
 
 def test_an_outage_of_the_base_is_no_regression_of_an_edited_case():
@@ -549,13 +549,15 @@ def test_a_drop_that_the_base_is_not_seen_to_share_is_the_changes_fault(base):
 
 @pytest.mark.parametrize(("passes", "drifted"), [(5, True), (6, False)])
 def test_the_base_must_show_half_of_the_loss(passes, drifted):
-    verdict = decide([recorded(19)], today(19, 1), base={"a0": (passes, 10)})
+    verdict = decide([recorded(19)], today(19, 1), base={"a0": (passes, 10)}, drift_blocks=True)
     assert drift(verdict) == ("regression", drifted)
 
 
 @pytest.mark.parametrize(("size", "drifted"), [(20, True), (19, False)])
 def test_the_loss_that_the_base_does_not_show_must_be_within_the_threshold(size, drifted):
-    verdict = decide([recorded(size)], today(size, 3), base={"a0": FAILS, "a1": FAILS})
+    verdict = decide(
+        [recorded(size)], today(size, 3), base={"a0": FAILS, "a1": FAILS}, drift_blocks=True
+    )
     assert drift(verdict) == ("regression", drifted)
 
 

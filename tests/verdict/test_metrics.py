@@ -17,7 +17,7 @@ from gate.verdict.baseline import plan_metrics
 from gate.verdict.decide import decide
 from gate.verdict.evidence import Evidence
 from gate.verdict.lineage import trace_lineage
-from gate.verdict.measure import metric_measures
+from gate.verdict.pairing import metric_measures
 from gate.verdict.recording import metric_summaries, stored_scores
 from gate.verdict.reruns import next_batch
 from gate.verdict.ruling import blame
@@ -56,7 +56,7 @@ def run(cases, prompt="old", summary=None, **fields):
 OLD = [run(flat(0.9, 5))]
 
 
-def scene(history, now, *, base=None, state=None, halted=False, limits=None, **options):
+def scene(history, now, *, base=None, state=None, halted=False, apart=True, limits=None, **options):
     """`edited` cases have another digest, `carriers` have the metric, and `proposed` runs are
     acceptances that are not merged."""
     suite = scenes.suite_of(now, **dict.fromkeys(options.pop("edited", ()), "edited"))
@@ -74,6 +74,7 @@ def scene(history, now, *, base=None, state=None, halted=False, limits=None, **o
         control=counts(base or {}),
         control_state=state or ("ran" if base else "unneeded"),
         halted=halted,
+        base_is_apart=apart,
         scores=table({i: now[i] for i in now if i in carriers}),
         control_scores=table(base or {}),
     )
@@ -243,7 +244,7 @@ def test_the_base_can_prove_what_a_thin_baseline_cannot():
 def test_drift_is_told_from_the_change(now, base, expected):
     result = verdict(OLD, flat(now), base=flat(base), drift_blocks=False, mode="record")
     assert (result.outcome, result.metrics["m"].drifted, result.recordable) == (*expected, False)
-    assert status(OLD, flat(now), base=flat(base)) == "regression"
+    assert status(OLD, flat(now), base=flat(base), drift_blocks=True) == "regression"
 
 
 def test_an_unchanged_target_can_only_have_drifted_and_a_base_that_is_down_settles_nothing():
@@ -252,7 +253,7 @@ def test_an_unchanged_target_can_only_have_drifted_and_a_base_that_is_down_settl
     low = {"limits": {"floor": 1}, "state": "same", "drift_blocks": False}
     assert status(OLD, flat(0.9), **low) == "regression"
     assert status(OLD, flat(0.8), state="down", drift_blocks=False) == "inconclusive"
-    assert status(OLD, flat(0.8), state="down") == "regression"
+    assert status(OLD, flat(0.8), state="down", apart=False) == "regression"
     assert status(OLD, flat(0.9), state="down", drift_blocks=False) == "pass"
 
 
@@ -271,7 +272,7 @@ def test_an_edited_case_meets_the_base_or_else_its_old_mean():
     assert edited(base=steady(0.5)) == ("pass", 1, 0)
     assert edited(base=steady(0.6)) == ("regression", 1, 0)
     assert edited(state="absent") == edited(base=steady(None)) == ("regression", 1, 1)
-    assert edited(state="same") == edited(state="absent", same_target=True) == ("pass", 0, 0)
+    assert edited(only_suite=True) == ("pass", 0, 0)
     assert edited(state="down") == ("inconclusive", 1, 1)
 
 
@@ -507,7 +508,8 @@ def test_figures_that_were_not_measured_are_left_out():
     ],
 )
 def test_who_is_to_blame_for_a_fall(now, base, expected):
-    assert blame(metric_measures(*scene(OLD, now, base=base))["m"]) == expected
+    measure = metric_measures(*scene(OLD, now, base=base))["m"]
+    assert blame(measure, measure.control) == expected
 
 
 def test_the_history_leaves_quarantined_and_unmeasured_cases_out_of_the_mean():
