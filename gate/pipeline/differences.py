@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from gate.pipeline.change import base_target
 from gate.pipeline.changed_files import changed_files
 from gate.pipeline.checkout import CommitCheckout, check_out
 from gate.pipeline.commit_target import control_in
-from gate.pipeline.control import baseline_checkouts, without_target
+from gate.pipeline.control import baseline_checkouts, find_control, without_target
 from gate.pipeline.load import Setup
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project, load_project
@@ -44,13 +45,18 @@ class Differences:
     @cached_property
     def start(self) -> CommitCheckout | None:
         """The commit that the change starts from, if there is one and it has the gate."""
-        setup, baseline = self._setup, self._baseline
-        start = setup.base or setup.before_push
-        if baseline and not start:
-            start = next(baseline_checkouts(setup, baseline), None)
-        if baseline and not start and (head := setup.repository.head()):
-            start = check_out(head, self._project.workspace, setup.repository.scratch)
-        return start if start and find_config(start, self._project) else None
+        setup, project = self._setup, self._project
+        if start := setup.base or setup.before_push:
+            return start if find_config(start, project) else None
+        if self._baseline is None:
+            return None
+        with suppress(GateError):
+            return find_control(setup, {}).checkout
+        # A target that cannot be run again still had its cases.
+        head = setup.repository.head()
+        last = [check_out(head, project.workspace, setup.repository.scratch)] if head else []
+        checkouts = chain(baseline_checkouts(setup, self._baseline), last)
+        return next((each for each in checkouts if find_config(each, project)), None)
 
     @cached_property
     def _config(self) -> Path:

@@ -131,7 +131,7 @@ def _from_base(
     if (fork := repository.fork_point(base)) is not base:
         # What the base has gained since is nothing that this change has lost.
         behind = check_out(fork, project.workspace, repository.scratch)
-        if (earlier := behind.history(behind.root / name)) or not committed:
+        if (earlier := behind.history(behind.root / name)) or branch or not committed:
             start, committed = behind, earlier
         notes.append(behind_note(base, fork if start is behind else None))
     history = committed

@@ -23,11 +23,12 @@ def headline(result: Result) -> str:
 
 def _harms(result: Result) -> str:
     """Names a leak, a crash or a lost answer that the verdict's own finding does not."""
+    verdict = _verdict(result)
     harms = [
-        f"{quote(name, 60)} {finding.text}"
+        f"{'it' if quote(name) in verdict else quote(name, 60)} {finding.text}"
         for name, each in result.categories.items()
         for finding in each.findings
-        if finding.kind in ("leak", "crash", "answer") and finding.text not in _verdict(result)
+        if finding.kind in ("leak", "crash", "answer") and finding.text not in verdict
     ]
     return "".join(f"; {text}" for text in harms[:2])
 

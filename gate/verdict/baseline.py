@@ -96,10 +96,13 @@ def failing_on_main(
 
 
 def is_let_go(lineage: Lineage, case_id: str) -> bool:
-    """Whether a pending acceptance covers the loss of the base's version of a case."""
-    return any(
-        waives(PASS_RATES, run, case_id) or any(case_id in m.waived for m in run.metrics.values())
-        for run in lineage.pending
+    """Whether an acceptance that has not had its effect covers the base's version of a case."""
+    # Where there was no baseline, the acceptance is the baseline.
+    first = [run for run in lineage.line[-1:] if not run.parents]
+    return any(not run.parents for run in lineage.pending) or any(
+        case_id in waived
+        for run in [*lineage.pending, *first]
+        for waived in (run.waived, *(metric.waived for metric in run.metrics.values()))
     )
 
 

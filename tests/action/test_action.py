@@ -107,7 +107,7 @@ def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
     hosted.start_branch()
     server.seen.clear()
     ran = run(hosted.pull_request(3, origin="other/shop", api_key="", github_token=READ_ONLY_TOKEN))
-    assert (ran.code, ran.verdict, server.seen, github.comments_on(3)) == (0, "skipped", [], [])
+    assert (ran.code, ran.verdict, server.seen, github.comments_on(3)) == (3, "skipped", [], [])
     assert "Skipped" in ran.job.summary
 
     # The provider drifts. The schedule finds it once it is due, and keeps one issue.
@@ -126,7 +126,7 @@ def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
     assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 1
     hosted.start_branch()
     bench.write("system.md", "Be kind. math-1 math-2")
-    assert run(hosted.pull_request(4)).code == 1
+    assert run(hosted.pull_request(4)).verdict == "suspect"
     assert "the model drifted, and this change is not the cause" in github.comments_on(4)[0]["body"]
     server.answer = obeying()
     assert weeks_later(6).verdict == "pass"
@@ -163,9 +163,8 @@ def test_the_fake_does_validate_requests(github):
     github.invalid.clear()
 
 
-def test_drift_can_be_told_not_to_block_but_a_real_fault_still_does(hosted, bench, server):
+def test_drift_does_not_block_but_a_real_fault_on_that_day_does(hosted, bench, server):
     add_gate(bench, server)
-    bench.setup(None, PROMPT, drift_blocks=False)
     hosted.run(hosted.push_to_main())
     hosted.start_branch()
     server.answer = obeying(drifted=["math-5", "math-6"])
@@ -317,7 +316,10 @@ HOSTILE = (
 
 def test_foreign_text_stays_text_in_the_comment_and_the_log(hosted, bench, server, github):
     name = "@team|`x` <b>##[error]planted\\|"
-    bench.setup([case | {"id": f"::{name}{n}"} for n, case in enumerate(numbered(3, name))])
+    bench.setup(
+        [case | {"id": f"::{name}{n}"} for n, case in enumerate(numbered(3, name))],
+        drift_blocks=True,
+    )
     hosted.run(hosted.push_to_main())
     hosted.start_branch()
     server.script(f"{HOSTILE} {API_KEY} {TOKEN}")

@@ -45,10 +45,18 @@ def test_a_push_that_deletes_the_history_records_anew(gated, bench):
     assert gated.run(gated.push_to_main()).result["recorded"]
 
 
-def test_the_record_of_a_failed_schedule_does_not_turn_a_push_green(gated, server):
+def test_the_push_of_a_failed_schedules_record_is_no_pass(gated, server):
     server.answer = obeying(drifted=["math-1", "math-2"])
     assert gated.run(gated.on_main("schedule")).result["recorded"]
-    assert gated.run(push_of_tip(gated)).code == 1
+    ran = gated.run(push_of_tip(gated))
+    assert (ran.verdict, ran.result["recorded"]) == ("suspect", False)
+
+
+def test_the_record_of_a_failed_push_starts_no_loop(gated, bench):
+    bench.write("system.md", "math-1 math-2")
+    assert gated.run(gated.push_to_main()).result["recorded"]
+    ran = gated.run(push_of_tip(gated))
+    assert (ran.code, ran.result["recorded"]) == (1, False)
 
 
 @pytest.mark.parametrize(

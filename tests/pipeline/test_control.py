@@ -85,7 +85,7 @@ def test_the_base_is_interleaved_with_the_change(recorded, server):
 
 
 def test_a_stricter_case_and_a_new_hard_one_pass_beside_a_harmless_edit(recorded):
-    cases = [*numbered(4), *judged()[4:], {"id": "hard", "input": "hard", "expected": "never"}]
+    cases = [*judged(), {"id": "hard", "input": "hard", "expected": "never"}]
     recorded.write(
         "cases.jsonl", [cases[0] | {"checks": [{"type": "length", "min": 9}]}, *cases[1:]]
     )
