@@ -28,6 +28,7 @@ PERSON = {"login": "token-owner", "type": "User"}
 # As on Enterprise Server, so that joining URLs carelessly shows.
 PREFIX = "/api/v3"
 MAX_BODY_CHARS = 65_536
+_OBJECT = re.compile(r"GET git/(commits|trees|blobs)/[0-9a-f]{40}")
 _USED = re.compile(r"/repos/\{owner\}/\{repo\}/(issues|git|pulls|commits$)")
 
 
@@ -68,6 +69,8 @@ class FakeGitHub(Loopback):
         # May return an answer of its own, or just do something first.
         self.intercept = lambda seen: None
         self._lock = threading.Lock()
+        # Git's objects never change, and asking git for one costs a process.
+        self._objects = {}
 
     def respond(self, seen):
         if answer := self.intercept(seen):
@@ -94,7 +97,11 @@ class FakeGitHub(Loopback):
             route = f"{seen.method} {path.removeprefix(f'/repos/{REPOSITORY}/')}"
             for pattern, handler in self._ROUTES.items():
                 if found := re.fullmatch(pattern, route):
-                    answer = handler(self, seen.body or query, *found.groups())
+                    answer = self._objects.get(seen.path) or handler(
+                        self, seen.body or query, *found.groups()
+                    )
+                    if _OBJECT.fullmatch(route) and not (isinstance(answer, Raw) or self.truncates):
+                        self._objects[seen.path] = answer
                     return (
                         answer
                         if isinstance(answer, Raw)

@@ -80,7 +80,7 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         parents=lineage.parents,
         generation=lineage.generation,
         acceptances=lineage.acceptances,
-        waived=tuple(sorted(waived_cases(plan, verdict))) if reason else (),
+        waived=tuple(sorted(waived_cases(plan, verdict, run.counts))) if reason else (),
         resets=tuple(sorted(reset_categories(plan, verdict))),
         excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
         probed=tuple(

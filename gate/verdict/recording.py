@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from gate.model.counts import Counts
 from gate.model.metrics import STORED_DIGITS, MetricSummary, StoredScores
 from gate.model.result import MetricResult
 from gate.model.suite import ids_by_category
@@ -56,7 +57,7 @@ def _rounded(figure: float | None) -> float | None:
     return None if figure is None else round(figure, STORED_DIGITS)
 
 
-def waived_cases(plan: Plan, verdict: Verdict) -> set[str]:
+def waived_cases(plan: Plan, verdict: Verdict, counts: Mapping[str, Counts]) -> set[str]:
     """Returns the cases that an acceptance of this run covers."""
     lost = plan.baseline.lost_critical.values() if plan.baseline else ()
     fallen = {
@@ -65,7 +66,9 @@ def waived_cases(plan: Plan, verdict: Verdict) -> set[str]:
     worse = [i for i, p in verdict.pairs.items() if p.worse and plan.category_of(i) in fallen]
     # An old version of a case is let go under the id that it had.
     waived = {plan.originals.get(i, i) for i in worse}
-    return waived.union(plan.edited_critical, *lost, *plan.unexamined.values())
+    # A new case may have been compared with another base than the one that it will meet.
+    new = [i for i in plan.suite if i not in plan.marks.former_ids and not counts[i].clean]
+    return waived.union(new, plan.edited_critical, *lost, *plan.unexamined.values())
 
 
 def reset_categories(plan: Plan, verdict: Verdict) -> set[str]:
