@@ -100,9 +100,7 @@ def is_let_go(lineage: Lineage, case_id: str) -> bool:
     # Where there was no baseline, the acceptance is the baseline.
     first = [run for run in lineage.line[-1:] if not run.parents]
     return any(not run.parents for run in lineage.pending) or any(
-        case_id in waived
-        for run in [*lineage.pending, *first]
-        for waived in (run.waived, *(metric.waived for metric in run.metrics.values()))
+        case_id in run.waived for run in [*lineage.pending, *first]
     )
 
 

@@ -43,6 +43,9 @@ class Verdict(Record, kw_only=True):
     pairs: dict[str, Pair[Counts]]
     stand_ins: dict[str, StandIn]
     changes: dict[str, CaseChange]
+    # The cases that did worse in a category that fell, on today's cases or on the base's. Also the
+    # old versions of cases that did so in a metric.
+    fallen: Collection[str]
     # What became of the base as a control.
     control_state: ControlState
     # The respellings of this run that count, and the cases that any wording has flipped.
@@ -66,10 +69,8 @@ class Verdict(Record, kw_only=True):
 
 def decide(plan: Plan, evidence: Evidence) -> Verdict:
     exams = [_rule_on_categories(exam, evidence) for exam in plan.exams]
-    ruled, ruled_metrics = (
-        _worst_of(exams),
-        _worst_of([_rule_on_metrics(e, evidence) for e in plan.exams]),
-    )
+    metric_exams = [_rule_on_metrics(exam, evidence) for exam in plan.exams]
+    ruled, ruled_metrics = _worst_of(exams), _worst_of(metric_exams)
     todays = {name: each.measure for name, each in exams[0].items()}
     results = {
         name: category_result(plan, evidence, name, each, todays.get(name))
@@ -101,6 +102,7 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
         control_state=evidence.control_state,
         regraded=sorted(i for each in todays.values() for i in each.regraded),
         changes=changes,
+        fallen=_fallen(exams) | (_fallen(metric_exams) & plan.originals.keys()),
         probes=probe_wordings(plan, evidence),
         fragile={i for each in known_wordings(plan, evidence)() for i in each.flipped},
         complete=complete,
@@ -218,6 +220,17 @@ def _worst_of(exams: list[dict[str, Ruled[S]]]) -> dict[str, Ruled[S]]:
         if ruling.excused and name in ruled:
             ruled[name] = ruled[name]._replace(ruling=ruled[name].ruling._replace(excused=True))
     return ruled
+
+
+def _fallen(exams: list[dict[str, Ruled[S]]]) -> set[str]:
+    return {
+        i
+        for exam in exams
+        for measure, ruling, _ in exam.values()
+        if ruling.findings or measure.drop > 0
+        for i, pair in measure.pairs.items()
+        if pair.worse
+    }
 
 
 def _compared_cases(

@@ -46,9 +46,7 @@ def metric_summaries(
             margin=_rounded(result.mean_margin),
             improved=result.improved,
             reset=plan.metrics[name].reset or (plan.accepting and bool(result.findings)),
-            waived=tuple(sorted({plan.originals.get(c.id, c.id) for c in result.fallen}))
-            if waives
-            else (),
+            waived=tuple(sorted(c.id for c in result.fallen if waives and c.id in plan.suite)),
         )
     return summaries
 
@@ -60,12 +58,8 @@ def _rounded(figure: float | None) -> float | None:
 def waived_cases(plan: Plan, verdict: Verdict, counts: Mapping[str, Counts]) -> set[str]:
     """Returns the cases that an acceptance of this run covers."""
     lost = plan.baseline.lost_critical.values() if plan.baseline else ()
-    fallen = {
-        name for name, each in verdict.categories.items() if each.findings or (each.change or 0) < 0
-    }
-    worse = [i for i, p in verdict.pairs.items() if p.worse and plan.category_of(i) in fallen]
     # An old version of a case is let go under the id that it had.
-    waived = {plan.originals.get(i, i) for i in worse}
+    waived = {plan.originals.get(i, i) for i in verdict.fallen}
     # A new case may have been compared with another base than the one that it will meet.
     new = [i for i in plan.suite if i not in plan.marks.former_ids and not counts[i].clean]
     return waived.union(new, plan.edited_critical, *lost, *plan.unexamined.values())

@@ -83,6 +83,13 @@ def test_deleting_the_cases_that_a_change_breaks_can_be_accepted_and_merged(host
     assert (ran.verdict, ran.result["recorded"]) == ("pass", True)
 
 
+def test_an_acceptance_covers_deleted_cases_also_where_those_that_are_left_fell_as_far(model):
+    model.write("cases.jsonl", cases()[1:20])
+    model.write("system.md", prompt(*ids(12)))
+    assert model.gate("record", "--accept", "We start afresh", "--base", "main").code == 0
+    assert check(model).code == 0
+
+
 def test_a_push_that_rewrites_the_exam_stays_red_after_the_next_one(hosted, bench, server):
     shop.model_project(bench, server, record=False)
     hosted.run(hosted.push_to_main())
