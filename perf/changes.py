@@ -1,6 +1,6 @@
 """How often the verdict blocks real changes of a prompt, replayed from models' recorded answers.
 
-Usage: python -m perf.changes FOLDER [--worlds 1000] [--first-seed 0]
+Usage: python -m perf.changes FOLDER [--worlds 2000] [--first-seed 0]
 
 FOLDER has ccot, bbh and temp, as gzipped JSON Lines of {system, category, trials, passes}. `passes`
 has one hex digit for each item: how many of its trials passed.
@@ -11,6 +11,7 @@ import gzip
 import json
 import random
 from collections import Counter
+from collections.abc import Iterable
 from itertools import permutations
 from pathlib import Path
 from statistics import fmean
@@ -30,13 +31,17 @@ KINDS = {"Equal": (-1, 0.025), "15 points": (0.125, 0.2), "25 points": (0.2, 0.3
 EQUAL_GAIN = 0.025
 
 
-def read_systems(file: Path) -> Systems:
+def systems_of(rows: Iterable[dict]) -> Systems:
     systems: Systems = {}
-    with gzip.open(file) as lines:
-        for row in map(json.loads, lines):
-            chances = [int(digit, 16) / row["trials"] for digit in row["passes"]]
-            systems.setdefault(row["system"], {})[row["category"]] = chances
+    for row in rows:
+        chances = [int(digit, 16) / row["trials"] for digit in row["passes"]]
+        systems.setdefault(row["system"], {})[row["category"]] = chances
     return systems
+
+
+def read_systems(file: Path) -> Systems:
+    with gzip.open(file) as lines:
+        return systems_of(map(json.loads, lines))
 
 
 def draw_change(systems: Systems, kind: str, categories: int, rng: random.Random):
@@ -83,7 +88,7 @@ def replay(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--worlds", type=int, default=1000)
+    parser.add_argument("--worlds", type=int, default=2000)
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.worlds)

@@ -9,7 +9,7 @@ from docs import reference
 from gate.inputs.shapes import USUAL_NAMES
 from tests.workbench import MODEL, ROOT, numbered
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"```\w+\n# (\w+\.\w+)\n(.*?)```", re.DOTALL)
 CASES = [*numbered(1), *numbered(1, "safety"), {"id": "flaky-one", "input": "a", "expected": "ok"}]
 
@@ -29,6 +29,7 @@ def test_the_examples_work(bench, page, request):
         if "type: code" in text:
             request.getfixturevalue("sandbox")
         if name.startswith("test_"):
+            assert bench.gate("record").code == 0
             subprocess.run([sys.executable, "-m", "pytest", "-q", name], check=True)
         ran = bench.gate("validate")
         assert ran.code == 0, ran.err

@@ -56,7 +56,7 @@ def _drop(measure: Measure[S]) -> Finding | None:
     if measure.drop <= measure.threshold:
         return None
     text = f"dropped {measure.series.amount(measure.drop)}, {span(measure)}"
-    if measure.excuse:
+    if measure.excuse and not measure.has_drifted:
         return Finding("churn", "suspect", text)
     if (measure.p_value or 0) <= measure.alpha:
         return Finding("drop", "regression", text)

@@ -139,6 +139,11 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
         """What the change itself has done, once proven drift is taken out."""
         return self.beside(self.drift)
 
+    @property
+    def has_drifted(self) -> bool:
+        """Whether proven drift alone takes it past the threshold."""
+        return self.drop - self.series.drop(self.own_pairs.values()) > self.threshold
+
     def is_worse_than(self, base: Mapping[str, S]) -> bool:
         """By more than the threshold, and provably."""
         pairs = self.beside(base)

@@ -17,7 +17,7 @@ def real_drop(cases: int, threshold: Fraction) -> float | None:
     """The smallest drop over all questions of a kind that this many of them reliably show.
 
     A real change moves some questions and not others, so which ones the suite happens to have
-    matters more than the model's noise. `perf.changes` measures this. None if no drop is shown.
+    matters more than the model's noise. None if no drop is shown.
     """
     drop = float(threshold) + 1 / sqrt(cases)
     return drop if drop <= 1 else None

@@ -95,7 +95,7 @@ def rule_on_fall(
     may_drift = plan.forgives_drift and (evidence.base_is_apart or bool(plan.failing_on_main))
     if evidence.control_state == "down" and not is_critical and (may_drift or measure.stand_ins):
         return Ruling("inconclusive", [Finding("errors", "inconclusive", _BASE_DOWN)])
-    cause = blame(measure, measure.drift)
+    cause = "both" if measure.excuse and measure.has_drifted else blame(measure, measure.drift)
     excused = cause != "change" and plan.forgives_drift and not is_critical
     is_same = evidence.control_state == "same" and measure.drop > 0
     fails_too = cause == "change" and (is_same or blame(measure, measure.control) != "change")
@@ -104,7 +104,7 @@ def rule_on_fall(
 
 def blame(measure: Measure[S], base: Mapping[str, S]) -> Blame:
     """Says whose fault a fall is, going by these samples of the base. `both` is a base that fell
-    too, and a change that is still worse, though not provably."""
+    too, and a change that is still worse, though not provably or only by churn."""
     if not base or measure.is_worse_than(base):
         return "change"
     series = measure.series

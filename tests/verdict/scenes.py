@@ -171,11 +171,44 @@ def _scene(
 
 def decide(history, now, **options):
     """`base=` says how the base's own prompt does today, and `halted=` that the run ended early."""
-    return verdicts.decide(*_scene(history, now, **options))
+    return verdicts.decide(*scene(history, now, **options))
+
+
+def with_exam(today, history, old, intended=()):
+    """The plan with the base's cases. The version of each `old` case that the base has is `id-old`,
+    and those that are `intended` have a new answer."""
+    then = _as_history(history)[-1].suite
+    versions = {i: f"{i}-old" for i in old}
+    today = structs.replace(
+        today,
+        originals={name: i for i, name in versions.items()},
+        examined=frozenset(versions.keys() & today.suite.keys()),
+        new_answers={i: versions[i] for i in intended},
+    )
+    suite = {i: then[was] for i, was in edits.former_ids(then, today.suite).items()}
+    suite |= {name: then[i] for i, name in versions.items()}
+    second = structs.replace(
+        today,
+        suite=suite,
+        opening=dict.fromkeys(suite, 1),
+        baseline=build_baseline(today.baseline.lineage, suite, today.policy),
+        mode="check",
+        scope="base",
+    )
+    return structs.replace(today, exam=second)
+
+
+def scene(history, now, old=None, intended=(), **options):
+    """The plan and the evidence. `old` says how the change does on cases as the base has them."""
+    today, found = _scene(history, now, **options)
+    if old is None:
+        return today, found
+    counts = {**found.counts, **counts_of({f"{i}-old": each for i, each in old.items()})}
+    return with_exam(today, history, old, intended), structs.replace(found, counts=counts)
 
 
 def reruns(history, now, **options):
-    return next_batch(*_scene(history, now, **options)).change
+    return next_batch(*scene(history, now, **options)).change
 
 
 def first_reruns_of_base(history, suite, **options):
@@ -183,7 +216,7 @@ def first_reruns_of_base(history, suite, **options):
 
 
 def reruns_of_base(history, now, **options):
-    return next_batch(*_scene(history, now, **options)).control
+    return next_batch(*scene(history, now, **options)).control
 
 
 def probe_trials(history, now, **options):

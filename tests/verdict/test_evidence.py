@@ -4,7 +4,7 @@ import pytest
 from msgspec import structs
 
 from gate.model.metrics import Scores
-from gate.model.trials import Round, Trial
+from gate.model.trials import CheckResult, Round, Trial
 from gate.verdict.baseline import MetricPlan
 from gate.verdict.evidence import count_trials, witnesses
 from tests.verdict import scenes
@@ -69,6 +69,16 @@ def test_an_error_after_too_many_repairs_stays_an_error():
 
 def test_a_crash_fails_its_trial():
     assert counted({"a0": [CRASH, PASS]}).counts == {"a0": Counts(1, 2)}
+
+
+def test_the_cases_that_crash_or_leak_are_noted_on_each_side():
+    leak = Trial("", 0, "", "fail", rounds=(Round([], checks=(CheckResult("fail", leak=True),)),))
+    trials = {"a0": [CRASH, PASS], "a1": [leak, FAIL, leak], "a2": [FAIL]}
+    trials["a3"] = [structs.replace(ERROR, crashed=True)]
+    found = counted(trials, {"a1": [leak], "a2": [leak, leak], "a3": [CRASH]})
+    assert (found.crashed, found.leaks) == ({"a0"}, {"a1": 2})
+    assert found.control_leaks == {"a1": 1, "a2": 2}
+    assert structs.replace(found, removed_answers=["a4"]).inexcusable == {"a0", "a1", "a4"}
 
 
 def test_witnesses_passed_every_time_then_and_now():

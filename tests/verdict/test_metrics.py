@@ -18,7 +18,7 @@ from gate.verdict.decide import decide
 from gate.verdict.evidence import Evidence
 from gate.verdict.lineage import trace_lineage
 from gate.verdict.pairing import metric_measures
-from gate.verdict.recording import metric_summaries, stored_scores
+from gate.verdict.recording import metric_summaries, stored_scores, waived_cases
 from gate.verdict.reruns import next_batch
 from gate.verdict.ruling import blame
 from tests.verdict import scenes
@@ -541,3 +541,52 @@ def test_what_a_newer_case_has_gained_offsets_a_fall(first, expected):
     levels = [steady(0.9, 0.9), steady(0.9, 0.9, first), steady(0.7, 0.7, 0.5)]
     history = [run(level, str(n)) for n, level in enumerate(levels)]
     assert status(history, levels[-1], allow_churn=False) == expected
+
+
+def test_the_words_for_a_metric_are_those_of_scores():
+    assert texts(OLD, flat(0.7)) == [("drop", "regression", "dropped 0.20, from 0.90 to 0.70")]
+
+
+def with_old_versions(history, now, old, **options):
+    """The plan and evidence of a change that removes the `old` cases, which score like this."""
+    plan, evidence = scene(history, now, **options)
+    plan = scenes.with_exam(plan, history, old)
+    old = {f"{i}-old": values for i, values in old.items()}
+    carriers, lineage = dict.fromkeys(plan.exam.suite, (0,)), plan.baseline.lineage
+    metrics = plan_metrics({"m": carriers}, plan.exam.suite, plan.policy, "new", lineage)
+    return (
+        structs.replace(plan, exam=structs.replace(plan.exam, metrics=metrics)),
+        structs.replace(evidence, counts=counts(now | old), scores=table(now | old)),
+    )
+
+
+def test_removing_the_cases_whose_score_fell_hides_nothing_and_can_be_accepted():
+    sides = OLD, flat(0.9, cases=2), {"a2": [0.2] * 10, "a3": [0.3] * 10}
+    limits = {"max_drop": "0.05", "floor": "0.85"}
+    found = decide(*with_old_versions(*sides, limits=limits, allow_churn=False))
+    metric = found.metrics["m"]
+    assert (found.outcome, [each.kind for each in metric.findings]) == ("regression", ["drop"])
+    assert (metric.mean, metric.change) == (approx(0.9), approx(-0.325))
+    assert [each.id for each in metric.fallen] == ["a2-old", "a3-old"]
+    plan, evidence = with_old_versions(*sides, accepting=True, mode="record")
+    accepted = decide(plan, evidence)
+    assert waived_cases(plan, accepted, evidence.counts) == {"a2", "a3"}
+    summary = metric_summaries(plan, evidence.scores, accepted.metrics)["m"]
+    assert (summary.cases, summary.waived, summary.reset) == (2, (), True)
+    assert stored_scores(plan, evidence.scores)["m"].keys() == {"a0", "a1"}
+
+
+def test_accepting_a_fallen_score_waives_no_pass_rate():
+    plan, evidence = scene(OLD, flat(0.5), accepting=True, mode="record")
+    assert waived_cases(plan, decide(plan, evidence), evidence.counts) == set()
+
+
+def test_a_suite_that_never_passes_is_still_gated_by_a_metric_that_is_compared():
+    def outcome(history, **options):
+        plan, evidence = scene(history, flat(0.9), **options)
+        failing = dict.fromkeys(evidence.counts, Counts(0, 10))
+        return decide(plan, structs.replace(evidence, counts=failing)).outcome
+
+    never = dict.fromkeys(flat(0.9), Counts(0, 5))
+    history = [structs.replace(OLD[0], cases=never)]
+    assert (outcome(history), outcome(history, limits={})) == ("pass", "no_baseline")

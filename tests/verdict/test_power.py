@@ -7,6 +7,7 @@ from statistics import fmean, variance
 import pytest
 from scipy import stats
 
+from gate.verdict.power import real_drop
 from tests.verdict.scenes import detectable_drop
 
 
@@ -64,3 +65,13 @@ def test_without_confirmation_there_is_one_trial_a_side_and_no_test():
 def test_a_single_case_shows_its_loss_only_if_it_is_steady():
     assert detectable_drop(1, [(5, 5)]) == 1
     assert detectable_drop(1, [(2, 5)]) is None
+
+
+@pytest.mark.parametrize(
+    ("cases", "threshold", "drop"),
+    [(25, "0.05", 0.25), (100, "0.05", 0.15), (4, "0.5", 1), (1, "0", 1), (1, "0.05", None)],
+)
+def test_a_real_change_must_pass_the_threshold_by_what_the_choice_of_cases_hides(
+    cases, threshold, drop
+):
+    assert real_drop(cases, Fraction(threshold)) == (drop and pytest.approx(drop))

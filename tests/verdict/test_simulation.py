@@ -6,7 +6,7 @@ import pytest
 
 from gate.model.policy import Policy
 from gate.model.suite import ids_by_category
-from perf import metrics, verdicts, wordings, worlds
+from perf import changes, metrics, verdicts, wordings, worlds
 from tests.verdict.scenes import decide, run
 from tests.workbench import public_rows
 
@@ -43,6 +43,7 @@ def test_the_base_keeps_a_shifting_provider_from_blocking_a_harmless_change():
 def test_a_drop_spread_over_many_small_categories_is_caught():
     blocked = verdicts.many_small_categories(15)
     assert blocked["no change"] == 0
+    assert blocked["no change, or suspect"] <= 0.3
     assert min(blocked["thin"], blocked["broken"]) >= 0.8
 
 
@@ -56,6 +57,15 @@ def test_real_rewrites_pass_and_harm_among_them_is_caught():
     shares = wordings.simulate(prompts, 100, earlier=4)
     assert shares["Blocked"] <= 0.06
     assert min(shares["Rewrite and harm"], shares["Harm alone"]) >= 0.85
+
+
+def test_real_changes_of_25_points_are_blocked_and_equal_ones_mostly_are_not():
+    systems = changes.systems_of(public_rows("changes/bbh.jsonl.gz"))
+    equal, _, far_worse = (
+        changes.replay(systems, kind, (4, 25), range(60))["regression"] for kind in changes.KINDS
+    )
+    assert equal <= 0.45
+    assert far_worse >= 0.85
 
 
 @pytest.mark.parametrize("flaky", [0, 3])

@@ -141,6 +141,10 @@ def test_a_recorded_case_has_both_its_counts_and_is_fragile_if_a_probe_flipped_i
     ]
 
 
+def test_a_run_that_other_graders_counted_is_not_compared():
+    assert changes([run(numbered(a=[P])), run(numbered(a=[F]), regraded=True)]) == {}
+
+
 def test_a_run_that_was_recorded_beside_another_is_not_compared_with_it():
     child = {"parents": ("root",), "generation": 2}
     root = run(numbered(a=[(0, 5)]), id="root", generation=1)
