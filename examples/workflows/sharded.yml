@@ -33,7 +33,6 @@ jobs:
         continue-on-error: true
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
-          history-branch: gate-history
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
           out: gate-shard
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
@@ -62,7 +61,6 @@ jobs:
       - uses: OWNER/gate@0000000000000000000000000000000000000000
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
-          history-branch: gate-history
           merge: gate-shards
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
