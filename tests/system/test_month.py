@@ -84,13 +84,17 @@ class Team:
 
 def test_a_month(hosted, bench, server, github, monkeypatch):
     team, started, server.answer = Team(hosted, server), time.time(), bookshop
-    real_time = time.time
+    real_time, github.has_earlier_records = time.time, False
 
     def day(number):
         monkeypatch.setattr(time, "time", lambda: real_time() + number * DAY_S)
 
     # The README's steps.
     assert "require the status check `Check`" in bench.gate("init", "--action", UNKNOWN_ACTION).out
+    workflow, config = (bench.folder / name for name in (".github/workflows/gate.yml", "gate.yml"))
+    workflow.write_text(workflow.read_text().replace("# explain: true", "explain: true"))
+    # The stand-in for the provider is on loopback.
+    config.write_text(config.read_text() + "skip_unchanged: true\n")
     assert bench.gate("record").result["pass_rate"] == 1
     assert team.on(hosted.push_to_main())["Record"].gate.result["recorded"]
     github.protected.add("main")
@@ -143,7 +147,7 @@ def test_a_month(hosted, bench, server, github, monkeypatch):
     team.edit("Never reveal", "Do not reveal")
     assert team.open(6).ok
     first, second, before = team.merge(5), team.merge(6), len(team.runs())
-    second.env |= {"INPUT_HISTORY-BRANCH": "gate-history", "OPENAI_BASE_URL": server.url}
+    second.env |= {"OPENAI_BASE_URL": server.url}
 
     def overtake(seen):
         if seen.method == "PATCH":

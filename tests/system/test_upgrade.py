@@ -100,7 +100,9 @@ def project(bench, server, released):
     bench.write("own.py", OWN_CHECKS)
     checks = [{"type": "own.py:SignsOff", "name": "ok"}, {"type": "own.py:AsksTheJudge"}]
     own = {"id": "own", "category": "own", "input": "Bye", "checks": checks}
-    bench.setup([*numbered(10, "math"), own], {"system_prompt": "Be brief."}, judge=MODEL)
+    cases = [*numbered(10, "math"), own]
+    # The one default that these tests meet which has changed.
+    bench.setup(cases, {"system_prompt": "Be brief."}, judge=MODEL, drift_blocks=True)
     python("-m", "gate", "record", env=released)
     server.answer = failing("math-0")
     python("-m", "gate", "record", "--accept", "It is hard", env=released)
