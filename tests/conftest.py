@@ -32,6 +32,10 @@ def isolated(monkeypatch, server):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    # Each commit, fetch and push would start a process to tidy up, and wait for the disk.
+    monkeypatch.setenv(
+        "GIT_CONFIG_PARAMETERS", "'maintenance.auto=false' 'receive.autogc=false' 'core.fsync=none'"
+    )
     monkeypatch.setattr("gate.runner.caller.FIRST_BACKOFF_S", 0.002)
 
 

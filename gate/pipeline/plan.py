@@ -101,10 +101,10 @@ def _baseline(setup: Setup, suite: Suite) -> Baseline | None:
     if not setup.lineage:
         return None
     require_cases(setup.lineage.line[-1], shown(setup.project.history))
-    baseline = build_baseline(setup.lineage, suite, setup.policy)
-    if setup.options.mode != "check" or any(
-        each.pass_rate for each in baseline.latest.results.values()
-    ):
+    policy, baseline = setup.policy, build_baseline(setup.lineage, suite, setup.policy)
+    results = baseline.latest.results
+    by_score = policy.metrics or any(policy.limit(name, "min_score") for name in results)
+    if setup.options.mode != "check" or by_score or any(r.pass_rate for r in results.values()):
         return baseline
     # Nothing can drop from 0%, so that is no mark. A record still has to know that it did better.
     marks = Marks[Counts](former_ids=baseline.marks.former_ids)

@@ -48,7 +48,11 @@ def project(bench, request):
     return bench
 
 
-@pytest.mark.parametrize("loosening", LOOSENINGS)
+@pytest.mark.parametrize(
+    ("project", "loosening"),
+    [*zip([True, False] * 2, LOOSENINGS, strict=True)],
+    indirect=["project"],
+)
 def test_a_loosened_test_hides_no_harm(project, loosening):
     project.write(*LOOSENINGS[loosening])
     project.write("prompt.md", "Hello. Be kind. alpha beta gamma")
