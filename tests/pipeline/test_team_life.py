@@ -138,7 +138,9 @@ class Team:
             caught = ran.code == 1 or (may_churn and ran.verdict == "suspect")
             assert caught, self.story(ran, f"{unaccepted} went unnoticed")
         elif self.is_harmless(branch, commit, lost):
-            assert ran.code == 0, self.story(ran, "a harmless or accepted change was blocked")
+            # A suite in which nothing passes can gate nothing.
+            allowed = (0,) if self.cases(commit) - self.failing(commit) else (0, 3)
+            assert ran.code in allowed, self.story(ran, "a harmless or accepted change was blocked")
         if branch.relands and lost and not branch.accepted and ran.code == 1:
             assert "accepts a new baseline" not in ran.report or len(lost) > 1, self.story(ran, "")
         return ran.code == 0 and not unaccepted and ran.verdict != "suspect"
