@@ -65,6 +65,8 @@ class Branch:
     edited_since: bool = False
     # What passed when it accepted, which it is held to even where main has no such case.
     promised: set = field(default_factory=set)
+    # The cases that it had deleted when it accepted. To bring one back failing is a new loss.
+    deleted: set = field(default_factory=set)
     # A revert may bring back an acceptance, which holds only if it has not had its effect yet.
     relands: bool = False
 
@@ -149,7 +151,8 @@ class Team:
         # New cases are compared with the target that set the baseline, which may be an older one.
         unrecorded = (self.cases(commit) - self.recorded_cases) & self.failing(commit)
         is_promised = branch.edited_since and branch.promised & self.failing(commit)
-        if is_promised or (self.waiting and unrecorded):
+        is_back = branch.deleted & lost & self.cases(commit)
+        if is_promised or is_back or (self.waiting and unrecorded):
             return False
         return not lost or not (lost - branch.accepted or branch.edited_since)
 
@@ -265,6 +268,7 @@ class Team:
         old, new = self.lost(start, "HEAD")
         branch.accepted = (old & self.recorded_at(start)) | new
         branch.promised = self.read("HEAD") - self.read(start)
+        branch.deleted = self.cases(start) - self.cases("HEAD")
         branch.edited_since = False
 
     def recorded_at(self, commit):
