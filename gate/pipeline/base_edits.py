@@ -124,11 +124,12 @@ def _started_from(run: Snapshot, own: list[Snapshot], history: list[Snapshot]) -
 
 
 def _acceptance(accepted: Snapshot, baseline: Snapshot | None) -> Note:
-    drops = []
+    drops, suite = [], accepted.suite or {}
+    covered = {suite[i].category for i in accepted.waived if i in suite}
+    covered.update(resets_of(PASS_RATES, accepted, baseline) if baseline else ())
     for name, old in baseline.results.items() if baseline else ():
         new = accepted.results[name].pass_rate if name in accepted.results else None
-        covered = baseline and name in resets_of(PASS_RATES, accepted, baseline)
-        if covered and old.pass_rate is not None and (new is None or new < old.pass_rate):
+        if name in covered and old.pass_rate is not None and (new is None or new < old.pass_rate):
             now = "gone" if new is None else percent(new)
             drops.append(f"{quote(name, 60)} {percent(old.pass_rate)} → {now}")
     for name, then in baseline.metrics.items() if baseline else ():

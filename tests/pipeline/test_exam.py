@@ -90,6 +90,24 @@ def test_an_acceptance_covers_deleted_cases_also_where_those_that_are_left_fell_
     assert check(model).code == 0
 
 
+def test_the_reviewer_is_told_if_an_acceptance_covers_cases_that_main_has_gained_since(model):
+    suite = [*cases(), *cases(2, "extra")]
+    git(model.folder, "switch", "-c", "change")
+    model.write("cases.jsonl", suite)
+    model.write("system.md", prompt("shop-0", "shop-1"))
+    assert model.gate("record", "--accept", "Meant", "--base", "main").code == 0
+    model.commit()
+    git(model.folder, "switch", "main")
+    model.write("cases.jsonl", suite)
+    model.write("system.md", prompt(of=[*ids(), *ids(2, "extra")]))
+    assert model.gate("record").code == 0
+    model.commit()
+    git(model.folder, "switch", "change")
+    git(model.folder, "merge", "-X", "ours", "--no-edit", "main")
+    model.write("system.md", prompt("shop-0", "shop-1"))
+    assert "accepts a new baseline (`extra` 100% → 0%, `shop` 100% → 92%)" in check(model).report
+
+
 def test_a_push_that_rewrites_the_exam_stays_red_after_the_next_one(hosted, bench, server):
     shop.model_project(bench, server, record=False)
     hosted.run(hosted.push_to_main())

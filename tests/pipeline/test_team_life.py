@@ -67,6 +67,8 @@ class Branch:
     promised: set = field(default_factory=set)
     # The cases that it had deleted when it accepted. To bring one back failing is a new loss.
     deleted: set = field(default_factory=set)
+    # Its new cases that failed when it accepted. They stay covered if main gains the very same.
+    failed_new: set = field(default_factory=set)
     # A revert may bring back an acceptance, which holds only if it has not had its effect yet.
     relands: bool = False
 
@@ -127,6 +129,7 @@ class Team:
         unaccepted = lost - branch.accepted
         # Until main's jobs have run, what it has just gained has no baseline.
         guarded = unaccepted & (self.recorded | (set() if self.waiting else new))
+        guarded -= branch.failed_new
         # A category that gains one case and loses another has not dropped.
         gained = self.read(commit) | (self.cases("origin/main") - self.failing(commit))
         dropped = {
@@ -269,6 +272,7 @@ class Team:
         branch.accepted = (old & self.recorded_at(start)) | new
         branch.promised = self.read("HEAD") - self.read(start)
         branch.deleted = self.cases(start) - self.cases("HEAD")
+        branch.failed_new = (self.cases("HEAD") - self.cases(start)) & self.failing("HEAD")
         branch.edited_since = False
 
     def recorded_at(self, commit):
