@@ -176,11 +176,14 @@ def run_notes(result: Result) -> list[Note]:
         kind: [c.id for c in result.cases if c.compared_with == kind]
         for kind in ("base", "old_rate", "new_answer")
     }
+    # The base also stands in for a baseline that is missing, or that other graders counted.
+    differing = {*edits.added, *edits.edited}
+    beside_base = [i for i in stand_ins["base"] if i in differing]
     for ids, fate, warning in (
         (edits.removed, "removed from the suite", True),
         ([i for i in edited if i in failing], "edited and failing, so not compared", True),
         ([i for i in edited if i not in failing], "edited, so not compared", True),
-        (stand_ins["base"], "new or edited, and compared with a fresh run of the base", False),
+        (beside_base, "new or edited, and compared with a fresh run of the base", False),
         (stand_ins["old_rate"], "edited, and held to the rate from before the edit", True),
         (stand_ins["new_answer"], "given a new answer, which must pass and offsets nothing", True),
         ([i for i in edits.added if i not in compared], "new, so not compared", False),
