@@ -17,6 +17,7 @@ import gate
 from gate.main import main as gate_main
 from gate.pipeline.project import load_project
 from perf.worlds import write_history
+from tests.workbench import git
 
 DOCS = Path(__file__).resolve().parent
 EDITED = {"target.system_prompt": "benchmarks/support/prompts/system-edited.md"}
@@ -53,6 +54,10 @@ def main() -> None:
             shutil.copytree(DOCS.parent / name, Path(folder, name))
         shutil.copy(DOCS.parent / "gate.yml", folder)
         os.chdir(folder)
+        # The demo runs in a clone, where there is a base.
+        git(folder, "init")
+        git(folder, "add", "--all")
+        git(folder, "-c", "user.name=demo", "-c", "user.email=", "commit", "--message", "Demo")
         markup, page = comment(), page_with_a_simulated_year()
         chromium = stack.enter_context(sync_playwright()).chromium
         browser = chromium.launch(executable_path=shutil.which("chromium"))
