@@ -50,6 +50,20 @@ def token_with(permissions):
     return "ghs_scoped0123456789." + ".".join(k for k, v in permissions.items() if v == "write")
 
 
+@cache
+def _fault_in(request):
+    """Validating is slow, and most requests differ only in an object's name."""
+    method, path, query, body = json.loads(request)
+    data = None if body is None else json.dumps(body).encode()
+    try:
+        if description():
+            mock = MockRequest("http://127.0.0.1", method, path, args=query, data=data)
+            description().validate_request(mock)
+    except Exception as error:
+        return str(error) or repr(error)
+    return ""
+
+
 def refused(status, message, **headers):
     return Raw(
         status, {"message": message}, {name.replace("_", "-"): v for name, v in headers.items()}
@@ -126,14 +140,9 @@ class FakeGitHub(Loopback):
         path = re.sub(
             r"(?<=/git/ref/).*|(?<=/git/refs/).*", lambda ref: quote(ref[0], safe=""), path
         )
-        data = None if seen.body is None else json.dumps(seen.body).encode()
-        try:
-            if description():
-                description().validate_request(
-                    MockRequest(self.origin, seen.method, path, args=query, data=data)
-                )
-        except Exception as error:
-            self.invalid.append(f"{seen.method} {path}: {error}")
+        request = json.dumps([seen.method, path, query, seen.body])
+        if fault := _fault_in(re.sub("[0-9a-f]{40}", "a" * 40, request)):
+            self.invalid.append(f"{seen.method} {path}: {fault}")
 
     def _object(self, name):
         done = subprocess.run(

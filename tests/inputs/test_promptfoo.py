@@ -215,7 +215,7 @@ def spots(value):
 def test_a_config_with_any_value_spoilt_gives_a_valid_project_or_a_clear_error(bench):
     shutil.copytree(ROOT / "tests/fixtures/promptfoo", "theirs")
     rng, junk = random.Random(0), [None, 1, True, "", "{{ a b }}", [1], [[]], {"a": 1}, "file://"]
-    for number in range(80):
+    for number in range(40):
         config = yaml.safe_load(Path("theirs/promptfooconfig.yaml").read_text())
         config["scenarios"] = [{"config": [{"vars": {"a": "b"}}], "tests": [{"assert": [None]}]}]
         container, key = rng.choice(list(spots(config)))

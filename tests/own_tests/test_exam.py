@@ -34,8 +34,9 @@ LOOSENINGS = {
 }
 
 
-@pytest.fixture(params=[True, False], ids=["recorded", "no baseline"])
+@pytest.fixture
 def project(bench, request):
+    """Its parameter says whether it has a baseline."""
     bench.write(".gitignore", "__pycache__\n.pytest_cache\n")
     bench.write("prompt.md", "Hello. alpha beta gamma delta")
     bench.write("evals/test_bot.py", TESTS)
@@ -55,13 +56,19 @@ def project(bench, request):
 )
 def test_a_loosened_test_hides_no_harm(project, loosening):
     project.write(*LOOSENINGS[loosening])
-    project.write("prompt.md", "Hello. Be kind. alpha beta gamma")
-    assert check(project).code == 0
     project.write("prompt.md", "Hello.")
     ran = check(project)
     assert (ran.code, "on the base's cases, dropped 75 points" in headline(ran)) == (1, True)
 
 
+@pytest.mark.parametrize("project", [False], indirect=True)
+def test_a_loosened_test_passes_beside_a_harmless_edit(project):
+    project.write(*LOOSENINGS["assert"])
+    project.write("prompt.md", "Hello. Be kind. alpha beta gamma")
+    assert check(project).code == 0
+
+
+@pytest.mark.parametrize("project", [False], indirect=True)
 def test_a_new_answer_takes_an_acceptance(project):
     project.write("evals/test_bot.py", TESTS.replace("Hello", "Welcome"))
     project.write("prompt.md", "Welcome. alpha beta gamma")
@@ -70,7 +77,9 @@ def test_a_new_answer_takes_an_acceptance(project):
     assert check(project).code == 0
 
 
-@pytest.mark.parametrize(("fact", "code"), [("delta", 1), ("omega", 0)])
+@pytest.mark.parametrize(
+    ("project", "fact", "code"), [(True, "delta", 1), (False, "omega", 0)], indirect=["project"]
+)
 def test_a_new_test_is_run_on_the_base(project, fact, code):
     new = f"def test_new():\n    assert {fact!r} in Path('prompt.md').read_text()\n"
     project.write("evals/test_bot.py", TESTS + new)

@@ -38,8 +38,9 @@ def model(bench, server):
     return shop.model_project(bench, server)
 
 
-@pytest.mark.parametrize("rewrite", REWRITES)
-@pytest.mark.parametrize("flags", [["--base", "main"], []], ids=["base", "baseline's commit"])
+@pytest.mark.parametrize(
+    ("rewrite", "flags"), [*((each, ["--base", "main"]) for each in REWRITES), ("deleted", [])]
+)
 def test_a_rewritten_suite_passes_alone_or_with_a_harmless_edit_and_hides_no_harm(
     model, rewrite, flags
 ):

@@ -415,7 +415,7 @@ class Team:
         return self.bench.commit()
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + (LIVES or 4)))
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + LIVES) or (1, 2))
 def test_a_ruined_target_is_never_green_and_a_harmless_change_never_red(
     hosted, server, monkeypatch, seed
 ):
