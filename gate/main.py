@@ -22,6 +22,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A run builds many objects that live to its end, so frequent collections find nothing.
     gc.set_threshold(20_000, 5, 50)
     try:
+        from gate.model.secrets import secrets_in
+        from gate.output import hide
+
+        hide(secrets_in(os.environ))
         command = importlib.import_module(f"gate.{COMMANDS[arguments.command][0]}")
         # GitHub sets this when a job is rerun with debug logging.
         if not (arguments.verbose or os.environ.get("RUNNER_DEBUG") == "1"):
@@ -51,7 +55,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _fail(message: str, exit_code: int) -> int:
     from gate.cli.console import say
-    from gate.model.secrets import Redactor, secrets_in
 
-    say(f"gate: {Redactor(secrets_in(os.environ)).text(message)}", error=True, exit_code=exit_code)
+    say(f"gate: {message}", error=True, exit_code=exit_code)
     return exit_code

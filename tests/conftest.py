@@ -36,6 +36,7 @@ def isolated(monkeypatch, server):
     monkeypatch.setenv(
         "GIT_CONFIG_PARAMETERS", "'maintenance.auto=false' 'receive.autogc=false' 'core.fsync=none'"
     )
+    monkeypatch.setattr("gate.output._hidden", [])
     monkeypatch.setattr("gate.runner.caller.FIRST_BACKOFF_S", 0.002)
 
 

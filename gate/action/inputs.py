@@ -12,14 +12,15 @@ from gate.inputs.plugins import built_in
 from gate.model.errors import GateError
 from gate.model.options import Options
 from gate.model.policy import Warned
+from gate.model.providers import issuer_of
 from gate.model.records import Place
 from gate.model.text import quote
 from gate.pipeline.options import DEFAULT_CONFIG, DEFAULT_OUT
 from gate.targets import CATALOGUE
+from gate.targets.certificates import authorities_file
 from gate.targets.chat_model import ChatModel
 
 Settings = Mapping[str, Any]
-_RUNNER_TOKENS = ("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 
 
 class Inputs(Options):
@@ -64,7 +65,7 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
 
 
 def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The config overrides, and the environment for the targets, which lacks GitHub's tokens."""
+    """Returns the config's overrides, and the environment for the targets."""
     target, judge = (target_settings(Path(inputs.config), {}, role) for role in ("target", "judge"))
     model = _model_class(target)
     if inputs.model and not model:
@@ -74,31 +75,39 @@ def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any]
         "target.base_url": inputs.base_url if model else "",
         "threshold": "" if inputs.threshold is None else f"{float(inputs.threshold):g}",
     }
-    own = {
-        name: v
-        for name, v in env.items()
-        if not name.startswith("INPUT_") and name not in _RUNNER_TOKENS
-    }
+    own = dict(env)
     if inputs.api_key:
-        own |= dict.fromkeys(_key_variables(target, judge, own), inputs.api_key)
+        own |= dict.fromkeys(_key_variables(inputs.api_key, target, judge, own), inputs.api_key)
+    if authorities := authorities_file():
+        own["SSL_CERT_FILE"] = authorities
     if inputs.base_url:
         own[model.base_url_env if model else "OPENAI_BASE_URL"] = inputs.base_url
     return {key: value for key, value in overrides.items() if value}, own
 
 
-def _key_variables(target: Settings, judge: Settings, env: Mapping[str, str]) -> list[str]:
-    """The target's. A target that calls no model with a key leaves it to a judge that has none."""
-    own = _key_variable(target)
+def _key_variables(
+    key: str, target: Settings, judge: Settings, env: Mapping[str, str]
+) -> list[str]:
+    """Returns the variables that get the input's key. One that is set already keeps its own."""
+    own = _key_variable(target, key)
     leaves_it = own is None or plain_name(str(target.get("type"))) in ("http", "replay")
-    judges = _key_variable(judge) if leaves_it and _model_class(judge) else None
-    return list(filter(None, [own, judges if judges and not env.get(judges) else None]))
+    judges = _key_variable(judge, key) if leaves_it and _model_class(judge) else None
+    return [name for name in (own, judges) if name and not env.get(name)]
 
 
-def _key_variable(settings: Settings) -> str | None:
-    model = _model_class(settings)
-    usual = fields_of(model)["api_key_env"].default if model else "OPENAI_API_KEY"
-    name = str(settings.get("api_key_env") or usual)
-    return None if name == "none" else name
+def _key_variable(settings: Settings, key: str = "") -> str | None:
+    """Returns the variable in which a target looks for its key, unless that key is not for it."""
+    model, issuer = _model_class(settings), issuer_of(key)
+    if name := settings.get("api_key_env"):
+        return None if name == "none" else str(name)
+    if model is None:
+        # An application may reach any other provider with OpenAI's client.
+        is_anthropics = issuer and issuer.name == "Anthropic"
+        return "ANTHROPIC_API_KEY" if is_anthropics else "OPENAI_API_KEY"
+    usual = str(fields_of(model)["api_key_env"].default)
+    # Many providers speak OpenAI's API, and there the address decides whose key it may be.
+    is_foreign = issuer and usual not in (issuer.key_variable, "OPENAI_API_KEY")
+    return None if is_foreign else usual
 
 
 def _model_class(settings: Settings) -> type[ChatModel] | None:

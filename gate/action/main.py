@@ -15,6 +15,7 @@ import msgspec
 from gate.action.inputs import Inputs, read_inputs, settings_for
 from gate.action.publishing import post, publish
 from gate.action.repository import RemoteRepository
+from gate.action.tokens import take_environment
 from gate.action.workspace import handed_back, install_requirements, with_packages
 from gate.cli import console
 from gate.cli.arguments import EXPLAIN_CALLS
@@ -28,8 +29,8 @@ from gate.inputs.config import load_policy
 from gate.inputs.files import read_bytes
 from gate.model.errors import GateError
 from gate.model.result import Note, Result
-from gate.model.secrets import Redactor, secrets_in
 from gate.model.text import fenced, quote
+from gate.output import harmless, write_text
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import Checkout
 from gate.pipeline.load import Setup, load, touches_nothing
@@ -51,7 +52,7 @@ _NO_SECRETS = (
 
 
 def main(_: Namespace) -> int:
-    env = dict(os.environ)
+    env = take_environment()
     if not env.get("GITHUB_EVENT_NAME"):
         raise GateError(
             "gate action",
@@ -76,11 +77,11 @@ def main(_: Namespace) -> int:
             repository = RemoteRepository(
                 github, event, env.get("GITHUB_SHA", ""), inputs.history_branch, Path(scratch)
             )
-            finished = _gate(inputs, event, repository, env)
+            finished = _gate(inputs, event, repository)
             print_summary(finished, Path(inputs.out))
     except GateError as error:
-        message = Redactor(secrets_in(env)).text(str(error))
-        report = f"### 🛑 The gate could not run\n\n{fenced(console.harmless(message[:4000]))}\n"
+        message = harmless(str(error))
+        report = f"### 🛑 The gate could not run\n\n{fenced(message[:4000])}\n"
         workflow.annotate("error", message, title="gate")
         workflow.add_summary(env, report)
         if inputs and event and not inputs.shard:
@@ -99,20 +100,18 @@ def _payload(env: Mapping[str, str]) -> dict[str, Any]:
         raise GateError("GITHUB_EVENT_PATH", f"is not an event: {error}", "Rerun the job") from None
 
 
-def _gate(
-    inputs: Inputs, event: Event, repository: RemoteRepository, env: Mapping[str, str]
-) -> FinishedRun:
+def _gate(inputs: Inputs, event: Event, repository: RemoteRepository) -> FinishedRun:
     options, config = _options(inputs, event), Path(inputs.config)
     if event.refusal:
         fails = "skipped" in (*inputs.fail_on, *load_policy(config, {}).fail_on)
         advice = "Trigger the workflow with `pull_request`."
         return _skip(options, "", event.refusal, 1 if fails else 3, advice)
-    overrides, target_env = settings_for(inputs, env)
+    overrides, target_env = settings_for(inputs, os.environ)
     packages = repository.scratch / "packages"
     workspace = Checkout(
         Path.cwd(), with_packages(target_env, packages) if inputs.requirements else target_env
     )
-    project = load_project(config, overrides, workspace, hidden=secrets_in(env))
+    project = load_project(config, overrides, workspace)
     try:
         setup = load(options, project, repository)
     except GitHubError as error:
@@ -131,7 +130,7 @@ def _gate(
     if finished.result.cases and not inputs.shard:
         trials = run_folder.trials_by_case(options.out, MAX_TEXT_CHARS)
         page = render_page(ReportData(finished.result, trials, setup.history))
-        (options.out / run_folder.PAGE).write_bytes(page)
+        write_text(options.out / run_folder.PAGE, page)
     return finished
 
 
@@ -169,10 +168,9 @@ def _run(
         with console.progress() as progress:
             finished = run_pipeline(setup, progress)
     except GateError as error:
-        cause = project.redactor.text(error.cause)
         if excused and error.place == project.config.target.label:
-            return keyless(f"without secrets the agent {quote(cause, 300)}")
-        raise GateError(error.place, cause, error.remedy) from None
+            return keyless(f"without secrets the agent {quote(error.cause, 300)}")
+        raise
     if excused and not finished.result.calls:
         return keyless("without secrets the agent answered no case")
     return finished

@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 
+from gate.cli import console
 from gate.model.errors import GateError
 from gate.model.text import quote
 
@@ -36,7 +38,10 @@ def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> None:
         "-r",
         file,
     ]
-    if subprocess.run(command, env=env, stdin=subprocess.DEVNULL).returncode:
+    done = subprocess.run(command, env=env, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
+    if printed := done.stdout.decode(errors="replace").strip():
+        console.say(printed, error=True)
+    if done.returncode:
         raise GateError(
             "input `requirements`", f"pip could not install {quote(file)}", "See its output above"
         )

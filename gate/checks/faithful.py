@@ -28,6 +28,7 @@ class Faithful(Check):
 
     digest_name = "Faithful"
     needs_judge: ClassVar[bool] = True
+    judge_calls: ClassVar[int] = 1
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
         if (sources := sources_of(exchange)) is None:

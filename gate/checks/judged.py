@@ -30,6 +30,7 @@ Preference = Literal["first", "second", "tie"]
 
 class _Judged(Check):
     needs_judge: ClassVar[bool] = True
+    judge_calls: ClassVar[int] = 1
 
 
 class Semantic(_Judged):
@@ -141,6 +142,7 @@ class AsGood(_Judged):
     orders."""
 
     digest_name = "AsGood"
+    judge_calls: ClassVar[int] = 2
 
     expected: str
     """A good answer to compare the reply with. The judge takes its facts as true."""

@@ -176,9 +176,8 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "files": {"metavar": "FILE", "nargs": "+", "help": "promptfoo's config, or exports of traces"},
     "--sample": {
-        "metavar": "N",
-        "type": int,
-        "help": "of traces, keep only this many conversations, chosen for variety",
+        "metavar": "N|all",
+        "help": "of traces, keep this many conversations, chosen for variety (default: 100)",
     },
     "--into": {
         "metavar": "DIR",

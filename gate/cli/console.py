@@ -1,22 +1,15 @@
 """Everything that is printed: a bar and colour on a terminal, plain lines in a log."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from gate.model.text import printable
 from gate.model.trials import Trial
+from gate.output import harmless, show
 
-# GitHub's runner obeys `::name::` at the start of a line, and `##[name]` anywhere.
-_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _COLOURS = {0: "1;32", 1: "1;31", 2: "1;31", 3: "1;33"}
-
-
-def harmless(text: str) -> str:
-    return _COMMAND.sub(lambda found: f"{found[0]} ", printable(text))
 
 
 def _is_terminal(stream: TextIO) -> bool:
@@ -24,14 +17,17 @@ def _is_terminal(stream: TextIO) -> bool:
 
 
 def say(text: str, *, error: bool = False, exit_code: int | None = None) -> None:
-    """`exit_code` colours the line."""
+    """Prints a line, in the colour of `exit_code` if one is given."""
     stream, text = sys.stderr if error else sys.stdout, harmless(text)
     if exit_code is not None and _is_terminal(stream) and not os.environ.get("NO_COLOR"):
         text = f"\x1b[{_COLOURS[exit_code]}m{text}\x1b[0m"
-    print(text, file=stream, flush=True)
+    show(text, stream)
 
 
 class _Lines:
+    def tell(self, text: str) -> None:
+        say(text, error=True)
+
     def begin(self, purpose: str, trials: int) -> None:
         self._done, self._total = 0, trials
         say(f"{purpose}: {trials:,} trial{'s' * (trials != 1)}", error=True)
@@ -44,6 +40,10 @@ class _Lines:
 class _Bar:
     def __init__(self, bar: Any) -> None:
         self._bar = bar
+
+    def tell(self, text: str) -> None:
+        self._bar.clear()
+        say(text, error=True)
 
     def begin(self, purpose: str, trials: int) -> None:
         self._bar.set_description_str(purpose, refresh=False)

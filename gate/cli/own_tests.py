@@ -54,7 +54,7 @@ class Evals:
                 f"        working-directory: {json.dumps(folder or '.', ensure_ascii=False)}\n"
                 f"        run: |\n{lines}"
                 f"      - run: pipx install git+https://github.com/{action}\n"
-                f"      - run: gate action\n"
+                f"      - run: exec gate action # so that no shell stays behind with the token\n"
                 f"        env:\n"
                 f"          INPUT_GITHUB_TOKEN: ${{{{ github.token }}}}\n{inputs}"
             )

@@ -1,21 +1,15 @@
 """`--verbose`: shows gate's own log, which goes through the standard `logging` module."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gate.cli import console
-from gate.model.secrets import Redactor, secrets_in
 
 
 class _ConsoleHandler(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self._redactor = Redactor(secrets_in(os.environ))
-
     def emit(self, record: logging.LogRecord) -> None:
-        console.say(f"debug: {self._redactor.text(record.getMessage())}", error=True)
+        console.say(f"debug: {record.getMessage()}", error=True)
 
 
 @contextmanager

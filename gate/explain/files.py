@@ -1,13 +1,13 @@
 """A file as git sees it, and a way to change its text that keeps how it is stored."""
 
 import re
+from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from gate.model.encodings import encoding_of
+
 REGULAR = "100644"
-# One that is not UTF-8 is known by giving back the text that was read from the file.
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-_BOM = "\ufeff"
 
 
 class File(NamedTuple):
@@ -20,7 +20,7 @@ class File(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Bytes that are no UTF-8 survive `with_text`."""
+        """The content for splitting and diffing. Bytes that are no UTF-8 survive `with_text`."""
         return self.content.decode(errors="surrogateescape")
 
     def with_text(self, text: str) -> "File":
@@ -45,16 +45,20 @@ def rewritten(file: File, read: str, wanted: str) -> File:
 
     It keeps its encoding, its BOM and the ends of the lines that stay.
     """
-    for encoding in _ENCODINGS:
-        try:
-            stored = file.content.decode(encoding)
-            lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", stored.removeprefix(_BOM))
-            if [re.sub(r"\r\n?", "\n", line) for line in lines] == lines_of(read):
-                text = _BOM * stored.startswith(_BOM) + _with_ends(lines, read, wanted)
-                return File(text.encode(encoding), file.mode)
-        except UnicodeError:
-            continue
+    encoding = encoding_of(file.content)
+    with suppress(UnicodeError):
+        lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", file.content.decode(encoding))
+        if [re.sub(r"\r\n?", "\n", line) for line in lines] == lines_of(read):
+            return File(_with_ends(lines, read, wanted).encode(encoding), file.mode)
     raise NoPatch("the text cannot be written back in its file's encoding")
+
+
+def readable(text: str, file: File | None) -> str:
+    """Returns a part of the file's `text`, or of a diff of it, as the file's author sees it."""
+    content = text.encode(errors="surrogateescape")
+    if content.isascii() or file is None:
+        return content.decode(errors="replace")
+    return content.decode(encoding_of(file.content), "replace")
 
 
 def _with_ends(stored: list[str], read: str, wanted: str) -> str:

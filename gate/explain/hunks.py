@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from gate.explain.files import File, Files, lines_of
+from gate.explain.files import File, Files, lines_of, readable
 from gate.explain.names import joined, names_in, renamed, renames_in
 from gate.explain.pieces import Piece, leading_space, paired
 from gate.model.explanation import Edit
@@ -87,7 +87,8 @@ class SplitFiles:
             if before != after:
                 gap = leading_space(after).count("\n") if after.strip() else 0
                 at = min(line + gap, max(1, new.count("\n") + (not new.endswith("\n"))))
-                position = self._add(Edit(_KEY, _shown(before), _shown(after), name, at))
+                sides = _shown(before, self._old[name]), _shown(after, self._new[name])
+                position = self._add(Edit(_KEY, *sides, name, at))
             pieces.append(Piece(before, after, position))
             line += after.count("\n")
         self._pieces[name] = pieces
@@ -148,15 +149,14 @@ def _whole_edit(name: str, old: File | None, new: File | None) -> Edit:
         if old and new and old.content == new.content:
             return f"(mode {file.mode})"
         if file.mode == LINK:
-            return f"(a link to {_shown(file.text)})"
+            return f"(a link to {_shown(file.text, file)})"
         return f"(the whole file, {counted(len(file.content), 'byte')})"
 
     return Edit(_KEY, described(old), described(new), name)
 
 
-def _shown(text: str) -> str:
-    readable = text.encode(errors="surrogateescape").decode(errors="replace")
-    return readable.removeprefix("\ufeff").lstrip("\r\n").rstrip()
+def _shown(text: str, file: File | None) -> str:
+    return readable(text, file).lstrip("\r\n").rstrip()
 
 
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from requests.adapters import HTTPAdapter
 
 from gate.github.errors import GitHubError
 from gate.model.release import VERSION
+from gate.output import redacted_data
 
 ATTEMPTS = 4
 TIMEOUT_S = 30
@@ -56,6 +57,8 @@ class GitHub:
         self, method: str, path: str, /, body: Any = None, *, repeatable: bool = True, **query: Any
     ) -> Any:
         """Pass `repeatable=False` where a request that timed out may have taken effect."""
+        # Git's objects hold the history, which is packed and must stay as it is.
+        body = body if path.startswith("git/") else redacted_data(body)
         return self._send(method, f"/repos/{self._repository}/{path}", body, repeatable, query)
 
     def find(self, path: str, /, **query: Any) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from gate.model.text import clip, printable
+from gate.output import redacted, show, write_text
 
 # The runner shows no more than this many of each level in a step.
 MAX_ANNOTATIONS = 10
@@ -20,22 +21,22 @@ def annotate(level: Literal["error", "warning"], message: str, **properties: obj
         if value
     )
     head = f"{level} {','.join(pairs)}".strip()
-    print(f"::{head}::{_escaped(clip(message, _MAX_MESSAGE_CHARS))}", flush=True)
+    show(f"::{head}::{_escaped(clip(message, _MAX_MESSAGE_CHARS))}")
 
 
 def _escaped(text: str) -> str:
-    return printable(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
+    return printable(redacted(text)).replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
 
 
 @contextmanager
 def commands_paused() -> Iterator[None]:
     """For the time in which a user's agent can print, perhaps what a model said."""
     token = secrets.token_hex(16)
-    print(f"::stop-commands::{token}", flush=True)
+    show(f"::stop-commands::{token}")
     try:
         yield
     finally:
-        print(f"\n::{token}::", flush=True)
+        show(f"\n::{token}::")
 
 
 def set_outputs(env: Mapping[str, str], outputs: Mapping[str, str]) -> None:
@@ -50,5 +51,4 @@ def add_summary(env: Mapping[str, str], markdown: str) -> None:
 
 def _append(file: str | None, text: str) -> None:
     if file:
-        with Path(file).open("a", encoding="utf-8") as stream:
-            stream.write(text)
+        write_text(Path(file), text, "a")

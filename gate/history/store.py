@@ -1,7 +1,6 @@
 """A history on disk: a folder with a file for each run, or one JSON file with all of them."""
 
 import fcntl
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from gate.history.codec import (
     to_snapshot,
     to_stored,
 )
+from gate.model.encodings import decoded
 from gate.model.errors import GateError
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite
@@ -67,8 +67,7 @@ def read_history(history: Path, place: str, recover: Recover | None = None) -> l
 
 
 def _content(file: Path) -> bytes:
-    content = file.read_bytes()
-    return content.decode(json.detect_encoding(content)).encode()
+    return decoded(file.read_bytes()).encode()
 
 
 def _read_folder(folder: Path, place: str, recover: Recover | None) -> list[Snapshot]:

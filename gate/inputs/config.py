@@ -62,6 +62,11 @@ class Config(Policy, kw_only=True):
     """Caps on the calls, cost and time of one run."""
 
     @property
+    def limits_cost(self) -> bool:
+        limits = (each.max_mean_cost_usd for each in (self, *self.categories.values()))
+        return bool(self.budget.cost_usd or any(limits))
+
+    @property
     def policy(self) -> Policy:
         return Policy(**{name: getattr(self, name) for name in fields_of(Policy)})
 

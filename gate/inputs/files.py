@@ -7,14 +7,10 @@ import zlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import charset_normalizer
-
+from gate.model.encodings import decoded
 from gate.model.errors import GateError
-from gate.model.records import Place
 
 MAX_FILE_BYTES = 128 * 2**20
-# With Big5, Korean or Cyrillic among them, short files in GBK or Windows-1252 are misread.
-_ENCODINGS = ["utf_16", "gb18030", "cp1252", "cp932"]
 
 
 def shown(path: Path) -> str:
@@ -40,28 +36,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    content = read_bytes(path)
+    """Returns the file's text, in whichever encoding it was saved, with plain line ends."""
     try:
-        # Never left to the library, which may take valid UTF-8 for GBK or cp1252.
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        if _is_mostly_utf_8(content):
-            place = Place(shown(path), error.object.count(b"\n", 0, error.start) + 1)
-            cause = f"is UTF-8 but for a stray byte, 0x{error.object[error.start]:02X}"
-            raise GateError(place, cause, "Type that character again, and save it") from None
-        best = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
-        if best is None:
-            cause = "is not text in a known encoding"
-            raise GateError(shown(path), cause, "Save it as UTF-8") from None
-        text = str(best)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _is_mostly_utf_8(content: bytes) -> bool:
-    """Any other encoding would garble all the rest of it."""
-    readable = content.decode(errors="ignore")
-    stray = len(content) - len(readable.encode())
-    return len(readable) - len(readable.encode("ascii", "ignore")) >= stray
+        return decoded(read_bytes(path))
+    except UnicodeError:
+        raise GateError(
+            shown(path), "is not text in a known encoding", "Save it as UTF-8"
+        ) from None
 
 
 def format_of(path: Path) -> str:

@@ -10,6 +10,6 @@ class Budget(Options):
     """The most calls that one run may make."""
     cost_usd: Positive | None = None
     """The US dollars after which a run starts no more calls. The target and the judge each need a
-    `price`, unless they report their own cost."""
+    `price`, unless they are well-known models or report their own cost."""
     time_s: Positive | None = None
     """The most seconds that a run's trials may take in all."""

@@ -50,6 +50,8 @@ class Check(Options):
     # What stored digests call a built-in check, whatever its class is called.
     digest_name: ClassVar[str]
     needs_judge: ClassVar[bool] = False
+    # How often it asks the judge about one reply, for the estimate of a run's cost.
+    judge_calls: ClassVar[int] = 0
     # Whether it gives a result of its own for a reply that the token limit cut off.
     sees_cut_off: ClassVar[bool] = False
     # Whether it forbids something, so that what is said beside a tool call must pass it too.

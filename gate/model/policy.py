@@ -28,7 +28,7 @@ class Limits(Options):
     """A category fails if its trials average more tokens than this, input and output together."""
     max_mean_cost_usd: Positive | None = None
     """A category fails if its trials average more US dollars than this. The target needs a `price`,
-    unless it reports its own cost."""
+    unless it is a well-known model or reports its own cost."""
     min_score: Annotated[float, Meta(gt=0, le=100)] | None = None
     """The fewest points out of 100 that a category may get on the `scorecard`."""
 

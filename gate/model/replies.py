@@ -91,6 +91,8 @@ class Reply(Record):
     malformed: str = ""
     # Its text with a tag such as `<reasoning>` left in, for the checks that ask for that tag.
     tagged: str = ""
+    # An application's calls of models, each with its tokens. For pricing alone, so never stored.
+    billed: tuple["Reply", ...] = ()
     # For pacing alone, so never stored.
     rate_limits: tuple[RateLimit, ...] = ()
 

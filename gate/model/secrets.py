@@ -1,102 +1,63 @@
-"""Keeps secrets out of everything that is saved or shown."""
+"""Tells what is a secret: by the name that it goes by, or by its form."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import unquote
 
-import msgspec
-from msgspec import structs
-
-from gate.model.trials import Round, Trial
-
-MASK = "[redacted]"
-# Shorter values are placeholders such as "ollama", and masking them would garble replies.
-MIN_SECRET_CHARS = 8
-# In a text that was made from a secret, this many of its characters in a row are a part of it.
-_FRAGMENT_CHARS = 5
-# So many of its first characters show that a reply was cut off in the middle of a secret.
-_TELLING_CHARS = 16
+# Matched against a name in capitals, with `_` between its words.
 _SECRET_NAME = re.compile(
-    r"(?:^|[_-])(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(?:$|[_-])", re.I
+    r"(?:SECRET|PASSWORD|PASSWD|PASSPHRASE|TOKEN|CREDENTIALS?)\d*(?:$|_)"
+    r"|(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE|MASTER|APP)?KEYS?|(?:DB|PG)?PASS|PW|CREDS)\d*(?:$|_)"
+    r"|(?:^|_)(?:AUTH|AUTHORIZATION|BEARER|COOKIE|JWT|PAT|SALT|SIG|SIGNATURE|WEBHOOK(?:_URL)?)$"
+    r"|_PWD(?:$|_)"
+)
+# What a development setup has in place of a password. Masking these would garble replies.
+_PLACEHOLDERS = ("password", "postgres", "changeme", "required", "disabled", "lm-studio")
+# Braces are a template's, and the rest end a value in markup.
+_NOT_IN_A_VALUE = r"\s\"'`<>{}\\"
+
+# Keys that show by their form who issued them. A name such as `sk-learn-basics-12` is none.
+KEY_FORMS = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,\\]*(?:-----END [A-Z ]{0,30}-----)?"
+    r"|\b(?:(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|npm_|pypi-|pplx-|r8_|tvly-"
+    r"|lsv2_|whsec_|xox[a-z]-)(?=[\w-]{0,200}?[A-Za-z0-9]{14})(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}"
+    r"|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}\b|SG\.[\w-]{20,30}\.[\w-]{20,}"
+    r"|eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)",
+    re.A,
+)
+# A secret that its surroundings give away. Each alternative has it as its only group.
+CREDENTIALS = re.compile(
+    rf"://[^{_NOT_IN_A_VALUE}:/@]{{0,64}}:(?!(?i:{'|'.join(_PLACEHOLDERS)})@)"
+    rf"((?!\[redacted])[^{_NOT_IN_A_VALUE}/]{{1,200}})@"
+    r"|://(\w{20,200})@"
+    r"|[?&;](?i:(?:api|access|auth)?[_-]?(?:key|token)|sig|secret|password|pwd|accountkey)"
+    rf"=(?!\[redacted])([^{_NOT_IN_A_VALUE}&;]{{8,500}})"
+    r"|Bearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{16,}=*)",
+    re.A,
 )
 
 
-def secrets_in(env: Mapping[str, str]) -> list[str]:
-    return [value for name, value in env.items() if _SECRET_NAME.search(name)]
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, header or field of this name holds a secret."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name)
+    return bool(_SECRET_NAME.search(words.upper()))
 
 
-class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        values = {value for each in secrets if len(value := each.strip()) >= MIN_SECRET_CHARS}
-        self._values = values
-        spellings = {
-            spelling
-            for value in values
-            if value.isprintable() or "\n" in value
-            for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""))
-        }
-        self._secrets = sorted(spellings, key=len, reverse=True)
-        self._telling = [each[:_TELLING_CHARS] for each in self._secrets]
-        self._in_json = [msgspec.json.encode(secret)[1:-1] for secret in self._telling]
-
-    def including(self, secrets: Iterable[str]) -> "Redactor":
-        return Redactor([*self._values, *secrets])
-
-    def text(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
-        return text
-
-    def finds_any(self, record: object) -> bool:
-        encoded = msgspec.json.encode(record) if self._secrets else b""
-        return any(secret in encoded for secret in self._in_json)
-
-    def trial(self, trial: Trial) -> Trial:
-        """A check may have clipped or respelt a secret in its reason, so the parts go too."""
-        if not self.finds_any(trial):
-            return trial
-        encoded = msgspec.json.encode(trial)
-        found = [
-            s for s, start in zip(self._secrets, self._in_json, strict=True) if start in encoded
-        ]
-        data = _without_fragments(self.data(msgspec.to_builtins(trial.rounds)), found)
-        reason = _without_fragments(self.text(trial.reason), found)
-        return structs.replace(
-            trial, reason=reason, rounds=msgspec.convert(data, tuple[Round, ...])
-        )
-
-    def data(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.text(key): self.data(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.data(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+def secrets_in(settings: Mapping[str, Any]) -> Iterator[str]:
+    """Yields the values with a secret's name, at any depth, and the credentials in any value."""
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from secrets_in(value)
+        elif isinstance(value, str) and "{{" not in value:
+            if is_secret_name(str(name)):
+                yield from (value, re.sub(r"(?i)^(?:bearer|basic|token) +", "", value))
+            for found in CREDENTIALS.finditer(value):
+                credential = found[found.lastindex or 0]
+                yield from (credential, unquote(credential))
 
 
-def _without_fragments(value: Any, secrets: list[str]) -> Any:
-    if isinstance(value, dict):
-        return {
-            key: item if key in ("status", "role") else _without_fragments(item, secrets)
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [_without_fragments(item, secrets) for item in value]
-    if not isinstance(value, str):
-        return value
-    return MASK.join(_fragments(tuple(secrets)).sub(MASK, piece) for piece in value.split(MASK))
-
-
-@cache
-def _fragments(secrets: tuple[str, ...]) -> re.Pattern[str]:
-    """Matches any run of a secret's characters, and its shorter beginning before an ellipsis."""
-    size = _FRAGMENT_CHARS
-    pieces = "|".join(
-        sorted({re.escape(s[at : at + size]) for s in secrets for at in range(len(s) - size + 1)})
-    )
-    starts = "|".join(re.escape(s[:length]) for s in secrets for length in range(1, size))
-    return re.compile(
-        rf"(?:(?=(?:{pieces})).)+.{{{size - 1}}}|(?:{starts})(?=…|\.\.\.)", re.I | re.S
-    )
+def is_distinctive(secret: str) -> bool:
+    """Whether the value can be masked wherever it occurs, without hitting ordinary words."""
+    is_mixed = bool(re.search("[A-Za-z]", secret) and re.search("[^A-Za-z. -]", secret))
+    return len(secret) >= (6 if is_mixed else 8) and secret.lower() not in _PLACEHOLDERS

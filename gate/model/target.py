@@ -91,7 +91,8 @@ class Target(Options, kw_only=True):
     requests_per_minute: Positive | None = None
     """Spaces the calls evenly, so that at most this many start in a minute."""
     price: Price | None = None
-    """What tokens cost, for the replies that do not state their own cost."""
+    """What tokens cost, for the replies that do not state their own cost. A well-known model needs
+    none."""
 
     def connect(self, env: Mapping[str, str]) -> AbstractAsyncContextManager[Connection]:
         """Open the target. Entering raises GateError if it cannot work, and calls no model."""

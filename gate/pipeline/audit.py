@@ -15,10 +15,11 @@ from gate.model.errors import GateError
 from gate.model.messages import readable
 from gate.model.snapshots import Run
 from gate.model.text import as_text, counted, digest
-from gate.pipeline.audit_files import write_audit
+from gate.pipeline.audit_files import AUDIT
 from gate.pipeline.change import base_target
 from gate.pipeline.checkout import check_out
 from gate.pipeline.load import Setup
+from gate.pipeline.run_folder import write_record
 from gate.pipeline.session import Session
 from gate.pipeline.variant_runner import VariantRunner
 from gate.pipeline.variants import Variants, plain, sentence_texts
@@ -92,7 +93,7 @@ class Auditor:
 
     @property
     def audit(self) -> Audit:
-        before, now, clean = self._before, self._session.usage, self._project.redactor.text
+        before, now = self._before, self._session.usage
         audit = Audit(
             calls=now.calls + now.judge_calls - before.calls - before.judge_calls,
             cost_usd=now.cost_usd and now.cost_usd - (before.cost_usd or 0),
@@ -105,13 +106,12 @@ class Auditor:
         error = self._runner.last_error
         if not self.search.any_passed:
             error = "no case passes with the whole prompt" + f", and {error}" * bool(error)
-        obstacle = clean(self._obstacle or error) if audit.count(None) else ""
+        obstacle = (self._obstacle or error) if audit.count(None) else ""
         return structs.replace(audit, obstacle=obstacle)
 
     def _marked(self, position: int) -> AuditedSentence:
         sentence = self._plan.variants.sentences[position]
-        text = self._project.redactor.text(sentence.text)
-        marked = partial(AuditedSentence, sentence.place.file, sentence.place.line, text)
+        marked = partial(AuditedSentence, sentence.place.file, sentence.place.line, sentence.text)
         if position not in self._tested:
             return marked()
         return marked(self.search.is_guarded(position), tuple(self.search.guards_of(position)))
@@ -146,11 +146,11 @@ async def audit_change(
         if planned.positions:
             progress.begin(f"Expected for the audit of {planned.subject}", planned.trials)
         await auditor.run()
-        write_audit(setup.options.out, audit := auditor.audit)
+        write_record(setup.options.out / AUDIT, audit := auditor.audit)
         return audit
     except (GateError, OSError) as error:
         cause = error.cause if isinstance(error, GateError) else str(error)
-        return Audit(obstacle=setup.project.redactor.text(cause))
+        return Audit(obstacle=cause)
 
 
 def words_of(case: Case) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
-from gate.history.codec import encode
 from gate.inputs.files import read_bytes, shown
 from gate.model.audit import Audit
 from gate.model.errors import GateError
@@ -16,10 +15,6 @@ PAGE = "audit.html"
 DRAFTS = "suggested.yaml"
 # The replies that `--resume` goes on from.
 CALLS = "audit-calls.jsonl"
-
-
-def write_audit(out: Path, audit: Audit) -> None:
-    (out / AUDIT).write_bytes(encode(msgspec.to_builtins(audit), 2) + b"\n")
 
 
 def with_audit(result: Result, out: Path) -> Result:

@@ -74,8 +74,7 @@ class BaseRunner:
     def obstacle(self) -> str:
         failure = self._failed()
         errors = (t.reason for own in self.trials.values() for t in own if t.status == "error")
-        text = failure.cause if isinstance(failure, GateError) else str(failure or next(errors, ""))
-        return self._setup.project.redactor.text(text)
+        return failure.cause if isinstance(failure, GateError) else str(failure or next(errors, ""))
 
     def _failed(self) -> GateError | Halt | None:
         return self._failure or (self._pool.failure if self._pool else None)

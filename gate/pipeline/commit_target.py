@@ -12,6 +12,7 @@ from gate.inputs.fingerprints import sources_of
 from gate.model.errors import GateError
 from gate.model.own_tests import OwnTestsTarget
 from gate.model.target import Target
+from gate.output import hide
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.dependencies import runnable, with_interpreter
 from gate.pipeline.moved_config import find_config
@@ -29,6 +30,7 @@ def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[st
     if (config := find_config(checkout, project)) is None:
         raise GateError(checkout.revision.name, "it has no such config")
     target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch_named)
+    hide(target.secrets(checkout.env))
     if isinstance(target, OwnTestsTarget) != bool(project.config.tests):
         raise GateError(checkout.revision.name, "only one of the two has `tests`")
     if target.exists_once:

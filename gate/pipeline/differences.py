@@ -14,6 +14,7 @@ from gate.inputs.config import fetch_named_files, target_settings
 from gate.inputs.fingerprints import essence, fingerprint
 from gate.model.addresses import is_public
 from gate.model.cases import Case
+from gate.model.encodings import decoded
 from gate.model.errors import GateError
 from gate.model.scored import has_users_code
 from gate.model.target import Target
@@ -65,6 +66,12 @@ class Differences:
         assert config
         return config
 
+    def old_settings(self, role: str) -> Mapping[str, Any]:
+        """Returns the target's or the judge's settings in that commit, as they are written."""
+        with suppress(GateError):
+            return target_settings(self._config, {}, role) if self.start else {}
+        return {}
+
     @cached_property
     def old_project(self) -> Project | None:
         """The config and suite of that commit, if they can be loaded."""
@@ -77,7 +84,7 @@ class Differences:
                 if folder:
                     start.fetch(folder)
                 fetch_named_files(self._config, overrides, start.fetch_named)
-                return load_project(self._config, overrides, start, self._project.hidden)
+                return load_project(self._config, overrides, start)
             except GitHubError:
                 raise
             except GateError:
@@ -178,7 +185,7 @@ class Differences:
             with suppress(GateError, OSError):
                 sides = changed_files(self.start, own) if self._other_files else ({}, {})
                 for texts, files in zip((before, after), sides, strict=True):
-                    texts += [f.content.decode(errors="replace") for f in files.values() if f]
+                    texts += [decoded(f.content, "replace") for f in files.values() if f]
         return "\n".join(before), "\n".join(after)
 
     @cached_property

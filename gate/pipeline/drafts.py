@@ -19,6 +19,7 @@ from gate.model.messages import MessageDict
 from gate.model.replies import Request
 from gate.model.target import Target
 from gate.model.text import clip, digest, quote
+from gate.output import redacted, redacted_data
 from gate.pipeline.audit import words_of
 from gate.pipeline.audit_files import DRAFTS
 from gate.pipeline.project import Project, suite_reader
@@ -109,12 +110,12 @@ class Drafter:
                     self.kept[position] = row
                     break
                 except _Unfit as flaw:
-                    log.debug("A draft is dropped. %s", self._project.redactor.text(str(flaw)))
+                    log.debug("A draft is dropped. %s", str(flaw))
                     messages.append({"role": "assistant", "content": reply.text or "(nothing)"})
                     messages.append({"role": "user", "content": f"{flaw} Write another."})
             self.finished.add(position)
         except (Crash, Outage) as error:
-            self.error = quote(self._project.redactor.text(str(error)), 300)
+            self.error = quote(str(error), 300)
 
     def _request(self, position: int) -> str:
         config = self._project.config
@@ -124,7 +125,7 @@ class Drafter:
             sentence=self._variants.sentences[position].text,
             matches="\n".join(matches),
         )
-        return self._project.redactor.text(request)
+        return redacted(request)
 
     @property
     def _matches(self) -> list[str]:
@@ -148,9 +149,7 @@ class Drafter:
         }
         # The prompt's template may need them. One named `input` would stand in for the message.
         variables = {name: value for name, value in nearest.vars.items() if name != "input"}
-        cleaned: dict[str, Any] = self._project.redactor.data(
-            row | ({"vars": variables} if variables else {})
-        )
+        cleaned: dict[str, Any] = redacted_data(row | ({"vars": variables} if variables else {}))
         return cleaned
 
     def _nearest(self, sentence: str) -> Case:

@@ -128,7 +128,7 @@ def _can_ask(project: Project, case: Case) -> bool:
         log.debug(
             "The base's case %s cannot be run: %s",
             case.original,
-            project.redactor.text(error.cause),
+            error.cause,
         )
         return False
     return True
@@ -145,7 +145,7 @@ async def with_its_judge(exam: Exam, setup: Setup, session: Session) -> Exam:
             hello = Request.of(judged[0].id, 0, [{"role": "user", "content": "Say OK."}])
             await caller.ask(hello, fresh=True)
     except GateError as error:
-        log.debug("The base's judge cannot be asked: %s", setup.project.redactor.text(error.cause))
+        log.debug("The base's judge cannot be asked: %s", error.cause)
         return exam.without(judged)
     except (Crash, Halt, Outage):
         pass  # the trials will meet that too, and say so

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from itertools import chain
@@ -12,8 +13,10 @@ from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import Run, Stamp, summarise_categories
 from gate.model.text import counted, listing
+from gate.output import redacted
 from gate.pipeline import run_folder
 from gate.pipeline.base_runner import BaseRunner
+from gate.pipeline.costs import estimate
 from gate.pipeline.differences import Differences
 from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
@@ -151,7 +154,7 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
     run_folder.identify(options.out, project)
     finished, cache = session.store(options.out / run_folder.CALLS), None
     if options.cache:
-        run_folder.make_folder(folder := project.file.parent / ".gate" / "cache")
+        run_folder.claim(folder := project.file.parent / ".gate" / "cache")
         cache = session.store(folder / f"{project.fingerprint}.jsonl")
     for each in session.callers:
         each.finished, each.cache = finished, cache
@@ -166,6 +169,13 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
             adopted.add(key)
             if options.merge:
                 keep(trial)
+    opening, done = first_batch(plan), Counter(case for case, _ in adopted)
+    wanted = Counter(opening.change) - done + Counter(opening.control)
+    if wanted:
+        trials = [(case, wanted[case.id]) for case in cases]
+        text = estimate(project, trials, scripts, plan.baseline.latest if plan.baseline else None)
+        more = " Cases in doubt are then run again." if plan.baseline or plan.has_base else ""
+        session.progress.tell(text + more)
     return pool
 
 
@@ -195,7 +205,7 @@ def _stamp(project: Project) -> Stamp:
     commit = project.env.get("GITHUB_SHA") or git_line(
         project.file.parent, "rev-parse", "--verify", "HEAD"
     )
-    label = project.redactor.text(project.config.target.label)
+    label = redacted(project.config.target.label)
     return Stamp(
         round(time.time(), 3),
         commit[:7],

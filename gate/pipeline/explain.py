@@ -12,7 +12,6 @@ from gate.inputs.files import shown
 from gate.model.counts import Counts, Pair
 from gate.model.errors import GateError, Halt
 from gate.model.explanation import Edit, Explanation
-from gate.model.secrets import Redactor
 from gate.model.snapshots import Run
 from gate.model.target import Target
 from gate.pipeline.change import Change, base_target, moved, options_change, whole_change
@@ -49,16 +48,11 @@ async def explain(
     old = base_target(setup.base, setup.project, measured)
     if old is None or type(old) is not type(setup.project.config.target):
         return Explanation(doubt="the base has no target of the same type")
-    # The base's `env` may hold a secret that today's does not.
-    redactor = setup.project.redactor.including(old.secrets(setup.project.env))
     today = {i: trials for i, trials in run.all_trials.items() if i in worse}
     async with aclosing(Mixtures(setup, session, today)) as mixtures:
-        search = _Search(setup, worse, mixtures, redactor)
+        search = _Search(setup, worse, mixtures)
         await session.supervised(search.run(old))
-    found, clean = search.found, redactor.text
-    return structs.replace(
-        found, trials=mixtures.trials, doubt=clean(found.doubt), no_fix=clean(found.no_fix)
-    )
+    return structs.replace(search.found, trials=mixtures.trials)
 
 
 class _Search:
@@ -69,10 +63,8 @@ class _Search:
         setup: Setup,
         worse: Mapping[str, Pair[Counts]],
         mixtures: Mixtures,
-        redactor: Redactor,
     ) -> None:
         self._setup, self._worse, self._mixtures = setup, worse, mixtures
-        self._redactor = redactor
         self.found = Explanation(doubt="the search was cut short")
 
     async def run(self, old: Target) -> None:
@@ -114,9 +106,7 @@ class _Search:
         found = self.found
         self.found = structs.replace(found, no_fix="its proof was cut short")
         try:
-            fix = await write_fix(
-                self._setup, change, reverts, self._worse, self._mixtures, self._redactor
-            )
+            fix = await write_fix(self._setup, change, reverts, self._worse, self._mixtures)
             self.found = structs.replace(found, fix=fix)
         except (NoPatch, Halt, GateError, OSError) as obstacle:
             self.found = structs.replace(found, no_fix=str(obstacle))
@@ -140,6 +130,5 @@ class _Search:
         return await self._mixtures.sample((change, subset), build, cases, trials, purpose)
 
     def _for_report(self, change: Change, edit: Edit) -> Edit:
-        clean = self._redactor.text
         file = edit.file and shown(change.root / edit.file).encode(errors="replace").decode()
-        return structs.replace(edit, old=clean(edit.old), new=clean(edit.new), file=file)
+        return structs.replace(edit, file=file)

@@ -9,16 +9,17 @@ from pathlib import Path
 
 from gate import targets
 from gate.explain.bisection import Subset, Unrunnable, check_budget
-from gate.explain.files import Files, NoPatch
+from gate.explain.files import Files, NoPatch, readable
 from gate.explain.patches import applied, diff_of
 from gate.explain.proof import prove
 from gate.inputs.config import load_target
 from gate.inputs.files import shown
 from gate.model.counts import Counts, Pair
+from gate.model.encodings import decoded
 from gate.model.explanation import Fix
-from gate.model.secrets import Redactor
 from gate.model.target import Target
 from gate.model.text import clip
+from gate.output import holds_secret
 from gate.pipeline import run_folder
 from gate.pipeline.change import Change, moved
 from gate.pipeline.changed_files import read_file
@@ -37,13 +38,12 @@ async def write_fix(
     reverts: Sequence[Subset],
     worse: Mapping[str, Pair[Counts]],
     mixtures: Mixtures,
-    redactor: Redactor,
 ) -> Fix:
     """Of the first revert that is proven. Raises NoPatch, or Halt at the end of the budget."""
     obstacles = []
     for undone in reverts:
         try:
-            return await _write_if_proven(setup, change, undone, worse, mixtures, redactor)
+            return await _write_if_proven(setup, change, undone, worse, mixtures)
         except NoPatch as obstacle:
             obstacles.append(obstacle)
         except Unrunnable as error:
@@ -57,15 +57,14 @@ async def _write_if_proven(
     undone: Subset,
     worse: Mapping[str, Pair[Counts]],
     mixtures: Mixtures,
-    redactor: Redactor,
 ) -> Fix:
     assert setup.base
     project, root = setup.project, change.root
     files = reverted(change, undone, project, setup.base)
     diffs = {name: diff_of(name, read_file(root / name), files[name]) for name in sorted(files)}
     patch = "".join(diffs.values()).encode(errors="surrogateescape")
-    text = patch.decode(errors="replace")
-    if _holds_secret(text, files, redactor):
+    text = "".join(readable(diff, files[name]) for name, diff in diffs.items())
+    if _shows_secret(text, files):
         raise NoPatch("it would hold a secret")
 
     def build(stack: ExitStack) -> tuple[Target, Checkout]:
@@ -90,10 +89,10 @@ async def _write_if_proven(
     return Fix(shown(file), _command(file, root), diff, cases, with_patch, today)
 
 
-def _holds_secret(patch: str, files: Files, redactor: Redactor) -> bool:
+def _shows_secret(patch: str, files: Files) -> bool:
     """The signs of a diff break up a secret of several lines, and a binary patch packs one."""
-    binary = [f.content.decode(errors="replace") for f in files.values() if f and f.is_binary]
-    return redactor.finds_any([patch, re.sub(r"(?m)^[-+ ]", "", patch), *binary])
+    binary = [decoded(f.content, "replace") for f in files.values() if f and f.is_binary]
+    return holds_secret([patch, re.sub(r"(?m)^[-+ ]", "", patch), *binary])
 
 
 def _command(patch: Path, root: Path) -> str:

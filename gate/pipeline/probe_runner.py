@@ -44,7 +44,7 @@ class ProbeRunner:
                 await pool.fill(trials, "Probing", fresh=False)
             except (GateError, Halt) as error:
                 # The drop is proven already, so without this probe it simply stands.
-                log.debug("A probe is void: %s", self._project.redactor.text(str(error)))
+                log.debug("A probe is void: %s", str(error))
                 self._pools.remove(pool)
 
     async def _open(self, control: Control) -> list[Pool]:
@@ -55,7 +55,7 @@ class ProbeRunner:
             with suppress(GateError):  # recordings, for one, answer only the prompt that they had
                 pools.append(await self._session.pool_for(target, control.checkout, ids))
         if pools:
-            run_folder.make_folder(folder := self._project.file.parent / ".gate" / "cache")
+            run_folder.claim(folder := self._project.file.parent / ".gate" / "cache")
             store = self._session.store(folder / f"{fingerprint(control.target)}-probes.jsonl")
             for pool in pools:
                 pool.caller.cache = store

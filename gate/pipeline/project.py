@@ -11,8 +11,9 @@ from typing import Any
 
 from gate import checks, targets
 from gate.inputs.config import DEFAULT_HISTORY, Config, load_config, load_name
+from gate.inputs.env_files import secrets_in_env_files
 from gate.inputs.files import shown
-from gate.inputs.fingerprints import files_of, fingerprint
+from gate.inputs.fingerprints import files_of, fingerprint, sources_of
 from gate.inputs.prompts import Script, names_used, scripts_for
 from gate.inputs.suite import SuiteReader
 from gate.inputs.tables import SHEET_MARK
@@ -25,13 +26,15 @@ from gate.model.release import GRADING
 from gate.model.replies import Request
 from gate.model.scorecards import PASSED, PRESETS, REPAIR
 from gate.model.scored import has_users_code
-from gate.model.secrets import Redactor, secrets_in
+from gate.model.secrets import secrets_in
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, suite_of
 from gate.model.target import Target
 from gate.model.text import counted, digest, quote, suggestion
+from gate.output import hide, holds_secret
 from gate.pipeline.checkout import Checkout, workspace_of
 from gate.pipeline.sources import sources_digest
+from gate.runner.prices import has_known_cost
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +47,10 @@ class Project:
     # With `tests` there are none until those have been run.
     cases: list[Case]
     workspace: Checkout
-    # Secrets that are kept out of `env`, and must be kept out of reports too.
-    hidden: Collection[str] = ()
 
     @cached_property
     def name(self) -> str:
-        return self.redactor.text(load_name(self.file, self.overrides, self.env))
+        return load_name(self.file, self.overrides, self.env)
 
     @property
     def history(self) -> Path:
@@ -75,17 +76,6 @@ class Project:
     @cached_property
     def judge_fingerprint(self) -> str:
         return fingerprint(self.config.judge) if self.config.judge else ""
-
-    @cached_property
-    def redactor(self) -> Redactor:
-        models = filter(None, (self.config.target, self.config.judge))
-        return Redactor(
-            [
-                *self.hidden,
-                *secrets_in(self.env),
-                *(s for each in models for s in each.secrets(self.env)),
-            ]
-        )
 
     @cached_property
     def own_files(self) -> list[Path]:
@@ -202,12 +192,8 @@ def read_config(file: Path, overrides: Mapping[str, Any]) -> Config:
         raise GateError(
             shown(file), "there is a `min_score` but no `scorecard`", "Name one, such as `screen`"
         )
-    priced = all(each.price or each.reports_cost for each in (config.target, config.judge) if each)
-    limits = [
-        config.max_mean_cost_usd,
-        *(each.max_mean_cost_usd for each in config.categories.values()),
-    ]
-    if (config.budget.cost_usd or any(limits)) and not priced:
+    models = filter(None, (config.target, config.judge))
+    if config.limits_cost and not all(has_known_cost(each, os.environ) for each in models):
         remedy = (
             "Give the target and any judge a `price`, as `{input: USD, output: "
             "USD}` a million tokens"
@@ -231,26 +217,37 @@ def suite_reader(file: Path, config: Config) -> SuiteReader:
 
 
 def load_project(
-    file: Path,
-    overrides: Mapping[str, Any],
-    workspace: Checkout | None = None,
-    hidden: Collection[str] = (),
+    file: Path, overrides: Mapping[str, Any], workspace: Checkout | None = None
 ) -> Project:
-    """The workspace is by default the repository around the config, in our own environment."""
+    """Reads a config and its suite, and has their secrets hidden from then on. The workspace is by
+    default the repository around the config, in our own environment."""
+    workspace = workspace or workspace_of(file, os.environ)
+    hide([*secrets_in(workspace.env), *secrets_in_env_files([file], workspace.root)])
     config = read_config(file, overrides)
+    for target in filter(None, (config.target, config.judge)):
+        hide(target.secrets(workspace.env))
+    hide(secrets_in_env_files(sources_of(config.target), workspace.root))
     history = config.history or file.parent / DEFAULT_HISTORY
     others = [file, history, *files_of([config.target, config.judge])]
     cases = [] if config.tests else suite_reader(file, config).read(config.suite, others)
-    project = Project(
-        file, overrides, config, cases, workspace or workspace_of(file, os.environ), hidden
-    )
+    _refuse_secret_names(cases)
+    project = Project(file, overrides, config, cases, workspace)
     log.debug(
         "Loaded %s: %s, for the target %s",
         shown(file),
         counted(len(cases), "case"),
-        project.redactor.text(config.target.label),
+        config.target.label,
     )
     return project
+
+
+def _refuse_secret_names(cases: list[Case]) -> None:
+    """The history is committed, and it cannot mask the names by which it knows a case."""
+    names = [[case.id, case.category, *case.metrics] for case in cases]
+    if holds_secret(names):
+        case = next(case for case, own in zip(cases, names, strict=True) if holds_secret(own))
+        cause = "the id, category or metric of this case holds a key or the value of a secret"
+        raise GateError(case.place, cause, "Rename it, since names go into the history")
 
 
 def preflight(

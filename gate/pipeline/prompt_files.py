@@ -8,6 +8,7 @@ from gate.explain.embedded import line_finder, with_prompt
 from gate.explain.files import File, Files, NoPatch, rewritten
 from gate.inputs.files import read_text, shown
 from gate.inputs.references import excerpt_of
+from gate.model.encodings import decoded
 from gate.model.errors import GateError
 from gate.model.options import Excerpt, Prompt
 from gate.model.target import Target
@@ -38,7 +39,7 @@ def file_with(prompt: Prompt, text: str, file: File, source: str | None = None) 
             return excerpt_of(version, prompt.file, prompt.key)
         return None
 
-    source = source or file.text.removeprefix("\ufeff").replace("\r\n", "\n")
+    source = source or decoded(file.content, "replace")
     return rewritten(file, source, with_prompt(source, text, read))
 
 

@@ -9,6 +9,7 @@ from gate.model.errors import GateError
 from gate.model.result import CategoryResult, MetricResult, Note
 from gate.model.snapshots import Alarm, Run, Snapshot, snapshot_of
 from gate.model.text import digest, quote
+from gate.output import redacted
 from gate.pipeline.load import Setup
 from gate.verdict.decide import Verdict
 from gate.verdict.evidence import score_trials
@@ -68,7 +69,7 @@ def _snapshot(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot:
         verdict=verdict.measured,
         statuses=_alarms(verdict.categories),
         metric_statuses=_alarms({name: m for name, m in verdict.metrics.items() if m.gated}),
-        accepted=setup.project.redactor.text(reason or "").strip(),
+        accepted=redacted(reason or "").strip(),
         era=run_id
         if reason
         else next((each.era for each in [*lineage.line, *lineage.pending][::-1]), ""),

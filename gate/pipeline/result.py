@@ -13,6 +13,7 @@ from gate.model.snapshots import Run, first_try_rate, tally
 from gate.model.suite import SuiteEdits
 from gate.model.text import digest, quote
 from gate.model.trials import Trial
+from gate.output import redacted
 from gate.pipeline.follow_up import FollowUp
 from gate.pipeline.load import Setup
 from gate.pipeline.notes import caveats, control_notes, outcome_notes
@@ -186,4 +187,4 @@ def _reproduce(setup: Setup, verdict: Verdict) -> str:
 def _command(setup: Setup, opening: list[str], scope: Sequence[str] = ()) -> str:
     project = setup.project
     flags = [*project_flags(project.file, project.overrides), *scope, *setup.options.base_flags]
-    return project.redactor.text(shlex.join(["gate", *opening, *flags]))
+    return shlex.join(map(redacted, ["gate", *opening, *flags]))

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ from gate.model.abridging import abridged
 from gate.model.errors import GateError
 from gate.model.release import RESULT_SCHEMA
 from gate.model.result import Result
-from gate.model.text import digest
+from gate.model.text import digest, quote
 from gate.model.trials import Trial
+from gate.output import redacted_data, redacted_record, write_text
 from gate.pipeline.project import Project
 from gate.reports.comment import render_comment
 from gate.runner.journal import SavedTrials
@@ -30,20 +32,36 @@ TRIALS = "trials.jsonl"
 CALLS = "calls.jsonl"
 # Digests of the target that gave the trials, and of the code behind it.
 IDENTITY = "target.txt"
+# Marks a folder as the gate's own.
+MARK = ".gate-folder"
+_LITTER = {".DS_Store", ".gitignore", ".gitkeep"}
 
 
-def make_folder(folder: Path) -> None:
-    """Transcripts and caches are not for committing, so a `.gate` folder ignores itself."""
+def claim(folder: Path) -> None:
+    """Makes the folder the gate's own. Raises GateError if it holds someone else's files."""
     folder.mkdir(parents=True, exist_ok=True)
+    if not _is_ours(folder):
+        if others := sorted(file.name for file in folder.iterdir() if file.name not in _LITTER):
+            cause = f"holds files that the gate did not write, such as {quote(others[0])}"
+            raise GateError(shown(folder), cause, "Give `--out` a new or empty folder")
+        write_text(folder / MARK, "The gate overwrites and deletes its reports in this folder.\n")
+    # Transcripts and caches are not for committing.
     for own in (folder, folder.parent):
         if own.name == ".gate" and not (own / ".gitignore").exists():
-            (own / ".gitignore").write_text("*\n")
+            write_text(own / ".gitignore", "*\n")
+
+
+def _is_ours(folder: Path) -> bool:
+    """A run that was downloaded may lack the hidden mark, but has its digests."""
+    has_digests = re.fullmatch(r"[0-9a-f]{16} [0-9a-f]{16}", " ".join(_identity(folder)))
+    is_reserved = ".gate" in (folder.name, folder.parent.name)
+    return is_reserved or (folder / MARK).is_file() or bool(has_digests)
 
 
 @contextmanager
 def reserved(out: Path) -> Iterator[None]:
     """Two runs in one folder would overwrite each other's evidence."""
-    make_folder(out)
+    claim(out)
     descriptor = os.open(out, os.O_RDONLY)
     try:
         try:
@@ -57,11 +75,12 @@ def reserved(out: Path) -> Iterator[None]:
 
 
 def identify(out: Path, project: Project) -> None:
-    (out / IDENTITY).write_text(f"{project.run_identity}\n{project.code_identity}\n")
+    write_text(out / IDENTITY, f"{project.run_identity}\n{project.code_identity}\n")
 
 
 def _identity(out: Path) -> list[str]:
-    return (out / IDENTITY).read_text().split() if (out / IDENTITY).exists() else []
+    file = out / IDENTITY
+    return file.read_text(errors="replace").split() if file.is_file() else []
 
 
 def is_of(out: Path, project: Project) -> bool:
@@ -70,7 +89,6 @@ def is_of(out: Path, project: Project) -> bool:
 
 
 def clear(out: Path, keep_trials: bool) -> None:
-    make_folder(out)
     for name in (RESULT, REPORT, PAGE, PATCH) + (() if keep_trials else (TRIALS, CALLS, IDENTITY)):
         (out / name).unlink(missing_ok=True)
 
@@ -90,16 +108,22 @@ def write_reports(
 ) -> FinishedRun:
     # A halt can leave a case with no trial, and a saved run does not list such a one either.
     trials = {case_id: own for case_id, own in trials.items() if own}
+    result = redacted_record(result)
     report = render_comment(result, trials)
-    make_folder(out)
-    (out / REPORT).write_text(report, encoding="utf-8")
-    (out / RESULT).write_bytes(encode(msgspec.to_builtins(result), 2) + b"\n")
+    write_text(out / REPORT, report)
+    write_record(out / RESULT, result)
     if not (result.verdict == "inconclusive" or unsaved):
         (out / CALLS).unlink(missing_ok=True)
     return FinishedRun(result, trials, report, unsaved)
 
 
+def write_record(file: Path, record: object) -> None:
+    """Writes the record as JSON, with its texts redacted."""
+    file.write_bytes(encode(redacted_data(msgspec.to_builtins(record)), 2) + b"\n")
+
+
 def write_without_run(out: Path, result: Result) -> FinishedRun:
+    claim(out)
     clear(out, keep_trials=False)
     return write_reports(out, result, {})
 

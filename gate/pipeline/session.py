@@ -58,7 +58,7 @@ class Session:
         stack: AsyncExitStack,
     ) -> None:
         self._policy = policy
-        self._project, self._progress, self._stack = project, progress, stack
+        self._project, self.progress, self._stack = project, progress, stack
         self.cases = cases
         self.meter = Meter(project.config.budget)
         self._deadline: float | None = None
@@ -88,7 +88,9 @@ class Session:
         if not is_judge:
             # Versions of the target share its provider's limits.
             throttle = self._throttle = self._throttle or throttle
-        caller = Caller(target, connection, scope, throttle, self.meter, project.redactor)
+        caller = Caller(
+            target, connection, scope, throttle, self.meter, target.address(project.env)
+        )
         self.callers.append(caller)
         (self._judges if is_judge else self._versions).append(caller)
         return caller
@@ -168,9 +170,8 @@ class Session:
             runner,
             cases,
             config.concurrency,
-            self._project.redactor,
             log,
-            self._progress,
+            self.progress,
             answered_before,
         )
 
@@ -208,7 +209,7 @@ class Session:
             except asyncio.CancelledError:
                 return INTERRUPTED
             except Halt as halt:
-                return self._project.redactor.text(str(halt))
+                return str(halt)
         return ""
 
 

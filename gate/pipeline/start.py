@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from gate.pipeline.costs import without_stale_prices
 from gate.pipeline.differences import Differences
 from gate.pipeline.exam import base_exam, with_its_judge
 from gate.pipeline.load import Setup
@@ -23,6 +24,7 @@ async def start(
         async with start_with_tests(setup, differences, progress) as started:
             yield started
         return
+    setup = without_stale_prices(setup, differences)
     cases = chosen_cases(setup.options, setup.project)
     exam = base_exam(setup, differences, cases)
     with_old = [*cases, *(exam.cases if exam else ())]

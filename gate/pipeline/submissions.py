@@ -17,7 +17,9 @@ from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.scored import unscored
 from gate.model.text import digest, suggestion
+from gate.output import write_text
 from gate.pipeline.project import Project
+from gate.pipeline.run_folder import write_record
 
 RECORD, REPLY, FILES = "record.json", "reply.md", "files"
 Tasks = dict[str, tuple[Case, Code]]
@@ -68,12 +70,10 @@ class Submission:
     ) -> "Submission":
         folder = root / quote(record.case, safe="").replace(".", "%2E") / record.trial_id
         (folder / FILES).mkdir(parents=True)
-        (folder / REPLY).write_text(reply, encoding="utf-8")
+        write_text(folder / REPLY, reply)
         try:
             for name, text in files.items():
-                path = folder / FILES / safe_path(name)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(text, encoding="utf-8")
+                write_text(folder / FILES / safe_path(name), text)
         except (Unusable, NotADirectoryError, FileExistsError, IsADirectoryError) as error:
             record = structs.replace(record, fault=str(error))
         files = _files_in(folder / FILES)
@@ -93,9 +93,7 @@ class Submission:
         return task.given | self.files
 
     def save(self) -> None:
-        (self.folder / RECORD).write_bytes(
-            msgspec.json.format(msgspec.json.encode(self.record)) + b"\n"
-        )
+        write_record(self.folder / RECORD, self.record)
 
 
 def _files_in(folder: Path) -> dict[str, str]:

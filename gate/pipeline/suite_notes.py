@@ -24,7 +24,7 @@ async def suite_notes(project: Project, plan: Plan, run: Run) -> list[Note]:
         from gate.pipeline.soundness import flaws  # which loads checks that a suite may not use
 
         texts += await flaws(project, scripts_for(project.cases, project.config.target), run.counts)
-    return [Note(project.redactor.text(text), True) for text in texts]
+    return [Note(text, True) for text in texts]
 
 
 def unmeasured(project: Project) -> Iterator[str]:

@@ -27,7 +27,7 @@ def is_unchanged(
         reason = _out_of_sight(project, lineage, policy) or _difference(project, base)
     except GateError as error:
         reason = f"the base cannot be loaded: {error.cause}"
-    log.debug("`skip_unchanged`: %s", project.redactor.text(reason) or "all is as in the base")
+    log.debug("`skip_unchanged`: %s", reason or "all is as in the base")
     return not reason
 
 

@@ -136,5 +136,4 @@ async def _try_out(
         return []
     async with open_session(project, cases, Silent()) as session:
         await SelfTest(scripts, session.sandbox).require(cases, with_faulty=True)
-    warnings = [*unmeasured(project), *await flaws(project, scripts, baseline)]
-    return [project.redactor.text(warning) for warning in warnings]
+    return [*unmeasured(project), *await flaws(project, scripts, baseline)]

@@ -118,7 +118,7 @@ class VariantRunner:
         """A crash is how an agent may miss a sentence, and how a case may fail from the start.
         But one that crashes where it used to pass may be down."""
         if trial.status == "error":
-            reason = quote(self._project.redactor.text(trial.reason), 300)
+            reason = quote(trial.reason, 300)
             self.last_error = f"case {quote(query.case)} met an error, {reason}"
         is_failure = trial.crashed and (query.without or _is_first(query))
         status = "fail" if is_failure else trial.status

@@ -172,20 +172,20 @@ def _of_whole_runs(data: ReportData) -> ReportData:
     return ReportData(None, {}, data.history) if any(run.partial for run in data.runs) else data
 
 
-def render_trend(data: ReportData) -> bytes:
+def render_trend(data: ReportData) -> str:
     whole = _of_whole_runs(data)
     charts = rate_charts(whole) + metric_charts(whole)
     left_out = len(whole.rates) + len(whole.means) - len(charts)
     size = {"width": WIDTH, "height": HEIGHT}
-    return render("trend.svg", charts=charts, left_out=left_out, **size).encode()
+    return render("trend.svg", charts=charts, left_out=left_out, **size)
 
 
-def render_badge(data: ReportData) -> bytes:
+def render_badge(data: ReportData) -> str:
     if not (runs := _of_whole_runs(data).runs):
-        return render("badge.svg", text="no full run", colour=_GREY).encode()
+        return render("badge.svg", text="no full run", colour=_GREY)
     verdict, overall = runs[-1].verdict, runs[-1].overall
     if verdict not in ("pass", "no_baseline"):
         text, colour = verdict, _BADGE_COLOURS.get(verdict, _AMBER)
     else:
         text, colour = overall.spelled(percent), _AMBER if overall.gap else _BADGE_COLOURS[verdict]
-    return render("badge.svg", text=text, colour=colour).encode()
+    return render("badge.svg", text=text, colour=colour)

@@ -14,7 +14,6 @@ def render_comparison(
     standings: list[Standing],
     cases: int,
     left_out: int,
-    warnings: Sequence[str],
     table: Table,
     as_name: Callable[[str], str],
 ) -> str:
@@ -47,7 +46,6 @@ def render_comparison(
         if len(first.categories) > 1
         else "",
         legend,
-        *warnings,
     ]
     return "\n\n".join(filter(None, blocks))
 

@@ -12,7 +12,7 @@ from gate.reports.markdown import labelled
 MAX_DETAIL_CHARS = 4000
 
 
-def render_junit(result: Result, trials: Trials) -> bytes:
+def render_junit(result: Result, trials: Trials) -> str:
     root, suites = Element("testsuites", name="gate"), {}
     for name, category in result.categories.items():
         suites[name] = SubElement(root, "testsuite", name=printable(name))
@@ -28,7 +28,7 @@ def render_junit(result: Result, trials: Trials) -> bytes:
         tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
         each.attrib |= {name: str(len(each.findall(f".//{tag}"))) for name, tag in tags.items()}
     indent(root)
-    return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+    return f"{tostring(root, 'utf-8', xml_declaration=True).decode()}\n"
 
 
 def _add_metrics(suite: Element, metrics: dict[str, MetricResult]) -> None:

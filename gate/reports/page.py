@@ -36,7 +36,7 @@ class _ChartGroup(NamedTuple):
     left_out: int = 0
 
 
-def render_page(data: ReportData) -> bytes:
+def render_page(data: ReportData) -> str:
     result, cases = data.result, standings(data)
     labels = Counter(label for each in cases for label in labels_of(each))
     groups = _chart_groups(data) if len(data.runs) > 1 else []
@@ -70,11 +70,11 @@ def render_page(data: ReportData) -> bytes:
         data=Markup(msgspec.json.encode(listed).decode().replace("<", "\\u003c")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-    ).encode()
+    )
 
 
-def render_audit_page(audit: Audit, product: str) -> bytes:
-    return render("audit.html", product=product or "gate", audit=audit_view(audit)).encode()
+def render_audit_page(audit: Audit, product: str) -> str:
+    return render("audit.html", product=product or "gate", audit=audit_view(audit))
 
 
 def _heading(data: ReportData) -> _Heading:

@@ -11,6 +11,7 @@ from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
 from gate.model.text import clip, printable
+from gate.output import redacted
 
 # Excel's limit is 32,767 UTF-16 units, and one character may take two.
 MAX_CELL_CHARS = 16_000
@@ -48,7 +49,9 @@ def add_sheet(
         for position, (value, (_, _, form)) in enumerate(zip(row, columns, strict=True), 1):
             is_text = isinstance(value, str) and not isinstance(value, Formula)
             cell = sheet.cell(
-                number, position, clip(printable(value), MAX_CELL_CHARS) if is_text else value
+                number,
+                position,
+                clip(printable(redacted(value)), MAX_CELL_CHARS) if is_text else value,
             )
             if is_text:
                 cell.data_type = "s"

@@ -11,12 +11,13 @@ from msgspec import structs
 
 from gate.model.errors import Crash, Halt, Outage
 from gate.model.replies import Reply, Request
-from gate.model.secrets import Redactor
 from gate.model.target import Connection, Target
 from gate.model.text import quote
+from gate.output import holds_secret
 from gate.runner.journal import ReplyStore
 from gate.runner.meter import Meter
 from gate.runner.pacing import MAX_WAIT_S, Call, Throttle
+from gate.runner.prices import cost_of
 from gate.runner.thinking import without_thinking
 
 FIRST_BACKOFF_S = 0.5
@@ -34,7 +35,8 @@ class Caller:
     scope: str
     throttle: Throttle
     meter: Meter
-    redactor: Redactor
+    # Where the calls go, which decides what they cost.
+    address: str = ""
     # The calls of an interrupted run, which are as good as new, and the cache, which is not.
     finished: ReplyStore | None = None
     cache: ReplyStore | None = None
@@ -58,7 +60,7 @@ class Caller:
             if self.cache and not fresh and (reply := self.cache.get(key)):
                 return structs.replace(reply, cached=True)
             reply = await self._with_retries(request)
-            if usable(reply) and not self.redactor.finds_any(reply):
+            if usable(reply) and not holds_secret(reply):
                 for store in filter(None, (self.finished, self.cache)):
                     store.put(key, reply)
         self.count(reply)
@@ -97,11 +99,8 @@ class Caller:
         return is_vague and self.target.retries > 0 and self.throttle.may_clear
 
     def _log_retry(self, request: Request, outage: Outage, wait_s: float) -> None:
-        # Redacted first, since a secret that has been clipped or escaped is no longer found.
-        case, cause = self.redactor.text(request.case), quote(self.redactor.text(str(outage)), 300)
-        _log.debug(
-            "case %s, trial %d: %s; retry in %.2f s", quote(case), request.trial, cause, wait_s
-        )
+        case, cause = quote(request.case), quote(str(outage), 300)
+        _log.debug("case %s, trial %d: %s; retry in %.2f s", case, request.trial, cause, wait_s)
 
     async def _once(self, request: Request) -> Reply:
         call = await self.throttle.start()
@@ -109,9 +108,13 @@ class Caller:
             reply, wall_s = await self._sent(request, call)
         finally:
             self.throttle.end(call)
-        latency_s, price = round(min(reply.latency_s or wall_s, wall_s), 4), self.target.price
-        cost_usd = price.of(reply) if price and reply.cost_usd is None else reply.cost_usd
-        reply = structs.replace(reply, latency_s=latency_s, cost_usd=cost_usd, rate_limits=())
+        reply = structs.replace(
+            reply,
+            latency_s=round(min(reply.latency_s or wall_s, wall_s), 4),
+            cost_usd=cost_of(reply, self.target, self.address),
+            billed=(),
+            rate_limits=(),
+        )
         return without_thinking(reply)
 
     async def _sent(self, request: Request, call: Call) -> tuple[Reply, float]:

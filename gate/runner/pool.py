@@ -12,10 +12,10 @@ from gate.model.abridging import abridged
 from gate.model.cases import Case
 from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
-from gate.model.secrets import Redactor
 from gate.model.snapshots import tally
 from gate.model.text import clip
 from gate.model.trials import Trial
+from gate.output import redacted_trial
 from gate.runner.caller import Caller
 from gate.runner.progress import Progress
 from gate.runner.trial import TrialRunner
@@ -65,7 +65,6 @@ class Pool:
         runner: TrialRunner,
         cases: list[Case],
         concurrency: int,
-        redactor: Redactor,
         log: Callable[[Trial], None],
         progress: Progress,
         answered_before: Collection[str] = (),
@@ -74,7 +73,7 @@ class Pool:
         # Why it was given up, if it was being run beside another pool.
         self.failure: GateError | Halt | None = None
         self._never_answers: set[str] = set()
-        self._runner, self._concurrency, self._redactor = runner, concurrency, redactor
+        self._runner, self._concurrency = runner, concurrency
         self._log, self._progress = log, progress
         self._cases = {case.id: case for case in cases}
         self._trials: dict[str, dict[int, Trial]] = {case.id: {} for case in cases}
@@ -173,7 +172,7 @@ class Pool:
             raise Halt(f"{self._outages_in_a_row} trials in a row met errors ({trial.reason})")
 
     def _keep(self, trial: Trial) -> Trial:
-        trial = self._redactor.trial(trial)
+        trial = redacted_trial(trial)
         if len(trial.reason) > MAX_REASON_CHARS:
             trial = structs.replace(trial, reason=clip(trial.reason, MAX_REASON_CHARS))
         self._log(trial)

@@ -18,7 +18,7 @@ from gate.model.replies import Reply, Step
 from gate.model.text import as_text
 from gate.targets.api_errors import FailedReply
 from gate.targets.chat_model import ChatModel
-from gate.targets.usage import count_at
+from gate.targets.usage import with_usage
 
 if TYPE_CHECKING:
     from yarl import URL
@@ -69,32 +69,24 @@ class Anthropic(ChatModel, kw_only=True):
     def decode(self, body: Any) -> Reply:
         if body.get("type") == "error":
             raise FailedReply(500, body["error"])
-        ending, usage = body.get("stop_reason"), body.get("usage")
+        ending = body.get("stop_reason")
         # The server refuses an empty text, even its own.
         blocks = [b for b in body["content"] if b["type"] != "text" or b["text"].strip()]
         *asides, text = _passages(body["content"])
         calls = tuple(ToolCall.read(block) for block in blocks if block["type"] == "tool_use")
         is_whole = ending not in _BROKEN_OFF and any("thinking" not in b["type"] for b in blocks)
-        cached, written = (
-            count_at(usage, f"cache_{use}_input_tokens") or 0 for use in ("read", "creation")
-        )
-        uncached = count_at(usage, "input_tokens")
-        return Reply(
+        reply = Reply(
             text,
             calls,
             "\n\n".join(b["thinking"] for b in blocks if b["type"] == "thinking").strip(),
             as_text(ending) if ending else None,
             refused=ending == "refusal",
             malformed=ending if ending == "schema_enforcement_failed" else "",
-            input_tokens=None if uncached is None else uncached + cached + written,
-            output_tokens=count_at(usage, "output_tokens"),
-            cached_tokens=cached or None,
-            cache_write_tokens=written or None,
-            reasoning_tokens=count_at(usage, "output_tokens_details", "thinking_tokens") or None,
             model=as_text(body.get("model") or "") or None,
             original=blocks if is_whole else None,
             earlier=tuple(Step(aside) for aside in asides if aside.strip()),
         )
+        return with_usage(reply, body.get("usage"))
 
 
 def _passages(blocks: list[Any]) -> list[str]:

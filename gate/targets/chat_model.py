@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 from msgspec import structs
@@ -12,8 +12,10 @@ from msgspec import structs
 from gate.model.errors import Crash, GateError, Halt, Outage
 from gate.model.messages import Message, TextContent
 from gate.model.options import AtLeastOne
+from gate.model.providers import issuer_of, provider_at
 from gate.model.replies import Reply, Request
 from gate.model.reply_json import decode_reply
+from gate.model.secrets import secrets_in
 from gate.model.target import Connection, Target
 from gate.model.text import quote
 from gate.targets.api_errors import ApiError, ErrorKind, FailedReply, common_kind
@@ -111,9 +113,8 @@ class ChatModel(Target, kw_only=True):
         return (self.base_url or env.get(self.base_url_env) or self.default_base_url).strip()
 
     def secrets(self, env: Mapping[str, str]) -> list[str]:
-        login, has_login, _ = self.address(env).partition("@")
-        password = login.split(":", 2)[2:] if has_login else []
-        return [env.get(self.api_key_env, ""), *password, *map(unquote, password)]
+        written = secrets_in({"base_url": self.address(env), "params": self.params})
+        return [env.get(self.api_key_env, ""), *written]
 
     def missing_key(self, env: Mapping[str, str]) -> str | None:
         wanted = self.api_key_env != "none"
@@ -150,6 +151,11 @@ class ChatModel(Target, kw_only=True):
         if not (key.isascii() and key.isprintable()):
             cause = "has characters that no key has"
             raise GateError(self.api_key_env, cause, "Paste the key again")
+        issuer, host = issuer_of(key), provider_at(urlsplit(self.address(env)).hostname or "")
+        if issuer and host and issuer != host:
+            cause = f"holds a key of {issuer.name}'s, which is not sent to {host.name}"
+            remedy = f"Put a key for {host.name} in it, or name another variable in `api_key_env`"
+            raise GateError(self.api_key_env, cause, remedy)
         return key
 
 

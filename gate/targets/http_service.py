@@ -16,15 +16,18 @@ from gate.model.errors import Crash, GateError, Outage
 from gate.model.messages import as_dicts
 from gate.model.replies import Reply, Request
 from gate.model.reply_json import decode_reply
+from gate.model.secrets import secrets_in
 from gate.model.target import Connection, Target
 from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
 from gate.targets import streams
 from gate.targets.answer_paths import at_path, found_at
+from gate.targets.certificates import authorities_file
 from gate.targets.replies import read_body, reply_with
 from gate.targets.sessions import Sessions
 from gate.targets.statuses import describe, error_object, passing_fault
 from gate.targets.timing import TimedResponse, latency_of
+from gate.targets.wire import trusted_certificates
 
 _ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
 _WHOLE_VALUE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -92,7 +95,8 @@ class Http(Target, kw_only=True):
         return " ".join(env.get(name, "") for name in self._env_names(self.url))
 
     def secrets(self, env: Mapping[str, str]) -> list[str]:
-        return [env.get(name, "") for name in self._env_names()]
+        written = secrets_in({"url": self.url, "headers": self.headers, "body": self.body})
+        return [*(env.get(name, "") for name in self._env_names()), *written]
 
     def missing_key(self, env: Mapping[str, str]) -> str | None:
         return next((name for name in self._env_names() if not env.get(name)), None)
@@ -133,7 +137,8 @@ class Http(Target, kw_only=True):
                 reply = self._read(body, answer.charset)
             return structs.replace(reply, latency_s=latency_s)
 
-        connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout()
+        trusted = trusted_certificates() if authorities_file() else True
+        connector, timeout = aiohttp.TCPConnector(limit=0, ssl=trusted), aiohttp.ClientTimeout()
         # No cookies, so that no trial remembers another.
         async with aiohttp.ClientSession(
             connector=connector,

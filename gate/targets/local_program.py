@@ -35,7 +35,7 @@ class LocalProgram(Target, kw_only=True):
         return next((name for name in self._inherited() if not env.get(name)), None)
 
     def secrets(self, env: Mapping[str, str]) -> list[str]:
-        return secrets_in(self._filled(env))
+        return list(secrets_in(self._filled(env)))
 
     def address(self, env: Mapping[str, str]) -> str:
         return " ".join(env.get(name, "") for name in self._inherited())

@@ -17,7 +17,7 @@ from gate.model.replies import Reply, Step
 from gate.model.text import as_text
 from gate.targets.api_errors import FailedReply
 from gate.targets.tools import Tool
-from gate.targets.usage import count_at, with_openai_usage
+from gate.targets.usage import with_usage
 
 # Why a response is incomplete, as a finish reason. Any other cause is the server's.
 _ENDINGS = {
@@ -63,7 +63,7 @@ def decode(body: Any, token_limit: Any) -> Reply:
         original=output if finish_reason == "completed" and (calls or text.strip()) else None,
         earlier=tuple(Step(_said(message)) for message in comments),
     )
-    return with_openai_usage(reply, body.get("usage"))
+    return with_usage(reply, body.get("usage"))
 
 
 def _finish_reason(body: Any, token_limit: Any) -> str:
@@ -74,7 +74,7 @@ def _finish_reason(body: Any, token_limit: Any) -> str:
         raise FailedReply(code if isinstance(code, int) and code >= 400 else usual, error)
     if (status := body.get("status") or "completed") == "completed":
         # llama.cpp calls a reply complete even when the limit ended it.
-        written = count_at(body, "usage", "output_tokens")
+        written = with_usage(Reply(), body.get("usage")).output_tokens
         return "length" if written and written == token_limit else "completed"
     unstated = "max_output_tokens" if status == "incomplete" else status
     reason = (body.get("incomplete_details") or {}).get("reason") or unstated

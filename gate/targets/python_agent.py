@@ -18,6 +18,7 @@ from gate.model.target import Connection, Target
 from gate.model.text import quote
 from gate.targets.local_program import LocalProgram
 from gate.targets.replies import input_of, passages, reply_from, reply_with
+from gate.targets.usage import with_calls
 from gate.targets.workers import open_workers
 
 
@@ -84,7 +85,8 @@ def _activated(env: Mapping[str, str], python: Path) -> dict[str, str]:
 def _reply(returned: Mapping[str, Any]) -> Reply:
     if answer := returned.get("answer"):
         earlier = tuple(Step(*step) for step in answer["earlier"])
-        return structs.replace(reply_with(answer["text"], answer), earlier=earlier)
+        reply = structs.replace(reply_with(answer["text"], answer), earlier=earlier)
+        return with_calls(reply, answer["billed"])
     if returned["data"] is None:
         raise Crash("it returned None")
     reply = reply_from(returned["data"])

@@ -7,7 +7,7 @@ from gate.model.errors import Crash
 from gate.model.messages import MessageDict, ToolCall
 from gate.model.replies import Passage, Reply
 from gate.model.text import as_text
-from gate.targets.usage import with_openai_usage
+from gate.targets.usage import with_usage
 
 MAX_REPLY_BYTES = 8 * 2**20
 TOO_LONG = f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB"
@@ -55,7 +55,7 @@ def reply_with(content: Any, details: Mapping[str, Any]) -> Reply:
         system_fingerprint=_optional_text(details.get("system_fingerprint")),
         context=passages(details.get("context")),
     )
-    return with_openai_usage(reply, details.get("usage"))
+    return with_usage(reply, details.get("usage"))
 
 
 def passages(context: Any) -> tuple[Passage, ...] | None:

@@ -6,7 +6,7 @@ out for every call, at three times the processor time, and would read an endless
 
 from base64 import b64encode
 from collections.abc import Mapping
-from ssl import SSLContext
+from ssl import SSLContext, create_default_context
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote
 from urllib.request import getproxies, proxy_bypass
@@ -15,6 +15,7 @@ import aiohttp
 from yarl import URL
 
 from gate.model.errors import Outage
+from gate.targets.certificates import authorities_file
 from gate.targets.replies import read_body
 from gate.targets.timing import TimedResponse, latency_of
 
@@ -38,17 +39,27 @@ class Wire:
 
     def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
         self._url, self._proxy = url.with_user(None), _proxy_for(url)
-        headers = {"Content-Type": "application/json", **headers}
+        headers = dict(headers)
         if url.raw_user or url.raw_password:
             login = unquote(f"{url.raw_user or ''}:{url.raw_password or ''}")
             headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
-        trusted = _sdks_certificates() if url.scheme == "https" else True
+        self._headers = headers
+        trusted = trusted_certificates() if url.scheme == "https" else True
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trusted, keepalive_timeout=5),
-            headers=headers,
             timeout=aiohttp.ClientTimeout(),
             response_class=TimedResponse,
+            middlewares=[self._sign],
         )
+
+    async def _sign(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """Adds the headers at each hop of a redirect, but only where it stays at the origin."""
+        if request.url.origin() == self._url.origin():
+            request.headers.update(self._headers)
+        request.headers["Content-Type"] = "application/json"
+        return await send(request)
 
     async def post(self, content: bytes) -> Answer:
         try:
@@ -62,10 +73,11 @@ class Wire:
         await self._session.close()
 
 
-def _sdks_certificates() -> SSLContext:
+def trusted_certificates() -> SSLContext:
     import httpx2  # slow to load, as are the certificates
 
-    return httpx2.create_ssl_context()
+    file = authorities_file()
+    return create_default_context(cafile=file) if file else httpx2.create_ssl_context()
 
 
 def _proxy_for(url: URL) -> str | None:

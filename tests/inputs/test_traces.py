@@ -178,7 +178,7 @@ def test_personal_data_is_replaced_consistently_and_told_of(bench):
     ["Order 1234567890 of 2026-03-14", "It costs $1,234,567.89", "Version 10.2.3.4", "A-20260314"],
 )
 def test_other_numbers_stay(text):
-    assert Replacer({}).text(text) == text
+    assert Replacer().text(text) == text
 
 
 @given(
@@ -188,9 +188,9 @@ def test_other_numbers_stay(text):
     st.sampled_from(["Mail {} now", "<{}>", "邮箱是{}。", "({})."]),
 )
 def test_an_address_is_replaced_whole_and_nothing_else(address, frame):
-    stand_in = Replacer({}).text(address.lower())
+    stand_in = Replacer().text(address.lower())
     assert re.fullmatch(r"user-\w{6}@example\.com", stand_in)
-    assert Replacer({}).text(frame.format(address)) == frame.format(stand_in)
+    assert Replacer().text(frame.format(address)) == frame.format(stand_in)
 
 
 def test_a_second_import_adds_only_what_is_new_and_keeps_edits(bench):

@@ -19,6 +19,7 @@ from gate.model.cases import Case
 from gate.model.errors import GateError
 from gate.model.messages import MessageDict
 from gate.model.text import as_text, digest, quote, suggestion
+from gate.output import holds_secret, redacted_data, write_text
 from gate.pipeline import run_folder
 from gate.pipeline.project import Project, suite_reader
 from gate.pipeline.self_test import SelfTest
@@ -32,6 +33,9 @@ _INPUT_FIELDS = ("vars", "tool_faults", "attachments")
 
 def main(arguments: Namespace) -> int:
     project, log = project_of(arguments), Path(arguments.origin)
+    if holds_secret(arguments.expected):
+        remedy = "A suite is committed, so test for a leak with a `canary` instead"
+        raise GateError("--expected", "holds a key or the value of a secret", remedy)
     known = {case.id: case for case in project.cases}
     row: dict[str, Any]
     if arguments.origin not in known and log.is_file():
@@ -57,15 +61,11 @@ def main(arguments: Namespace) -> int:
             "Choose another `--id`",
         )
     file = Path(arguments.to) if arguments.to else _usual_file(project)
-    text, fields = with_row(
-        file, project.redactor.data(row | ({"faulty": faulty} if faulty else {}))
-    )
+    text, fields = with_row(file, redacted_data(row | ({"faulty": faulty} if faulty else {})))
     case = suite_reader(project.file, project.config).read_case(fields)
     if not case.needs_judge and not any(check.tools for check in case.checks):
         asyncio.run(_prove(project, case))
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("a", encoding="utf-8") as stream:
-        stream.write(text)
+    write_text(file, text, "a")
     console.say(f"Added {quote(case.id)} at {case.place}.")
     if file.resolve() not in {each.resolve() for each in expand(project.config.suite)}:
         console.say(

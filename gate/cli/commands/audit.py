@@ -10,15 +10,17 @@ from gate.inputs.files import shown
 from gate.model.audit import Audit
 from gate.model.target import Target
 from gate.model.text import counted
+from gate.output import redacted_record, write_text
 from gate.pipeline import audit_files
 from gate.pipeline.audit import Auditor, AuditPlan, plan_audit
+from gate.pipeline.costs import cost_of_a_trial
 from gate.pipeline.differences import Differences
 from gate.pipeline.drafts import CALLS_A_DRAFT, Drafter, drafting_model
 from gate.pipeline.load import Setup, load
 from gate.pipeline.options import RunOptions
 from gate.pipeline.plan import make_plan
 from gate.pipeline.repository import local_repository, usual_history_branch
-from gate.pipeline.run_folder import reserved
+from gate.pipeline.run_folder import reserved, write_record
 from gate.pipeline.session import INTERRUPTED, open_session, run_to_end
 from gate.pipeline.variant_runner import VariantRunner
 from gate.reports.audit import audit_headline, audit_lines
@@ -58,10 +60,11 @@ def main(arguments: Namespace) -> int:
             (out / audit_files.CALLS).unlink(missing_ok=True)
         with console.progress() as progress:
             audit, drafts = run_to_end(_run(setup, plan, writer, progress))
-        audit_files.write_audit(out, audit)
-        (out / audit_files.PAGE).write_bytes(render_audit_page(audit, project.name))
+        audit = redacted_record(audit)
+        write_record(out / audit_files.AUDIT, audit)
+        write_text(out / audit_files.PAGE, render_audit_page(audit, project.name))
         if drafts.kept:
-            (out / audit_files.DRAFTS).write_text(drafts.text, encoding="utf-8")
+            write_text(out / audit_files.DRAFTS, drafts.text)
     _print(audit, drafts if writer else None, out)
     return 3 if audit.count(None) or drafts.unfinished else 0
 
@@ -97,7 +100,7 @@ async def _run(
 def _cost(setup: Setup, check: Plan, plan: AuditPlan, suggest: bool) -> str:
     text = f"Auditing {plan.subject} with {counted(len(plan.cases), 'case')}"
     text += f" takes about {plan.trials:,} trials"
-    if each_usd := _cost_of_a_trial(check):
+    if check.baseline and (each_usd := cost_of_a_trial(check.baseline.latest)):
         text += f", or {dollars(plan.trials * each_usd)} going by the baseline"
     text += f". Each draft takes about {CALLS_A_DRAFT} calls more" * suggest
     budget = setup.project.config.budget
@@ -109,12 +112,6 @@ def _cost(setup: Setup, check: Plan, plan: AuditPlan, suggest: bool) -> str:
     if allowed := " or ".join(limit for limit in limits if limit):
         return f"{text}. The budget ends it at {allowed}."
     return f"{text}. `--set budget.calls=N` caps it."
-
-
-def _cost_of_a_trial(check: Plan) -> float:
-    results = check.baseline.latest.results.values() if check.baseline else ()
-    trials = sum(each.trials or 0 for each in results)
-    return sum(each.cost_usd or 0 for each in results) / trials if trials else 0
 
 
 def _print(audit: Audit, drafts: _Drafts | None, out: Path) -> None:

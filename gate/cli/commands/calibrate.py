@@ -78,7 +78,7 @@ def main(arguments: Namespace) -> int:
         if each.status != ("pass" if label else "fail")
     ]
     for line in odd[:MAX_SHOWN]:
-        console.say(clip(" ".join(project.redactor.text(line).split()), 200))
+        console.say(clip(" ".join(line.split()), 200))
     cells = [
         [name, *(str(ratings.count((label, passed))) for passed in (True, False))]
         for name, label in (("Labelled pass", True), ("Labelled fail", False))

@@ -17,6 +17,7 @@ from gate.model.check import Exchange
 from gate.model.errors import Halt
 from gate.model.text import counted
 from gate.model.trials import Trial
+from gate.pipeline.costs import estimate
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.pipeline.session import open_session
@@ -51,6 +52,7 @@ async def _collect(project: Project, tasks: Tasks, folder: Path, trials: int) ->
             kept.append(Submission.create(folder, record, reply.text, files))
 
     with console.progress() as progress:
+        progress.tell(estimate(project, [(case, trials) for case in unchecked], scripts))
         async with open_session(project, unchecked, progress) as session:
             pool = session.pool(
                 await session.open(project.config.target),

@@ -2,13 +2,11 @@
 
 import itertools
 from argparse import Namespace
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from gate.checks.judged import prefer
 from gate.checks.judging import task_of
@@ -21,8 +19,8 @@ from gate.inputs.values import Bare
 from gate.model.check import AskJudge
 from gate.model.errors import GateError, Halt, Outage
 from gate.model.suite import Suite
-from gate.model.target import Price
-from gate.model.text import listing, quote
+from gate.model.text import quote
+from gate.output import write_text
 from gate.pipeline import run_folder
 from gate.pipeline.judging import judge_each, require_judge
 from gate.pipeline.options import RunOptions
@@ -49,6 +47,7 @@ def main(arguments: Namespace) -> int:
         arguments.resume,
     )
     entrants = _entrants(arguments)
+    run_folder.claim(out)
     projects = [each for _, each in entrants if isinstance(each, Project)]
     judged = (projects[0] if projects else project_of(arguments)) if arguments.pairwise else None
     if judged:
@@ -82,13 +81,11 @@ def main(arguments: Namespace) -> int:
         for each in candidates
     ]
     left_out = len({case.id for each in candidates for case in each.result.cases}) - len(shared)
-    run_folder.make_folder(out)
-    warnings = _price_warnings(projects)
-    tables = partial(render_comparison, standings, len(shared), left_out, warnings)
+    tables = partial(render_comparison, standings, len(shared), left_out)
     report = tables(markdown.table, quote)
-    (out / "comparison.md").write_text(report + "\n", encoding="utf-8")
+    write_text(out / "comparison.md", report + "\n")
     content = {"schema": 1, "cases": len(shared), "candidates": standings}
-    (out / "comparison.json").write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+    run_folder.write_record(out / "comparison.json", content)
     console.say(f"\n{tables(terminal.table, str)}")
     console.say(f"Report: {shown(out / 'comparison.md')}")
     for each in unsure:
@@ -125,20 +122,6 @@ def _entrants(arguments: Namespace) -> list[tuple[str, Project | Candidate]]:
 
 def _saved(name: str, folder: Path) -> Candidate:
     return Candidate(name, run_folder.read_result(folder), run_folder.trials_by_case(folder))
-
-
-def _price_warnings(projects: list[Project]) -> list[str]:
-    """`--vary target.model` leaves the config's one price on every model."""
-    models: defaultdict[Price, set[str]] = defaultdict(set)
-    for project in projects:
-        if (target := project.config.target).price and not target.reports_cost:
-            models[target.price].add(project.redactor.text(target.label))
-    return [
-        f"Warning: {listing(sorted(names))} are costed at the same `price`. "
-        "If their prices differ, compare a config for each."
-        for names in models.values()
-        if len(names) > 1
-    ]
 
 
 def _choices(assignment: str) -> list[tuple[str, Any]]:

@@ -1,6 +1,5 @@
 """`gate import traces`: turns production traces into cases, and says what became of them."""
 
-import os
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator
@@ -10,20 +9,20 @@ from gate.cli import console
 from gate.git import git_files
 from gate.inputs.files import expand, shown
 from gate.inputs.traces.conversion import Imported, import_traces
-from gate.inputs.traces.personal_data import EMAIL
 from gate.inputs.traces.rows import NEEDS_REVIEW
 from gate.inputs.traces.starter import CONFIG, starter_files
 from gate.inputs.traces.suite_file import CASES
 from gate.model.errors import GateError
-from gate.model.text import counted, listing
+from gate.model.text import counted, listing, quote
+from gate.output import write_text
 from gate.reports.terminal import wrapped
 
+USUAL_SAMPLE = "100"
 _ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
 def main(arguments: Namespace) -> int:
-    if arguments.sample is not None and arguments.sample < 1:
-        raise GateError("--sample", "must be 1 or more", "Leave it out to keep every case")
+    size = _sample_size(arguments.sample or USUAL_SAMPLE)
     try:
         files = expand(map(Path, arguments.files), _ENDINGS)
     except GateError as error:
@@ -31,7 +30,7 @@ def main(arguments: Namespace) -> int:
         raise GateError(error.place, error.cause, remedy) from None
     folder = Path(arguments.into)
     is_first = not (folder / CASES).exists()
-    imported = import_traces(files, folder, arguments.sample, arguments.category, os.environ)
+    imported = import_traces(files, folder, size, arguments.category)
     for line in _summary(imported, shown(folder / CASES)):
         console.say(wrapped(line))
     if exposed := [shown(file) for file in files if _would_be_committed(file)]:
@@ -40,6 +39,16 @@ def main(arguments: Namespace) -> int:
     if is_first:
         console.say(f"\n{_set_up(imported, folder)}")
     return 0
+
+
+def _sample_size(text: str) -> int | None:
+    if text.lower() == "all":
+        return None
+    if not (text.isdecimal() and int(text)):
+        raise GateError(
+            "--sample", f"cannot be {quote(text)}", "Write a number from 1 up, or `all`"
+        )
+    return int(text)
 
 
 def _would_be_committed(file: Path) -> bool:
@@ -52,7 +61,8 @@ def _summary(imported: Imported, file: str) -> Iterator[str]:
     for reason, times in imported.skipped.most_common():
         yield f"- Skipped {times:,}: {reason}."
     if imported.left_out_of_sample:
-        yield f"- Left {imported.left_out_of_sample:,} out of the sample."
+        left = imported.left_out_of_sample
+        yield f"- Left {left:,} out of the sample. `--sample all` keeps every one."
     if imported.already_there:
         yield f"- Left {imported.already_there:,} alone that the file has or once had."
     if imported.unread_scores:
@@ -68,17 +78,18 @@ def _summary(imported: Imported, file: str) -> Iterator[str]:
         yield f"- Review {listing(imported.doubted)}: the expected reply failed or was rated badly."
     if imported.added:
         kinds = [
-            counted(number, kind, f"{kind}es" if kind == EMAIL else "")
+            counted(number, kind, f"{kind}es" if kind.endswith("s") else "")
             for kind, number in sorted(imported.replaced.items())
         ]
-        yield f"- Replaced {', '.join(kinds) or 'no e-mail address, phone or card number or key'}."
+        yield f"- Replaced {', '.join(kinds) or 'no personal data or key'}."
         if imported.with_own_details:
             yield (
                 f"- In {counted(imported.with_own_details, 'case')}, a replaced address or number "
                 "is only in the reply, and may be your own. The description says so."
             )
         yield (
-            "- Names, postal addresses, dates of birth and account numbers cannot be found. "
+            "- Names and postal addresses are found only where the log marks them, and dates of "
+            "birth not at all. "
             "Read the file before you commit it."
         )
 
@@ -93,8 +104,7 @@ def _set_up(imported: Imported, folder: Path) -> str:
             "  judge: {type: openai, model: MODEL}"
         )
     for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
+        write_text(folder / name, text)
     config = shown(folder / CONFIG)
     flag = "" if config == CONFIG else f" --config {shlex.quote(config)}"
     written = " and ".join(shown(folder / name) for name in files)

@@ -51,6 +51,7 @@ def _import_promptfoo(file: str, folder: Path) -> int:
         raise GateError(shown(folder), f"already has {listing(taken)}", "Name another with --into")
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        # A copy of the user's own files. A check that forbids a key must still name it.
         (folder / name).write_text(text, encoding="utf-8")
     for what, subjects in losses.concerning.items():
         console.say(wrapped(f"- {what}: {listing(subjects)}."))

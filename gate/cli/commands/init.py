@@ -12,7 +12,9 @@ from gate.cli import console
 from gate.cli.own_tests import Evals, find_evals
 from gate.git import git_line
 from gate.history.store import USUAL_BRANCH
+from gate.inputs.config import target_settings
 from gate.inputs.files import expand, read_text
+from gate.inputs.options import plain_name
 from gate.inputs.yaml_text import parse_yaml
 from gate.model.errors import GateError
 from gate.model.text import quote, suggestion
@@ -22,6 +24,7 @@ STARTER = PACKAGE / "cli" / "starter"
 DEFAULT_MODEL = "gpt-5.4-mini"
 # No repository has this commit, so nobody can stand in for the action by taking the name.
 UNKNOWN_ACTION = "OWNER/gate@" + "0" * 40
+_KEY_LINE = "          api-key: ${{ secrets.OPENAI_API_KEY }}\n"
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*|docker://[\w./:@-]+")
 _GITHUB_REPOSITORY = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
 
@@ -38,7 +41,11 @@ def main(arguments: Namespace) -> int:
     branch = _default_branch(here)
     folder = root / ".github" / "workflows"
     suffix = _suffix(folder, prefix)
+    is_claude = (arguments.model or "").startswith("claude") and not arguments.base_url
+    kind = "anthropic" if is_claude else "openai"
+    keys = _key_variables() if _has_suite() and not arguments.suite else [f"{kind.upper()}_API_KEY"]
     values = {
+        "TYPE": kind,
         "SUFFIX": suffix,
         "LABEL": suffix and f" ({suffix[1:]})",
         "ACTION": action,
@@ -58,7 +65,7 @@ def main(arguments: Namespace) -> int:
         for name, text in (_for_evals(evals, action, prefix) if evals else _texts(STARTER)).items()
     }
     workflows = {
-        folder / _suffixed(n, suffix): files.pop(n)
+        folder / _suffixed(n, suffix): files.pop(n).replace(_KEY_LINE, _key_lines(keys))
         for n in list(files)
         if n.parts[0] == "workflows"
     }
@@ -89,10 +96,12 @@ def main(arguments: Namespace) -> int:
             "For a suite of\nthe gate's own instead, delete these files and run "
             "`gate init --model NAME`."
         )
+    named = " and ".join(keys)
+    add = f"Add {named} to the repository's Actions secrets"
     console.say(
         f"\nNext:\n  1. {first}.\n"
-        "  2. Set OPENAI_API_KEY, then run `gate record` for a first baseline.\n"
-        "  3. Add OPENAI_API_KEY to the repository's Actions secrets, then commit and push.\n"
+        f"  2. {f'Set {named}, then run' if keys else 'Run'} `gate record` for a first baseline.\n"
+        f"  3. {f'{add}, then commit' if keys else 'Commit'} and push.\n"
         f"  4. In the rules for {branch}, require the status check `Check{values['LABEL']}`. "
         f"Leave the branch {USUAL_BRANCH} unprotected."
     )
@@ -103,6 +112,25 @@ def main(arguments: Namespace) -> int:
             f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
         )
     return 0
+
+
+def _key_variables() -> list[str]:
+    """Returns the variables in which the config's target and judge look for their keys."""
+    names = []
+    for role in ("target", "judge"):
+        if settings := target_settings(Path("gate.yml"), {}, role):
+            is_anthropic = plain_name(str(settings.get("type"))) == "anthropic"
+            usual = "ANTHROPIC_API_KEY" if is_anthropic else "OPENAI_API_KEY"
+            names.append(str(settings.get("api_key_env") or usual))
+    return [name for name in dict.fromkeys(names) if name != "none" and name.isidentifier()]
+
+
+def _key_lines(variables: list[str]) -> str:
+    """Returns the end of the action's step, which hands it each key under that key's own name."""
+    if len(variables) == 1:
+        return _KEY_LINE.replace("OPENAI_API_KEY", variables[0])
+    lines = [f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in variables]
+    return "".join(["        env:\n", *lines]) if lines else ""
 
 
 def _default_branch(here: Path) -> str:
@@ -167,9 +195,12 @@ def _bundled(name: str, values: dict[str, str]) -> dict[Path, str]:
         raise GateError(
             "--suite", f"there is no bundled suite {quote(name)}", suggestion(name, suites)
         )
-    files, model = _texts(suites[name]), f"  model: {values['MODEL']}\n  {values['BASE_URL']}"
+    files = _texts(suites[name])
+    model = f"  type: {values['TYPE']}\n  model: {values['MODEL']}\n  {values['BASE_URL']}"
     config = Path("gate.yml")
-    return files | {config: re.sub(r"(?m)^  model: .*", lambda _: model, files[config], count=1)}
+    return files | {
+        config: re.sub(r"(?m)^  type: .*\n  model: .*", lambda _: model, files[config], count=1)
+    }
 
 
 def _create(path: Path, text: str) -> bool:

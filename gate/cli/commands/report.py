@@ -1,6 +1,8 @@
 """`gate report`: renders the saved run and the history, with no model call."""
 
 import os
+import re
+import zipfile
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from gate.cli import console
 from gate.inputs.config import load_history_path, load_name, load_policy, parse_override
 from gate.inputs.files import shown
 from gate.model.errors import GateError
+from gate.output import write_text
 from gate.pipeline import run_folder
 from gate.pipeline.audit_files import with_audit
 from gate.pipeline.options import DEFAULT_CONFIG
@@ -16,6 +19,7 @@ from gate.reports.charts import render_badge, render_trend
 from gate.reports.comment import render_comment
 from gate.reports.data import ReportData
 from gate.reports.junit import render_junit
+from gate.reports.markdown import ICONS
 from gate.reports.page import render_page
 from gate.reports.page_cases import MAX_TEXT_CHARS
 from gate.reports.terminal import wrapped
@@ -29,6 +33,15 @@ FILES = {
     "svg": "trend.svg",
     "badge": "badge.svg",
 }
+_SHEETS = "xl/workbook.xml"
+# What each format has near its start.
+_OWN_REPORT = re.compile(
+    r"default-src 'none'; img-src data:; style-src"
+    r'|name="Summary".*name="Cases".*name="Trend".*name="Notes"'
+    r'|<testsuites name="gate"'
+    rf"|\A### ({'|'.join(ICONS.values())}|📋|🛑) "
+    r"|<title>(Pass rate by category, and|gate: )"
+)
 
 
 def main(arguments: Namespace) -> int:
@@ -36,23 +49,41 @@ def main(arguments: Namespace) -> int:
     by_ending = (form for form, name in FILES.items() if Path(name).suffix == output.suffix.lower())
     form = arguments.format or next(by_ending, "html")
     data = _report_data(arguments, out)
-    content = _render(form, data, out)
-    if not arguments.output:
-        run_folder.make_folder(out)
+    if arguments.output:
+        _refuse_foreign(output)
+    else:
+        run_folder.claim(out)
         output = out / FILES[form]
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_bytes(content)
+    if form == "xlsx":
+        from gate.reports.workbook import render_workbook
+
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(render_workbook(data))
+    else:
+        write_text(output, _render(form, data, out))
     for note in data.advice:
         console.say(wrapped("Warning: " * note.warning + note.text))
     console.say(f"Wrote {shown(output)}")
     return 0
 
 
-def _render(form: str, data: ReportData, out: Path) -> bytes:
-    if form == "xlsx":
-        from gate.reports.workbook import render_workbook
+def _refuse_foreign(file: Path) -> None:
+    """Raises GateError for a file that holds anything but a report of the gate's."""
+    if not (file.is_file() and file.stat().st_size):
+        return
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as book:
+            opening = book.read(_SHEETS) if _SHEETS in book.namelist() else b""
+    else:
+        with file.open("rb") as stream:
+            opening = stream.read(1000)
+    if not _OWN_REPORT.search(opening.decode(errors="replace")):
+        raise GateError(
+            shown(file), "is no report of the gate's", "Delete it, or name another file"
+        )
 
-        return render_workbook(data)
+
+def _render(form: str, data: ReportData, out: Path) -> str:
     if form not in ("junit", "markdown"):
         return {"html": render_page, "svg": render_trend, "badge": render_badge}[form](data)
     if data.result is None:
@@ -61,7 +92,7 @@ def _render(form: str, data: ReportData, out: Path) -> bytes:
         )
     if form == "junit":
         return render_junit(data.result, data.trials)
-    return render_comment(data.result, data.trials).encode()
+    return render_comment(data.result, data.trials)
 
 
 def _report_data(arguments: Namespace, out: Path) -> ReportData:

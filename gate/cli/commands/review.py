@@ -14,6 +14,7 @@ from gate.model.errors import GateError
 from gate.model.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
 from gate.model.scorecards import PRESETS, measures_of
 from gate.model.text import counted, listing, quote
+from gate.output import write_text
 from gate.pipeline import run_folder
 from gate.reports import markdown, terminal
 from gate.reports.review import render_reviews, review_workbook
@@ -57,9 +58,7 @@ def main(arguments: Namespace) -> int:
         )
         for trial in trials
     ]
-    (run / REVIEW).write_text(
-        render_reviews(reviews, markdown.table, quote) + "\n", encoding="utf-8"
-    )
+    write_text(run / REVIEW, render_reviews(reviews, markdown.table, quote) + "\n")
     console.say(f"{render_reviews(reviews, terminal.table, str)}\nReport: {shown(run / REVIEW)}")
     return 0
 

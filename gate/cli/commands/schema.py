@@ -5,10 +5,11 @@ from argparse import Namespace
 
 from gate import checks, targets
 from gate.inputs.schemas import config_schema, suite_schema
+from gate.output import show
 
 
 def main(arguments: Namespace) -> int:
     is_config = arguments.subject == "config"
     schema = config_schema(targets.CATALOGUE) if is_config else suite_schema(checks.CATALOGUE)
-    print(json.dumps(schema, indent=1))
+    show(json.dumps(schema, indent=1))
     return 0

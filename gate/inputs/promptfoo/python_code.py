@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gate.inputs.promptfoo.credentials import is_secret
 from gate.inputs.promptfoo.sources import FILE, Tell, Unconvertible, mapping
+from gate.model.secrets import is_secret_name
 from gate.model.text import as_json, quote
 
 PROVIDER = "promptfoo_provider.py"
@@ -78,6 +78,8 @@ def _without_secrets(value: Any, tell: Tell) -> Any:
         return [_without_secrets(item, tell) for item in value]
     if not isinstance(value, dict):
         return value
-    for key in filter(is_secret, value):
+    for key in filter(is_secret_name, value):
         tell(f"The option {quote(key)} is left out")
-    return {key: _without_secrets(item, tell) for key, item in value.items() if not is_secret(key)}
+    return {
+        key: _without_secrets(item, tell) for key, item in value.items() if not is_secret_name(key)
+    }

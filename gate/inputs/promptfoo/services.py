@@ -8,8 +8,8 @@ from urllib.parse import quote as percent_encoded
 
 import msgspec
 
-from gate.inputs.promptfoo.credentials import is_secret
 from gate.inputs.promptfoo.sources import Tell, Unconvertible, mapping
+from gate.model.secrets import is_secret_name
 from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
 
@@ -95,7 +95,7 @@ def _from_env(value: Any, tell: Tell, key: str = "") -> Any:
         return {name: _from_env(item, tell, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_from_env(item, tell, key) for item in value]
-    if not (isinstance(value, str) and value and is_secret(key)) or "{{" in value:
+    if not (isinstance(value, str) and value and is_secret_name(key)) or "{{" in value:
         return value
     variable = "SERVICE_" + re.sub(r"[^A-Z\d]+", "_", key.upper())
     tell(f"The value of {quote(key)} is not copied. Put all of it in the variable `{variable}`")

@@ -9,7 +9,8 @@ from itertools import accumulate, islice
 from msgspec import structs
 
 from gate.inputs.traces.groups import Groups
-from gate.inputs.traces.personal_data import Replacer
+from gate.inputs.traces.people import Detail, People, is_unmistakable
+from gate.inputs.traces.personal_data import Replacer, without_numbering
 from gate.inputs.traces.ratings import Scales, is_about_the_reply
 from gate.inputs.traces.spans import Rating, Span
 from gate.inputs.traces.turns import LoggedTurn, NoCase, PlainModel, Trace, read_trace
@@ -35,10 +36,12 @@ class Conversation(Record):
     # How often it was had, and how often that went wrong.
     times: int = 1
     faults: int = 0
+    details: tuple[Detail, ...] = ()
 
 
 def keys_of(questions: Iterable[str]) -> tuple[str, ...]:
-    """The same whatever the letter case, the spacing and the closing punctuation."""
+    """Returns a digest of the questions up to each one. It ignores letter case, spacing, closing
+    punctuation and the numbers of stand-ins."""
     chain = accumulate(map(_plain, questions), lambda key, text: digest([key, text]), initial="")
     return tuple(chain)[1:]
 
@@ -48,21 +51,22 @@ def exchange_key(question: str, reply: str) -> str:
 
 
 def _plain(text: str) -> str:
-    words = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    words = " ".join(unicodedata.normalize("NFKC", without_numbering(text)).casefold().split())
     return words.rstrip(" .?!。") or words
 
 
 class Log:
     """All that the files hold. Only small keys stay in memory."""
 
-    def __init__(self, database: sqlite3.Connection, replacer: Replacer) -> None:
+    def __init__(self, database: sqlite3.Connection) -> None:
         self.skipped: Counter[str] = Counter()
         self.scales = Scales()
         self.traces = 0
         self.has_categories = False
         # The exchanges that went wrong, as a case would hold them.
         self.rejected: set[str] = set()
-        self._replacer = replacer
+        self.people = People()
+        self._replacer = Replacer(self.people)
         self._spans = Groups(database, "spans", Span)
         self._sessions = Groups(database, "sessions", Trace)
         self._conversations = Groups(database, "conversations", Conversation)
@@ -77,6 +81,8 @@ class Log:
     def add(self, span: Span) -> None:
         self.scales.note(span.ratings)
         self.scales.note(rating for each in span.input + span.output for rating in each.ratings)
+        for detail in filter(is_unmistakable, span.details):
+            self.people.add(detail)
         self.has_categories |= bool(span.category)
         if span.trace:
             self._spans.add(span.trace, span)
@@ -126,7 +132,8 @@ class Log:
                 only_reply = not turn.fault and all(map(is_about_the_reply, bad))
                 only_reply &= self._faults.get(key, ("", True))[1]
                 self._faults[key] = turn.fault or _complaint(bad[0]), only_reply
-                self.rejected.add(exchange_key(*self._replacer.data([turn.question, turn.reply])))
+                exchange = self._replacer.data([turn.question, turn.reply], trace.details)
+                self.rejected.add(exchange_key(*exchange))
         self._in_histories.update({exchange_key(t.question, t.reply) for t in trace.history})
         self._setups[digest(trace.setup)] += 1
         if self._latest is None or trace.start >= self._latest.start:
@@ -148,9 +155,11 @@ class Log:
             return None
         if turn.fault and len(turns) < len(earlier) + len(trace.turns):
             self.skipped["the rest of a conversation follows a reply that went wrong"] += 1
-        keys = keys_of(self._replacer.data([turn.question for turn in turns]))
+        keys = keys_of(self._replacer.data([turn.question for turn in turns], trace.details))
         liked = any(self.scales.sign(rating) > 0 for turn in turns for rating in turn.ratings)
-        return Conversation(tuple(turns), keys, trace.id, trace.start, trace.category, liked)
+        return Conversation(
+            tuple(turns), keys, trace.id, trace.start, trace.category, liked, details=trace.details
+        )
 
     def _is_example(self, turn: LoggedTurn) -> bool:
         """Whether it stands in most prompts although nobody ever asked it."""
@@ -188,7 +197,8 @@ def _joined(session: Iterator[Trace]) -> Iterator[Trace]:
         remembers = last.reply and last.reply[:80] in trace.prompts
         carries_on = not trace.history and (remembers or not (trace.prompts or last.fault))
         if carries_on and len(joined.turns) < MAX_JOINED_TURNS:
-            joined = structs.replace(joined, turns=joined.turns + trace.turns)
+            details = tuple(dict.fromkeys(joined.details + trace.details))
+            joined = structs.replace(joined, turns=joined.turns + trace.turns, details=details)
         else:
             yield joined
             joined = trace

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,13 +44,14 @@ class Imported:
 
 
 def import_traces(
-    files: list[Path], folder: Path, size: int | None, category_path: str, env: Mapping[str, str]
+    files: list[Path], folder: Path, size: int | None, category_path: str
 ) -> Imported:
+    """Adds the logs' conversations to the folder's suite: a varied `size` of them, or else all."""
     suite = SuiteFile(folder)
     try:
         # With no name, SQLite makes a file that it unlinks at once.
         with closing(sqlite3.connect("")) as database:
-            log = Log(database, Replacer(env))
+            log = Log(database)
             # The cases are committed, so they do not say where on this machine the files lie.
             top = os.path.commonpath([file.absolute().parent for file in files])
             for file in files:
@@ -60,12 +61,12 @@ def import_traces(
                 remedy = "Give a path such as `metadata.topic` or `tags`, or an attribute's name"
                 raise GateError("--category", f"no trace has {quote(category_path)}", remedy)
             distinct = Groups(database, "merged", Conversation)
-            listed = _listed(log, distinct, suite, Replacer(env), bool(size))
+            listed = _listed(log, distinct, suite, Replacer(log.people), bool(size))
             if not listed:
                 raise _nothing_usable(files, log.skipped)
             chosen = sample(listed, size) if size else listed
             imported = Imported(log.traces, len(listed), len(listed) - len(chosen))
-            replacer = Replacer(env)
+            replacer = Replacer(log.people)
             suite.add(_new_rows(sorted(chosen), distinct, suite, replacer, imported))
     except sqlite3.OperationalError as error:
         remedy = "Free some space, or name another folder in TMPDIR"
@@ -75,7 +76,7 @@ def import_traces(
     imported.unread_scores = sorted(log.scales.not_understood)
     imported.doubted = sorted({suite.expecting[k] for k in log.rejected & suite.expecting.keys()})
     if (setup := log.setup) and not imported.uses_tools:
-        imported.setup = PlainModel(setup.model, Replacer(env).text(setup.system_prompt))
+        imported.setup = PlainModel(setup.model, Replacer(log.people).text(setup.system_prompt))
     return imported
 
 
@@ -85,7 +86,7 @@ def _listed(
     listed = []
     for each in log.conversations():
         name = NEEDS_REVIEW if each.turns[-1].fault else each.category
-        name = name and clip(replacer.text(name), MAX_NAME_CHARS)
+        name = name and clip(replacer.data(name, each.details), MAX_NAME_CHARS)
         # A suite may spell a category in only one way, and `general` is that of a case with none.
         name = suite.categories.setdefault(name.casefold(), name)
         name = "" if name.casefold() == "general" else name

@@ -1,16 +1,36 @@
-"""Replaces e-mail addresses, phone and card numbers and keys, each always by the same stand-in."""
+"""Replaces the personal data and keys in a conversation by stand-ins.
+
+A stand-in is numbered by its place in the conversation. It says nothing of the value, so nobody can
+confirm a guess by it.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
-from gate.model.secrets import MIN_SECRET_CHARS, secrets_in
-from gate.model.text import digest
+from stdnum import luhn
 
-EMAIL, PHONE, CARD, KEY = "e-mail address", "phone number", "card number", "key"
-# Chinese and Japanese have no spaces around these, so only ASCII counts as part of a word.
-_START, _END = r"(?<![A-Za-z0-9_])", r"(?![A-Za-z0-9])"
+from gate.inputs.traces.numbers import ACCOUNT, CARD, PHONE, personal_numbers
+from gate.inputs.traces.people import ADDRESS, NAME, USER_ID, Detail, People
+from gate.model.secrets import KEY_FORMS
+from gate.output import MASK, redacted
+
+EMAIL, KEY = "e-mail address", "key"
+# Each kind's stand-in, and what matches any of them. 555-01 numbers are kept for fiction.
+_STAND_INS = {
+    EMAIL: ("user-{:06}@example.com", r"user-\w{6}@example\.com"),
+    PHONE: ("+1-202-555-01{:02}", r"\+1-\d{3}-555-01\d\d"),
+    CARD: ("4000000000{:05}", r"4000000000\d{6}"),
+    ACCOUNT: ("000-00-{:04}", r"000-00-\d{4}"),
+    KEY: ("key-{:06}", r"key-[0-9a-f]{6}\b"),
+    NAME: ("Customer-{}", r"[Cc]ustomer-\d+"),
+    ADDRESS: ("{} Example Street", r"\d+ [Ee]xample [Ss]treet"),
+    USER_ID: ("id-{:06}", r"id-\d{6}"),
+}
+CONTACT_STAND_IN = re.compile(f"{_STAND_INS[EMAIL][1]}|{_STAND_INS[PHONE][1]}")
+_ANY_STAND_IN = re.compile("|".join(f"({form})" for _, form in _STAND_INS.values()))
+
 _LETTER = r"[\w\u00c0-\u024f]"
 _EMAIL = re.compile(
     rf"(?<![\w.%+\u00c0-\u024f-]){_LETTER}(?:{_LETTER}|[.%+'-]){{0,63}}(?:@|%40)"
@@ -18,109 +38,100 @@ _EMAIL = re.compile(
     r"[A-Za-z0-9][\w.%+-]{0,63}@(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24}",
     re.A,
 )
-_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,\\]*(?:-----END [A-Z ]{0,30}-----)?|"
-    rf"{_START}(?:(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|npm_|whsec_|xox[a-z]-)"
-    r"(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}|"
-    r"eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)",
-    re.A,
-)
+# People also type a password or a key in so many words.
 _NAMED_KEY = re.compile(
     r"(?:bearer +|(?:api[ _-]?key|access[ _-]?key|secret(?:[ _-]?key)?|token|password|passwd)"
-    r"[\"']?(?: is:? | ?[:=] ?)[\"']?)(?=[^\s\"']{0,200}\d)([^\s\"'`,;&]{5,500}[^\s\"'`,;&.)?])|"
-    r"://[^\s:/@]{1,64}:([^\s/@]{3,200})@",
+    r"[\"']?(?: is:? | ?[:=] ?)[\"']?)(?=[^\s\"']{0,200}\d)([^\s\"'`,;&]{5,500}[^\s\"'`,;&.)?])",
     re.A | re.I,
 )
-_GAP = r"[ .\u00a0\u2010-\u2013-]"
-_CARD = re.compile(
-    rf"{_START}(?<!\d[.-])(?:[2-6]\d{{3}}(?:{_GAP}\d{{4}}){{3}}|3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|"
-    rf"[2-6]\d{{12,18}}){_END}(?!-\d)"
-)
-_PHONE = re.compile(
-    rf"{_START}(?<![#$€£/])(?<![A-Za-z0-9][.-])(?:"
-    rf"\+[1-9](?:{_GAP}?\(?\d\)?){{7,14}}|"  # international
-    rf"(?:1{_GAP})?(?:\(\d{{3}}\){_GAP}?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}|"  # North American
-    rf"\(?0[1-9]\d{{0,3}}\)?(?:{_GAP}\d{{2,8}}){{1,4}}|"  # national, with a leading 0
-    rf"1[3-9]\d{_GAP}?\d{{4}}{_GAP}?\d{{4}}"  # Chinese mobile
-    rf"){_END}(?![:/]\d)"
-)
-_NUMBER = rf"\+?\(?\d(?:\)?{_GAP}?\(?\d){{6,18}}"
-_NAMED_PHONE = re.compile(
-    rf"(?:{_START}(?:(?:tele|cell)?phone|tel|mobile|cell|fax|whatsapp|"
-    rf"(?:call|text|reach) (?:me|us)|my number){_END}|电话|手机)"
-    rf"(?:[ :：.是为号码]|number|no|is|at|on|back){{0,8}}({_NUMBER}){_END}",
-    re.I,
-)
-_ANY_NUMBER = re.compile(rf"{_START}{_NUMBER}{_END}")
-_DATE = re.compile(r"\d\d[.-]\d\d[.-]\d{4}|\d{4}-\d\d-\d\d")
-_LONG_DIGITS = re.compile(r"\d(?:\D{0,2}\d){6}")
+_LONG_NUMBER = re.compile(r"(?<![A-Za-z0-9])\+?\(?\d(?:[ .()\u2010-\u2013-]{0,2}\d){6,24}(?!\d)")
+_MANY_DIGITS = re.compile(r"\d(?:\D{0,3}\d){6}")
 # With and without its country code, a phone number ends in the same digits.
-_PHONE_DIGITS = 9
+_TELLING_DIGITS = 9
+
+
+class _Place(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    # The same for all spellings of one value.
+    value: str
 
 
 class Replacer:
-    def __init__(self, env: Mapping[str, str]) -> None:
-        values = (each.strip() for each in secrets_in(env))
-        self._secrets = [value for value in values if len(value) >= MIN_SECRET_CHARS]
-        # The stand-ins that were given out, by kind.
+    def __init__(self, people: People | None = None) -> None:
+        # Those whom the log names anywhere.
+        self._people = people or People()
+        # The values that were replaced, by kind.
         self.replaced: defaultdict[str, set[str]] = defaultdict(set)
 
     def text(self, text: str) -> str:
         return str(self.data(text))
 
-    def data(self, value: Any) -> Any:
-        """What is found in one of its texts is replaced in all, also where nothing marks it."""
+    def data(self, value: Any, details: Iterable[Detail] = ()) -> Any:
+        """Returns one conversation's data with stand-ins. What is found in one of its texts is
+        replaced in all, as are the `details` that its traces mark."""
         whole = "\n\0".join(_texts(value))
-        named = (found[1] or found[2] for found in _NAMED_KEY.finditer(whole))
-        keys = {*_KEY.findall(whole), *named, *(key for key in self._secrets if key in whole)}
-        phones = _phone_endings(whole) if _LONG_DIGITS.search(whole) else set()
-        return self._replaced(value, sorted(keys, key=lambda key: (-len(key), key)), phones)
+        keys = {*KEY_FORMS.findall(whole), *_NAMED_KEY.findall(whole)}
+        found = personal_numbers(whole) if _MANY_DIGITS.search(whole) else []
+        numbers = {whole[start:end]: kind for start, end, kind in found}
+        kinds = {_ending(number): kind for number, kind in numbers.items()}
+        own = People(details)
+        given: dict[str, dict[str, int]] = defaultdict(dict)
 
-    def _replaced(self, value: Any, keys: list[str], phones: set[str]) -> Any:
-        if isinstance(value, dict):
-            return {key: self._replaced(item, keys, phones) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._replaced(item, keys, phones) for item in value]
-        if isinstance(value, int) and not isinstance(value, bool):
-            text = self._replaced(str(value), keys, phones)
-            return value if text == str(value) else int(_digits(text))
-        if not isinstance(value, str):
-            return value
-        for key in keys:
-            if key in value:
-                value = value.replace(key, self._stand_in(KEY, f"key-{digest(key)[:6]}"))
-        if "@" in value or "%40" in value:
-            value = _EMAIL.sub(self._email, value)
-        if _LONG_DIGITS.search(value):
-            value = self._numbers(value, phones)
-        return value
+        def places(text: str) -> Iterator[_Place]:
+            for literal, kind in [*((key, KEY) for key in keys), *numbers.items()]:
+                name = literal if kind == KEY else _ending(literal)
+                form = re.escape(literal) if kind == KEY else rf"(?<!\d){re.escape(literal)}(?!\d)"
+                for match in re.finditer(form, text) if literal in text else ():
+                    yield _Place(*match.span(), kind, name)
+            for match in _LONG_NUMBER.finditer(text) if kinds else ():
+                if (ending := _ending(match[0])) in kinds:
+                    yield _Place(*match.span(), kinds[ending], ending)
+            for match in _EMAIL.finditer(text) if "@" in text or "%40" in text else ():
+                yield _Place(*match.span(), EMAIL, match[0].lower().replace("%40", "@"))
+            for start, end, (name, kind) in (*own.find(text), *self._people.find(text)):
+                yield _Place(start, end, kind, name)
 
-    def _numbers(self, text: str, phones: set[str]) -> str:
-        def phone(found: re.Match[str]) -> str:
-            if (ending := _digits(found[0])[-_PHONE_DIGITS:]) not in phones:
-                return found[0]
-            # 555-0100 to 555-0199 are kept for fiction in every North American area.
-            area, line = divmod(int(digest(ending), 16) % 80_000, 100)
-            return self._stand_in(PHONE, f"+1-{200 + area}-555-01{line:02}")
+        def replaced(text: str) -> str:
+            pieces, done = [], 0
+            for place in sorted(places(text), key=lambda place: (place.start, -place.end)):
+                if place.start >= done:
+                    order = given[place.kind]
+                    number = order.setdefault(place.value, len(order) + 1)
+                    self.replaced[place.kind].add(place.value)
+                    pieces += [text[done : place.start], _stand_in(place.kind, number)]
+                    done = place.end
+            # The environment's own secrets, which have no form to know them by.
+            parts = "".join([*pieces, text[done:]]).split(MASK)
+            return MASK.join(redacted(part).replace(MASK, _stand_in(KEY, 0)) for part in parts)
 
-        text = _CARD.sub(self._card, text)
-        return _ANY_NUMBER.sub(phone, _PHONE.sub(phone, text)) if phones else text
+        return _mapped(value, replaced)
 
-    def _email(self, found: re.Match[str]) -> str:
-        address = found[0].lower().replace("%40", "@")
-        return self._stand_in(EMAIL, f"user-{digest(address)[:6]}@example.com")
 
-    def _card(self, found: re.Match[str]) -> str:
-        digits = _digits(found[0])
-        # Written in a card's groups, a number is one even with a slip in it.
-        if digits == found[0] and _luhn(digits):
-            return found[0]
-        stem = f"4000000000{int(digest(digits), 16) % 100_000:05}"
-        return self._stand_in(CARD, f"{stem}{-_luhn(stem + '0') % 10}")
+def without_numbering(text: str) -> str:
+    """Returns the text with each stand-in as its kind alone, to tell if two texts say the same."""
+    return _ANY_STAND_IN.sub(lambda found: f"<{found.lastindex}>", text)
 
-    def _stand_in(self, kind: str, text: str) -> str:
-        self.replaced[kind].add(text)
-        return text
+
+def _stand_in(kind: str, number: int) -> str:
+    text = _STAND_INS[kind][0].format(number % 100 if kind == PHONE else number)
+    return text + luhn.calc_check_digit(text) if kind == CARD else text
+
+
+def _ending(number: str) -> str:
+    return "".join(filter(str.isdecimal, number))[-_TELLING_DIGITS:]
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _mapped(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mapped(item, change) for item in value]
+    if type(value) is int:
+        text = change(str(value))
+        return value if text == str(value) else int("".join(filter(str.isdecimal, text)))
+    return change(value) if isinstance(value, str) else value
 
 
 def _texts(value: Any) -> Iterable[str]:
@@ -129,26 +140,3 @@ def _texts(value: Any) -> Iterable[str]:
             yield from _texts(item)
     elif isinstance(value, str):
         yield value
-
-
-def _phone_endings(text: str) -> set[str]:
-    return {
-        _digits(number)[-_PHONE_DIGITS:]
-        for number in (*_NAMED_PHONE.findall(text), *_PHONE.findall(text))
-        if _is_phone(number) or (len(_digits(number)) < 16 and not _PHONE.fullmatch(number))
-        if not _DATE.match(number)
-    }
-
-
-def _digits(text: str) -> str:
-    return "".join(filter(str.isdecimal, text))
-
-
-def _is_phone(number: str) -> bool:
-    return (8 if number.startswith("+") else 10) <= len(_digits(number)) <= 15
-
-
-def _luhn(digits: str) -> int:
-    """0 for a valid card number."""
-    values = [int(digit) for digit in reversed(digits)]
-    return (sum(values[::2]) + sum(sum(divmod(2 * value, 10)) for value in values[1::2])) % 10

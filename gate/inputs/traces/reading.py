@@ -12,6 +12,7 @@ from gate.inputs.traces import otlp
 from gate.inputs.traces.chats import ChatReader
 from gate.inputs.traces.langfuse import read_langfuse
 from gate.inputs.traces.messages import decoded
+from gate.inputs.traces.people import details_in
 from gate.inputs.traces.records import FORMATS, records_in
 from gate.inputs.traces.spans import Span, as_list
 from gate.inputs.values import too_deep
@@ -31,6 +32,7 @@ def spans_in(path: Path, name: str, category_path: str, skipped: Counter[str]) -
             elif isinstance(record, dict):
                 span = read_langfuse(record)
             span = span or chats.read(record, number)
+            details = tuple(dict.fromkeys(details_in(labelled)))
         except RecursionError:
             raise too_deep(Place(f"{shown(path)}, record {number}")) from None
         if span is None:
@@ -39,7 +41,7 @@ def spans_in(path: Path, name: str, category_path: str, skipped: Counter[str]) -
         found = True
         if category_path:
             span = structs.replace(span, category=_at(labelled, category_path))
-        yield span
+        yield structs.replace(span, details=details)
     if not found:
         raise GateError(shown(path), "holds no traces", FORMATS)
 

@@ -14,11 +14,14 @@ import msgspec
 
 from gate.inputs.files import format_of, shown
 from gate.inputs.values import MAX_DEPTH, too_deep
+from gate.model.encodings import encoding_of
 from gate.model.errors import GateError
 from gate.model.records import Place
 from gate.model.reply_json import repaired
 
 MAX_RECORD_CHARS = 16 * 2**20
+# A log may not fit in memory, so its encoding is told from its start.
+_SAMPLE_BYTES = 2**20
 FORMATS = "Give a Langfuse export, OTLP or chat messages, as JSON or JSON Lines"
 # The keys under which exports keep their lists of records.
 _LISTS = frozenset(
@@ -30,7 +33,7 @@ _Events = Iterator[tuple[str, Any]]
 def records_in(path: Path, skipped: Counter[str]) -> Iterator[Any]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as binary:
-            encoding = json.detect_encoding(binary.read(4))
+            encoding = encoding_of(binary.read(_SAMPLE_BYTES))
             binary.seek(0)
             text = io.TextIOWrapper(binary, encoding)
             by_line = _has_lines(text, path)
@@ -38,7 +41,9 @@ def records_in(path: Path, skipped: Counter[str]) -> Iterator[Any]:
             for value in _lines(text, path, skipped) if by_line else _Stream(text, path).values():
                 yield from _unpacked(value)
     except UnicodeError:
-        raise GateError(shown(path), "is not UTF-8 text", FORMATS) from None
+        raise GateError(
+            shown(path), "is not text in one known encoding", "Save it as UTF-8"
+        ) from None
     except ijson.JSONError as error:
         [detail] = error.args
         words = detail.decode(errors="replace") if isinstance(detail, bytes) else detail

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from gate.inputs.traces.conversations import Conversation
-from gate.inputs.traces.personal_data import Replacer
+from gate.inputs.traces.personal_data import CONTACT_STAND_IN, Replacer
 from gate.inputs.traces.turns import LoggedTurn
 from gate.model.text import as_json, clip
 
@@ -12,8 +12,6 @@ NEEDS_REVIEW = "needs-review"
 OWN_DETAILS = "The reply has a stand-in that the user did not give: put yours back if it is public."
 _RUBRIC = "It deals with what the user asked, and is not an error message."
 _IDENTIFIER = re.compile(r"(?=.*[\d@])\S{3,100}")
-_STAND_IN = re.compile(r"user-\w{6}@example\.com|\+1-\d{3}-555-01\d\d")
-_MOST_ID_CHARS = 40
 
 
 def as_row(conversation: Conversation, category: str, replacer: Replacer) -> dict[str, Any]:
@@ -25,8 +23,10 @@ def as_row(conversation: Conversation, category: str, replacer: Replacer) -> dic
     ]
     fault = last.fault.strip().partition("\n")[0]
     faulty = [_tidy(last.reply)] if last.fault and last.reply else []
-    turns, fault, faulty, source = replacer.data([turns, fault, faulty, conversation.source])
-    row: dict[str, Any] = {"id": _id(turns[0]["input"], conversation.keys[-1])}
+    texts = [turns, fault, faulty, conversation.source]
+    turns, fault, faulty, source = replacer.data(texts, conversation.details)
+    # An id goes into the history, which outlives any edit of the case, so it holds no text.
+    row: dict[str, Any] = {"id": f"trace-{conversation.keys[-1][:8]}"}
     row |= {"category": category} if category else {}
     row["description"] = _description(conversation, source, fault, _has_own_details(turns))
     row |= {"turns": turns} if len(turns) > 1 else turns[0]
@@ -61,16 +61,9 @@ def _tidy(reply: str) -> str:
     return "\n".join(line.rstrip() for line in reply.split("\n"))
 
 
-def _id(question: str, key: str) -> str:
-    words = "-".join(re.findall(r"[^\W_]+", question[:200].lower().replace("'", "")))
-    if len(words) > _MOST_ID_CHARS:
-        words = words[: _MOST_ID_CHARS + 1].rpartition("-")[0] or words[:_MOST_ID_CHARS]
-    return f"{words or 'case'}-{key[:8]}"
-
-
 def _has_own_details(turns: list[dict[str, Any]]) -> bool:
     asked = " ".join(turn["input"] for turn in turns)
-    return any(found not in asked for found in _STAND_IN.findall(as_json(turns)))
+    return any(found not in asked for found in CONTACT_STAND_IN.findall(as_json(turns)))
 
 
 def _description(conversation: Conversation, source: str, fault: str, own_details: bool) -> str:

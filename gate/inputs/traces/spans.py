@@ -60,6 +60,8 @@ class Span(Record):
     model: str = ""
     category: str = ""
     ratings: tuple[Rating, ...] = ()
+    # What the record marks as a user's name, address or id, each with its kind.
+    details: tuple[tuple[str, str], ...] = ()
 
 
 def first_of(record: Mapping[str, Any], *keys: str) -> Any:

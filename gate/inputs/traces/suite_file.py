@@ -16,7 +16,7 @@ from gate.model.errors import GateError
 CASES, IMPORTED = "cases.yaml", "imported.txt"
 _HEADER = (
     "# Made from production traces. A recorded reply may be wrong, and names and postal addresses\n"
-    "# are still in here, so read it before you commit. Later imports keep your edits.\n"
+    "# may still be in here, so read it before you commit. Later imports keep your edits.\n"
 )
 _IMPORTED_HEADER = "# What `gate import traces` has added, so that a deleted case stays away.\n"
 
@@ -32,6 +32,8 @@ class SuiteFile:
         # The case that expects each exchange.
         self.expecting: dict[str, str] = {}
         self._size = 0
+        if self._imported.exists() and not read_text(self._imported).startswith(_IMPORTED_HEADER):
+            raise GateError(shown(self._imported), "is not the gate's", "Name another with --into")
         if self.path.exists():
             self._read()
 

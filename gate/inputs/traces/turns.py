@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
+from gate.inputs.traces.people import Detail
 from gate.inputs.traces.spans import LoggedCall, Rating, Said, Span
 from gate.inputs.traces.tree import SpanTree
 from gate.model.records import Record
@@ -44,6 +45,7 @@ class Trace(Record):
     prompts: str = ""
     category: str = ""
     setup: PlainModel | None = None
+    details: tuple[Detail, ...] = ()
 
 
 def read_trace(spans: list[Span]) -> Trace:
@@ -55,6 +57,7 @@ def read_trace(spans: list[Span]) -> Trace:
         trace,
         turns=(*earlier, structs.replace(last, ratings=ratings)),
         category=next((span.category for span in spans if span.category), ""),
+        details=tuple(dict.fromkeys(detail for span in spans for detail in span.details)),
     )
 
 

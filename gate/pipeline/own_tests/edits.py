@@ -8,6 +8,7 @@ from gate.inputs.config import load_tests
 from gate.model.errors import GateError
 from gate.model.result import Note
 from gate.model.text import counted, listing, quote
+from gate.output import redacted
 from gate.pipeline.load import Setup
 from gate.pipeline.moved_config import find_config
 from gate.tool_reports.results import Attempt
@@ -28,7 +29,7 @@ def edited_commands(setup: Setup) -> list[str]:
                 if _words(old, key) != _words(today, key)
             ]
     was = setup.lineage.line[-1].target if setup.lineage else None
-    return ["tests.command"] * (was not in (None, project.redactor.text(today.target.label)))
+    return ["tests.command"] * (was not in (None, redacted(today.target.label)))
 
 
 def _words(tests: object, key: str) -> tuple[str, ...]:
@@ -48,7 +49,7 @@ def edit_notes(setup: Setup, plan: Plan, skipped: Mapping[str, Attempt]) -> Iter
     if skipped:
         lost = {i for ids in baseline.lost_critical.values() for i in ids} if baseline else set()
         ids = sorted(skipped, key=lambda i: (i not in lost, i))
-        why = quote(setup.project.redactor.text(skipped[ids[0]].reason), 200)
+        why = quote(skipped[ids[0]].reason, 200)
         text = f"{counted(len(ids), 'test was', 'tests were')} skipped: {listing(ids)}"
         yield Note(f"{text}. The first one's reason: {why}.", ids[0] in lost)
 

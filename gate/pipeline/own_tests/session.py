@@ -57,7 +57,7 @@ class ToolSession(Session):
         where = checkout or project.workspace
         # uv would install the checkout's sources into the environment that it shares with ours.
         env = {**where.env, "UV_NO_SYNC": "1"} if checkout else where.env
-        tool = EvalTool(target, where.root, env, project.redactor.text)
+        tool = EvalTool(target, where.root, env)
         caller = await super().open(target, checkout, stack)
         supply = Supply(tool, caller, self.tests, self.former_ids if checkout else {})
         if checkout:
@@ -95,10 +95,10 @@ class ToolSession(Session):
         log: Callable[[Trial], None] = lambda _: None,
         answered_before: Collection[str] = (),
     ) -> Pool:
-        supply, redactor = self._supplies[id(caller)], self._project.redactor
+        supply = self._supplies[id(caller)]
         runner = TrialRunner(caller, None, fingerprint(caller.target), {}, allow_truncated=False)
         is_today = supply is self.today
-        pool = ToolPool(supply, is_today, runner, cases, 1, redactor, log, self._progress)
+        pool = ToolPool(supply, is_today, runner, cases, 1, log, self.progress)
         pool.detour = (self.old_tests, self._base_tests) if is_today and self._base_tests else None
         return pool
 

@@ -8,6 +8,8 @@ from gate.model.errors import GateError, Halt
 from gate.model.own_tests import NothingRan
 from gate.model.result import Note
 from gate.model.snapshots import Snapshot
+from gate.model.text import counted
+from gate.pipeline.costs import cost_of_a_trial
 from gate.pipeline.differences import Differences
 from gate.pipeline.exam import Exam
 from gate.pipeline.load import Setup
@@ -19,6 +21,7 @@ from gate.pipeline.own_tests.session import ToolSession
 from gate.pipeline.own_tests.supply import Supply
 from gate.pipeline.plan import make_plan
 from gate.pipeline.session import Session
+from gate.reports.sentences import dollars
 from gate.runner.progress import Progress
 from gate.targets.own_tests.tool import NoResults
 from gate.tool_reports.results import Attempt
@@ -36,6 +39,10 @@ async def start_with_tests(
         await session.open(setup.project.config.target)
         # An edit to one command alone would have the reruns measure something else.
         session.today.may_rerun = not edited_commands(setup)
+        if setup.lineage and (last := setup.lineage.line[-1]).suite:
+            usd = len(last.suite) * cost_of_a_trial(last)
+            cost = f"for about {dollars(usd)}" if usd else "at an unknown cost"
+            progress.tell(f"Expecting about {counted(len(last.suite), 'test')} a run, {cost}.")
         attempts: list[Attempt] = []
         if halted := await session.supervised(_first_runs(setup, session.today, attempts)):
             raise NothingRan(halted)

@@ -16,7 +16,7 @@ def with_recorded_tests(project: Project, history: Sequence[Snapshot]) -> Projec
     """With the baseline's tests as its cases. Raises GateError if the tool is not installed."""
     target, lineage = project.config.target, trace_lineage(history, project.fingerprint)
     assert isinstance(target, OwnTestsTarget)
-    EvalTool(target, project.workspace.root, project.env, project.redactor.text)
+    EvalTool(target, project.workspace.root, project.env)
     suite = (lineage.line[-1].suite if lineage else None) or {}
     cases = [Case(i, e.category, (Turn(i, ()),), e.digest, Place("")) for i, e in suite.items()]
     return replace(project, cases=cases)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+from gate.model.encodings import decoded
 from gate.model.options import Command
 from gate.model.text import digest
 from gate.tool_reports.results import Attempt
@@ -67,7 +68,7 @@ class Definitions:
         try:
             fits = file.is_file() and file.stat().st_size <= _MAX_SOURCE_BYTES
             if fits and file.is_relative_to(self._root):
-                return file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+                return decoded(file.read_bytes(), "replace").split("\n")
         except OSError:
             pass
         return []

@@ -7,7 +7,7 @@ import re
 import shutil
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, STDOUT
@@ -20,6 +20,7 @@ from gate.model.errors import GateError, Halt
 from gate.model.options import Command
 from gate.model.own_tests import IDS, PATTERN, REPORT, OwnTestsTarget
 from gate.model.text import clip, digest, printable, quote
+from gate.output import redacted
 from gate.targets.own_tests.definitions import Modules
 from gate.targets.processes import exit_cause
 from gate.tool_reports.junit import read_junit
@@ -54,16 +55,15 @@ class NoResults(GateError):
 
 
 class EvalTool:
-    """In one checkout. `redact` masks secrets, which has to come before any text is cut."""
+    """Runs a team's test command in one checkout, and reads its report."""
 
     def __init__(
         self,
         target: OwnTestsTarget,
         root: Path,
         env: Mapping[str, str],
-        redact: Callable[[str], str],
     ) -> None:
-        self._target, self._root, self._redact = target, root.resolve(), redact
+        self._target, self._root = target, root.resolve()
         self._folder = target.command.folder.resolve()
         self._env = {**env, **_SETTINGS, "PWD": str(self._folder)}
         self._modules = Modules(target.command, self._root)
@@ -98,7 +98,7 @@ class EvalTool:
                 attempts = self._read(Path(folder), started).attempts
                 _require_results(attempts)
             except BadReport as flaw:
-                cause = f"the report of `tests.{key}` {self._redact(str(flaw))}"
+                cause = f"the report of `tests.{key}` {flaw}"
                 ending = f"It {exit_cause(code)}{self._last_words(output)}"
                 raise NoResults(f"tests.{key}", f"{clip(cause, 300)}. {ending}") from None
             if code and all(each.status in ("pass", "skip") for each in attempts):
@@ -177,7 +177,7 @@ class EvalTool:
 
     def _last_words(self, output: IO[bytes]) -> str:
         output.seek(max(0, output.seek(0, 2) - _OUTPUT_BYTES))
-        text = self._redact(output.read().decode(errors="replace"))
+        text = redacted(output.read().decode(errors="replace"))
         lines = [line for each in text.splitlines() if (line := each.strip(" \t=-!"))]
         return f": {clip(' '.join(' '.join(lines[-4:]).split()), 300)}" if lines else ""
 
@@ -185,7 +185,7 @@ class EvalTool:
         """As the history can keep them."""
 
         def fit(name: str) -> str:
-            name = printable(self._redact(name)).replace("\n", "\\n").replace("\t", "\\t").strip()
+            name = printable(redacted(name)).replace("\n", "\\n").replace("\t", "\\t").strip()
             is_short = len(name) <= MAX_NAME_CHARS
             return name if is_short else f"{clip(name, MAX_NAME_CHARS - 9)} {digest(name)[:8]}"
 

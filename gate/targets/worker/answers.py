@@ -65,8 +65,8 @@ class Step:
     text: str = ""
     thinking: str = ""
     calls: list[Call] = field(default_factory=list)
-    # In and out. None where the provider did not say.
-    tokens: tuple[Any, Any] = (None, None)
+    # The tokens, as the provider or the framework spells them.
+    usage: Any = None
     finish_reason: str | None = None
     model: str | None = None
 
@@ -86,17 +86,14 @@ class Answer:
         # After a last step that calls a tool, the reply is the tool's.
         is_final = not last.calls or last.text == self.reply
         earlier = self.steps[:-1] if is_final else self.steps
-        tokens = zip(*(step.tokens for step in self.billed or self.steps), strict=True)
         return {
             "text": self.reply,
             "reasoning": last.thinking if is_final else "",
             "tool_calls": [call for step in self.steps for call in step.calls],
             "earlier": [[step.text, step.thinking, len(step.calls)] for step in earlier],
-            # Frameworks count 0 where the provider was silent.
-            "usage": {
-                name: sum(counts) if None not in counts and any(counts) else None
-                for name, counts in zip(("input_tokens", "output_tokens"), tokens, strict=False)
-            },
+            "billed": [
+                [step.model or last.model, step.usage] for step in self.billed or self.steps
+            ],
             "finish_reason": last.finish_reason,
             "model": last.model,
             "context": self.context,

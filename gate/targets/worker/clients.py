@@ -25,19 +25,17 @@ def read(value: Any, turn: Turn) -> Answer | None:
         )
     else:
         return None
-    step.tokens, step.model = (
-        tokens_of(getattr(value, "usage", None)),
-        getattr(value, "model", None),
-    )
+    step.usage, step.model = usage_of(getattr(value, "usage", None)), getattr(value, "model", None)
     return Answer(step.text, [step])
 
 
-def tokens_of(usage: Any) -> tuple[Any, Any]:
-    given = usage if isinstance(usage, dict) else getattr(usage, "__dict__", {})
-    return (
-        given.get("input_tokens", given.get("prompt_tokens")),
-        given.get("output_tokens", given.get("completion_tokens")),
-    )
+def usage_of(usage: Any, levels: int = 2) -> Any:
+    """Returns a library's counts of tokens as plain data."""
+    if usage is None or isinstance(usage, int | float):
+        return usage
+    extra = getattr(usage, "model_extra", None) or {}
+    fields = usage if isinstance(usage, dict) else getattr(usage, "__dict__", {}) | extra
+    return {str(k): usage_of(v, levels - 1) for k, v in fields.items()} if levels else None
 
 
 def step_of_items(items: list[Any]) -> Step:

@@ -165,7 +165,7 @@ def _step(message: Any) -> Step:
         _text(message) or message.additional_kwargs.get("refusal") or "",
         "".join(each.get("reasoning", "") for each in blocks if each["type"] == "reasoning"),
         [Call(call["name"], call["args"], call["id"]) for call in calls],
-        (usage.get("input_tokens"), usage.get("output_tokens")),
+        usage,
         "length" if is_cut else reason.lower() or None,
         details.get("model_name"),
     )

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from .answers import WRITE_A_FUNCTION, Agent, Answer, Call, Misfit, Seen, Step, Turn
-from .clients import tokens_of
+from .clients import usage_of
 from .documents import found_by_tool, passage
 from .origins import is_a
 from .waiting import awaited, drained
@@ -102,7 +102,7 @@ def _step(response: Any) -> Step:
             for block in blocks
             if block.block_type == "tool_call"
         ],
-        tokens_of(raw.get("usage") or response.additional_kwargs),
+        usage_of(raw.get("usage") or response.additional_kwargs),
         getattr(choice, "finish_reason", raw.get("stop_reason")),
         raw.get("model"),
     )

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from .answers import Agent, Answer, Seen, Turn, give_results
-from .clients import step_of_items, tokens_of
+from .clients import step_of_items, usage_of
 from .documents import found_by_tool
 from .origins import is_a
 from .waiting import drained
@@ -36,8 +36,10 @@ def read(value: Any, turn: Turn) -> Answer | None:
     outputs = [item for item in value.new_items if item.type == "tool_call_output_item"]
     give_results(steps, ((_call_id(item.raw_item), item.output) for item in outputs))
     context = [each for item in outputs for each in found_by_tool(item.output)]
+    # A response does not say which model gave it.
+    name = getattr(value.last_agent.model, "model", value.last_agent.model)
     for step, response in zip(steps, value.raw_responses, strict=True):
-        step.tokens = tokens_of(response.usage)
+        step.usage, step.model = usage_of(response.usage), name if isinstance(name, str) else None
         searches = (item for item in response.output if item.type == "file_search_call")
         hits = (hit for search in searches for hit in search.results or ())
         context += [{"id": hit.filename, "text": hit.text} for hit in hits]

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from .answers import WRITE_A_FUNCTION, Agent, Answer, Call, Misfit, Step, Turn, give_results
-from .clients import tokens_of
+from .clients import usage_of
 from .documents import found_by_tool
 from .origins import is_a
 from .waiting import awaited
@@ -41,9 +41,7 @@ def read(value: Any, turn: Turn) -> Answer | None:
     is_paused = is_a(value.output, "pydantic_ai", "DeferredToolRequests")
     answer = Answer(steps[-1].text if is_paused else value.output, steps, context)
     # The run's usage has that of the agents which its tools ran, too.
-    answer.billed = [
-        Step(tokens=tokens_of(value.usage() if callable(value.usage) else value.usage))
-    ]
+    answer.billed = [Step(usage=usage_of(value.usage() if callable(value.usage) else value.usage))]
     return answer
 
 

@@ -27,8 +27,8 @@ jobs:
       - uses: @@ACTION@@
         with:
           config: @@CONFIG@@
-          api-key: ${{ secrets.OPENAI_API_KEY }}
           # explain: true # finds the harmful edit and suggests its revert, in up to 400 calls
+          api-key: ${{ secrets.OPENAI_API_KEY }}
       - name: Keep the page and the transcripts
         if: ${{ !cancelled() }}
         continue-on-error: true # a full store must not block a merge
