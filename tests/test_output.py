@@ -20,7 +20,7 @@ def answer(question):
     return "ok"
 """
 PLAIN = "Zq7Wx2Lm9Vb4"
-AGENT = {"type": "python", "function": "agent.py:answer"}
+AGENT = {"type": "python", "entry": "agent.py:answer"}
 
 
 def everything_in(*folders):
@@ -202,5 +202,17 @@ def writers():
                     yield file.relative_to(ROOT / "gate").as_posix()
 
 
+# What these write is no text to mask: records and workbooks made of redacted data,
+MASKED_BEFORE = {"history/store.py", "runner/journal.py", "pipeline/run_folder.py"}
+MASKED_BEFORE |= {"cli/commands/report.py", "cli/commands/review.py"}
+MASKED_BEFORE |= {"inputs/traces/suite_file.py"}
+# the user's own files, which must stay exactly as they are,
+USERS_FILES = {"pipeline/checkout.py", "pipeline/reverts.py", "pipeline/fix.py", "sandbox/trees.py"}
+USERS_FILES |= {"cli/commands/init.py", "cli/commands/imports.py", "targets/certificates.py"}
+# and the pipes to the application.
+PIPES = {"targets/command.py", "targets/workers.py", "targets/worker_main.py"}
+PIPES |= {"targets/worker/serving.py"}
+
+
 def test_a_new_report_cannot_go_round_the_redactor():
-    assert set(writers()) == {"output.py"}
+    assert set(writers()) == {"output.py"} | MASKED_BEFORE | USERS_FILES | PIPES

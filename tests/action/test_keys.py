@@ -18,7 +18,7 @@ from tests.workbench import numbered
 OPENAI_KEY, ANTHROPIC_KEY = "sk-proj-Zq7Wx2Lm9Vb4Np6R", "sk-ant-api03-Yc3Hd5Jf1Gk0TsPq"
 MESSAGE = Raw(200, {"content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"})
 CLAUDE = {"type": "anthropic", "model": "m"}
-AGENT = {"type": "python", "function": "agent.py:answer"}
+AGENT = {"type": "python", "entry": "agent.py:answer"}
 READS_ITS_PARENT = """
 import os
 
@@ -54,13 +54,14 @@ def test_the_input_does_not_replace_the_users_own_key(hosted, bench, server, mon
 
 def test_openais_key_in_the_input_is_not_given_to_an_anthropic_target(hosted, bench, server):
     bench.setup(numbered(1), CLAUDE)
-    ran = hosted.run(hosted.pull_request(1, api_key=OPENAI_KEY))
-    assert (server.seen, "ANTHROPIC_API_KEY: is not set" in ran.out) == ([], True)
+    hosted.run(hosted.pull_request(1, api_key=OPENAI_KEY))
+    assert server.seen
+    assert not any(OPENAI_KEY in str(seen.headers) for seen in server.seen)
 
 
 def test_a_key_in_the_wrong_variable_is_refused_before_any_call():
     with pytest.raises(GateError, match="OpenAI's, which is not sent to Anthropic"):
-        Anthropic(model="m")._key({"ANTHROPIC_API_KEY": OPENAI_KEY})
+        Anthropic(model="m")._checked_key({"ANTHROPIC_API_KEY": OPENAI_KEY})
 
 
 @pytest.mark.parametrize("kind", ["openai", "anthropic", "http"])
@@ -93,7 +94,9 @@ def test_the_application_cannot_read_the_jobs_token(hosted, bench, monkeypatch):
     assert bench.read(out=job.workspace / ".gate/last").result["pass_rate"] == 1
 
 
-def test_a_private_authority_is_trusted_beside_the_public_ones(hosted, bench, monkeypatch, tmp_path):
+def test_a_private_authority_is_trusted_beside_the_public_ones(
+    hosted, bench, monkeypatch, tmp_path
+):
     trustme.CA().cert_pem.write_to_path(tmp_path / "ours.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ours.pem"))
     public = ssl.create_default_context(cafile=certifi.where()).cert_store_stats()["x509"]

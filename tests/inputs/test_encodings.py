@@ -19,7 +19,7 @@ SAVED = [
         "Jesteś uprzejmym asystentem sklepu. Odpowiadaj krótko i zwięźle.",
         "Towar można zwrócić w ciągu czterdziestu pięciu dni.",
         "Zwrot towaru jest niemożliwy.",
-        "Czy mogę zwrócić tę książkę, którą kupiłem?",
+        "Czy mogę zwrócić tę książkę kupioną wczoraj?",
         "niemożliwy",
     ),
     (

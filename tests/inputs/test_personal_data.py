@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from gate.inputs.traces.personal_data import Replacer
 import pytest
+
+from gate.inputs.traces.personal_data import Replacer
 from tests.inputs.test_traces import imported
 from tests.inputs.trace_shapes import chat
 

@@ -170,7 +170,7 @@ def test_personal_data_is_replaced_consistently_and_told_of(bench):
     [stand_in] = set(re.findall(r"user-\w+@example\.com", written))
     assert stand_in in case["input"] and stand_in in case["checks"][0]["expected"]
     assert "1 card number, 1 e-mail address, 1 key, 1 phone number" in out
-    assert "Names, postal addresses" in out
+    assert "Names and postal addresses" in out
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_a_model_that_anyone_may_serve_has_no_known_cost(bench, server, model):
 
 def test_an_agents_cached_tokens_are_counted_and_priced(bench):
     bench.write("agent.py", CACHING_AGENT)
-    bench.setup(numbered(1), {"type": "python", "function": "agent.py:answer"})
+    bench.setup(numbered(1), {"type": "python", "entry": "agent.py:answer"})
     tokens = {"input_tokens": 9100, "cache_read_tokens": 9000, "output_tokens": 50}
     assert bench.gate("run").result["cost_usd"] == published("claude-sonnet-4-5", **tokens)
 
@@ -115,4 +115,6 @@ def test_the_calls_and_the_cost_are_stated_before_the_first_trial(bench, server)
     cases = [case | {"match": "judge", "expected": "Is polite."} for case in numbered(20)]
     bench.setup(cases, {"model": "gpt-4o"}, judge={"type": "openai", "model": "gpt-4o-mini"})
     first = bench.gate("record").err.splitlines()[0]
-    assert re.match(r"Expecting about 200 calls, 100 of them to the judge, for about \$0\.\d", first)
+    assert re.match(
+        r"Expecting about 200 calls, 100 of them to the judge, for about \$0\.\d", first
+    )
