@@ -15,7 +15,7 @@ inputs:
     description: The token that reads the base branch, comments and commits the history.
     default: ${{ github.token }}
   api-key:
-    description: The model's API key. It is put in the variable that the target's `api_key_env` names, or else in `OPENAI_API_KEY`. A target that needs no key leaves it to the judge.
+    description: The model's API key. It is put in the variable that the target reads its key from, unless that is set already. A target that needs no key leaves it to the judge.
   base-url:
     description: The address of the model's API, in place of the target's `base_url`. A target that is not a model gets it in `OPENAI_BASE_URL`.
   model:

@@ -50,6 +50,7 @@ def main() -> None:
                 with (file := Path(folder, name)).open("w") as out:
                     out.writelines(pieces)
                 command = [sys.executable, "-m", "gate", "import", "traces", file, "--into", folder]
+                command += ["--sample", "all"]
                 took = measure(command)
                 rows.append([name, count, file.stat().st_size / 2**20, took.cpu_s, took.peak_mb])
     print(tabulate(rows, ["File", "Traces", "Its MB", "CPU s", "Peak MB"], "github", ".0f"))

@@ -23,7 +23,7 @@ jobs:
         with:
           persist-credentials: false
       - run: pipx install git+https://github.com/OWNER/gate@0000000000000000000000000000000000000000
-      - run: gate action
+      - run: exec gate action # so that no shell stays behind with the token
         env:
           INPUT_GITHUB_TOKEN: ${{ github.token }}
           INPUT_API_KEY: ${{ secrets.OPENAI_API_KEY }}

@@ -52,10 +52,13 @@ def claim(folder: Path) -> None:
 
 
 def _is_ours(folder: Path) -> bool:
-    """A run that was downloaded may lack the hidden mark, but has its digests."""
-    has_digests = re.fullmatch(r"[0-9a-f]{16} [0-9a-f]{16}", " ".join(_identity(folder)))
-    is_reserved = ".gate" in (folder.name, folder.parent.name)
-    return is_reserved or (folder / MARK).is_file() or bool(has_digests)
+    """Whether the gate made the folder. A downloaded run may lack the hidden mark."""
+    if ".gate" in (folder.name, folder.parent.name) or (folder / MARK).is_file():
+        return True
+    if (folder / RESULT).is_file():
+        with (folder / RESULT).open("rb") as result:
+            return bool(re.match(rb'{\s*"schema": \d+,\s*"verdict":', result.read(100)))
+    return bool(re.fullmatch(r"[0-9a-f]{16}( [0-9a-f]{16})?", " ".join(_identity(folder))))
 
 
 @contextmanager

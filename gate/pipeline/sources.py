@@ -13,6 +13,8 @@ from gate.pipeline.checkout import Checkout
 # What a run itself leaves behind, or installs.
 _OUTPUT_ENDINGS = (".log", ".out", ".pyc", ".tmp", ".pid", ".sqlite", ".sqlite3", ".db")
 _INSTALLED = ("node_modules", "__pycache__")
+# A folder with one of these is a run's, or a virtual environment.
+_MARKS = (".gate-folder", "trials.jsonl", "pyvenv.cfg")
 
 
 def source_files(root: Path, others: Collection[Path]) -> list[str]:
@@ -24,8 +26,8 @@ def source_files(root: Path, others: Collection[Path]) -> list[str]:
 def without_output(root: Path, names: Iterable[str], others: Collection[Path]) -> list[str]:
     listed = sorted(set(names))
     own = [os.path.relpath(path.resolve(), root.resolve()) for path in others]
-    runs, environments = folders_with("trials.jsonl", listed), folders_with("pyvenv.cfg", listed)
-    skipped = tuple(f"{name}/" for name in [*own, *runs, *environments, ".gate"])
+    made = [folder for mark in _MARKS for folder in folders_with(mark, listed)]
+    skipped = tuple(f"{name}/" for name in [*own, *made, ".gate"])
     return [
         name
         for name in listed

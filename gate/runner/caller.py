@@ -13,7 +13,7 @@ from gate.model.errors import Crash, Halt, Outage
 from gate.model.replies import Reply, Request
 from gate.model.target import Connection, Target
 from gate.model.text import quote
-from gate.output import holds_secret
+from gate.output import holds_secret, redacted
 from gate.runner.journal import ReplyStore
 from gate.runner.meter import Meter
 from gate.runner.pacing import MAX_WAIT_S, Call, Throttle
@@ -99,7 +99,7 @@ class Caller:
         return is_vague and self.target.retries > 0 and self.throttle.may_clear
 
     def _log_retry(self, request: Request, outage: Outage, wait_s: float) -> None:
-        case, cause = quote(request.case), quote(str(outage), 300)
+        case, cause = quote(request.case), quote(redacted(str(outage)), 300)
         _log.debug("case %s, trial %d: %s; retry in %.2f s", case, request.trial, cause, wait_s)
 
     async def _once(self, request: Request) -> Reply:

@@ -351,7 +351,7 @@ def test_an_agent_prints_while_commands_are_paused_and_sees_no_github_token(host
     bench.setup(numbered(1), {"type": "python", "entry": "agent.py:run"})
     ran = hosted.run(hosted.pull_request(1))
     token = re.match(r"::stop-commands::(\w{32})\n", ran.out)[1]
-    assert "::error::printed" in ran.err
+    assert ": :error::printed" in ran.err
     assert ran.out.index(f"\n::{token}::\n") < ran.out.index("::warning")
     names = ran.trials[0]["rounds"][0]["reply"]["text"].split()
     assert ("OPENAI_API_KEY" in names, "INPUT_GITHUB-TOKEN" in names) == (True, False)

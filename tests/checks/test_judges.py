@@ -161,7 +161,8 @@ def models(bench, server):
         return f"{'ok' if passes else 'no'} from {seen.body['model']}"
 
     server.answer = answer
-    bench.setup(numbered(10), {"price": {"input": 1000, "output": 0}}, judge=JUDGE)
+    target = {"model": "b", "price": {"input": 1000, "output": 0}}
+    bench.setup(numbered(10), target, judge=JUDGE)
     return answer
 
 

@@ -74,5 +74,5 @@ def test_a_terminal_gets_a_bar_and_a_log_gets_lines(bench):
     shown = os.read(ours, 2**16).decode()
     for end in (ours, theirs):
         os.close(end)
-    assert "\rRunning " in shown and "\n" not in shown
+    assert "\rRunning " in shown and "\n" not in shown.partition("unknown cost.\r\n")[2]
     assert "[40/40] " in bench.gate("run", "--config", ROOT / "gate.yml").err

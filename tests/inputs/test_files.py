@@ -21,7 +21,10 @@ def test_valid_utf_8_is_never_garbled(bench, text):
         ("utf-8-sig", "input,expected\n你好,café\n"),
         ("utf-16", "input,expected\n你好,café\n"),
         ("gb18030", "input,expected\n可以退货吗？,可以\n"),
-        ("cp932", "input,expected\nこの商品は返品できますか,はい\n"),
+        (
+            "cp932",
+            "input,expected\nこの商品は返品できますか？,はい、四十五日以内なら可能です\n",
+        ),
         ("cp1252", "input,expected\nUn café à 3 €?,Très bien\n"),
     ],
 )

@@ -177,5 +177,5 @@ def test_init_offers_the_evals_that_are_there(bench, name, command, installed):
     assert "gates those as they are" in bench.gate("init", "--action", "acme/gate@v1").out
     assert yaml.safe_load(Path("gate.yml").read_text())["tests"]["command"] == command
     workflow = Path(".github/workflows/gate.yml").read_text()
-    assert installed in workflow and "run: gate action" in workflow
+    assert installed in workflow and "run: exec gate action" in workflow
     assert "@@" not in workflow and not Path("benchmarks").exists()

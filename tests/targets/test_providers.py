@@ -1,6 +1,7 @@
 """What OpenAI-compatible servers really do, over real HTTP."""
 
 import itertools
+import json
 import threading
 import time
 from email.utils import formatdate
@@ -501,9 +502,8 @@ def test_not_every_host_on_azure_is_azure_openai():
     assert not is_azure("our-vllm.westeurope.cloudapp.azure.com")
 
 
-def test_one_price_for_two_models_is_warned_of(bench, server):
-    bench.setup(numbered(1), {"price": {"input": 1, "output": 2}})
-    ran = bench.gate("compare", "--vary", "target.model=big,small", "--out", "out")
-    for report in (ran.out, (bench.folder / "out/comparison.md").read_text()):
-        assert "`big`, `small` are costed at the same `price`" in report
-    assert "Warning" not in bench.gate("compare", "--vary", "target.params.seed=1,2").out
+def test_one_price_is_not_used_for_two_models(bench, server):
+    bench.setup(numbered(1), {"model": "big", "price": {"input": 1, "output": 2}})
+    bench.gate("compare", "--vary", "target.model=big,small", "--out", "out")
+    found = json.loads((bench.folder / "out/comparison.json").read_text())["candidates"]
+    assert {each["name"]: bool(each["cost_usd"]) for each in found} == {"big": True, "small": False}
