@@ -67,6 +67,8 @@ class Target(Options, kw_only=True):
 
     # A deployed service cannot be run in two versions, so it can have no control.
     exists_once: ClassVar[bool] = False
+    # Whether it is reached over the network, so that only we can time it.
+    is_remote: ClassVar[bool] = False
     # Whether its replies may state their own cost, so that it needs no `price`.
     reports_cost: ClassVar[bool] = True
     # Whether it is sent the bytes of a case's attachments.

@@ -15,11 +15,13 @@ from gate.model.errors import GateError, Halt
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.result import Note
+from gate.model.scored import has_users_code
 from gate.model.target import Target
 from gate.model.text import quote
 from gate.model.trials import Trial
 from gate.pipeline.checkout import Checkout, CommitCheckout
 from gate.pipeline.project import Project, preflight
+from gate.runner.background import in_background
 from gate.runner.caller import Caller
 from gate.runner.journal import Journal, ReplyStore, Stored
 from gate.runner.judgements import Judgements
@@ -60,6 +62,7 @@ class Session:
         self._policy = policy
         self._project, self.progress, self._stack = project, progress, stack
         self.cases = cases
+        self._may_block = any(has_users_code(case.checks) for case in cases)
         self.meter = Meter(project.config.budget)
         self._deadline: float | None = None
         self._throttle: Throttle | None = None
@@ -77,9 +80,10 @@ class Session:
     ) -> Caller:
         """In the workspace and until the session ends, unless a checkout or a stack is given."""
         project = self._project
-        connection = await (stack or self._stack).enter_async_context(
-            target.connect((checkout or project.workspace).env)
-        )
+        opening = target.connect((checkout or project.workspace).env)
+        if target.is_remote and self._may_block:
+            opening = in_background(opening)
+        connection = await (stack or self._stack).enter_async_context(opening)
         scope = project.identity(target)
         if isinstance(checkout, CommitCheckout):
             scope += f" {checkout.revision.commit}"

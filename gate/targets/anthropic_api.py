@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import SplitResult
 
 from gate.model.messages import (
     Content,
@@ -20,9 +21,6 @@ from gate.targets.api_errors import FailedReply
 from gate.targets.chat_model import ChatModel
 from gate.targets.usage import with_usage
 
-if TYPE_CHECKING:
-    from yarl import URL
-
 # The API requires a limit, and thinking counts against it.
 MAX_TOKENS = 8192
 _SYSTEM_ROLES = ("system", "developer")
@@ -34,6 +32,7 @@ class Anthropic(ChatModel, kw_only=True):
     8192 unless they have one."""
 
     digest_name = "Anthropic"
+    sdk_client = "anthropic.AsyncAnthropic"
     default_base_url = "https://api.anthropic.com"
     base_url_env = "ANTHROPIC_BASE_URL"
 
@@ -47,8 +46,9 @@ class Anthropic(ChatModel, kw_only=True):
     def fixed_params(self) -> Mapping[str, tuple[Any, ...]]:
         return {"model": (), "messages": (), "system": (), "stream": (False,)}
 
-    def headers(self, key: str, url: "URL") -> dict[str, str]:
+    def headers(self, key: str, url: SplitResult) -> dict[str, str]:
         signature = {"Authorization": f"Bearer {key}"} if self.is_token(key) else {"x-api-key": key}
+        # Not the SDK's newest version, but the one that `encode` and `decode` follow.
         return {"anthropic-version": "2023-06-01"} | (signature if key else {})
 
     def encode(self, messages: list[Message]) -> dict[str, Any]:

@@ -24,9 +24,7 @@ from gate.targets.statuses import describe, error_object, passing_fault
 from gate.targets.tools import Tool, open_toolbox
 
 if TYPE_CHECKING:
-    from yarl import URL
-
-    from gate.targets.wire import Wire
+    from gate.targets.network import SdkClient
 
 # Stands in for a reply that had no text, since servers refuse an empty message.
 NO_REPLY = "(no reply)"
@@ -38,6 +36,9 @@ class ChatModel(Target, kw_only=True):
     and writes `path`, `headers`, `encode`, `decode` and, for its own codes, `classify_error`."""
 
     reports_cost: ClassVar[bool] = False
+    is_remote: ClassVar[bool] = True
+    # The class of the client that makes the calls, such as "openai.AsyncOpenAI".
+    sdk_client: ClassVar[str]
     default_base_url: ClassVar[str]
     base_url_env: ClassVar[str]
 
@@ -68,8 +69,8 @@ class ChatModel(Target, kw_only=True):
         """The fields that `params` may not change, each with the values that change nothing."""
         return {}
 
-    def headers(self, key: str, url: "URL") -> dict[str, str]:
-        """Those that every request carries. The key is empty for a server that needs none."""
+    def headers(self, key: str, url: SplitResult) -> dict[str, str]:
+        """Returns the headers that carry the key, which is empty for a server that needs none."""
         raise NotImplementedError
 
     def encode(self, messages: list[Message]) -> dict[str, Any]:
@@ -131,6 +132,7 @@ class ChatModel(Target, kw_only=True):
             await client.close()
 
     def _checked_url(self, env: Mapping[str, str]) -> SplitResult:
+        """Returns the whole address that requests go to."""
         try:
             url = urlsplit(self.address(env))
             usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
@@ -138,7 +140,10 @@ class ChatModel(Target, kw_only=True):
             usable = False
         if not usable or " " in url.geturl() or not url.geturl().isprintable():
             raise GateError("base_url", "is not a web address", "Write it like `https://host/v1`")
-        return url
+        # Users also paste the whole address as the base.
+        prefix = url.path.rstrip("/").removesuffix(f"/{self.path}")
+        prefix = prefix.removesuffix("/v1") if self.path.startswith("v1/") else prefix
+        return url._replace(path=f"{prefix}/{self.path}", fragment="")
 
     def _checked_key(self, env: Mapping[str, str]) -> str:
         [usual_env] = (f.default for f in structs.fields(self) if f.name == "api_key_env")
@@ -160,29 +165,30 @@ class ChatModel(Target, kw_only=True):
 
 
 class _Client:
+    """Asks a model through its SDK, which is loaded only once a call is to be made."""
+
     def __init__(self, target: ChatModel, url: SplitResult, key: str) -> None:
         self._target, self._url, self._key = target, url, key
-        self._wire: Wire | None = None
+        self._sdk: SdkClient | None = None
         self._has_answered = False
 
     async def close(self) -> None:
-        if self._wire:
-            await self._wire.close()
+        if self._sdk:
+            await self._sdk.close()
 
     async def ready(self) -> None:
-        if self._wire is None:
-            # Slow to load, and a fully cached or resumed run does not need it.
-            from gate.targets import wire
+        if self._sdk is None:
+            from gate.targets.network import SdkClient
 
-            url = wire.address_of(self._url, self._target.path)
-            self._wire = wire.Wire(url, self._target.headers(self._key, url))
+            headers = self._target.headers(self._key, self._url)
+            self._sdk = SdkClient(self._target.sdk_client, self._url.geturl(), headers)
 
     async def ask(self, request: Request) -> Reply:
         target = self._target
-        assert self._wire
+        assert self._sdk
         messages = [_never_empty(message) for message in request.messages]
         content = msgspec.json.encode(target.encode(messages) | target.params)
-        status, headers, body, latency_s = await self._wire.post(content)
+        status, headers, body, latency_s = await self._sdk.post(content)
         if status >= 300:
             return self._failure(status, headers, error_object(body))
         try:

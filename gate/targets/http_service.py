@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import cache, partial
+from time import monotonic
 from typing import Any, Literal
 from urllib.parse import quote as percent_encoded
 
-import aiohttp
+import httpx2
 import msgspec
 from msgspec import structs
-from yarl import URL
 
-from gate.model.errors import Crash, GateError, Outage
+from gate.model.errors import Crash, GateError
 from gate.model.messages import as_dicts
+from gate.model.release import VERSION
 from gate.model.replies import Reply, Request
 from gate.model.reply_json import decode_reply
 from gate.model.secrets import secrets_in
@@ -22,12 +23,10 @@ from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
 from gate.targets import streams
 from gate.targets.answer_paths import at_path, found_at
-from gate.targets.certificates import authorities_file
+from gate.targets.network import trusted_authorities, unreachable
 from gate.targets.replies import read_body, reply_with
 from gate.targets.sessions import Sessions
 from gate.targets.statuses import describe, error_object, passing_fault
-from gate.targets.timing import TimedResponse, latency_of
-from gate.targets.wire import trusted_certificates
 
 _ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
 _WHOLE_VALUE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -42,6 +41,7 @@ class Http(Target, kw_only=True):
 
     digest_name = "Http"
     exists_once = True
+    is_remote = True
 
     url: str
     """The address to call, like `https://shop.example/chat?q={{ input }}`."""
@@ -117,42 +117,39 @@ class Http(Target, kw_only=True):
 
         async def send(request: Request, session_id: str) -> Reply:
             url, headers, data = self._compose(request, env, session_id)
-            try:
-                # A redirect would take the headers, and any key in them, to another host.
-                async with session.request(
-                    self.method, url, headers=headers, data=data, allow_redirects=False
-                ) as answer:
-                    # A stream that was not announced must not be graded raw either.
-                    as_lines = answer.content_type in streams.JSON_LINES
-                    is_stream = self.stream or as_lines or answer.content_type == streams.SSE
-                    chunks = answer.content.iter_any()
-                    body = await read_body(streams.until_done(chunks) if is_stream else chunks)
-            except aiohttp.ClientError as error:
-                raise Outage(f"cannot reach {url.host}: {error}") from None
-            self._check_status(answer.status, answer.headers, body)
-            latency_s = latency_of(answer)
-            if is_stream:
-                reply = self._read_stream(streams.read_events(body, as_lines))
-            else:
-                reply = self._read(body, answer.charset)
-            return structs.replace(reply, latency_s=latency_s)
+            # Made without the client, so that it has no cookies: no trial may remember another.
+            sent = httpx2.Request(self.method, url, headers=headers, content=data)
+            return await self._exchange(client, sent)
 
-        trusted = trusted_certificates() if authorities_file() else True
-        connector, timeout = aiohttp.TCPConnector(limit=0, ssl=trusted), aiohttp.ClientTimeout()
-        # No cookies, so that no trial remembers another.
-        async with aiohttp.ClientSession(
-            connector=connector,
-            timeout=timeout,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            trust_env=True,
-            response_class=TimedResponse,
-        ) as session:
+        # It follows no redirect, which would take the headers and any key in them to another host.
+        limits = httpx2.Limits(max_connections=None)
+        verify = trusted_authorities()
+        async with httpx2.AsyncClient(verify=verify, timeout=None, limits=limits) as client:
             remembers = _SESSION.search(as_text([self.url, self.headers, self.body]))
             yield Connection(Sessions(send).ask if remembers else partial(send, session_id=""))
 
+    async def _exchange(self, client: httpx2.AsyncClient, request: httpx2.Request) -> Reply:
+        started = monotonic()
+        try:
+            async with aclosing(await client.send(request, stream=True)) as answer:
+                kind = answer.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+                # A stream that was not announced must not be graded raw either.
+                is_stream = self.stream or kind in (*streams.JSON_LINES, streams.SSE)
+                chunks = answer.aiter_bytes()
+                body = await read_body(streams.until_done(chunks) if is_stream else chunks)
+        except httpx2.HTTPError as error:
+            raise unreachable(request.url, error) from None
+        latency_s = monotonic() - started
+        self._check_status(answer.status_code, answer.headers, body)
+        if is_stream:
+            reply = self._read_stream(streams.read_events(body, kind in streams.JSON_LINES))
+        else:
+            reply = self._read(body, answer.charset_encoding)
+        return structs.replace(reply, latency_s=latency_s)
+
     def _compose(
         self, request: Request, env: Mapping[str, str], session_id: str
-    ) -> tuple[URL, dict[str, str], bytes | None]:
+    ) -> tuple[httpx2.URL, httpx2.Headers, bytes | None]:
         messages = as_dicts(request.messages)
         given = {"input": messages[-1]["content"], "messages": messages}
         given |= {"session_id": session_id, **request.vars}
@@ -160,10 +157,10 @@ class Http(Target, kw_only=True):
         values = given | settings
         default_body = None if self.method == "GET" else {"input": "{{ input }}"}
         try:
-            url = URL(_template(self.url)(_for_url(given) | settings), encoded=True)
+            url = httpx2.URL(_template(self.url)(_for_url(given) | settings))
             headers = {name: _template(value)(values) for name, value in self.headers.items()}
             body = _filled(default_body if self.body is None else self.body, values)
-        except (TemplateFault, ValueError) as fault:
+        except (TemplateFault, ValueError, httpx2.InvalidURL) as fault:
             raise Crash(f"the request cannot be made: {fault}") from None
         if url.scheme not in ("http", "https") or not url.host:
             raise Crash("`url` is not a web address")
@@ -171,13 +168,13 @@ class Http(Target, kw_only=True):
             raise Crash(
                 f"the header {quote(broken[0])} would hold a line break or control character"
             )
-        if self.stream and not any(name.lower() == "accept" for name in headers):
-            headers["Accept"] = streams.SSE
+        sent = httpx2.Headers(headers, encoding="utf-8")
+        sent.setdefault("Accept", streams.SSE if self.stream else "*/*")
+        sent.setdefault("User-Agent", f"gate/{VERSION}")
         if body is None:
-            return url, headers, None
-        if not any(name.lower() == "content-type" for name in headers):
-            headers["Content-Type"] = "application/json"
-        return url, headers, msgspec.json.encode(body)
+            return url, sent, None
+        sent.setdefault("Content-Type", "application/json")
+        return url, sent, msgspec.json.encode(body)
 
     def _check_status(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
         if status < 300:

@@ -1,20 +1,15 @@
 """The `openai` target: any server that speaks one of OpenAI's two APIs."""
 
-import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+from urllib.parse import SplitResult
 
 from gate.model.messages import Message
-from gate.model.release import VERSION
 from gate.model.replies import Reply
 from gate.targets import openai_completions, openai_responses
 from gate.targets.api_errors import ApiError, ErrorKind
 from gate.targets.chat_model import ChatModel
 
-if TYPE_CHECKING:
-    from yarl import URL
-
-_OWN_VARIABLES = {"OPENAI_API_KEY", "OPENAI_BASE_URL"}
 _BILLING_CODES = {
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -48,6 +43,7 @@ class OpenAI(ChatModel, kw_only=True):
     """A model behind an OpenAI-compatible API."""
 
     digest_name = "OpenAI"
+    sdk_client = "openai.AsyncOpenAI"
     default_base_url = "https://api.openai.com/v1"
     base_url_env = "OPENAI_BASE_URL"
 
@@ -65,12 +61,12 @@ class OpenAI(ChatModel, kw_only=True):
             return {"model": (), "messages": (), "stream": (False,), "n": (1,)}
         return {"model": (), "input": (), "stream": (False,), "background": (False,)}
 
-    def headers(self, key: str, url: "URL") -> dict[str, str]:
-        azure = "api-version" in url.query or is_azure(url.host or "")
+    def headers(self, key: str, url: SplitResult) -> dict[str, str]:
+        if not key:
+            return {}
+        azure = "api-version" in url.query or is_azure(url.hostname or "")
         is_azure_key = azure and not self.is_token(key)
-        signature = {"api-key": key} if is_azure_key else {"Authorization": f"Bearer {key}"}
-        usual = {"Accept": "application/json", "User-Agent": f"gate/{VERSION}"}
-        return usual | _sdks_headers(url) | (signature if key else {})
+        return {"api-key": key} if is_azure_key else {"Authorization": f"Bearer {key}"}
 
     def encode(self, messages: list[Message]) -> dict[str, Any]:
         encode = openai_completions.encode if self.api == "chat" else openai_responses.encode
@@ -98,25 +94,6 @@ class OpenAI(ChatModel, kw_only=True):
         if kind == "bad_request" and (codes & _SETTINGS_CODES or error.says("enable_thinking")):
             return "bad_params"
         return kind
-
-
-def _sdks_headers(url: "URL") -> dict[str, str]:
-    """What the SDK makes of its other variables, such as `OPENAI_ORG_ID`. It takes half a second
-    to load, so it is asked only if one is set."""
-    if not any(name.startswith("OPENAI_") for name in os.environ.keys() - _OWN_VARIABLES):
-        return {}
-    import httpx2
-    import openai
-
-    # It only says what its headers are, so it needs no connections of its own.
-    idle = httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport())
-    sdk = openai.AsyncOpenAI(api_key="none", base_url=str(url), http_client=idle)
-    # Its facts about this machine are nobody's business.
-    return {
-        name: value
-        for name, value in sdk.default_headers.items()
-        if isinstance(value, str) and not name.startswith(("X-Stainless", "Authoriz"))
-    }
 
 
 def is_azure(host: str) -> bool:

@@ -4,9 +4,8 @@ import logging
 from collections.abc import Mapping
 from datetime import date
 
-import httpx2
-
 from gate.model.target import Target
+from gate.targets.network import trusted_authorities
 from gate.targets.openai_chat import OpenAI
 
 TIMEOUT_S = 5
@@ -21,13 +20,20 @@ def shutdown_date(target: Target, env: Mapping[str, str]) -> date | None:
     if missing and address == target.default_base_url:
         return None
     key = "" if missing or target.api_key_env == "none" else env[target.api_key_env].strip()
+    import openai
+
     try:
-        base = httpx2.URL(address)
-        url = base.copy_with(path=f"{base.path.rstrip('/')}/models")
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        listed = httpx2.get(url, headers=headers, timeout=TIMEOUT_S).json()["data"]
+        http = openai.DefaultHttpxClient(verify=trusted_authorities(), follow_redirects=False)
+        with openai.OpenAI(
+            api_key=key or "none",
+            base_url=address,
+            timeout=TIMEOUT_S,
+            max_retries=0,
+            http_client=http,
+        ) as client:
+            listed = [each.to_dict() for each in client.models.list().data]
         days = (each.get("shutdown_date") for each in listed if each["id"] == target.model)
-        return next((date.fromisoformat(day[:10]) for day in days if day), None)
+        return next((date.fromisoformat(str(day)[:10]) for day in days if day), None)
     except Exception as error:
         log.debug("The server gave no list of models (%s)", type(error).__name__)
         return None

@@ -1,6 +1,5 @@
 """A trial's latency is the target's own. Each bound is far from the right and wrong values."""
 
-import sys
 import time
 
 import pytest
@@ -27,7 +26,6 @@ def latencies(ran):
     return {trial["case"]: trial["rounds"][0]["reply"]["latency_s"] for trial in ran.trials}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says when an answer arrived")
 @pytest.mark.parametrize("kind", ["openai", "http", "python"])
 def test_a_slow_check_of_another_reply_is_no_part_of_it(bench, server, kind):
     server.answer = lambda seen: time.sleep(0.05 if "general-0" in str(seen.body) else 0.3) or "ok"
@@ -50,7 +48,6 @@ def test_nor_are_the_wait_for_a_turn_and_a_retry(bench, server):
 
 
 def test_nor_is_setting_up_the_client(bench, monkeypatch):
-    monkeypatch.setattr("gate.targets.wire._proxy_for", lambda url: time.sleep(1))
-    monkeypatch.setattr("gate.targets.wire.latency_of", lambda response: 0)
+    monkeypatch.setattr("gate.targets.network.trusted_authorities", lambda: time.sleep(1) or True)
     bench.setup(numbered(1))
     assert latencies(bench.gate("run"))["general-0"] < 0.7

@@ -18,6 +18,7 @@ def block(part):
 
 class Acme(ChatModel, kw_only=True):
     default_base_url, base_url_env, path = "http://127.0.0.1/v1", "ACME_URL", "talk"
+    sdk_client = "anthropic.AsyncAnthropic"
     api_key_env: str = "ACME_KEY"
 
     def headers(self, key, url):

@@ -61,12 +61,11 @@ def test_a_redirect_is_followed_without_the_key(bench, server, monkeypatch):
 
 
 @pytest.mark.parametrize("key", ["", "sk-0123456789"])
-def test_the_headers_are_the_sdks_whether_or_not_it_is_loaded(bench, server, monkeypatch, key):
+def test_the_call_is_the_sdks_and_has_its_headers(bench, server, monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)
-    assert passes(bench)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: shop")
     assert passes(bench)
-    ours, sdks = (dict(seen.headers) for seen in server.seen)
-    assert (sdks.pop("X-Team"), ours.pop("User-Agent")[:5]) == ("shop", "gate/")
-    assert ours == {name: value for name, value in sdks.items() if name != "User-Agent"}
-    assert ours.get("Authorization", "") == (key and f"Bearer {key}")
+    headers = server.seen[0].headers
+    assert headers["User-Agent"].startswith("AsyncOpenAI/Python")
+    assert headers["X-Team"] == "shop"
+    assert headers.get("Authorization", "") == (key and f"Bearer {key}")
