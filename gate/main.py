@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gate.cli.arguments import COMMANDS, build_parser
 from gate.model.errors import GateError, Halt
@@ -56,5 +57,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _fail(message: str, exit_code: int) -> int:
     from gate.cli.console import say
 
-    say(f"gate: {message}", error=True, exit_code=exit_code)
+    with suppress(OSError):
+        say(f"gate: {message}", error=True, exit_code=exit_code)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would try again on its way out, and then exit with 120.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return exit_code

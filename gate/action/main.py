@@ -33,12 +33,13 @@ from gate.model.text import fenced, quote
 from gate.output import harmless, write_text
 from gate.pipeline import run_folder
 from gate.pipeline.checkout import Checkout
-from gate.pipeline.load import Setup, load, touches_nothing
+from gate.pipeline.load import load, touches_nothing
 from gate.pipeline.options import RunOptions, base_flags, parse_shard
 from gate.pipeline.project import Project, load_project
 from gate.pipeline.retirement import retirement_warnings
 from gate.pipeline.run import run_pipeline
 from gate.pipeline.run_folder import FinishedRun, write_without_run
+from gate.pipeline.setup import Setup
 from gate.pipeline.unchanged import is_measured
 from gate.reports.data import ReportData
 from gate.reports.page import render_page

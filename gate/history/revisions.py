@@ -12,10 +12,13 @@ from gate.model.text import quote
 
 
 class GitRevision:
-    def __init__(self, folder: Path, ref: str, scratch: Path) -> None:
-        """A shallow clone that lacks `ref` has it fetched into `scratch`."""
+    def __init__(self, folder: Path, ref: str, scratch: Path, flag: str) -> None:
+        """A shallow clone that lacks `ref` has it fetched into `scratch`. Errors name `flag`."""
+        self._flag = flag
         if not (top := git_line(folder, "rev-parse", "--show-toplevel")):
-            raise GateError("--base", "the config is not in a git repository", "Leave the flag out")
+            raise GateError(
+                self._flag, "the config is not in a git repository", "Leave the flag out"
+            )
         self.name, self._repository = ref, Path(top)
         self.commit: str | None = self._resolve(ref)
         if not self.commit and git_line(folder, "rev-parse", "--is-shallow-repository") == "true":
@@ -34,7 +37,7 @@ class GitRevision:
             self.commit = self._resolve("FETCH_HEAD")
         if not self.commit:
             raise GateError(
-                "--base", f"git knows no {quote(ref)}", "Check the name, or run `git fetch`"
+                self._flag, f"git knows no {quote(ref)}", "Check the name, or run `git fetch`"
             )
 
     def _resolve(self, ref: str) -> str:
@@ -78,7 +81,7 @@ class GitRevision:
             size = output[start:body].split()[-1]
             if not size.isdigit():
                 raise GateError(
-                    "--base", f"git lacks a file of {quote(self.name)}", "Run `git fetch`"
+                    self._flag, f"git lacks a file of {quote(self.name)}", "Run `git fetch`"
                 )
             yield output[body : body + int(size)]
             start = body + int(size) + 1
@@ -86,6 +89,8 @@ class GitRevision:
     def _read(self, *arguments: str, given: bytes = b"") -> bytes:
         if (output := git(self._repository, *arguments, given=given)) is None:
             raise GateError(
-                "--base", f"git cannot read {quote(self.name)}", "Run `git fsck`, then `git fetch`"
+                self._flag,
+                f"git cannot read {quote(self.name)}",
+                "Run `git fsck`, then `git fetch`",
             )
         return output

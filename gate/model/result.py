@@ -39,10 +39,18 @@ Kind = Literal[
 
 
 class Finding(Record):
+    """A rule that a category or a metric broke, and the facts that show it."""
+
     kind: Kind
     outcome: Outcome
-    # Continues a sentence that starts with the category's name.
-    text: str
+    # Continues a sentence that starts with the category's name. `reports.findings` writes it.
+    text: str = ""
+    # Which of its kind's rules it is, where the kind has several.
+    rule: str = ""
+    cases: tuple[str, ...] = ()
+    figures: dict[str, float] = {}
+    # What would have been found, had every error been a failure.
+    at_worst: "Finding | None" = None
 
 
 class Note(Struct, frozen=True):
@@ -175,6 +183,9 @@ class Result(Struct, frozen=True, kw_only=True):
     # Of the calls, those that went to the base or to another version than the project's own.
     base_calls: int = 0
     judge_calls: int = 0
+    # For an application or a team's own tests: the trials, and those of other versions.
+    trials: int | None = None
+    base_trials: int = 0
     # Of all the calls, the judge's too. None unless every reply said how many it took.
     tokens: int | None = None
     cached_trials: int = 0

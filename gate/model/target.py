@@ -69,6 +69,8 @@ class Target(Options, kw_only=True):
     exists_once: ClassVar[bool] = False
     # Whether it is reached over the network, so that only we can time it.
     is_remote: ClassVar[bool] = False
+    # Whether it is a program that calls models by itself, as opposed to a model.
+    is_application: ClassVar[bool] = True
     # Whether its replies may state their own cost, so that it needs no `price`.
     reports_cost: ClassVar[bool] = True
     # Whether it is sent the bytes of a case's attachments.

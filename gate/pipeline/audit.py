@@ -16,12 +16,12 @@ from gate.model.messages import readable
 from gate.model.snapshots import Run
 from gate.model.text import as_text, counted, digest
 from gate.pipeline.audit_files import AUDIT
-from gate.pipeline.change import base_target
 from gate.pipeline.checkout import check_out
-from gate.pipeline.load import Setup
+from gate.pipeline.control import base_target
 from gate.pipeline.run_folder import write_record
 from gate.pipeline.session import Session
-from gate.pipeline.variant_runner import VariantRunner
+from gate.pipeline.setup import Setup
+from gate.pipeline.variant_runner import VariantSampler
 from gate.pipeline.variants import Variants, plain, sentence_texts
 from gate.runner.progress import Progress
 from gate.targets.replay import Replay
@@ -77,10 +77,10 @@ class Auditor:
     """`audit` holds what is known so far, in case a signal or the budget ends the search."""
 
     def __init__(
-        self, setup: Setup, plan: AuditPlan, session: Session, runner: VariantRunner
+        self, setup: Setup, plan: AuditPlan, session: Session, sampler: VariantSampler
     ) -> None:
         self._project, self._plan = setup.project, plan
-        self._session, self._runner, self._before = session, runner, session.usage
+        self._session, self._sampler, self._before = session, sampler, session.usage
         self._obstacle = ""
         sentences = plan.variants.sentences
         self._tested = {at: sentences[at].text for at in plan.positions if self._can_remove(at)}
@@ -103,7 +103,7 @@ class Auditor:
             fingerprint=self._project.fingerprint,
             suite=digest(self._project.suite),
         )
-        error = self._runner.last_error
+        error = self._sampler.last_error
         if not self.search.any_passed:
             error = "no case passes with the whole prompt" + f", and {error}" * bool(error)
         obstacle = (self._obstacle or error) if audit.count(None) else ""
@@ -127,7 +127,7 @@ class Auditor:
     async def _sample(self, batch: Sequence[Query], tell: Tell) -> None:
         found = sum(bool(self.search.guards_of(position)) for position in self._tested)
         purpose = f"Auditing, with {found} of {len(self._tested)} found guarded"
-        await self._runner.sample(self._plan.cases, purpose, batch, tell)
+        await self._sampler.sample(self._plan.cases, purpose, batch, tell)
 
 
 async def audit_change(
@@ -141,8 +141,8 @@ async def audit_change(
             return None
         planned = plan_audit(setup, plan)
         known = {i: own[0] for i, own in run.trials.items() if own and own[0].status != "error"}
-        runner = VariantRunner(setup, planned.variants, session, progress, known=known)
-        auditor = Auditor(setup, planned, session, runner)
+        sampler = VariantSampler(setup, planned.variants, session, progress, known=known)
+        auditor = Auditor(setup, planned, session, sampler)
         if planned.positions:
             progress.begin(f"Expected for the audit of {planned.subject}", planned.trials)
         await auditor.run()

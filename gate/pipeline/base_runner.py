@@ -6,19 +6,19 @@ from gate.github.errors import GitHubError
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import ControlState
 from gate.model.trials import Trial
-from gate.pipeline.commit_target import Control
 from gate.pipeline.control import find_control
 from gate.pipeline.differences import Differences
-from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
+from gate.pipeline.setup import Setup
+from gate.pipeline.versions import Version
 from gate.runner.pool import Pool
 from gate.verdict.plan import Plan
 
 log = logging.getLogger(__name__)
 
 
-class BaseRunner:
-    """The control, which is checked out and started only once a trial of it is wanted."""
+class Base:
+    """The base, which is checked out and started only once a trial of it is wanted."""
 
     def __init__(
         self, setup: Setup, differences: Differences, plan: Plan, session: Session, change: Pool
@@ -28,7 +28,7 @@ class BaseRunner:
         self._differences = differences
         self._same = False
         self.is_apart = False
-        self.control: Control | None = None
+        self.version: Version | None = None
         self._failure: GateError | Halt | None = None
 
     async def pool(self) -> Pool | None:
@@ -43,15 +43,14 @@ class BaseRunner:
     async def _open(self) -> None:
         setup, project = self._setup, self._setup.project
         overrides = {} if setup.lineage else self._differences.base_overrides
-        self.control = control = find_control(setup, overrides)
-        target, own = control.target, project.config.target
+        self.version = version = find_control(setup, overrides)
+        target, own = version.target, project.config.target
         self.is_apart = self._differences.is_apart(target)
         self._same = own.self_contained and project.identity(target) == project.identity(own)
         if not self._same:
             # Code that crashes every time may only lack a file that is not committed.
             answered = self._plan.marks.before if target.self_contained else ()
-            ids = {case.id for case in self._session.cases}
-            self._pool = await self._session.pool_for(target, control.checkout, ids, answered)
+            self._pool = await self._session.pool(version, answered_before=answered)
             self._pool.caller.finished = self._change.caller.finished
 
     @property

@@ -1,33 +1,21 @@
 """All the edits between the base and the workspace: of the target's options, and of its files."""
 
-import dataclasses
-import os
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, TypeVar
 
-from msgspec import Struct, structs
-
-from gate import targets
 from gate.explain.bisection import Subset
 from gate.explain.files import Files
 from gate.explain.hunks import SplitFiles
 from gate.explain.splitting import SplitChange
-from gate.inputs.config import load_target
-from gate.inputs.fingerprints import fingerprint
 from gate.model.errors import GateError
-from gate.model.options import Command, EntryPoint, Prompt
 from gate.model.target import Target
 from gate.pipeline.changed_files import changed_files
 from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.commit_target import control_in
-from gate.pipeline.control import without_target
-from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
 from gate.pipeline.prompt_files import line_finders, without_prompt_edits
+from gate.pipeline.versions import moved
 
-T = TypeVar("T")
 MAX_EDITS = 2000
 
 
@@ -70,44 +58,3 @@ def whole_change(base: CommitCheckout, project: Project, old: Target, out: Path)
     if len(change.edits) > MAX_EDITS:
         raise GateError("the change", f"there are more than {MAX_EDITS:,} edits")
     return change
-
-
-def base_target(base: CommitCheckout, project: Project, measured: str) -> Target | None:
-    """An override applies to the base too, unless the base was `measured` without it."""
-    own = project.overrides
-    kept = without_target(own)
-
-    def load(overrides: Mapping[str, Any]) -> Target | None:
-        if (config := find_config(base, project)) is None:
-            return None
-        return load_target(config, overrides, targets.CATALOGUE, base.fetch_named)
-
-    with suppress(GateError):
-        if kept != own and (plain := load(kept)):
-            if not (plain.self_contained or plain.exists_once):
-                base.fetch(base.root)
-            if fingerprint(plain) == measured:
-                return plain
-    with suppress(GateError):
-        return load(own)
-    return None
-
-
-def moved(value: T, source: Path, destination: Path) -> T:
-    """Options, with their paths in one checkout turned into absolute ones in another."""
-
-    def move(item: Any) -> Any:
-        if isinstance(item, Path):
-            path = Path(os.path.realpath(item))
-            is_inside = path.is_relative_to(source)
-            return destination / path.relative_to(source) if is_inside else path
-        if isinstance(item, Struct):
-            return structs.replace(item, **{k: move(v) for k, v in structs.asdict(item).items()})
-        if isinstance(item, EntryPoint | Command):
-            return dataclasses.replace(item, folder=move(item.folder))
-        if isinstance(item, Prompt):
-            return dataclasses.replace(item, file=move(item.file))
-        return tuple(map(move, item)) if type(item) is tuple else item
-
-    result: T = move(value)
-    return result

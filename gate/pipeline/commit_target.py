@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +16,11 @@ from gate.pipeline.checkout import CommitCheckout
 from gate.pipeline.dependencies import runnable, with_interpreter
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project
+from gate.pipeline.versions import Version
 from gate.targets.local_program import LocalProgram
 
 
-@dataclass(frozen=True)
-class Control:
-    target: Target
-    checkout: CommitCheckout
-
-
-def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, Any]) -> Control:
+def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, Any]) -> Version:
     if (config := find_config(checkout, project)) is None:
         raise GateError(checkout.revision.name, "it has no such config")
     target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch_named)
@@ -36,13 +30,13 @@ def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[st
     if target.exists_once:
         raise GateError(checkout.revision.name, "it is a service that exists only once")
     if target.self_contained:
-        return Control(target, checkout)
+        return Version(target, checkout, "base")
     workspace = project.workspace.root.resolve()
     paths = [*sources_of(target), *_paths_in_env(target)]
     if any(path.resolve().is_relative_to(workspace) for path in paths):
         raise GateError(checkout.revision.name, "it names the workspace's files by their full path")
     target = with_interpreter(target, project.config.target)
-    return Control(target, runnable(checkout, target))
+    return Version(target, runnable(checkout, target), "base")
 
 
 def _paths_in_env(target: Target) -> list[Path]:

@@ -4,25 +4,32 @@ import logging
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from typing import Any
 
+from gate import targets
+from gate.inputs.config import load_target
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.options import plain_name
 from gate.model.errors import GateError
 from gate.model.own_tests import OwnTestsTarget
 from gate.model.revision import MAX_ANCESTORS, first_parents
 from gate.model.snapshots import Snapshot
+from gate.model.target import Target
 from gate.pipeline.checkout import CommitCheckout, check_out
-from gate.pipeline.commit_target import Control, control_in
-from gate.pipeline.load import Setup
+from gate.pipeline.commit_target import control_in
+from gate.pipeline.moved_config import find_config
+from gate.pipeline.project import Project
+from gate.pipeline.setup import Setup
+from gate.pipeline.versions import Version
 
 log = logging.getLogger(__name__)
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 
 
-def find_control(setup: Setup, overrides: Mapping[str, Any]) -> Control:
+def find_control(setup: Setup, overrides: Mapping[str, Any]) -> Version:
     """Raises GateError, whose cause says why there is none. With no baseline, it is the base of the
     change under these `overrides`."""
     if setup.project.config.target.exists_once:
@@ -89,3 +96,24 @@ def _adder_of(setup: Setup, baseline: Snapshot) -> CommitCheckout | None:
     lacking = bisect_left(commits, True, key=lambda commit: holding(commit) is None)
     # Past the limit, the oldest commit that is known need not be the one that added it.
     return holding(commits[lacking - 1]) if 0 < lacking < MAX_ANCESTORS else None
+
+
+def base_target(base: CommitCheckout, project: Project, measured: str) -> Target | None:
+    """An override applies to the base too, unless the base was `measured` without it."""
+    own = project.overrides
+    kept = without_target(own)
+
+    def load(overrides: Mapping[str, Any]) -> Target | None:
+        if (config := find_config(base, project)) is None:
+            return None
+        return load_target(config, overrides, targets.CATALOGUE, base.fetch_named)
+
+    with suppress(GateError):
+        if kept != own and (plain := load(kept)):
+            if not (plain.self_contained or plain.exists_once):
+                base.fetch(base.root)
+            if fingerprint(plain) == measured:
+                return plain
+    with suppress(GateError):
+        return load(own)
+    return None

@@ -17,8 +17,8 @@ from gate.model.snapshots import Snapshot
 from gate.model.target import Target
 from gate.model.text import counted, quote
 from gate.pipeline.differences import Differences
-from gate.pipeline.load import Setup
 from gate.pipeline.project import Project
+from gate.pipeline.setup import Setup
 from gate.reports.sentences import dollars
 from gate.runner.prices import has_known_cost, price_of
 
@@ -47,10 +47,15 @@ def estimate(
     target, judge = project.config.target, project.config.judge
     each_usd = cost_of_a_trial(baseline) if baseline and baseline.target == target.label else 0
     costs = [runs * each_usd or _cost(project, target, read, calls * _REPLY)]
-    text = f"Expecting about {counted(calls + judge_calls, 'call')}"
+    if target.is_application:
+        text = f"Expecting about {counted(runs, 'trial')}"
+        of_judge = f" and {counted(judge_calls, 'call')} to the judge"
+    else:
+        text = f"Expecting about {counted(calls + judge_calls, 'call')}"
+        of_judge = f", {judge_calls:,} of them to the judge"
     if judge and judge_calls:
         costs.append(_cost(project, judge, judge_read, judge_calls * _JUDGE_ANSWER))
-        text += f", {judge_calls:,} of them to the judge"
+        text += of_judge
     known = [cost for cost in costs if cost is not None]
     if not known:
         return f"{text}, at an unknown cost."

@@ -20,14 +20,13 @@ from gate.model.scored import has_users_code
 from gate.model.target import Target
 from gate.model.text import as_text, listing
 from gate.pipeline.answers import times_answered
-from gate.pipeline.change import base_target
 from gate.pipeline.changed_files import changed_files
 from gate.pipeline.checkout import CommitCheckout, check_out
 from gate.pipeline.commit_target import control_in
-from gate.pipeline.control import baseline_checkouts, find_control, without_target
-from gate.pipeline.load import Setup
+from gate.pipeline.control import base_target, baseline_checkouts, find_control, without_target
 from gate.pipeline.moved_config import find_config
 from gate.pipeline.project import Project, load_project
+from gate.pipeline.setup import Setup
 from gate.pipeline.sources import without_output
 
 _LOCKFILE = re.compile(
@@ -52,7 +51,8 @@ class Differences:
         if self._baseline is None:
             return None
         with suppress(GateError):
-            return find_control(setup, {}).checkout
+            if isinstance(found := find_control(setup, {}).checkout, CommitCheckout):
+                return found
         # A target that cannot be run again still had its cases.
         head = setup.repository.head()
         last = [check_out(head, project.workspace, setup.repository.scratch)] if head else []

@@ -24,7 +24,7 @@ from gate.pipeline.audit import words_of
 from gate.pipeline.audit_files import DRAFTS
 from gate.pipeline.project import Project, suite_reader
 from gate.pipeline.prompt_files import prompts_of
-from gate.pipeline.variant_runner import VariantRunner
+from gate.pipeline.variant_runner import VariantSampler
 from gate.pipeline.variants import Variants
 from gate.runner.caller import Caller
 from gate.targets.chat_model import ChatModel
@@ -85,11 +85,11 @@ class Drafter:
         self,
         project: Project,
         variants: Variants,
-        runner: VariantRunner,
+        sampler: VariantSampler,
         writer: Caller,
         spellings: Sequence[int],
     ) -> None:
-        self._project, self._variants, self._runner = project, variants, runner
+        self._project, self._variants, self._sampler = project, variants, sampler
         self._writer, self._spellings = writer, spellings
         self.kept: dict[int, dict[str, Any]] = {}
         self.finished: set[int] = set()
@@ -169,13 +169,13 @@ class Drafter:
         return case
 
     async def _prove(self, position: int, case: Case) -> None:
-        sample = partial(self._runner.sample, {case.id: case}, "Trying a draft")
+        sample = partial(self._sampler.sample, {case.id: case}, "Trying a draft")
         sentence = {position: self._variants.sentences[position].text}
         search = GuardSearch(sentence, {case.id: ""}, sample, self._spellings)
         await search.run()
         if search.unsteady:
             raise _Unfit("The assistant failed that test although it had the sentence.")
         if (guarded := search.is_guarded(position)) is None:
-            raise Outage(self._runner.last_error)
+            raise Outage(self._sampler.last_error)
         if not guarded:
             raise _Unfit("The assistant passed that test without the sentence.")

@@ -12,9 +12,9 @@ from gate.model.errors import Crash, GateError, Halt, Outage
 from gate.model.replies import Request
 from gate.model.suite import Suite, SuiteEntry, ids_by_category
 from gate.pipeline.differences import Differences
-from gate.pipeline.load import Setup
 from gate.pipeline.project import Project, preflight
 from gate.pipeline.session import Session
+from gate.pipeline.setup import Setup
 from gate.verdict.baseline import is_let_go
 from gate.verdict.series import PASS_RATES
 from gate.verdict.suite_edits import former_ids, predecessors

@@ -15,15 +15,14 @@ from gate.model.snapshots import Run, Stamp, summarise_categories
 from gate.model.text import counted, listing
 from gate.output import redacted
 from gate.pipeline import run_folder
-from gate.pipeline.base_runner import BaseRunner
+from gate.pipeline.base_runner import Base
 from gate.pipeline.costs import estimate
 from gate.pipeline.differences import Differences
-from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
-from gate.pipeline.probe_runner import ProbeRunner
+from gate.pipeline.probe_runner import Probes
 from gate.pipeline.project import Project
-from gate.pipeline.self_test import SelfTest
 from gate.pipeline.session import Session
+from gate.pipeline.setup import Setup
 from gate.runner.journal import SavedTrials
 from gate.runner.pool import Pool
 from gate.verdict.evidence import Evidence, count_trials
@@ -37,8 +36,8 @@ async def execute(setup: Setup, differences: Differences, plan: Plan, session: S
     stamp = _stamp(setup.project)
     with ExitStack() as files:
         pool = await _open_pool(setup, plan, session, files)
-    base = BaseRunner(setup, differences, plan, session, pool)
-    probes, answers = ProbeRunner(setup.project, session), _Answers(differences, plan, session)
+    base = Base(setup, differences, plan, session, pool)
+    probes, answers = Probes(session), _Answers(differences, plan, session)
     halted = await session.supervised(_follow(plan, pool, base, probes, answers))
     trials = {i: own for i, own in pool.trials.items() if i in plan.suite}
     counts = {i: each for i, each in pool.counts().items() if i in plan.suite}
@@ -93,9 +92,7 @@ class _Answers:
         self.removed |= self._differences.removed_answers(failing)
 
 
-async def _follow(
-    plan: Plan, pool: Pool, base: BaseRunner, probes: ProbeRunner, answers: _Answers
-) -> None:
+async def _follow(plan: Plan, pool: Pool, base: Base, probes: Probes, answers: _Answers) -> None:
     async def run(batch: Batch, purpose: str, fresh: bool) -> None:
         control = await base.pool() if batch.control else None
         await pool.fill(batch.change, purpose, fresh, (control, batch.control) if control else None)
@@ -118,8 +115,8 @@ async def _follow(
             )
             if not (batch := next_batch(plan, evidence)):
                 break
-            if batch.probes and base.control:
-                await probes.run(base.control, batch.probes)
+            if batch.probes and base.version:
+                await probes.run(base.version, batch.probes)
                 continue
             doubted = set(map(plan.category_of, batch.change | batch.control))
             log.debug(
@@ -147,9 +144,12 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
     todays, old = [c for c in cases if not c.original], [c for c in cases if c.original]
     scripts = project.scripts(todays) | scripts_for(old, project.config.target)
     earlier = _earlier_trials(options, project, files)
-    caller = await session.open(project.config.target)
+    source = await session.source(session.change, scripts)
     # So that a broken test is found before a model is paid for, and blamed for it.
-    await SelfTest(scripts, session.sandbox).require([c for c in todays if c.needs_sandbox])
+    if with_code := [case for case in todays if case.needs_sandbox]:
+        from gate.pipeline.self_test import SelfTest
+
+        await SelfTest(scripts, session.sandbox).require(with_code)
     run_folder.clear(options.out, keep_trials=options.resume)
     run_folder.identify(options.out, project)
     finished, cache = session.store(options.out / run_folder.CALLS), None
@@ -159,7 +159,7 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
     for each in session.callers:
         each.finished, each.cache = finished, cache
     keep = session.log(options.out / run_folder.TRIALS)
-    pool = session.pool(caller, cases, scripts, keep, _answered_before(plan))
+    pool = Pool(source, cases, keep, session.progress, _answered_before(plan))
     adopted = set[tuple[str, int]]()
     for trial in chain(*earlier):
         key = trial.case, trial.number
@@ -171,7 +171,7 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
                 keep(trial)
     opening, done = first_batch(plan), Counter(case for case, _ in adopted)
     wanted = Counter(opening.change) - done + Counter(opening.control)
-    if wanted:
+    if wanted and not session.own_tests:
         trials = [(case, wanted[case.id]) for case in cases]
         text = estimate(project, trials, scripts, plan.baseline.latest if plan.baseline else None)
         more = " Cases in doubt are then run again." if plan.baseline or plan.has_base else ""

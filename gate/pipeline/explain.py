@@ -14,13 +14,14 @@ from gate.model.errors import GateError, Halt
 from gate.model.explanation import Edit, Explanation
 from gate.model.snapshots import Run
 from gate.model.target import Target
-from gate.pipeline.change import Change, base_target, moved, options_change, whole_change
-from gate.pipeline.checkout import Checkout
+from gate.pipeline.change import Change, options_change, whole_change
+from gate.pipeline.control import base_target
 from gate.pipeline.fix import write_fix
-from gate.pipeline.load import Setup
 from gate.pipeline.mixtures import Mixtures
 from gate.pipeline.reverts import with_prompts
 from gate.pipeline.session import Session
+from gate.pipeline.setup import Setup
+from gate.pipeline.versions import Version
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
 
@@ -114,17 +115,17 @@ class _Search:
     async def _sample(
         self, change: Change, subset: Subset, cases: Sequence[str], trials: int
     ) -> Mapping[str, Counts]:
-        def build(stack: ExitStack) -> tuple[Target, Checkout]:
+        def build(_: ExitStack) -> Version:
             # Watched files only go into the fingerprint, and a mixture may lack some.
             target = structs.replace(change.options.with_edits(subset), watch=())
+            workspace = self._setup.project.workspace
             if not change.has_files:
-                return target, self._setup.project.workspace
+                return Version(target, workspace, "mixture")
             files = change.files.with_edits(subset)
             # An agent may also read its prompt's file by itself.
             with suppress(NoPatch):
                 files = with_prompts(change, subset, files)
-            checkout = self._mixtures.check_out(files, stack)
-            return moved(target, change.root, checkout.root), checkout
+            return Version(target, workspace, "mixture", files)
 
         purpose = f"Trying {len(subset)} of {len(change.edits)} edits"
         return await self._mixtures.sample((change, subset), build, cases, trials, purpose)

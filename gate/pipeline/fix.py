@@ -17,17 +17,16 @@ from gate.inputs.files import shown
 from gate.model.counts import Counts, Pair
 from gate.model.encodings import decoded
 from gate.model.explanation import Fix
-from gate.model.target import Target
 from gate.model.text import clip
 from gate.output import holds_secret
 from gate.pipeline import run_folder
-from gate.pipeline.change import Change, moved
+from gate.pipeline.change import Change
 from gate.pipeline.changed_files import read_file
-from gate.pipeline.checkout import Checkout
-from gate.pipeline.dependencies import with_interpreter
-from gate.pipeline.load import Setup
+from gate.pipeline.dependencies import with_installed, with_interpreter
 from gate.pipeline.mixtures import Mixtures
 from gate.pipeline.reverts import reverted
+from gate.pipeline.setup import Setup
+from gate.pipeline.versions import Version, moved
 
 MAX_SHOWN_CHARS = 4000
 
@@ -67,16 +66,18 @@ async def _write_if_proven(
     if _shows_secret(text, files):
         raise NoPatch("it would hold a secret")
 
-    def build(stack: ExitStack) -> tuple[Target, Checkout]:
+    def build(stack: ExitStack) -> Version:
+        """Loads the target from the patched config, as the next check will."""
         patched = {name: applied(diff, read_file(root / name)) for name, diff in diffs.items()}
-        checkout = mixtures.check_out(patched, stack, change.has_files)
+        checkout = mixtures.copies.with_files(patched, stack)
         config = checkout.root / project.workspace.name_of(project.file)
         target = load_target(config, project.overrides, targets.CATALOGUE, lambda _: None)
         target = with_interpreter(target, change.new)
         if change.has_files:
-            return target, checkout
+            installed = with_installed(checkout, project.workspace, project.config.target)
+            return Version(target, installed, "mixture")
         # As in the search, code that is not mixed runs where it stands.
-        return moved(target, checkout.root, root), project.workspace
+        return Version(moved(target, checkout.root, root), project.workspace, "mixture")
 
     async def sample(cases: Sequence[str], trials: int) -> Mapping[str, Counts]:
         check_budget(mixtures.trials + trials * len(cases), setup.options.explain_calls)

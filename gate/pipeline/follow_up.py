@@ -6,8 +6,8 @@ from gate.model.audit import Audit
 from gate.model.explanation import Explanation
 from gate.model.result import Note
 from gate.model.snapshots import Run
-from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
+from gate.pipeline.setup import Setup
 from gate.pipeline.suite_notes import suite_notes
 from gate.runner.progress import Progress
 from gate.verdict.decide import Verdict
@@ -33,5 +33,6 @@ async def follow_up(
         from gate.pipeline.audit import audit_change
 
         audit = await audit_change(setup, plan, run, verdict, session, progress)
-    notes = [*session.notes, *await suite_notes(setup.project, plan, run)]
+    notes = session.own_tests.notes if session.own_tests else []
+    notes += await suite_notes(setup.project, plan, run)
     return FollowUp(explanation, audit, notes)

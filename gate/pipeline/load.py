@@ -1,9 +1,9 @@
 """The first step: the policy and history that count, from the workspace or from the base."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,9 +22,9 @@ from gate.pipeline.moved_config import find_config
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.pipeline.repository import Repository, workspace_history
+from gate.pipeline.setup import Setup
 from gate.pipeline.unchanged import is_unchanged
 from gate.verdict.lineage import (
-    Lineage,
     as_of,
     in_order,
     later_than,
@@ -36,30 +36,6 @@ from gate.verdict.lineage import (
 )
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Setup:
-    """All that a run starts from."""
-
-    options: RunOptions
-    project: Project
-    repository: Repository
-    policy: Policy
-    # Every run after those that it descends from.
-    history: Sequence[Snapshot] = ()
-    lineage: Lineage | None = None
-    notes: Sequence[Note] = ()
-    # For a change that is not merged yet: the commit that it starts from.
-    base: CommitCheckout | None = None
-    # For a push that is recorded: the commit before it. After one that failed, it answers for both.
-    before_push: CommitCheckout | None = None
-    # Whether the change adds the config.
-    adds_gate: bool = False
-    # Whether a change is being judged, as opposed to the state of a branch.
-    is_change: bool = False
-    # Whether it leaves all as it is in the base, and may pass without a call.
-    is_unchanged: bool = False
 
 
 def load(options: RunOptions, project: Project, repository: Repository) -> Setup:
@@ -127,13 +103,15 @@ def _from_base(
     config = find_config(tip, project)
     policy, path = _rules_in(tip, config, project)
     start, committed, name = tip, tip.history(path), tip.name_of(path)
-    notes = list(config_edits(project, tip, config, policy, name)) if config else []
+    edits = list(config_edits(project, tip, config, policy, name)) if config else []
+    behind_notes, lacks_commits = [], False
     if (fork := repository.fork_point(base)) is not base:
         # What the base has gained since is nothing that this change has lost.
         behind = check_out(fork, project.workspace, repository.scratch)
         if (earlier := behind.history(behind.root / name)) or branch or not committed:
             start, committed = behind, earlier
-        notes.append(behind_note(base, fork if start is behind else None))
+        lacks_commits = start is not behind
+        behind_notes.append(behind_note(base, None if lacks_commits else fork))
     history = committed
     if branch:
         history = _with_branch(
@@ -152,11 +130,13 @@ def _from_base(
         own, history, trace_lineage(history, project.fingerprint, anchor), project, start
     )
     lineage = trace_lineage(history, project.fingerprint, anchor, proposed)
+    records = [*acceptance_notes, *history_edits(own, committed, base.name)]
     return make(
         policy=policy,
         history=in_order([*history, *proposed]),
         lineage=lineage and later_than(own, lineage),
-        notes=[*notes, *acceptance_notes, *history_edits(own, committed, base.name)],
+        notes=[*edits, *behind_notes, *records],
+        needs_run=bool(edits or records or lacks_commits),
         base=start,
         is_change=True,
     )
@@ -166,8 +146,7 @@ def touches_nothing(setup: Setup) -> bool:
     """Whether this change can pass without a run."""
     options = setup.options
     whole_check = options.mode == "check" and not (options.categories or options.cases)
-    # A warning means that the rules or the history were edited.
-    if not (whole_check and setup.base) or any(note.warning for note in setup.notes):
+    if not (whole_check and setup.base) or setup.needs_run:
         return False
     return is_unchanged(setup.project, setup.base, setup.lineage, setup.policy)
 

@@ -2,34 +2,27 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack
-from functools import cached_property
 
 from gate.explain.bisection import Unrunnable
 from gate.explain.crashes import count_mixture, kinds_of_crash
-from gate.explain.files import Files
 from gate.model.counts import Counts
 from gate.model.errors import GateError
-from gate.model.target import Target
 from gate.model.trials import Trial
-from gate.pipeline.changed_files import workspace_files
-from gate.pipeline.checkout import Checkout
-from gate.pipeline.dependencies import with_installed
-from gate.pipeline.load import Setup
 from gate.pipeline.session import Session
-from gate.pipeline.workspace_copy import copy_workspace
+from gate.pipeline.setup import Setup
+from gate.pipeline.versions import Copies, Version
 from gate.runner.pool import Pool
 
 # A proof goes back and forth between this many. The others' processes and files are given up.
 _MAX_OPEN = 3
 # Makes a version. What it leaves on the stack lasts until the version is closed.
-Build = Callable[[ExitStack], tuple[Target, Checkout]]
+Build = Callable[[ExitStack], Version]
 
 
 class Mixtures:
     def __init__(self, setup: Setup, session: Session, today: Mapping[str, list[Trial]]) -> None:
         """`today` holds the change's trials of the cases that got worse."""
-        assert setup.base
-        self._setup, self._base, self._session = setup, setup.base, session
+        self._session, self.copies = session, Copies(setup, setup.base)
         self._cases = list(today)
         self._crashes = kinds_of_crash([trial for own in today.values() for trial in own])
         self._open: dict[Hashable, tuple[Pool, AsyncExitStack]] = {}
@@ -59,18 +52,8 @@ class Mixtures:
         if key not in self._open:
             await self.aclose(keep=_MAX_OPEN - 1)
             async with AsyncExitStack() as stack:
-                target, checkout = build(stack.enter_context(ExitStack()))
-                cases = self._cases
-                pool = await self._session.pool_for(target, checkout, cases, cases, stack)
+                version = self.copies.lay_out(build(stack.enter_context(ExitStack())), stack)
+                pool = await self._session.pool(version, self._cases, self._cases, stack)
                 self._open[key] = pool, stack.pop_all()
         self._open[key] = self._open.pop(key)
         return self._open[key][0]
-
-    def check_out(self, files: Files, stack: ExitStack, with_code: bool = True) -> Checkout:
-        """A copy of the workspace, in which these files are replaced."""
-        project, copy = self._setup.project, copy_workspace(self._setup, self._names, files, stack)
-        return with_installed(copy, project.workspace, project.config.target) if with_code else copy
-
-    @cached_property
-    def _names(self) -> list[str]:
-        return workspace_files(self._base, [self._setup.project.history, self._setup.options.out])

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from gate.model.result import CategoryResult, MetricResult, Note, Stability
 from gate.model.snapshots import Run
 from gate.model.text import counted, listing, percent, quote
-from gate.pipeline.load import Setup
+from gate.pipeline.setup import Setup
+from gate.targets.replay import is_replay_label
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
 
@@ -31,8 +32,10 @@ def caveats(
         yield Note(text, True)
     if caveat := setup.project.config.target.caveat:
         was = setup.lineage.line[-1].target if setup.lineage else ""
-        is_new = bool(was) and "recorded" not in was
-        yield Note(caveat + f" The baseline is of the live target {quote(was)}." * is_new, is_new)
+        if was and not is_replay_label(was):
+            yield Note(f"{caveat} The baseline is of the live target {quote(was)}.", True)
+        else:
+            yield Note(caveat)
 
 
 def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:

@@ -22,9 +22,9 @@ from gate.model.suite import Suite, suite_of
 from gate.model.text import counted, listing
 from gate.pipeline.differences import Differences
 from gate.pipeline.exam import Exam
-from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
+from gate.pipeline.setup import Setup
 from gate.verdict.baseline import Baseline, build_baseline, failing_on_main, plan_metrics
 from gate.verdict.marks import Marks, resets_of
 from gate.verdict.plan import Plan, opening_trials

@@ -14,18 +14,19 @@ from gate.model.options import Prompt
 from gate.model.target import Target
 from gate.model.text import counted
 from gate.pipeline import run_folder
-from gate.pipeline.commit_target import Control
-from gate.pipeline.project import Project
 from gate.pipeline.session import Session
+from gate.pipeline.versions import Version
 from gate.runner.pool import Pool
 from gate.verdict.probing import PROBES
 
 log = logging.getLogger(__name__)
 
 
-class ProbeRunner:
-    def __init__(self, project: Project, session: Session) -> None:
-        self._project, self._session = project, session
+class Probes:
+    """The base with its prompt respelt. Their replies are cached, and so paid for once."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._pools: list[Pool] | None = None
 
     @property
@@ -36,9 +37,9 @@ class ProbeRunner:
             {i: each for i, each in pool.counts().items() if each.attempts} for pool in self._pools
         ]
 
-    async def run(self, control: Control, wanted: Sequence[Mapping[str, int]]) -> None:
+    async def run(self, base: Version, wanted: Sequence[Mapping[str, int]]) -> None:
         if self._pools is None:
-            self._pools = await self._open(control)
+            self._pools = await self._open(base)
         for pool, trials in list(zip(self._pools, wanted, strict=False)):
             try:
                 await pool.fill(trials, "Probing", fresh=False)
@@ -47,16 +48,16 @@ class ProbeRunner:
                 log.debug("A probe is void: %s", str(error))
                 self._pools.remove(pool)
 
-    async def _open(self, control: Control) -> list[Pool]:
-        targets = _respelt(control.target)[:PROBES]
+    async def _open(self, base: Version) -> list[Pool]:
+        targets = _respelt(base.target)[:PROBES]
         log.debug("Probing with %s of the base's prompt", counted(len(targets), "respelling"))
-        pools, ids = [], {case.id for case in self._session.cases}
+        pools = []
         for target in targets:
             with suppress(GateError):  # recordings, for one, answer only the prompt that they had
-                pools.append(await self._session.pool_for(target, control.checkout, ids))
+                pools.append(await self._session.pool(Version(target, base.checkout, "probe")))
         if pools:
-            run_folder.claim(folder := self._project.file.parent / ".gate" / "cache")
-            store = self._session.store(folder / f"{fingerprint(control.target)}-probes.jsonl")
+            run_folder.claim(folder := self._session.project.file.parent / ".gate" / "cache")
+            store = self._session.store(folder / f"{fingerprint(base.target)}-probes.jsonl")
             for pool in pools:
                 pool.caller.cache = store
         return pools

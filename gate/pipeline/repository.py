@@ -84,10 +84,10 @@ class LocalRepository:
         return [top / row[3:] for row in os.fsdecode(status or b"").split("\0") if row]
 
     def history_branch(self) -> Revision | None:
-        return self._revision(self.history_ref)
+        return self._revision(self.history_ref, "--history-branch")
 
-    def _revision(self, ref: str | None) -> Revision | None:
-        return GitRevision(self.folder, ref, Path(mkdtemp(dir=self.scratch))) if ref else None
+    def _revision(self, ref: str | None, flag: str = "--base") -> Revision | None:
+        return GitRevision(self.folder, ref, Path(mkdtemp(dir=self.scratch)), flag) if ref else None
 
     def save(self, project: Project, snapshot: Snapshot, lost: Sequence[Suite]) -> str:
         try:

@@ -15,14 +15,15 @@ from gate.model.text import digest, quote
 from gate.model.trials import Trial
 from gate.output import redacted
 from gate.pipeline.follow_up import FollowUp
-from gate.pipeline.load import Setup
 from gate.pipeline.notes import caveats, control_notes, outcome_notes
 from gate.pipeline.options import project_flags
 from gate.pipeline.record import Recording
 from gate.pipeline.retrieval import retrieval_notes
 from gate.pipeline.session import Session
+from gate.pipeline.setup import Setup
 from gate.pipeline.unchanged import is_measured
 from gate.reports.failures import spoken
+from gate.reports.findings import worded
 from gate.verdict.baseline import Baseline
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
@@ -59,8 +60,8 @@ def build_result(
         score=score(card, run.trials.values()) if card else None,
         **structs.asdict(session.usage),
         cached_trials=cached,
-        categories=verdict.categories,
-        metrics=verdict.metrics,
+        categories=worded(verdict.categories),
+        metrics=worded(verdict.metrics),
         stamp=run.stamp,
         baseline=baseline.latest.stamp if baseline else None,
         edits=baseline.edits if baseline else SuiteEdits(),

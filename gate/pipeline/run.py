@@ -4,7 +4,7 @@ from gate.model.own_tests import NothingRan
 from gate.pipeline.differences import Differences
 from gate.pipeline.execute import evidence_of, execute
 from gate.pipeline.follow_up import follow_up
-from gate.pipeline.load import Setup, load
+from gate.pipeline.load import load
 from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.pipeline.record import record
@@ -12,6 +12,7 @@ from gate.pipeline.repository import local_repository, usual_history_branch
 from gate.pipeline.result import build_result, unchanged_result, unstarted_result
 from gate.pipeline.run_folder import FinishedRun, clear, reserved, write_reports, write_without_run
 from gate.pipeline.session import run_to_end
+from gate.pipeline.setup import Setup
 from gate.pipeline.start import start
 from gate.runner.progress import Progress
 from gate.verdict.decide import decide

@@ -3,10 +3,11 @@
 import asyncio
 import signal
 import threading
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from gate.inputs.fingerprints import fingerprint
 from gate.inputs.prompts import Script, scripts_for
@@ -21,15 +22,16 @@ from gate.model.text import quote
 from gate.model.trials import Trial
 from gate.pipeline.checkout import Checkout, CommitCheckout
 from gate.pipeline.project import Project, preflight
+from gate.pipeline.versions import Role, Version
 from gate.runner.background import in_background
 from gate.runner.caller import Caller
 from gate.runner.journal import Journal, ReplyStore, Stored
 from gate.runner.judgements import Judgements
 from gate.runner.meter import Meter
 from gate.runner.pacing import Throttle
-from gate.runner.pool import Pool
+from gate.runner.pool import Pool, TrialSource
 from gate.runner.progress import Progress
-from gate.runner.trial import TrialRunner
+from gate.runner.trial import SuiteSource
 
 if TYPE_CHECKING:
     from gate.sandbox.launcher import Launcher
@@ -42,10 +44,22 @@ class Usage(Record):
     calls: int
     base_calls: int
     judge_calls: int
+    trials: int | None
+    base_trials: int
     tokens: int | None
     cost_usd: float | None
     # The isolation in which replies were run as code, if any were.
     sandbox: str
+
+
+class Sources(Protocol):
+    """Opens versions of a target whose trials do not come from a suite."""
+
+    @property
+    def notes(self) -> list[Note]:
+        """What a reader should know about how the trials were got."""
+
+    async def open(self, version: Version, stack: AsyncExitStack | None) -> TrialSource: ...
 
 
 class Session:
@@ -59,68 +73,102 @@ class Session:
         policy: Policy,
         stack: AsyncExitStack,
     ) -> None:
+        self.project, self.cases, self.progress, self.stack = project, cases, progress, stack
         self._policy = policy
-        self._project, self.progress, self._stack = project, progress, stack
-        self.cases = cases
         self._may_block = any(has_users_code(case.checks) for case in cases)
-        self.meter = Meter(project.config.budget)
+        self._meter = Meter(project.config.budget)
         self._deadline: float | None = None
         self._throttle: Throttle | None = None
-        self.callers: list[Caller] = []
-        self.judge: Caller | None = None
-        self.judgements: Judgements | None = None
+        self._callers: list[tuple[Role, Caller]] = []
+        self._judgements: Judgements | None = None
         self._base_judgements: Judgements | None = None
-        self._base_judge: Target | None = None
-        self._judges: list[Caller] = []
-        self._versions: list[Caller] = []
+        self.judge: Caller | None = None
         self.sandbox: Launcher | None = None
+        self.own_tests: Sources | None = None
 
-    async def open(
-        self, target: Target, checkout: Checkout | None = None, stack: AsyncExitStack | None = None
-    ) -> Caller:
-        """In the workspace and until the session ends, unless a checkout or a stack is given."""
-        project = self._project
-        opening = target.connect((checkout or project.workspace).env)
+    @property
+    def change(self) -> Version:
+        """The version that the workspace has."""
+        return Version(self.project.config.target, self.project.workspace)
+
+    @property
+    def callers(self) -> list[Caller]:
+        return [caller for _, caller in self._callers]
+
+    async def connect(self, version: Version, stack: AsyncExitStack | None = None) -> Caller:
+        """Opens a version for calls, until the stack is closed or else the session ends."""
+        project, target, checkout = self.project, version.target, version.checkout
+        opening = target.connect(checkout.env)
         if target.is_remote and self._may_block:
             opening = in_background(opening)
-        connection = await (stack or self._stack).enter_async_context(opening)
+        connection = await (stack or self.stack).enter_async_context(opening)
         scope = project.identity(target)
         if isinstance(checkout, CommitCheckout):
             scope += f" {checkout.revision.commit}"
         throttle = Throttle(project.config.concurrency, target.requests_per_minute)
-        is_judge = target is project.config.judge or target is self._base_judge
-        if not is_judge:
+        if version.role != "judge":
             # Versions of the target share its provider's limits.
             throttle = self._throttle = self._throttle or throttle
-        caller = Caller(
-            target, connection, scope, throttle, self.meter, target.address(project.env)
-        )
-        self.callers.append(caller)
-        (self._judges if is_judge else self._versions).append(caller)
+        address = target.address(project.env)
+        caller = Caller(target, connection, scope, throttle, self._meter, address)
+        self._callers.append((version.role, caller))
         return caller
 
+    async def source(
+        self, version: Version, scripts: dict[str, Script], stack: AsyncExitStack | None = None
+    ) -> TrialSource:
+        """Opens a version for trials. `scripts` hold the messages of the cases."""
+        if self.own_tests:
+            return await self.own_tests.open(version, stack)
+        return self.suite_source(await self.connect(version, stack), scripts)
+
+    def suite_source(self, caller: Caller, scripts: dict[str, Script]) -> SuiteSource:
+        return SuiteSource(
+            caller,
+            self._judgements,
+            fingerprint(caller.target),
+            scripts,
+            self._policy.allow_truncated,
+            self.project.config.concurrency,
+            self.sandbox,
+            self._base_judgements,
+        )
+
+    async def pool(
+        self,
+        version: Version,
+        ids: Collection[str] | None = None,
+        answered_before: Collection[str] = (),
+        stack: AsyncExitStack | None = None,
+    ) -> Pool:
+        """Opens another version than the change, for these cases or all. It logs no trial."""
+        cases = [case for case in self.cases if ids is None or case.id in ids]
+        scripts = scripts_for(cases, version.target)
+        preflight(version.target, cases, scripts, version.checkout.env)
+        source = await self.source(version, scripts, stack)
+        return Pool(source, cases, lambda _: None, self.progress, answered_before)
+
     async def open_judge(self) -> None:
-        if self._project.config.judge:
-            self.judge = await self.open(self._project.config.judge)
-            self.judgements = Judgements(self.judge)
+        if judge := self.project.config.judge:
+            self.judge = await self.connect(Version(judge, self.project.workspace, "judge"))
+            self._judgements = Judgements(self.judge)
 
     async def open_base_judge(self, judge: Target, checkout: Checkout) -> Caller:
-        """For the cases of the base. Where it is today's judge too, that one serves."""
-        project, own = self._project, self._project.config.judge
-        if own and self.judge and project.identity(own) == project.identity(judge):
-            self._base_judgements = self.judgements
+        """Opens the judge of the base's cases. Where it is today's judge too, that one serves."""
+        project, todays = self.project, self.project.config.judge
+        if todays and self.judge and project.identity(todays) == project.identity(judge):
+            self._base_judgements = self._judgements
             return self.judge
-        self._base_judge = judge
-        caller = await self.open(judge, checkout)
+        caller = await self.connect(Version(judge, checkout, "judge"))
         self._base_judgements = Judgements(caller)
         return caller
 
     async def open_sandbox(self, cases: list[Case]) -> None:
         from gate.sandbox.launcher import open_sandbox
 
-        project = self._project
+        project = self.project
         hidden = [Path.cwd(), project.file.parent]
-        self.sandbox = await self._stack.enter_async_context(
+        self.sandbox = await self.stack.enter_async_context(
             open_sandbox(project.env, hidden, project.config.allow_unisolated)
         )
         for case in cases:
@@ -132,75 +180,31 @@ class Session:
 
     @property
     def usage(self) -> Usage:
+        replies, trials = Counter[Role](), Counter[Role]()
+        for role, caller in self._callers:
+            replies[role] += caller.replies
+            trials[role] += caller.trials
+        calls = replies.total() - replies["judge"]
         return Usage(
-            sum(caller.replies for caller in self._versions),
-            sum(caller.replies for caller in self._versions[1:]),
-            sum(caller.replies for caller in self._judges),
-            self.meter.tokens,
-            self.meter.cost_usd,
+            calls,
+            calls - replies["change"],
+            replies["judge"],
+            trials.total() if self.project.config.target.is_application else None,
+            trials.total() - trials["change"],
+            self._meter.tokens,
+            self._meter.cost_usd,
             self.sandbox.isolation if self.sandbox else "",
         )
 
-    @property
-    def notes(self) -> list[Note]:
-        """What a reader should know about how the trials were got."""
-        return []
-
     def store(self, file: Path) -> ReplyStore:
-        return ReplyStore(self._stack.enter_context(Journal(file, Stored)))
+        return ReplyStore(self.stack.enter_context(Journal(file, Stored)))
 
     def log(self, file: Path) -> Callable[[Trial], None]:
-        return self._stack.enter_context(Journal(file, Trial)).append
-
-    def pool(
-        self,
-        caller: Caller,
-        cases: list[Case],
-        scripts: dict[str, Script],
-        log: Callable[[Trial], None] = lambda _: None,
-        answered_before: Collection[str] = (),
-    ) -> Pool:
-        config = self._project.config
-        runner = TrialRunner(
-            caller,
-            self.judgements,
-            fingerprint(caller.target),
-            scripts,
-            self._policy.allow_truncated,
-            self.sandbox,
-            self._base_judgements,
-        )
-        return Pool(
-            runner,
-            cases,
-            config.concurrency,
-            log,
-            self.progress,
-            answered_before,
-        )
-
-    async def pool_for(
-        self,
-        target: Target,
-        checkout: Checkout,
-        ids: Collection[str],
-        answered_before: Collection[str] = (),
-        stack: AsyncExitStack | None = None,
-    ) -> Pool:
-        """For another target than the project's own. Its trials are not logged."""
-        cases = [case for case in self.cases if case.id in ids]
-        scripts = scripts_for(cases, target)
-        preflight(target, cases, scripts, checkout.env)
-        return self.pool(
-            await self.open(target, checkout, stack),
-            cases,
-            scripts,
-            answered_before=answered_before,
-        )
+        return self.stack.enter_context(Journal(file, Trial)).append
 
     async def supervised(self, work: Awaitable[None]) -> str:
         """Does the work. Returns why it ended early, or nothing if it did not."""
-        time_s = self._project.config.budget.time_s
+        time_s = self.project.config.budget.time_s
         if time_s and self._deadline is None:
             self._deadline = asyncio.get_running_loop().time() + time_s
         task = asyncio.ensure_future(work)

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from gate.pipeline.costs import without_stale_prices
 from gate.pipeline.differences import Differences
 from gate.pipeline.exam import base_exam, with_its_judge
-from gate.pipeline.load import Setup
 from gate.pipeline.plan import chosen_cases, make_plan
 from gate.pipeline.session import Session, open_session
+from gate.pipeline.setup import Setup
 from gate.runner.progress import Progress
 from gate.verdict.plan import Plan
 
@@ -19,10 +19,12 @@ async def start(
 ) -> AsyncIterator[tuple[Setup, Plan, Session]]:
     """A team's own tests are run before the plan is made, and give the setup its cases."""
     if setup.project.config.tests:
-        from gate.pipeline.own_tests.start import start_with_tests
+        from gate.pipeline.own_tests.start import FirstRuns
 
-        async with start_with_tests(setup, differences, progress) as started:
-            yield started
+        async with open_session(setup.project, [], progress, setup.policy) as session:
+            first = FirstRuns(setup, differences, session)
+            await first.run()
+            yield *first.follow(make_plan(first.setup, differences, first.exam)), session
         return
     setup = without_stale_prices(setup, differences)
     cases = chosen_cases(setup.options, setup.project)

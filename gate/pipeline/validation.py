@@ -21,6 +21,7 @@ from gate.pipeline.self_test import SelfTest, faulty_replies
 from gate.pipeline.session import open_session
 from gate.pipeline.soundness import flaws
 from gate.pipeline.suite_notes import unmeasured
+from gate.pipeline.versions import Version
 from gate.runner.progress import Silent
 from gate.verdict.baseline import build_baseline
 from gate.verdict.lineage import trace_lineage
@@ -119,7 +120,7 @@ def check_targets(project: Project, excuse_keys: bool) -> list[str]:
         async with open_session(project, [], Silent()) as session:
             for target in filter(None, (project.config.target, project.config.judge)):
                 try:
-                    await session.open(target)
+                    await session.connect(Version(target, project.workspace))
                 except GateError as error:
                     if not (excuse_keys and error.place == target.missing_key(project.env)):
                         raise

@@ -1,11 +1,9 @@
 """Runs the trials that an audit asks for, each on its own variant of the prompt."""
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import cached_property
-from pathlib import Path
 
 from gate.explain.files import Files, NoPatch
 from gate.explain.guards import Query, Sentences, Tell
@@ -15,27 +13,22 @@ from gate.model.errors import GateError, Halt
 from gate.model.target import Target
 from gate.model.text import digest, quote
 from gate.model.trials import Status, Trial
-from gate.pipeline.change import moved
-from gate.pipeline.checkout import Checkout
-from gate.pipeline.dependencies import with_installed
-from gate.pipeline.load import Setup
 from gate.pipeline.prompt_files import prompts_of
 from gate.pipeline.session import Session
-from gate.pipeline.sources import source_files, sources_digest
+from gate.pipeline.setup import Setup
+from gate.pipeline.sources import sources_digest
 from gate.pipeline.variants import Variants
-from gate.pipeline.workspace_copy import copy_workspace
+from gate.pipeline.versions import Copies, Version
 from gate.runner.caller import Caller
 from gate.runner.journal import ReplyStore
 from gate.runner.pool import OUTAGES_IN_A_ROW, side_by_side
 from gate.runner.progress import Progress
-from gate.runner.trial import TrialRunner
 
 # Copies of the workspace at a time, each with processes of its own.
 _MAX_COPIES = 3
-_NOT_SHARED = (".git", ".gate", "__pycache__")
 
 
-class VariantRunner:
+class VariantSampler:
     """`known` are trials of the whole prompt that need not be paid for again."""
 
     def __init__(
@@ -49,7 +42,7 @@ class VariantRunner:
     ) -> None:
         self._setup, self._project, self._variants = setup, setup.project, variants
         self._session, self._progress, self._store = session, progress, store
-        self._known = known or {}
+        self._known, self._copies = known or {}, Copies(setup)
         self._shared: Caller | None = None
         self._errors_in_a_row = 0
         # Of the last trial that met an error or crashed, with its case.
@@ -77,9 +70,11 @@ class VariantRunner:
         )
 
     async def open(
-        self, target: Target, checkout: Checkout | None = None, stack: AsyncExitStack | None = None
+        self, target: Target, files: Files | None = None, stack: AsyncExitStack | None = None
     ) -> Caller:
-        caller = await self._session.open(target, checkout, stack)
+        version = Version(target, self._project.workspace, "variant", files)
+        version = self._copies.lay_out(version, stack or self._session.stack)
+        caller = await self._session.connect(version, stack)
         # Requests hold the rendered prompt, and an agent may read the template.
         caller.scope = digest([self._scope, [each.text for each in prompts_of(target).values()]])
         caller.finished = self._store
@@ -98,17 +93,11 @@ class VariantRunner:
                 tell(query, "error", "")
             return
         async with AsyncExitStack() as stack:
-            runner = TrialRunner(
-                self._shared or await self._open_copy(target, files, stack),
-                self._session.judgements,
-                self._project.fingerprint,
-                scripts,
-                self._setup.policy.allow_truncated,
-                self._session.sandbox,
-            )
+            caller = self._shared or await self.open(target, files or None, stack)
+            source = self._session.suite_source(caller, scripts)
 
             async def run_one(query: Query) -> None:
-                trial = await runner.trial(cases[query.case], query.number, fresh=True)
+                trial = await source.trial(cases[query.case], query.number, fresh=True)
                 self._progress.advance(trial)
                 tell(query, self._status(query, trial), _reply_of(trial))
 
@@ -127,19 +116,6 @@ class VariantRunner:
             raise Halt(f"{OUTAGES_IN_A_ROW} trials in a row failed, and {self.last_error}")
         return status
 
-    async def _open_copy(self, target: Target, files: Files, stack: AsyncExitStack) -> Caller:
-        if not files:
-            return await self.open(target, stack=stack)
-        copy = copy_workspace(self._setup, self._names, files, stack)
-        copy = with_installed(copy, self._project.workspace, target)
-        _link_the_rest(self._variants.root, copy.root)
-        return await self.open(moved(target, self._variants.root, copy.root), copy, stack)
-
-    @cached_property
-    def _names(self) -> list[str]:
-        project = self._project
-        return source_files(project.workspace.root, [project.history, self._setup.options.out])
-
     @cached_property
     def _scope(self) -> list[str]:
         """As `Project.identity`, but the audit's own output is no source, wherever it lies."""
@@ -147,14 +123,6 @@ class VariantRunner:
         others = [*project.own_files, self._setup.options.out]
         code = "" if target.self_contained else sources_digest(project.workspace, others)
         return [project.fingerprint, target.address(project.env), code]
-
-
-def _link_the_rest(workspace: Path, copy: Path) -> None:
-    """What git ignores, such as a search index, is as much today's as the sources are."""
-    for folder in [Path(name).relative_to(copy) for name, _, _ in os.walk(copy)]:
-        for path in (workspace / folder).iterdir():
-            if path.name not in _NOT_SHARED and not os.path.lexists(copy / folder / path.name):
-                (copy / folder / path.name).symlink_to(path)
 
 
 def _is_first(query: Query) -> bool:

@@ -17,9 +17,9 @@ from gate.model.errors import GateError
 from gate.model.options import Prompt
 from gate.model.records import Place
 from gate.model.target import Target
-from gate.pipeline.change import moved
 from gate.pipeline.project import Project
 from gate.pipeline.prompt_files import prompts_of, with_prompt_texts
+from gate.pipeline.versions import moved
 from gate.targets.chat_model import ChatModel
 
 

@@ -1,24 +1,26 @@
 """The pull request comment, which is also `report.md`: what a reviewer reads in ten seconds."""
 
-from gate.model.explanation import Explanation
-from gate.model.result import Note, Result
+from collections.abc import Hashable
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from gate.model.result import Result
 from gate.model.text import counted, fenced, printable, quote
 from gate.reports import sentences as say
 from gate.reports.audit import audit_markdown
 from gate.reports.causes import finding_blocks, fix_blocks
-from gate.reports.failures import Failure, Trials, failures
+from gate.reports.failures import Trials
 from gate.reports.markdown import (
-    bullets,
-    fold,
-    heading,
     labelled,
     metric_tables,
     rates_table,
     table,
 )
-from gate.reports.metrics import metric_explanations
 from gate.reports.next_step import next_step
 from gate.reports.scores import render_scores
+from gate.reports.view import View
 
 # The action adds a few lines of its own, and the comment stays under 100.
 MAX_LINES = 95
@@ -32,82 +34,78 @@ MAX_CASES = 3
 MAX_SENTENCES = 5
 MAX_DETAIL_CHARS = 240
 MAX_DIFF_LINES = 14
-# The order in which the parts are read.
-_PARTS = (
-    "top",
-    "table",
-    "why",
-    "scores",
-    "cause",
-    "cases",
-    "audit",
-    "warnings",
-    "next",
-    "more",
-    "footer",
-)
 
 
 def render_comment(result: Result, trials: Trials, suggested: bool = False) -> str:
-    """`suggested` says that the patch is offered on the pull request's own lines."""
-    chosen: dict[str, list[str]] = {part: [] for part in _PARTS}
-    text = ""
-    # Whole blocks are left out, never cut, so that every fence and fold stays closed.
-    for part, block in _by_importance(result, trials, suggested):
-        longer = chosen | {part: [*chosen[part], block]}
-        joined = "\n\n".join(each for blocks in longer.values() for each in blocks) + "\n"
-        if block and joined.count("\n") <= MAX_LINES and len(joined.encode()) <= MAX_BYTES:
-            chosen, text = longer, joined
+    """Returns the comment, with as many of its parts as there is room for. `suggested` says that
+    the patch is offered on the pull request's own lines."""
+    values = _values(View(result, trials), suggested)
+    shown: set[Hashable] = set()
+    text = _template().render(values, shown=shown)
+    # Whole parts are left out, never cut, so that every fence and fold stays closed.
+    for part, content in _by_importance(values):
+        longer = _template().render(values, shown=shown | {part}) if content else text
+        if content and longer.count("\n") <= MAX_LINES and len(longer.encode()) <= MAX_BYTES:
+            shown.add(part)
+            text = longer
     return text
 
 
-def _by_importance(result: Result, trials: Trials, suggested: bool) -> list[tuple[str, str]]:
-    notes, step = say.run_notes(result), next_step(result, suggested)
-    essentials = [
-        ("top", heading(result)),
-        ("warnings", bullets(_at_most([note for note in notes if note.warning]))),
-        ("next", step and f"**Next:** {step}"),
-    ]
-    others = [note for note in notes if not note.warning]
-    if not result.categories:
-        return [*essentials, ("more", bullets(others))]
-    why = [*say.explanations(result)[:MAX_PARAGRAPHS], *metric_explanations(result)[:2]]
-    cases, metrics = _cases(result, trials), metric_tables(result, MAX_METRICS)
-    cause, patch = _cause(result.explanation) if result.explanation else ("", "")
+def _by_importance(values: dict[str, Any]) -> list[tuple[Hashable, object]]:
+    """Returns the name of each part that the template may leave out, with its content."""
+
+    def parts(*names: str) -> list[tuple[Hashable, object]]:
+        return [(name, values[name]) for name in names]
+
+    essentials = [*parts("warnings"), ("next", values["next_step"])]
+    if not values["view"].result.categories:
+        return [*essentials, *parts("notes")]
+    paragraphs = [(("paragraph", text), text) for text in values["paragraphs"]]
+    cases = [(("case", each.case.id), each) for each in values["cases"]]
     return [
         *essentials,
-        ("footer", f"<sub>{say.footer(result)}</sub>"),
-        ("table", rates_table(result, MAX_CATEGORIES)),
-        *(("table", each) for each in metrics[:1]),
-        *(("why", each) for each in why[:1]),
-        ("cause", cause),
-        *(("cases", each) for each in cases[:1]),
-        ("cause", "" if suggested else patch),
-        ("audit", audit_markdown(result.audit, MAX_SENTENCES) if result.audit else ""),
-        *(("why", each) for each in why[1:]),
-        *(("scores", each) for each in metrics[1:]),
-        *(("cases", each) for each in cases[1:]),
-        ("scores", render_scores(result, table, quote)),
-        ("more", _more(result, others)),
+        ("footer", True),
+        *parts("rates"),
+        ("metrics", values["metric_tables"][:1]),
+        *paragraphs[:1],
+        *parts("causes"),
+        *cases[:1],
+        *parts("patch", "audit"),
+        *paragraphs[1:],
+        ("fallen", values["metric_tables"][1:]),
+        *cases[1:],
+        *parts("scores", "notes"),
     ]
 
 
-def _at_most(notes: list[Note]) -> list[Note]:
-    rest = notes[MAX_NOTES:]
-    more = [Note(f"And {len(rest)} more, on the page.", rest[0].warning)] if rest else []
-    return notes[:MAX_NOTES] + more
+def _values(view: View, suggested: bool) -> dict[str, Any]:
+    result, found = view.result, view.result.explanation
+    notes = say.run_notes(result)
+    others = [note.text for note in notes if not note.warning]
+    if result.categories:
+        others = [*_at_most(others), *say.case_changes(result)]
+        if result.reproduce:
+            others.append(f"Reproduce it with {quote(result.reproduce, 1000)}")
+    return {
+        "view": view,
+        "rates": rates_table(view, MAX_CATEGORIES) if result.categories else "",
+        "metric_tables": metric_tables(result, MAX_METRICS),
+        "paragraphs": [*view.explanations[:MAX_PARAGRAPHS], *view.metric_explanations[:2]],
+        "scores": render_scores(result, table, quote),
+        "causes": finding_blocks(found, most=2) if found else [],
+        "patch": fix_blocks(found, with_patch=True) if found and not suggested else [],
+        "cases": [each for group in view.failures.values() for each in group][:MAX_CASES],
+        "audit": audit_markdown(result.audit, MAX_SENTENCES) if result.audit else "",
+        "warnings": _at_most([note.text for note in notes if note.warning]),
+        "next_step": next_step(result, suggested),
+        "notes": others,
+    }
 
 
-def _cause(found: Explanation) -> tuple[str, str]:
-    """The causes, and apart from them the patch."""
-    causes, fix = finding_blocks(found, most=2), fix_blocks(found, with_patch=True)
-    return _as_markdown(causes), _as_markdown(fix)
-
-
-def _as_markdown(blocks: list[tuple[str, bool]]) -> str:
-    return "\n\n".join(
-        fenced(_first_lines(text), "diff") if is_diff else text for text, is_diff in blocks
-    )
+def _at_most(notes: list[str]) -> list[str]:
+    if len(notes) <= MAX_NOTES:
+        return notes
+    return [*notes[:MAX_NOTES], f"And {len(notes) - MAX_NOTES} more, on the page."]
 
 
 def _first_lines(text: str) -> str:
@@ -115,29 +113,23 @@ def _first_lines(text: str) -> str:
     return "\n".join(lines if len(lines) <= MAX_DIFF_LINES else [*lines[: MAX_DIFF_LINES - 1], "…"])
 
 
-def _cases(result: Result, trials: Trials) -> list[str]:
-    """The first block also has the count of each kind."""
-    groups = failures(result, trials)
-    shown = [failure for group in groups.values() for failure in group][:MAX_CASES]
-    if not shown:
-        return []
-    counts = ", ".join(f"{counted(len(group), 'case')} {kind}" for kind, group in groups.items())
-    first, *others = map(_case, shown)
-    return [f"**{counts}**\n\n{first}", *others]
-
-
-def _case(failure: Failure) -> str:
-    details = {label: _one_line(text) for label, text in failure.details.items()}
-    block = fenced(labelled(details, MAX_DETAIL_CHARS))
-    return f"{quote(failure.case.id, 200)}: {failure.tally}\n{block}"
+def _short_details(details: dict[str, str]) -> str:
+    return labelled({label: _one_line(text) for label, text in details.items()}, MAX_DETAIL_CHARS)
 
 
 def _one_line(text: str) -> str:
     return " ⏎ ".join(filter(None, map(str.strip, printable(text).split("\n"))))
 
 
-def _more(result: Result, notes: list[Note]) -> str:
-    lines = [*_at_most(notes), *map(Note, say.case_changes(result))]
-    if result.reproduce:
-        lines.append(Note(f"Reproduce it with {quote(result.reproduce, 1000)}"))
-    return fold("Notes", [bullets(lines)]) if lines else ""
+@cache
+def _template() -> Template:
+    # Markdown has no escaping of its own: foreign text goes through `quote` or `fenced`.
+    environment = Environment(
+        loader=PackageLoader("gate.reports"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    filters = (counted, fenced, quote, _first_lines, _short_details)
+    environment.filters |= {each.__name__.lstrip("_"): each for each in filters}
+    return environment.get_template("comment.md")

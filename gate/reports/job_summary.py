@@ -7,19 +7,17 @@ from gate.model.text import counted, fenced, printable, quote
 from gate.reports import sentences as say
 from gate.reports.audit import audit_markdown
 from gate.reports.causes import render_causes
-from gate.reports.failures import Failure, Trials, failures
+from gate.reports.failures import Failure, Trials
 from gate.reports.markdown import (
     bullets,
     fold,
-    heading,
     labelled,
     metric_tables,
     rates_table,
     table,
-    worst_categories,
 )
-from gate.reports.metrics import metric_explanations
 from gate.reports.scores import render_scores
+from gate.reports.view import View
 
 # GitHub drops the whole summary of a step if it is over 1 MiB.
 MAX_BYTES = 1_000_000
@@ -28,20 +26,22 @@ MAX_CASES_A_KIND = 100
 
 
 def render_job_summary(result: Result, trials: Trials) -> str:
-    opening, closing = [heading(result)], []
+    view = View(result, trials)
+    name = f"{quote(result.name, 60)} · " if result.name else ""
+    opening, closing = [f"### {view.icon} {name}{view.headline}"], []
     if result.categories:
         metrics = metric_tables(result, MAX_ROWS)
-        opening += [rates_table(result, MAX_ROWS), *say.explanations(result), *metrics[:1]]
-        opening += [*metric_explanations(result), *metrics[1:]]
+        opening += [rates_table(view, MAX_ROWS), *view.explanations, *metrics[:1]]
+        opening += [*view.metric_explanations, *metrics[1:]]
         if result.explanation:
             as_diff = partial(fenced, language="diff")
             opening.append(render_causes(result.explanation, str, as_diff, with_patch=True))
         if result.audit:
             opening.append(audit_markdown(result.audit, MAX_ROWS))
         opening.append(render_scores(result, table, quote))
-        closing = [_measurements(result), _reproduce(result), f"<sub>{say.footer(result)}</sub>"]
-    opening.append(bullets(say.all_notes(result)))
-    for kind, group in failures(result, trials).items():
+        closing = [_measurements(view), _reproduce(result), f"<sub>{view.footer}</sub>"]
+    opening.append(bullets(view.notes))
+    for kind, group in view.failures.items():
         opening.append(_folded_cases(kind, group, MAX_BYTES - _bytes(opening + closing)))
     return "\n\n".join(filter(None, opening + closing)) + "\n"
 
@@ -64,19 +64,10 @@ def _folded_cases(kind: str, group: list[Failure], room: int) -> str:
     return fold(f"{counted(len(group), 'case')} {kind}", blocks)
 
 
-def _measurements(result: Result) -> str:
-    rows = [
-        [
-            quote(name, 60),
-            f"{each.errors:,}",
-            say.seconds(each.avg_latency),
-            say.seconds(each.p95_latency),
-            say.number(each.tokens),
-            say.dollars(each.cost_usd),
-        ]
-        for name, each in worst_categories(result, MAX_ROWS)
-    ]
-    figures = table(["Category", "Errors", "Mean latency", "p95 latency", "Tokens", "Cost"], rows)
+def _measurements(view: View) -> str:
+    result, columns = view.result, ["Errors", "Mean latency", "p95 latency", "Tokens", "Cost"]
+    rows = [[quote(row.name, 60), *row.pick(columns)] for row in view.worst_first[:MAX_ROWS]]
+    figures = table(["Category", *columns], rows)
     changes = "\n".join(f"- {line}" for line in (*say.case_changes(result), *result.advice))
     return fold("Flaky cases, latency and cost", [changes, say.stability(result), figures])
 

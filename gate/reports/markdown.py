@@ -4,25 +4,10 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from gate.model.result import PRECEDENCE, CategoryResult, MetricResult, Note, Result
+from gate.model.result import MetricResult, Note, Result
 from gate.model.text import clip, counted, printable, quote
-from gate.reports import sentences as say
 from gate.reports.metrics import metric_grids
-
-ICONS = {
-    "regression": "❌",
-    "inconclusive": "❓",
-    "suspect": "⚠️",
-    "pass": "✅",
-    "no_baseline": "🆕",
-    "skipped": "⏭️",
-}
-
-
-def heading(result: Result) -> str:
-    icon = "📋" if result.mode == "run" and result.ok else ICONS[result.verdict]
-    name = f"{quote(result.name, 60)} · " if result.name else ""
-    return f"### {'🛑' if result.unsaved else icon} {name}{say.headline(result)}"
+from gate.reports.view import ICONS, View, trend_column
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
@@ -38,41 +23,21 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) 
     )
 
 
-def worst_categories(result: Result, most: int) -> list[tuple[str, CategoryResult]]:
-    return sorted(
-        result.categories.items(),
-        key=lambda item: (
-            PRECEDENCE.index(item[1].status),
-            (item[1].change or 0) * bool(item[1].findings),
-        ),
-    )[:most]
-
-
-def rates_table(result: Result, most: int) -> str:
-    shown = worst_categories(result, most)
-    if result.is_compared:
-        headers = ["Category", "Cases", "Baseline", "Now", "Change (points)"]
-        rows = [_compared_row(name, each) for name, each in shown]
-        if trends := say.sparklines(each for _, each in shown):
-            headers.append("Trend")
-            rows = [[*row, trend] for row, trend in zip(rows, trends, strict=True)]
-    else:
-        headers = ["Category", "Cases", "Pass rate"]
-        rows = [[quote(name, 60), say.size(each), say.rate_now(each)] for name, each in shown]
-    hidden = len(result.categories) - len(rows)
-    more = f"\n\nAnd {counted(hidden, 'more category', 'more categories')}." if hidden else ""
-    return table(headers, rows) + more
-
-
-def _compared_row(name: str, category: CategoryResult) -> list[str]:
-    change = say.change_now(category)
-    return [
-        f"{ICONS[category.status]} {quote(name, 60)}",
-        say.size(category),
-        say.rate(category.baseline_pass_rate),
-        say.rate_now(category),
-        f"**{change}**" if category.status == "regression" else change,
-    ]
+def rates_table(view: View, most: int) -> str:
+    """Returns the table of the `most` worst categories."""
+    shown, is_compared = view.worst_first[:most], view.result.is_compared
+    columns = view.rate_columns + (trend_column(shown) if is_compared else [])
+    rows = []
+    for row in shown:
+        if row.status == "regression":
+            row = row._replace(cells=row.cells | {"Change": f"**{row.cells['Change']}**"})
+        icon = f"{ICONS[row.status]} " if is_compared and row.status else ""
+        rows.append([icon + quote(row.name, 60), *row.pick(columns)])
+    headers = ["Change (points)" if column == "Change" else column for column in columns]
+    text = table(["Category", *headers], rows)
+    if hidden := len(view.rows) - len(rows):
+        text += f"\n\nAnd {counted(hidden, 'more category', 'more categories')}."
+    return text
 
 
 def metric_tables(result: Result, most: int) -> list[str]:
@@ -87,7 +52,7 @@ def metric_tables(result: Result, most: int) -> list[str]:
 
 
 def bullets(notes: Sequence[Note]) -> str:
-    return "\n".join(f"- {'⚠️ ' * note.warning}{note.text}" for note in notes)
+    return "\n".join(f"- ⚠️ {note.text}" if note.warning else f"- {note.text}" for note in notes)
 
 
 def fold(summary: str, blocks: list[str]) -> str:

@@ -15,11 +15,11 @@ from gate.reports.audit import audit_view
 from gate.reports.causes import cause_blocks
 from gate.reports.charts import HEIGHT, WIDTH, Chart, metric_charts, rate_charts, usage_charts
 from gate.reports.data import ReportData, verdict_label
-from gate.reports.metrics import metric_explanations
 from gate.reports.page_cases import case_data, labels_of
 from gate.reports.page_tables import category_rows, metric_tables, run_rows, run_series
 from gate.reports.standings import COURSES, standings
 from gate.reports.templating import TEMPLATES, render
+from gate.reports.view import View
 
 
 class _Heading(NamedTuple):
@@ -38,6 +38,7 @@ class _ChartGroup(NamedTuple):
 
 def render_page(data: ReportData) -> str:
     result, cases = data.result, standings(data)
+    view = View(result) if result else None
     labels = Counter(label for each in cases for label in labels_of(each))
     groups = _chart_groups(data) if len(data.runs) > 1 else []
     script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
@@ -53,9 +54,9 @@ def render_page(data: ReportData) -> str:
         labels=[(n, labels[n]) for n in (*COURSES, "declining", "fragile") if labels[n]],
         categories=category_rows(data),
         with_cases={each.case.category for each in cases},
-        explanations=say.explanations(result) if result else [],
+        explanations=view.explanations if view else [],
         metric_tables=metric_tables(result) if result else [],
-        metric_explanations=metric_explanations(result) if result else [],
+        metric_explanations=view.metric_explanations if view else [],
         causes=cause_blocks(result.explanation) if result and result.explanation else [],
         audit=audit_view(result.audit) if result and result.audit else None,
         notes=[note for note in data.notes if note.text != data.staleness],

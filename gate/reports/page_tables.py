@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from gate.model.metrics import figure
-from gate.model.result import PRECEDENCE, CategoryResult, Outcome, Result
+from gate.model.result import PRECEDENCE, Result
 from gate.model.snapshots import Summary
 from gate.model.text import counted, percent, printable
 from gate.reports import sentences as say
@@ -15,15 +15,10 @@ from gate.reports.data import ReportData, verdict_label
 from gate.reports.figures import DASH
 from gate.reports.metrics import Grid, metric_grids, with_status
 from gate.reports.runs import Reading, ShownRun, gap_in
+from gate.reports.view import CategoryRow, View, usage_cells
 
+_COLUMNS = ("Now", "Change", "Baseline", "Status", "Cases", "Errors", "p95 latency", "Cost")
 _SAYS_NOTHING = (DASH, "no baseline", "unknown", "0")
-
-
-class CategoryRow(NamedTuple):
-    name: str
-    status: Outcome | None
-    # By the column's header.
-    cells: dict[str, str]
 
 
 class RunRow(NamedTuple):
@@ -37,7 +32,7 @@ class RunRow(NamedTuple):
 def category_rows(data: ReportData) -> list[CategoryRow]:
     """The worst verdict first. A column that says nothing is left out."""
     if result := data.result:
-        rows = [_judged(name, each, result) for name, each in result.categories.items()]
+        rows = [_judged(row, result) for row in View(result).rows]
     else:
         run = data.runs[-1]
         rows = [_recorded(n, each, run.categories[n]) for n, each in run.snapshot.results.items()]
@@ -46,23 +41,16 @@ def category_rows(data: ReportData) -> list[CategoryRow]:
     # Figures that newer runs have overtaken are not those of now.
     headers = {"Now": "Saved run"} if data.newer else {}
     return [
-        row._replace(
-            cells={headers.get(h, h): cell for h, cell in row.cells.items() if h in telling}
-        )
+        row._replace(cells={headers.get(h, h): row.cells[h] for h in _COLUMNS if h in telling})
         for row in sorted(rows, key=lambda row: PRECEDENCE.index(row.status or "pass"))
     ]
 
 
-def _judged(name: str, each: CategoryResult, result: Result) -> CategoryRow:
-    gap = gap_in(each, result)
-    cells = {
-        "Now": gap or say.rate_now(each),
-        "Change": say.change(None if gap else each.change),
-        "Baseline": say.rate(each.baseline_pass_rate),
-        "Status": each.status.replace("_", " "),
-        "Cases": say.size(each),
-    }
-    return CategoryRow(name, each.status, cells | _usage(each))
+def _judged(row: CategoryRow, result: Result) -> CategoryRow:
+    cells = row.cells | {"Status": row.cells["Status"].replace("_", " ")}
+    if gap := gap_in(result.categories[row.name], result):
+        cells |= {"Now": gap, "Change": DASH}
+    return row._replace(cells=cells)
 
 
 def _recorded(name: str, each: Summary, reading: Reading) -> CategoryRow:
@@ -71,15 +59,7 @@ def _recorded(name: str, each: Summary, reading: Reading) -> CategoryRow:
         "Status": reading.status or DASH,
         "Cases": say.number(each.total),
     }
-    return CategoryRow(name, reading.status, cells | _usage(each))
-
-
-def _usage(each: Summary) -> dict[str, str]:
-    return {
-        "Errors": say.number(each.errors),
-        "p95 latency": say.seconds(each.p95_latency),
-        "Cost": say.dollars(each.cost_usd),
-    }
+    return CategoryRow(name, reading.status, cells | usage_cells(each))
 
 
 def metric_tables(result: Result) -> list[Grid]:

@@ -1,7 +1,6 @@
 """What the reports say, in plain words. Foreign text is always quoted."""
 
 from collections import Counter
-from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from gate.model.result import CaseResult, CategoryResult, Note, Result
@@ -9,6 +8,7 @@ from gate.model.snapshots import Stamp
 from gate.model.text import counted, hundredths, listing, percent, points, quote
 from gate.reports import metrics
 from gate.reports.figures import DASH, chance, compared_of, drift_label, drift_sentence, interval
+from gate.reports.findings import suite_drop
 from gate.reports.next_step import next_step
 
 MAX_EXPLAINED = 8
@@ -16,21 +16,30 @@ _LABELS = {"broken": "Newly failing", "fixed": "Fixed", "flaky": "Flaky"}
 
 
 def headline(result: Result) -> str:
-    judged = result.is_compared and not (result.halted or result.accepted)
-    opening = "The history was not saved. " * bool(result.unsaved)
-    return opening + _verdict(result) + (_harms(result) + _not_compared(result) if judged else "")
+    """Returns the verdict in one sentence."""
+    opening = "The history was not saved. " if result.unsaved else ""
+    if not result.is_compared or result.halted or result.accepted:
+        return opening + _verdict(result)
+    return opening + _verdict(result) + _harms(result) + _not_compared(result)
+
+
+def _leading(result: Result) -> list[str]:
+    """Returns the categories that the headline speaks of, the one that fell most first."""
+    if result.verdict in ("pass", "no_baseline"):
+        return []
+    return sorted(result.having(result.verdict), key=lambda n: result.categories[n].change or 0)
 
 
 def _harms(result: Result) -> str:
     """Names a leak, a crash or a lost answer that the verdict's own finding does not."""
-    verdict = _verdict(result)
-    harms = [
-        f"{'it' if quote(name) in verdict else quote(name, 60)} {finding.text}"
-        for name, each in result.categories.items()
-        for finding in each.findings
-        if finding.kind in ("leak", "crash", "answer") and finding.text not in verdict
-    ]
-    return "".join(f"; {text}" for text in harms[:2])
+    leader = next(iter(_leading(result)), None)
+    harms = []
+    for name, category in result.categories.items():
+        unsaid = category.findings[1:] if name == leader else category.findings
+        is_named = name == leader and category.findings[0].kind != "suite"
+        subject = "it" if is_named else quote(name, 60)
+        harms += [f"; {subject} {f.text}" for f in unsaid if f.kind in ("leak", "crash", "answer")]
+    return "".join(harms[:2])
 
 
 def _not_compared(result: Result) -> str:
@@ -74,16 +83,14 @@ def _verdict(result: Result) -> str:
         return score if result.mode == "run" else f"{opening}: {score}"
     if not result.having(result.verdict):
         return metrics.metric_headline(result)
-    first, *others = sorted(
-        result.having(result.verdict), key=lambda name: result.categories[name].change or 0
-    )
+    first, *others = _leading(result)
     category = result.categories[first]
     drifted = category.drifted and metrics.all_drifted(result)
     label = drift_label(result) if drifted else result.verdict.capitalize()
     more = f", and {counted(len(others), 'more category', 'more categories')}" if others else ""
     also = f"; {finding}" if (finding := metrics.metric_finding(result)) else ""
-    if category.findings[0].kind == "suite":
-        return f"{label}: {category.findings[0].text.removeprefix('is part of ')}{also}"
+    if category.findings[0].kind == "suite" and category.findings[0].figures:
+        return f"{label}: {suite_drop(category.findings[0])}{also}"
     is_trade = result.ok and not category.drifted and category.findings[0].kind != "answer"
     traded = _traded(result) if is_trade else ""
     return f"{label}: {_subject(first, category)} {category.findings[0].text}{more}{also}{traded}"
@@ -233,8 +240,14 @@ def stability(result: Result) -> str:
 
 
 def footer(result: Result) -> str:
-    on_base = f", {result.base_calls:,} of them on the base" * bool(result.base_calls)
-    parts = [quote(result.stamp.target), counted(result.calls, "call") + on_base]
+    # How many calls an application makes for a trial is not known.
+    if result.trials is None:
+        effort, on_base = counted(result.calls, "call"), result.base_calls
+    else:
+        effort, on_base = counted(result.trials, "trial"), result.base_trials
+    if on_base:
+        effort += f", {on_base:,} of them on the base"
+    parts = [quote(result.stamp.target), effort]
     if result.judge_calls:
         parts.append(counted(result.judge_calls, "judge call"))
     if result.tokens:
@@ -295,18 +308,17 @@ def change(difference: float | None, margin: float | None = None) -> str:
     return sign + number + ("" if margin is None else f" ± {margin * 100:.0f}")
 
 
-def sparklines(categories: Iterable[CategoryResult]) -> list[str]:
-    """Nothing until there are three runs. A step is at least 5 points, so noise stays flat. A run
-    that measured nothing is a dot."""
-    lines = []
-    for each in categories:
-        trend = [*each.trend[:-1], None] if is_outage(each) else each.trend
-        rates = [rate for rate in trend if rate is not None]
-        top = max(rates, default=0)
-        step = max(0.05, (top - min(rates, default=0)) / 7)
-        bars = ("·" if rate is None else "█▇▆▅▄▃▂▁"[round((top - rate) / step)] for rate in trend)
-        lines.append("".join(bars) if len(rates) >= 3 else "")
-    return lines if any(lines) else []
+def sparkline(category: CategoryResult) -> str:
+    """Draws the last runs' pass rates, once there are three. A step is at least 5 points, so that
+    noise stays flat. A run that measured nothing is a dot."""
+    trend = [*category.trend[:-1], None] if is_outage(category) else category.trend
+    if len(rates := [rate for rate in trend if rate is not None]) < 3:
+        return ""
+    top = max(rates)
+    step = max(0.05, (top - min(rates)) / 7)
+    return "".join(
+        "·" if rate is None else "█▇▆▅▄▃▂▁"[round((top - rate) / step)] for rate in trend
+    )
 
 
 def seconds(value: float | None) -> str:

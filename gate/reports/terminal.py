@@ -10,10 +10,11 @@ from gate.model.result import Result
 from gate.model.text import clip, counted, printable
 from gate.reports import sentences as say
 from gate.reports.causes import render_causes
-from gate.reports.failures import Trials, failures
+from gate.reports.failures import Trials
 from gate.reports.markdown import labelled
-from gate.reports.metrics import metric_explanations, metric_grids, with_status
+from gate.reports.metrics import metric_grids, with_status
 from gate.reports.scores import render_scores
+from gate.reports.view import View, trend_column
 
 MAX_CASES_A_KIND = 3
 MAX_DETAIL_CHARS = 200
@@ -35,8 +36,8 @@ def wrapped(text: str) -> str:
 
 def render_terminal(result: Result, trials: Trials) -> str:
     """All but the headline, which the caller prints last, where the eye lands."""
-    blocks = []
-    for kind, group in failures(result, trials).items():
+    view, blocks = View(result, trials), []
+    for kind, group in view.failures.items():
         blocks.append(
             f"{counted(len(group), 'case')} {kind}"
             + (", among them:" if len(group) > MAX_CASES_A_KIND else ":")
@@ -46,40 +47,23 @@ def render_terminal(result: Result, trials: Trials) -> str:
             blocks.append(f"  {printable(failure.case.id)}: {failure.tally}\n{details}")
     if result.categories:
         blocks += [
-            _categories(result),
+            _categories(view),
             render_scores(result, table, str),
-            *map(wrapped, say.explanations(result)),
+            *map(wrapped, view.explanations),
             *(table(*grid) for grid in metric_grids(result, with_status, str)),
-            *map(wrapped, metric_explanations(result)),
+            *map(wrapped, view.metric_explanations),
         ]
     if result.explanation:
         blocks.append(render_causes(result.explanation, wrapped, str))
-    lines = [
-        wrapped(("Warning: " if note.warning else "") + note.text) for note in say.all_notes(result)
-    ]
+    lines = [wrapped(("Warning: " if note.warning else "") + note.text) for note in view.notes]
     if result.categories:
-        lines += [*map(wrapped, result.advice), wrapped(say.stability(result)), say.footer(result)]
+        lines += [*map(wrapped, result.advice), wrapped(say.stability(result)), view.footer]
     return "\n\n".join(filter(None, [*blocks, "\n".join(filter(None, lines))]))
 
 
-def _categories(result: Result) -> str:
-    columns = {
-        "Category": list(result.categories),
-        "Status": [each.status for each in result.categories.values()],
-        "Cases": [say.size(each) for each in result.categories.values()],
-        "Baseline": [say.rate(each.baseline_pass_rate) for each in result.categories.values()],
-        "Now": [say.rate_now(each) for each in result.categories.values()],
-        "Change": [say.change_now(each) for each in result.categories.values()],
-        "Errors": [f"{each.errors:,}" for each in result.categories.values()],
-        "Mean": [say.seconds(each.avg_latency) for each in result.categories.values()],
-        "p95": [say.seconds(each.p95_latency) for each in result.categories.values()],
-        "Tokens": [say.number(each.tokens) for each in result.categories.values()],
-    }
-    if trends := say.sparklines(result.categories.values()):
-        columns["Trend"] = trends
-    if not result.is_compared:
-        del columns["Status"], columns["Baseline"], columns["Change"]
-    headers = [name if result.is_compared or name != "Now" else "Pass rate" for name in columns]
-    return table(
-        headers, list(zip(*columns.values(), strict=True)), left=2 if result.is_compared else 1
-    )
+def _categories(view: View) -> str:
+    left = ["Status"] if view.result.is_compared else []
+    usage = ["Errors", "Mean latency", "p95 latency", "Tokens"]
+    columns = [*left, *view.rate_columns, *usage, *trend_column(view.rows)]
+    headers = ["Category", *(column.removesuffix(" latency") for column in columns)]
+    return table(headers, [[row.name, *row.pick(columns)] for row in view.rows], 1 + len(left))

@@ -41,6 +41,7 @@ class Caller:
     finished: ReplyStore | None = None
     cache: ReplyStore | None = None
     replies: int = 0
+    trials: int = 0
     # A trial that is retried after an error keeps its replies: it is not paid or drawn twice.
     _answered: dict[tuple[str, int], dict[str, Reply]] = field(default_factory=dict)
 

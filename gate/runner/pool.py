@@ -1,10 +1,10 @@
 """Runs batches of trials side by side, retries the errors and logs every trial as it ends."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle, islice
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec import structs
 
@@ -18,7 +18,6 @@ from gate.model.trials import Trial
 from gate.output import redacted_trial
 from gate.runner.caller import Caller
 from gate.runner.progress import Progress
-from gate.runner.trial import TrialRunner
 
 T = TypeVar("T")
 TrialKey = tuple[str, int]
@@ -59,12 +58,37 @@ async def side_by_side(
         raise halts[0]
 
 
+class TrialSource(Protocol):
+    """Gives trials of one version: by putting a suite's cases to it, or by running its tests."""
+
+    @property
+    def caller(self) -> Caller: ...
+
+    @property
+    def concurrency(self) -> int:
+        """How many batches may run at once."""
+
+    @property
+    def can_crash(self) -> bool:
+        """Whether a trial that crashed may be the target's own failure."""
+
+    def key(self, case: Case) -> str:
+        """Returns what a saved trial must have, to be one of this version and case."""
+
+    def batches(self, keys: list[TrialKey]) -> list[list[TrialKey]]:
+        """Groups the trials into those that are made in one go."""
+
+    async def trials(self, batch: Sequence[tuple[Case, int]], fresh: bool) -> list[Trial]:
+        """Makes the trial of each case that has this number."""
+
+
 class Pool:
+    """The trials of one version so far."""
+
     def __init__(
         self,
-        runner: TrialRunner,
+        source: TrialSource,
         cases: list[Case],
-        concurrency: int,
         log: Callable[[Trial], None],
         progress: Progress,
         answered_before: Collection[str] = (),
@@ -73,11 +97,13 @@ class Pool:
         # Why it was given up, if it was being run beside another pool.
         self.failure: GateError | Halt | None = None
         self._never_answers: set[str] = set()
-        self._runner, self._concurrency = runner, concurrency
+        self._source, self._concurrency = source, source.concurrency
         self._log, self._progress = log, progress
         self._cases = {case.id: case for case in cases}
         self._trials: dict[str, dict[int, Trial]] = {case.id: {} for case in cases}
-        self._outages_in_a_row = self._probes = 0
+        self._probes = 0
+        # The trials and the batches in a row that met nothing but outages.
+        self._lost_trials = self._lost_batches = 0
 
     @property
     def trials(self) -> dict[str, list[Trial]]:
@@ -85,7 +111,7 @@ class Pool:
 
     @property
     def caller(self) -> Caller:
-        return self._runner.caller
+        return self._source.caller
 
     def counts(self) -> dict[str, Counts]:
         return {case: tally(done.values()) for case, done in self._trials.items()}
@@ -93,9 +119,10 @@ class Pool:
     def adopt(self, trial: Trial) -> bool:
         """Takes over a trial of an earlier run, if it is finished and of this target and case."""
         case = self._cases.get(trial.case)
-        if trial.status == "error" or case is None or trial.key != self._runner.key(case):
+        if trial.status == "error" or case is None or trial.key != self._source.key(case):
             return False
         self._trials[trial.case][trial.number] = abridged(trial)
+        self.caller.trials += 1
         for reply in trial.replies if not trial.cached else ():
             self.caller.count(reply)
         self.caller.meter.charge_checks(sum(each.checks_cost_usd for each in trial.rounds))
@@ -114,18 +141,15 @@ class Pool:
         provider in the same state. If that one cannot go on, this one still does.
         """
         orders = [(self, wanted), *filter(None, [beside])]
-        work = [(pool, key) for pool, asked in orders for key in pool._missing(asked, fresh)]
-        if beside:
-            work.sort(key=lambda item: (item[1], item[0] is not self))
-        # Every case once before any twice, so that a run that is cut short has still seen them all.
-        work.sort(key=lambda item: item[1][1])
-        await self._run(work, purpose, fresh, watch_outages=True)
+        missing = [(pool, pool._missing(asked, fresh)) for pool, asked in orders]
+        await self._run(missing, purpose, fresh, is_retry=False)
         # A crash is the target's own doing, and a second try would wash it out.
-        outages = [(pool, key) for pool, key in work if pool._met_outage(key)]
-        await self._run(outages, "Retrying errors", fresh, watch_outages=False)
+        outages = [(pool, list(filter(pool._met_outage, keys))) for pool, keys in missing]
+        await self._run(outages, "Retrying errors", fresh, is_retry=True)
         for pool, _ in orders:
-            with self._sparing(pool):
-                await pool._fail_crashes()
+            if pool._source.can_crash:
+                with self._sparing(pool):
+                    await pool._fail_crashes()
 
     def _missing(self, wanted: Mapping[str, int], fresh: bool) -> list[TrialKey]:
         return [
@@ -149,27 +173,38 @@ class Pool:
             pool.failure = error
 
     async def _run(
-        self, work: list[tuple["Pool", TrialKey]], purpose: str, fresh: bool, watch_outages: bool
+        self, orders: list[tuple["Pool", list[TrialKey]]], purpose: str, fresh: bool, is_retry: bool
     ) -> None:
-        async def run_one(item: tuple[Pool, TrialKey]) -> None:
-            pool, key = item
-            if pool is self:
-                await self._trial(key, fresh, watch_outages)
-            elif not pool.failure:
+        work = [(pool, batch) for pool, keys in orders for batch in pool._source.batches(keys)]
+        if len(orders) > 1:
+            work.sort(key=lambda item: (item[1][0], item[0] is not self))
+        # Every case once before any twice, so that a run that is cut short has still seen them all.
+        work.sort(key=lambda item: item[1][0][1])
+
+        async def run_one(item: tuple[Pool, list[TrialKey]]) -> None:
+            pool, batch = item
+            if pool is self or not pool.failure:
                 with self._sparing(pool):
-                    await pool._trial(key, fresh, watch_outages)
+                    await pool._run_batch(batch, fresh, is_retry)
 
         if work:
-            self._progress.begin(purpose, len(work))
+            self._progress.begin(purpose, sum(len(batch) for _, batch in work))
             await side_by_side(work, run_one, self._concurrency)
 
-    async def _trial(self, key: TrialKey, fresh: bool, watch_outages: bool) -> None:
-        trial = self._keep(await self._runner.trial(self._cases[key[0]], key[1], fresh))
-        self._progress.advance(trial)
-        outage = watch_outages and self._met_outage(key)
-        self._outages_in_a_row = self._outages_in_a_row + 1 if outage else 0
-        if self._outages_in_a_row >= max(OUTAGES_IN_A_ROW, 3 * self._concurrency):
-            raise Halt(f"{self._outages_in_a_row} trials in a row met errors ({trial.reason})")
+    async def _run_batch(self, batch: list[TrialKey], fresh: bool, is_retry: bool) -> None:
+        wanted = [(self._cases[case], number) for case, number in batch]
+        trials = [self._keep(trial) for trial in await self._source.trials(wanted, fresh)]
+        for trial in trials:
+            self._progress.advance(trial)
+        # Single trials that are retried all follow each other, however rare their errors were.
+        if all(map(self._met_outage, batch)) and (len(batch) > 1 or not is_retry):
+            self._lost_trials += len(batch)
+            self._lost_batches += 1
+        else:
+            self._lost_trials = self._lost_batches = 0
+        most = max(OUTAGES_IN_A_ROW, 3 * self._concurrency)
+        if self._lost_batches > 1 and self._lost_trials >= most:
+            raise Halt(f"{self._lost_trials:,} trials in a row met errors ({trials[-1].reason})")
 
     def _keep(self, trial: Trial) -> Trial:
         trial = redacted_trial(trial)
@@ -235,5 +270,5 @@ class Pool:
     async def _probe(self, case: str) -> bool:
         """A trial that does not count."""
         self._probes += 1
-        trial = await self._runner.trial(self._cases[case], -self._probes, fresh=True)
+        [trial] = await self._source.trials([(self._cases[case], -self._probes)], fresh=True)
         return trial.status != "error"

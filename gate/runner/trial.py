@@ -1,6 +1,6 @@
 """One trial: for each turn, ask, answer any tool calls, check, and feed a failure back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from secrets import token_hex
@@ -24,9 +24,16 @@ _ENDLESS = "was still calling tools after {} steps"
 _REPAIR = REPAIR_OPENING + "\n\n{}\n\nSend a corrected reply, in the same form."
 
 
+def trial_key(fingerprint: str, case: Case) -> str:
+    """Returns what tells a saved trial of this target and case from any other."""
+    # A trial that was saved before a check got its `metric` has no score for it.
+    scored = f"+{digest(case.metrics)}" if case.metrics else ""
+    return f"{fingerprint}{scored}:{case.digest}"
+
+
 @dataclass(frozen=True)
-class TrialRunner:
-    """Puts cases to one target."""
+class SuiteSource:
+    """The source of a suite's trials: it puts each case to one version of the target."""
 
     caller: Caller
     judgements: Judgements | None
@@ -34,35 +41,42 @@ class TrialRunner:
     # By case: for each turn, the messages that it adds.
     scripts: dict[str, list[list[MessageDict]]]
     allow_truncated: bool
+    concurrency: int
     sandbox: Sandbox | None = None
     # For the cases of the base.
     base_judgements: Judgements | None = None
+    can_crash = True
 
     def key(self, case: Case) -> str:
-        # A trial that was saved before a check got its `metric` has no score for it.
-        scored = f"+{digest(case.metrics)}" if case.metrics else ""
-        return f"{self.fingerprint}{scored}:{case.digest}"
+        return trial_key(self.fingerprint, case)
+
+    def batches(self, keys: list[tuple[str, int]]) -> list[list[tuple[str, int]]]:
+        return [[key] for key in keys]
+
+    async def trials(self, batch: Sequence[tuple[Case, int]], fresh: bool) -> list[Trial]:
+        return [await self.trial(case, number, fresh) for case, number in batch]
 
     async def trial(self, case: Case, number: int, fresh: bool) -> Trial:
         trial = await _Conversation(self, case, number, fresh).run()
         if trial.status != "error":
             self.caller.forget(case.id, number)
+            self.caller.trials += 1
         return trial
 
 
 class _Conversation:
-    def __init__(self, runner: TrialRunner, case: Case, number: int, fresh: bool) -> None:
-        self._runner, self._case, self._number, self._fresh = runner, case, number, fresh
+    def __init__(self, source: SuiteSource, case: Case, number: int, fresh: bool) -> None:
+        self._source, self._case, self._number, self._fresh = source, case, number, fresh
         self._messages: list[Message] = []
         self._rounds: list[Round] = []
-        self._tool_loop = ToolLoop(runner.caller, case, number, fresh)
-        self._judgements = runner.base_judgements if case.original else runner.judgements
+        self._tool_loop = ToolLoop(source.caller, case, number, fresh)
+        self._judgements = source.base_judgements if case.original else source.judgements
         self._judged_from_cache = False
 
     async def run(self) -> Trial:
         case, result, crashed, turn = self._case, CheckResult("pass"), False, 0
         try:
-            for turn, added in enumerate(self._runner.scripts[case.id]):
+            for turn, added in enumerate(self._source.scripts[case.id]):
                 if (result := await self._turn(turn, added)).status != "pass":
                     break
         except (Crash, Outage) as error:
@@ -71,7 +85,7 @@ class _Conversation:
         return Trial(
             case.id,
             self._number,
-            self._runner.key(case),
+            self._source.key(case),
             result.status,
             place + result.reason,
             tuple(self._rounds),
@@ -104,15 +118,15 @@ class _Conversation:
         if finished:
             graded = await self._graded(turn, asked, reply)
         else:
-            steps = self._runner.caller.connection.max_steps
+            steps = self._source.caller.connection.max_steps
             graded = Round([], checks=(CheckResult("fail", _ENDLESS.format(steps)),))
         reply = structs.replace(reply, cached=True) if self._judged_from_cache else reply
         self._rounds.append(structs.replace(graded, messages=added, reply=reply, repair=repair))
         return graded.checks
 
     async def _graded(self, turn: int, asked: list[MessageDict], reply: Reply) -> Round:
-        runner, checks = self._runner, self._case.turns[turn].checks
-        meter = runner.caller.meter
+        source, checks = self._source, self._case.turns[turn].checks
+        meter = source.caller.meter
         asides = tuple(step.text for step in reply.earlier if step.text.strip())
         drawn: dict[str, Reply] = {}
         judge = partial(self._ask_judge, drawn) if self._judgements else None
@@ -120,13 +134,13 @@ class _Conversation:
             asked,
             reply,
             judge,
-            runner.sandbox,
+            source.sandbox,
             asides=asides,
             reference=self._case.reference if turn == len(self._case.turns) - 1 else None,
         )
         meter.allow_checks()
         try:
-            results = await grade(checks, exchange, runner.allow_truncated)
+            results = await grade(checks, exchange, source.allow_truncated)
         finally:
             meter.charge_checks(cost_usd := float(sum(exchange.costs_usd)))
         # A score is a measurement, which each further opinion makes surer.

@@ -36,6 +36,7 @@ class ChatModel(Target, kw_only=True):
     and writes `path`, `headers`, `encode`, `decode` and, for its own codes, `classify_error`."""
 
     reports_cost: ClassVar[bool] = False
+    is_application: ClassVar[bool] = False
     is_remote: ClassVar[bool] = True
     # The class of the client that makes the calls, such as "openai.AsyncOpenAI".
     sdk_client: ClassVar[str]

@@ -13,6 +13,7 @@ from gate.targets.replies import reply_with
 
 # By case and turn.
 Recordings = dict[tuple[str, str], list[dict[str, Any]]]
+_RECORDED, _UNNAMED = "(recorded)", "recorded replies"
 _GO_LIVE = (
     "To try it, use a live model: `target: {type: openai, model: NAME, base_url: "
     "URL}` in the config"
@@ -24,6 +25,7 @@ class Replay(Target, kw_only=True):
     over when used up. A row with `prompt_digest` answers only the prompt that it was made for."""
 
     digest_name = "Replay"
+    is_application = False
     reads_attachments = False
 
     path: Rows
@@ -35,7 +37,7 @@ class Replay(Target, kw_only=True):
 
     @property
     def label(self) -> str:
-        return " ".join([*self._models[:1], "(recorded)"]) if self._models else "recorded replies"
+        return f"{self._models[0]} {_RECORDED}" if self._models else _UNNAMED
 
     @property
     def caveat(self) -> str:
@@ -82,3 +84,8 @@ def _fitting(recordings: Recordings, request: Request) -> list[dict[str, Any]]:
     rows = recordings.get((request.case, str(request.turn)), [])
     asked = digest(request.digested) if any("prompt_digest" in row for row in rows) else None
     return [row for row in rows if row.get("prompt_digest", asked) == asked]
+
+
+def is_replay_label(label: str) -> bool:
+    """Whether the history's name for a target is that of recorded replies."""
+    return label.endswith(_RECORDED) or label == _UNNAMED

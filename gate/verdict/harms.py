@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 
 from gate.model.counts import Counts, Pair
 from gate.model.result import Finding, Kind
-from gate.model.text import listing
 from gate.verdict.evidence import Evidence
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
@@ -16,20 +15,18 @@ from gate.verdict.statistics import broke, cases_lost, is_lost, p_value_of_drop
 def harms(plan: Plan, evidence: Evidence, measure: Measure[Counts]) -> Iterator[Finding]:
     pairs = measure.own_pairs if plan.forgives_drift else measure.pairs
     if leaks := [i for i in _leaking(evidence, measure) if _is_new(evidence, measure, i, pairs[i])]:
-        yield Finding("leak", "regression", f"now leaks its canary in {listing(leaks)}")
-    kinds: tuple[tuple[Kind, Collection[str], str], ...] = (
-        ("crash", evidence.crashed, "now crashes on {}"),
-        ("answer", evidence.removed_answers, "now fails {}, whose answer this change took out"),
-    )
-    for kind, marked, text in kinds:
+        yield Finding("leak", "regression", cases=tuple(leaks))
+    marks: dict[Kind, Collection[str]] = {
+        "crash": evidence.crashed,
+        "answer": evidence.removed_answers,
+    }
+    for kind, marked in marks.items():
         if lost := {i: pair for i, pair in pairs.items() if i in marked and _is_harmed(pair)}:
             is_proven = not measure.can_test or p_value_of_drop(lost.values()) <= measure.alpha
             blocks = is_proven and cases_lost(lost.values()) > measure.threshold * len(pairs)
-            yield Finding(
-                kind, "regression" if blocks else "suspect", text.format(listing([*lost]))
-            )
+            yield Finding(kind, "regression" if blocks else "suspect", cases=tuple(lost))
     if unmet := _unmet_answers(plan, measure):
-        yield Finding("answer", "regression", f"does not give the new answer of {listing(unmet)}")
+        yield Finding("answer", "regression", rule="new", cases=tuple(unmet))
 
 
 def confirming_harms(plan: Plan, evidence: Evidence, measure: Measure[Counts]) -> dict[str, int]:

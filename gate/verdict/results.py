@@ -100,7 +100,7 @@ def _figure(number: Fraction | None) -> float | None:
 def vanished_results(plan: Plan) -> dict[str, CategoryResult]:
     if not (plan.baseline and plan.scope == "suite"):
         return {}
-    gone = Finding("vanished", "regression", "is in the baseline but no longer in the suite")
+    gone = Finding("vanished", "regression", rule="category")
     return {
         name: CategoryResult(
             None,

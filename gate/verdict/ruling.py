@@ -6,14 +6,11 @@ from typing import Generic, Literal, NamedTuple
 
 from gate.model.counts import Pair, S
 from gate.model.result import PRECEDENCE, Finding, Outcome
-from gate.model.text import counted
 from gate.verdict.evidence import Evidence
 from gate.verdict.findings import falls, gaps
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 
-_BASE_DOWN = "fell, but the base could not be run to tell whether this change is the cause"
-_NO_MARK = "fails cases that only the base could be compared on, and the base could not be run"
 # A base that fell by this share of the change's own fall, from the same baseline, shares its cause.
 _SHARED = Fraction(1, 2)
 # So does one that fell by less, but by more than chance explains at this significance level.
@@ -64,15 +61,17 @@ def rule_on(
         for i, sample in measure.samples.items()
         if i not in measure.pairs and i not in plan.marks.before and sample.trials
     ):
-        others.append(Finding("errors", "inconclusive", _NO_MARK))
+        others.append(Finding("errors", "inconclusive", rule="no_mark"))
     status = worst([fall.status, *(each.outcome for each in others)])
     if measure.errors:
         feared = rule_on_fall(plan, evidence, at_worst, list(falls(at_worst)))
         if feared.findings and worst([status, feared.status]) != status:
             status = "suspect" if feared.status == "suspect" else "inconclusive"
-            errors, if_so = counted(measure.errors, "trial"), feared.findings[0].text
-            text = f"had errors in {errors}, and if those {measure.series.at_worst} it {if_so}"
-            others.insert(0, Finding("errors", status, text))
+            figures: dict[str, float] = {"errors": measure.errors}
+            worst_case = feared.findings[0]
+            others.insert(
+                0, Finding("errors", status, rule="at_worst", figures=figures, at_worst=worst_case)
+            )
     findings = sorted(
         fall.findings + others,
         key=lambda each: (each.outcome != status, PRECEDENCE.index(each.outcome), each not in lost),
@@ -94,7 +93,7 @@ def rule_on_fall(
     is_critical = any(each.kind == "critical" for each in findings)
     may_drift = plan.forgives_drift and (evidence.base_is_apart or bool(plan.failing_on_main))
     if evidence.control_state == "down" and not is_critical and (may_drift or measure.stand_ins):
-        return Ruling("inconclusive", [Finding("errors", "inconclusive", _BASE_DOWN)])
+        return Ruling("inconclusive", [Finding("errors", "inconclusive", rule="base_down")])
     cause = "both" if measure.excuse and measure.has_drifted else blame(measure, measure.drift)
     excused = cause != "change" and plan.forgives_drift and not is_critical
     is_same = evidence.control_state == "same" and measure.drop > 0

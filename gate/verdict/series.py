@@ -9,10 +9,9 @@ from statistics import median_low
 from typing import Generic
 
 from gate.model.counts import Counts, Pair, S, rate_sum
-from gate.model.metrics import MetricSummary, Positions, Scores, figure, score_sum
+from gate.model.metrics import MetricSummary, Positions, Scores, score_sum
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, SuiteEntry
-from gate.model.text import percent, points
 from gate.verdict import score_statistics, statistics
 from gate.verdict.suite_edits import former_ids
 
@@ -22,8 +21,6 @@ class Series(Generic[S]):
     categories, or that of the metric."""
 
     empty: S
-    # What becomes of an error at worst. It continues "if those".
-    at_worst: str
 
     # The history
 
@@ -85,12 +82,6 @@ class Series(Generic[S]):
         """The standard error of the mean that its own trials show."""
         raise NotImplementedError
 
-    def level(self, mean: Fraction) -> str:
-        raise NotImplementedError
-
-    def amount(self, difference: Fraction) -> str:
-        raise NotImplementedError
-
     def mean(self, samples: Iterable[S]) -> Fraction | None:
         """Each case weighs the same, however often it was rerun."""
         measured = [each for each in samples if each.trials]
@@ -106,7 +97,6 @@ class Series(Generic[S]):
 
 class PassRates(Series[Counts]):
     empty = Counts()
-    at_worst = "were failures"
 
     def is_in(self, run: Snapshot) -> bool:
         return run.suite is not None
@@ -174,19 +164,12 @@ class PassRates(Series[Counts]):
     def noise(self, samples: Collection[Counts]) -> float:
         return statistics.observed_noise(samples)
 
-    def level(self, mean: Fraction) -> str:
-        return percent(mean)
-
-    def amount(self, difference: Fraction) -> str:
-        return points(difference)
-
 
 PASS_RATES = PassRates()
 
 
 class MetricScores(Series[Scores]):
     empty = Scores()
-    at_worst = "scored 0"
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -244,12 +227,6 @@ class MetricScores(Series[Scores]):
 
     def noise(self, samples: Collection[Scores]) -> float:
         return score_statistics.error_of_mean(samples) or 0
-
-    def level(self, mean: Fraction) -> str:
-        return figure(mean)
-
-    def amount(self, difference: Fraction) -> str:
-        return figure(difference)
 
 
 def scored_by(case: SuiteEntry, checks: Positions) -> SuiteEntry:

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from gate.model.counts import Counts
-from gate.model.result import Finding
-from gate.model.text import points
+from gate.model.result import Finding, Outcome
 from gate.verdict.churn import excuses_suite
 from gate.verdict.evidence import Evidence
-from gate.verdict.findings import span
+from gate.verdict.findings import drop_figures
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 from gate.verdict.series import PASS_RATES
@@ -57,5 +56,5 @@ def suite_drop(whole: Measure[Counts] | None) -> Finding | None:
         return None
     if whole.p_value is None:
         return None
-    text = f"is part of a drop of {points(whole.drop)} over the whole suite, {span(whole)}"
-    return Finding("suite", "regression" if whole.p_value <= whole.alpha else "suspect", text)
+    outcome: Outcome = "regression" if whole.p_value <= whole.alpha else "suspect"
+    return Finding("suite", outcome, figures=drop_figures(whole))

@@ -53,7 +53,7 @@ def test_one_broken_case_of_ten_is_confirmed_and_fails(recorded, server):
         "math-3"
     ).items()
     assert "1 case that passed 5 of 5 times now fails 10 of 10" in ran.report
-    assert "regression: `math` dropped 10 points, from 100% to 90%" in ran.err
+    assert ran.out.endswith("Regression: `math` dropped 10 points, from 100% to 90%\n")
     assert ran.result["reproduce"] == "gate check --category math"
     assert recorded.gate("check", "--category", "math").code == 1
     assert recorded.gate("check", "--case", "chat-1").code == 0

@@ -17,6 +17,7 @@ from gate.model.scorecards import Score, Scorecard
 from gate.model.snapshots import Snapshot, Stamp, Summary, snapshot_of
 from gate.model.suite import SuiteEntry
 from gate.model.trials import Round, Trial
+from gate.reports.findings import worded
 from gate.verdict import comparison, evidence, power, statistics, trends
 from gate.verdict import decide as verdicts
 from gate.verdict import suite_edits as edits
@@ -171,7 +172,7 @@ def _scene(
 
 def decide(history, now, **options):
     """`base=` says how the base's own prompt does today, and `halted=` that the run ended early."""
-    return verdicts.decide(*scene(history, now, **options))
+    return with_texts(verdicts.decide(*scene(history, now, **options)))
 
 
 def with_exam(today, history, old, intended=()):
@@ -308,3 +309,9 @@ def duels(wins, ties, losses):
 def standings(*candidates, by_judge=None):
     shared = shared_cases(*candidates)
     return [comparison.standing(each, candidates[0], shared, by_judge) for each in candidates]
+
+
+def with_texts(verdict):
+    """The verdict with its findings worded, as a result has them."""
+    texts = {"categories": worded(verdict.categories), "metrics": worded(verdict.metrics)}
+    return structs.replace(verdict, **texts)

@@ -22,6 +22,7 @@ from gate.verdict.recording import metric_summaries, stored_scores, waived_cases
 from gate.verdict.reruns import next_batch
 from gate.verdict.ruling import blame
 from tests.verdict import scenes
+from tests.verdict.scenes import with_texts
 
 
 def steady(*means, trials=10):
@@ -82,7 +83,7 @@ def scene(history, now, *, base=None, state=None, halted=False, apart=True, limi
 
 
 def verdict(history, now, **options):
-    return decide(*scene(history, now, **options))
+    return with_texts(decide(*scene(history, now, **options)))
 
 
 def judged(history, now, **options):

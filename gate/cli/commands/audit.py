@@ -16,13 +16,14 @@ from gate.pipeline.audit import Auditor, AuditPlan, plan_audit
 from gate.pipeline.costs import cost_of_a_trial
 from gate.pipeline.differences import Differences
 from gate.pipeline.drafts import CALLS_A_DRAFT, Drafter, drafting_model
-from gate.pipeline.load import Setup, load
+from gate.pipeline.load import load
 from gate.pipeline.options import RunOptions
 from gate.pipeline.plan import make_plan
 from gate.pipeline.repository import local_repository, usual_history_branch
 from gate.pipeline.run_folder import reserved, write_record
 from gate.pipeline.session import INTERRUPTED, open_session, run_to_end
-from gate.pipeline.variant_runner import VariantRunner
+from gate.pipeline.setup import Setup
+from gate.pipeline.variant_runner import VariantSampler
 from gate.reports.audit import audit_headline, audit_lines
 from gate.reports.page import render_audit_page
 from gate.reports.sentences import dollars
@@ -80,8 +81,8 @@ async def _run(
             await session.open_judge()
         if session.judge:
             session.judge.finished = store
-        runner = VariantRunner(setup, plan.variants, session, progress, store)
-        auditor = Auditor(setup, plan, session, runner)
+        sampler = VariantSampler(setup, plan.variants, session, progress, store)
+        auditor = Auditor(setup, plan, session, sampler)
         await auditor.run()
         marks = zip(plan.positions, auditor.audit.sentences, strict=True)
         unguarded = [position for position, each in marks if each.guarded is False]
@@ -89,8 +90,8 @@ async def _run(
             return auditor.audit, _Drafts()
         if auditor.audit.obstacle == INTERRUPTED:
             return auditor.audit, _Drafts(unfinished=len(unguarded), obstacle=INTERRUPTED)
-        caller = session.judge or await runner.open(writer)
-        drafter = Drafter(project, plan.variants, runner, caller, auditor.search.spellings)
+        caller = session.judge or await sampler.open(writer)
+        drafter = Drafter(project, plan.variants, sampler, caller, auditor.search.spellings)
         halted = await session.supervised(side_by_side(unguarded, drafter.draft, 1))
         unfinished = len(unguarded) - len(drafter.finished)
         drafts = _Drafts(len(drafter.kept), drafter.text, unfinished, halted or drafter.error)

@@ -22,6 +22,7 @@ from gate.pipeline.options import RunOptions
 from gate.pipeline.project import Project
 from gate.pipeline.session import open_session
 from gate.pipeline.submissions import Submission, SubmissionRecord, Tasks, code_tasks
+from gate.runner.pool import Pool
 
 
 def main(arguments: Namespace) -> int:
@@ -54,12 +55,7 @@ async def _collect(project: Project, tasks: Tasks, folder: Path, trials: int) ->
     with console.progress() as progress:
         progress.tell(estimate(project, [(case, trials) for case in unchecked], scripts))
         async with open_session(project, unchecked, progress) as session:
-            pool = session.pool(
-                await session.open(project.config.target),
-                unchecked,
-                scripts,
-                keep,
-            )
+            pool = Pool(await session.source(session.change, scripts), unchecked, keep, progress)
             halted = await session.supervised(
                 pool.fill(dict.fromkeys(tasks, trials), "Asking", fresh=True)
             )

@@ -19,10 +19,10 @@ from gate.reports.charts import render_badge, render_trend
 from gate.reports.comment import render_comment
 from gate.reports.data import ReportData
 from gate.reports.junit import render_junit
-from gate.reports.markdown import ICONS
 from gate.reports.page import render_page
 from gate.reports.page_cases import MAX_TEXT_CHARS
 from gate.reports.terminal import wrapped
+from gate.reports.view import ICONS
 from gate.verdict.lineage import in_order
 
 FILES = {

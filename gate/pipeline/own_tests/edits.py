@@ -9,8 +9,8 @@ from gate.model.errors import GateError
 from gate.model.result import Note
 from gate.model.text import counted, listing, quote
 from gate.output import redacted
-from gate.pipeline.load import Setup
 from gate.pipeline.moved_config import find_config
+from gate.pipeline.setup import Setup
 from gate.tool_reports.results import Attempt
 from gate.verdict.plan import Plan
 

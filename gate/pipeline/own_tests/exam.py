@@ -18,19 +18,17 @@ from gate.inputs.files import expand
 from gate.model.cases import Case
 from gate.model.records import Place
 from gate.model.suite import Suite
-from gate.pipeline.change import moved
-from gate.pipeline.changed_files import read_file, workspace_files
+from gate.pipeline.changed_files import read_file
 from gate.pipeline.checkout import CommitCheckout, check_out, write_as_mode
-from gate.pipeline.commit_target import Control, control_in
+from gate.pipeline.commit_target import control_in
 from gate.pipeline.control import without_target
-from gate.pipeline.dependencies import with_installed
 from gate.pipeline.differences import Differences
 from gate.pipeline.exam import Exam, old_version
-from gate.pipeline.load import Setup
 from gate.pipeline.own_tests.cases import cases_from
 from gate.pipeline.own_tests.edits import edited_commands
-from gate.pipeline.own_tests.session import ToolSession
-from gate.pipeline.workspace_copy import copy_workspace
+from gate.pipeline.own_tests.session import OwnTests
+from gate.pipeline.setup import Setup
+from gate.pipeline.versions import Copies, Version
 from gate.targets.own_tests.tool import NoResults
 from gate.verdict.baseline import is_let_go
 from gate.verdict.suite_edits import former_ids, predecessors
@@ -46,14 +44,14 @@ _PROMPTFOO_TESTS = ("tests", "defaultTest", "scenarios", "assertionTemplates")
 
 
 async def tests_exam(
-    setup: Setup, differences: Differences, session: ToolSession, stack: AsyncExitStack
+    setup: Setup, differences: Differences, own_tests: OwnTests, stack: AsyncExitStack
 ) -> Exam | None:
     """Returns the base's tests, run once, if the change edits them and something else too."""
     project, lineage, start = setup.project, setup.lineage, differences.start
     recorded = (lineage.line[-1].suite if lineage else None) or {}
     edited = predecessors(recorded, project.suite, former_ids(recorded, project.suite))
     # A test that is data, and is edited all the same, lies in a file that is not known as a test's.
-    data = {was: recorded[was] for i, was in edited.items() if session.tests[i].is_data}
+    data = {was: recorded[was] for i, was in edited.items() if own_tests.tests[i].is_data}
     if not (start and differences.files is not None):
         is_same = lineage is None or lineage.line[-1].fingerprint == project.fingerprint
         return None if is_same else Exam(missing={was: recorded[was] for was in edited.values()})
@@ -64,14 +62,12 @@ async def tests_exam(
         return None
     if not tests:
         return Exam(missing=data) if data else None
-    session.base_with_todays_tests = partial(_base_with_todays_tests, setup, start, tests)
+    own_tests.base_with_todays_tests = partial(_base_with_todays_tests, setup, start, tests)
     files = {name: _with_tests_of(name, then[name], _today(setup, name)) for name in tests}
-    names = workspace_files(start, [project.history, setup.options.out])
-    copy = with_installed(
-        copy_workspace(setup, names, files, stack), project.workspace, project.config.target
-    )
-    target = moved(project.config.target, project.workspace.root.resolve(), copy.root)
-    supply = await session.open_base_tests(target, copy)
+    version = Version(project.config.target, project.workspace, "mixture", files)
+    version = Copies(setup, start).lay_out(version, stack)
+    copy = version.checkout
+    supply = own_tests.with_base_tests = await own_tests.runs_of(version)
     try:
         attempts = await supply.run_all()
     except NoResults:
@@ -89,9 +85,9 @@ async def tests_exam(
         and _is_chosen(setup, case)
     ]
     by_id = {each.id: each for each in attempts}
-    session.tests.update({case.id: by_id[case.original] for case in cases})
-    session.former_ids.update({case.id: case.original for case in cases})
-    session.old_tests.update(case.id for case in cases)
+    own_tests.tests.update({case.id: by_id[case.original] for case in cases})
+    own_tests.former_ids.update({case.id: case.original for case in cases})
+    own_tests.old_tests.update(case.id for case in cases)
     digests = {case.digest for case in old.values()}
     return Exam(cases=cases, missing=_lacking(data, digests))
 
@@ -159,7 +155,7 @@ def _with_tests_of(name: str, source: File | None, other: File | None) -> File |
     return File(json.dumps(_but_tests(other) | tests, default=str).encode(), other.mode)
 
 
-def _base_with_todays_tests(setup: Setup, start: CommitCheckout, tests: list[str]) -> Control:
+def _base_with_todays_tests(setup: Setup, start: CommitCheckout, tests: list[str]) -> Version:
     """Raises GateError."""
     checkout = check_out(start.revision, setup.project.workspace, setup.repository.scratch)
     for name, old in _versions(start, tests).items():

@@ -1,7 +1,5 @@
 """Before the plan: runs the tests, since only their report says which cases there are."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from gate.model.errors import GateError, Halt
@@ -12,79 +10,73 @@ from gate.model.text import counted
 from gate.pipeline.costs import cost_of_a_trial
 from gate.pipeline.differences import Differences
 from gate.pipeline.exam import Exam
-from gate.pipeline.load import Setup
 from gate.pipeline.options import RunOptions
 from gate.pipeline.own_tests.cases import cases_from, guarding_every_test
 from gate.pipeline.own_tests.edits import edit_notes, edited_commands
 from gate.pipeline.own_tests.exam import tests_exam
-from gate.pipeline.own_tests.session import ToolSession
+from gate.pipeline.own_tests.session import OwnTests
 from gate.pipeline.own_tests.supply import Supply
-from gate.pipeline.plan import make_plan
 from gate.pipeline.session import Session
+from gate.pipeline.setup import Setup
 from gate.reports.sentences import dollars
-from gate.runner.progress import Progress
 from gate.targets.own_tests.tool import NoResults
 from gate.tool_reports.results import Attempt
 from gate.verdict.plan import Plan
 
 
-@asynccontextmanager
-async def start_with_tests(
-    setup: Setup, differences: Differences, progress: Progress
-) -> AsyncIterator[tuple[Setup, Plan, Session]]:
-    """Raises NothingRan."""
-    _refuse_unfit(setup.options)
-    async with AsyncExitStack() as stack:
-        session = ToolSession(setup.project, progress, setup.policy, stack)
-        await session.open(setup.project.config.target)
+class FirstRuns:
+    """Runs the tests before there is a plan. Its methods are called in their order."""
+
+    def __init__(self, setup: Setup, differences: Differences, session: Session) -> None:
+        _refuse_unfit(setup.options)
+        self.setup, self._differences, self._session = setup, differences, session
+        self._tests = session.own_tests = OwnTests(session)
+        self._attempts: list[Attempt] = []
+        self._skipped: dict[str, Attempt] = {}
+        self.exam: Exam | None = None
+
+    async def run(self) -> None:
+        """Gives the setup its cases, and finds the base's tests. Raises NothingRan."""
+        setup, session, tests = self.setup, self._session, self._tests
+        tests.today = await tests.runs_of(session.change)
         # An edit to one command alone would have the reruns measure something else.
-        session.today.may_rerun = not edited_commands(setup)
+        tests.today.may_rerun = not edited_commands(setup)
         if setup.lineage and (last := setup.lineage.line[-1]).suite:
             usd = len(last.suite) * cost_of_a_trial(last)
             cost = f"for about {dollars(usd)}" if usd else "at an unknown cost"
-            progress.tell(f"Expecting about {counted(len(last.suite), 'test')} a run, {cost}.")
-        attempts: list[Attempt] = []
-        if halted := await session.supervised(_first_runs(setup, session.today, attempts)):
+            size = counted(len(last.suite), "test")
+            session.progress.tell(f"Expecting about {size} a run, {cost}.")
+        if halted := await session.supervised(self._run_both_sides()):
             raise NothingRan(halted)
+
+    async def _run_both_sides(self) -> None:
+        setup, tests, attempts = self.setup, self._tests, self._attempts
+        await _first_runs(setup, tests.today, attempts)
         cases = cases_from(attempts, setup.project, _known(setup), setup.policy.metrics)
         project = replace(setup.project, cases=cases)
         project.check_names(setup.history)
-        setup = replace(setup, project=project)
-        skipped = {each.id: each for each in attempts if each.id not in project.suite}
-        session.tests.update({each.id: each for each in attempts if each.id in project.suite})
-        exams: list[Exam | None] = []
-        if halted := await session.supervised(
-            _base_tests(setup, differences, session, stack, exams)
-        ):
-            raise NothingRan(halted)
-        [exam] = exams
-        plan = guarding_every_test(make_plan(setup, differences, exam), project.suite, skipped)
-        session.cases = [c for c in cases if c.id in plan.suite] + (exam.cases if exam else [])
-        if exam and exam.cases:
-            session.new_tests.update(
-                plan.suite.keys()
-                - {case.original for case in exam.cases}
-                - plan.marks.former_ids.keys()
-            )
+        self.setup = setup = replace(setup, project=project)
+        self._skipped = {each.id: each for each in attempts if each.id not in project.suite}
+        tests.tests.update({each.id: each for each in attempts if each.id in project.suite})
+        if setup.options.compares and (setup.lineage or setup.base):
+            self.exam = await tests_exam(setup, self._differences, tests, self._session.stack)
+
+    def follow(self, plan: Plan) -> tuple[Setup, Plan]:
+        """Readies the session for the plan. Returns the setup with its notes, and the plan with
+        the tests that may not vanish."""
+        setup, tests, old = self.setup, self._tests, self.exam.cases if self.exam else []
+        plan = guarding_every_test(plan, setup.project.suite, self._skipped)
+        self._session.cases = [c for c in setup.project.cases if c.id in plan.suite] + old
+        if old:
+            known = {case.original for case in old} | plan.marks.former_ids.keys()
+            tests.new_tests.update(plan.suite.keys() - known)
         if plan.baseline:
             renamed = plan.baseline.marks.former_ids.items()
-            session.former_ids.update({i: old for i, old in renamed if i != old})
-        notes = [*setup.notes, *edit_notes(setup, plan, skipped)]
-        if not (plan.baseline or any(each.status == "pass" for each in attempts)):
+            tests.former_ids.update({i: was for i, was in renamed if i != was})
+        notes = [*setup.notes, *edit_notes(setup, plan, self._skipped)]
+        if not (plan.baseline or any(each.status == "pass" for each in self._attempts)):
             notes.append(Note("No test passed, so none can get worse.", True))
-        yield replace(setup, notes=notes), plan, session
-
-
-async def _base_tests(
-    setup: Setup,
-    differences: Differences,
-    session: ToolSession,
-    stack: AsyncExitStack,
-    found: list[Exam | None],
-) -> None:
-    """Adds the base's tests to `found`, or None if the change is not held to any."""
-    is_held = setup.options.compares and (setup.lineage or setup.base)
-    found.append(await tests_exam(setup, differences, session, stack) if is_held else None)
+        return replace(setup, notes=notes), plan
 
 
 async def _first_runs(setup: Setup, supply: Supply, attempts: list[Attempt]) -> None:

@@ -23,7 +23,7 @@ class Supply:
         former_ids: Mapping[str, str],
     ) -> None:
         """`tests` are today's, which this checkout may know under their `former_ids`."""
-        self.tool, self._caller, self._tests, self._former_ids = tool, caller, tests, former_ids
+        self.tool, self.caller, self._tests, self._former_ids = tool, caller, tests, former_ids
         self._kept: defaultdict[str, deque[Attempt]] = defaultdict(deque)
         self._size = 0
         self.may_rerun = True
@@ -71,7 +71,7 @@ class Supply:
 
     async def _run(self, chosen: Sequence[Attempt], expected: int) -> list[Attempt]:
         """Each run of a test counts as a call."""
-        meter = self._caller.meter
+        meter = self.caller.meter
         for _ in range(expected):
             meter.reserve()
         log.debug("Running %s", counted(len(chosen), "test") if chosen else "all the tests")
@@ -83,7 +83,8 @@ class Supply:
         for each in attempts:
             if each.status in ("pass", "fail"):
                 meter.reserve()
-                self._caller.count(each.reply)
+                self.caller.count(each.reply)
+                self.caller.trials += 1
         return attempts
 
     def _lacking(self, ids: Collection[str]) -> list[str]:
