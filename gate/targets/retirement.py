@@ -31,7 +31,7 @@ def shutdown_date(target: Target, env: Mapping[str, str]) -> date | None:
             max_retries=0,
             http_client=http,
         ) as client:
-            listed = [each.to_dict() for each in client.models.list().data]
+            listed = [each.to_dict(warnings=False) for each in client.models.list().data]
         days = (each.get("shutdown_date") for each in listed if each["id"] == target.model)
         return next((date.fromisoformat(str(day)[:10]) for day in days if day), None)
     except Exception as error:
