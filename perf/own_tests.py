@@ -19,7 +19,7 @@ from gate.model.counts import Counts
 from gate.model.policy import Policy
 from gate.model.snapshots import summarise_categories
 from gate.model.suite import Suite, SuiteEntry
-from gate.pipeline.own_tests.supply import Supply
+from gate.pipeline.own_tests.supply import ToolRuns
 from gate.runner.meter import Meter
 from gate.tool_reports.results import Attempt
 from gate.verdict.baseline import build_baseline
@@ -56,7 +56,7 @@ class SimulatedTool:
 async def check(plan: Plan, change: SimulatedTool, base: SimulatedTool) -> str:
     tests = {i: Attempt(id=i, status="pass") for i in plan.suite}
     caller = SimpleNamespace(meter=Meter(Budget()), count=lambda reply: None)
-    today, before = (Supply(tool, caller, tests, {}) for tool in (change, base))
+    today, before = (ToolRuns(tool, caller, tests, {}) for tool in (change, base))
     counts, control = dict.fromkeys(plan.suite, Counts()), {}
     facts = {"control": control, "control_state": "ran", "probes": []}
     batch = first_batch(plan)
@@ -69,7 +69,7 @@ async def check(plan: Plan, change: SimulatedTool, base: SimulatedTool) -> str:
     return decide(plan, Evidence(counts=counts, summaries=summaries, **facts)).outcome
 
 
-async def _draw(counts: dict[str, Counts], wanted: dict[str, int], supply: Supply) -> None:
+async def _draw(counts: dict[str, Counts], wanted: dict[str, int], supply: ToolRuns) -> None:
     while ids := [i for i, n in wanted.items() if counts.get(i, Counts()).trials < n]:
         for case_id, attempt in (await supply.take(ids)).items():
             drawn = Counts(attempt.status == "pass", 1)

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gate.cli import console
+from gate.cli.console import say
 
 
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        console.say(f"debug: {record.getMessage()}", error=True)
+        say(f"debug: {record.getMessage()}", error=True)
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from gate.coding import signatures
 from gate.coding.paths import changed_paths
 from gate.coding.scopes import Names, names_in, uses
+from gate.coding.signatures import keeps_signature, written_signature
 from gate.coding.syntax import (
     Function,
     aliases,
@@ -117,8 +117,8 @@ def broken_signatures(change: Change) -> Iterator[str]:
             then, now = (
                 names_in(tree_of(each[path]), path) for each in (change.before, change.after)
             )
-            if not signatures.keeps(old, then, new, now):
-                yield f"changes the signature {quote(name + signatures.written(old), 200)}"
+            if not keeps_signature(old, then, new, now):
+                yield f"changes the signature {quote(name + written_signature(old), 200)}"
 
 
 def unrelated_changes(change: Change, may_change: Collection[str]) -> Iterator[str]:

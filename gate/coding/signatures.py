@@ -8,12 +8,12 @@ from gate.coding.syntax import Function, tree_of
 _TYPE_MODULES = ("typing.", "collections.abc.", "collections.", "builtins.")
 
 
-def written(function: Function) -> str:
+def written_signature(function: Function) -> str:
     returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
     return f"({ast.unparse(function.args)}){returns}"
 
 
-def keeps(old: Function, then: Names, new: Function, now: Names) -> bool:
+def keeps_signature(old: Function, then: Names, new: Function, now: Names) -> bool:
     """An annotation may be added where there was none, or be another name for the same type."""
     if _shape(old.args) != _shape(new.args):
         return False

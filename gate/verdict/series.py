@@ -12,7 +12,8 @@ from gate.model.counts import Counts, Pair, S, rate_sum
 from gate.model.metrics import MetricSummary, Positions, Scores, score_sum
 from gate.model.snapshots import Snapshot
 from gate.model.suite import Suite, SuiteEntry
-from gate.verdict import score_statistics, statistics
+from gate.verdict import statistics
+from gate.verdict.score_statistics import error_of_mean, p_value_of_churn, p_value_of_sampling
 from gate.verdict.suite_edits import former_ids
 
 
@@ -222,11 +223,11 @@ class MetricScores(Series[Scores]):
         return score_sum(samples)
 
     def p_value(self, pairs: Collection[Pair[Scores]], churns: bool = False) -> float:
-        by_churn = score_statistics.p_value_of_churn(pairs) if churns and len(pairs) > 1 else 0
-        return max(score_statistics.p_value_of_sampling(pairs), by_churn)
+        by_churn = p_value_of_churn(pairs) if churns and len(pairs) > 1 else 0
+        return max(p_value_of_sampling(pairs), by_churn)
 
     def noise(self, samples: Collection[Scores]) -> float:
-        return score_statistics.error_of_mean(samples) or 0
+        return error_of_mean(samples) or 0
 
 
 def scored_by(case: SuiteEntry, checks: Positions) -> SuiteEntry:

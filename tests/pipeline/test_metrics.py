@@ -47,7 +47,7 @@ def test_a_drop_blocks_and_every_report_says_so(recorded):
     assert (ran.code, ran.verdict, metric(ran)["status"]) == (1, "regression", "regression")
     assert (ran.result["calls"], metric(ran)["base_mean"]) == (120, pytest.approx(0.9))
     assert headline(ran) == f"### ❌ `project` · Regression: {finding}"
-    assert finding in ran.err
+    assert finding in ran.out.splitlines()[-1]
     assert all("Fell most" in text for text in (ran.out, ran.report))
     for form in ("html", "svg", "junit", "xlsx"):
         assert recorded.gate("report", "--format", form).code == 0

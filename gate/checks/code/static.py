@@ -6,8 +6,9 @@ from statistics import fmean
 from gate.checks.code.layout import tampering
 from gate.checks.code.lookup import Lookup
 from gate.checks.code.task import Task
-from gate.coding import heuristics, rules
+from gate.coding import rules
 from gate.coding.hazards import DOINGS, hazards_in
+from gate.coding.heuristics import efficiency, style
 from gate.coding.inventions import references
 from gate.coding.rules import Change
 from gate.coding.syntax import imports
@@ -58,8 +59,8 @@ def inspect(task: Task, change: Change, package_folders: Sequence[str]) -> dict[
         "reuse": rules.unused_helpers(change, task.reuse),
     }
     parts = {name: _part(name, faults[name]) for name in part_names(task) if name in faults}
-    speed = heuristics.efficiency([node for nodes in change.written.values() for node in nodes])
-    looks = [heuristics.style(change.after[path]) for path in change.trees]
+    speed = efficiency([node for nodes in change.written.values() for node in nodes])
+    looks = [style(change.after[path]) for path in change.trees]
     remarks = dict.fromkeys(remark for each in looks for remark in each.remarks)
     return (
         parts

@@ -13,7 +13,14 @@ from gate.inputs.traces.ratings import ratings_in
 from gate.inputs.traces.spans import Span, as_mapping, first_of, moment, text_of
 from gate.model.text import as_text
 
-_SESSION = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "chat_id")
+_CHAT_SESSION = (
+    "conversation_id",
+    "conversationId",
+    "session_id",
+    "sessionId",
+    "thread_id",
+    "chat_id",
+)
 _TIME = ("timestamp", "created_at", "createdAt", "created", "time")
 _MESSAGES = ("messages", "conversation", "conversations", "input")
 _REPLY = ("response", "output", "completion", "reply", "choices")
@@ -54,7 +61,7 @@ class ChatReader:
         if role_of(row) == "system" or not self._began:
             self._began = number
         return Span(
-            trace=text_of(row, *_SESSION) or f"{self._file}, row {self._began}",
+            trace=text_of(row, *_CHAT_SESSION) or f"{self._file}, row {self._began}",
             kind="chat",
             start=moment(first_of(row, *_TIME)),
             input=input_messages(row),

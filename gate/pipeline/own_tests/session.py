@@ -14,7 +14,7 @@ from gate.model.own_tests import OwnTestsTarget
 from gate.model.result import Note
 from gate.model.text import listing, quote
 from gate.model.trials import CheckResult, Round, Status, Trial
-from gate.pipeline.own_tests.supply import Supply
+from gate.pipeline.own_tests.supply import ToolRuns
 from gate.pipeline.session import Session
 from gate.pipeline.versions import Version
 from gate.runner.pool import TrialKey
@@ -26,7 +26,7 @@ from gate.tool_reports.results import Attempt
 class OwnTests:
     """Opens each version of a project as runs of its test tool."""
 
-    today: Supply
+    today: ToolRuns
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -37,10 +37,10 @@ class OwnTests:
         self.old_tests: set[str] = set()
         self.new_tests: set[str] = set()
         # The change's code with the base's tests, and the other way round.
-        self.with_base_tests: Supply | None = None
+        self.with_base_tests: ToolRuns | None = None
         self.base_with_todays_tests: Callable[[], Version] | None = None
 
-    async def runs_of(self, version: Version, stack: AsyncExitStack | None = None) -> Supply:
+    async def runs_of(self, version: Version, stack: AsyncExitStack | None = None) -> ToolRuns:
         target, checkout = version.target, version.checkout
         assert isinstance(target, OwnTestsTarget)
         is_today = version.role == "change"
@@ -48,7 +48,7 @@ class OwnTests:
         env = checkout.env if is_today else {**checkout.env, "UV_NO_SYNC": "1"}
         tool = EvalTool(target, checkout.root, env)
         caller = await self._session.connect(version, stack)
-        runs = Supply(tool, caller, self.tests, {} if is_today else self.former_ids)
+        runs = ToolRuns(tool, caller, self.tests, {} if is_today else self.former_ids)
         if not is_today:
             runs.may_rerun = self.today.may_rerun
         return runs
@@ -89,7 +89,7 @@ class ToolSource:
     can_crash = False
 
     def __init__(
-        self, runs: Supply, is_today: bool, foreign: Collection[str], elsewhere: Supply | None
+        self, runs: ToolRuns, is_today: bool, foreign: Collection[str], elsewhere: ToolRuns | None
     ) -> None:
         """The `foreign` tests are not in this version's files, and are run `elsewhere`."""
         self.caller, self._runs, self._is_today = runs.caller, runs, is_today

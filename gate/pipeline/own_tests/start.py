@@ -15,7 +15,7 @@ from gate.pipeline.own_tests.cases import cases_from, guarding_every_test
 from gate.pipeline.own_tests.edits import edit_notes, edited_commands
 from gate.pipeline.own_tests.exam import tests_exam
 from gate.pipeline.own_tests.session import OwnTests
-from gate.pipeline.own_tests.supply import Supply
+from gate.pipeline.own_tests.supply import ToolRuns
 from gate.pipeline.session import Session
 from gate.pipeline.setup import Setup
 from gate.reports.sentences import dollars
@@ -79,7 +79,7 @@ class FirstRuns:
         return replace(setup, notes=notes), plan
 
 
-async def _first_runs(setup: Setup, supply: Supply, attempts: list[Attempt]) -> None:
+async def _first_runs(setup: Setup, supply: ToolRuns, attempts: list[Attempt]) -> None:
     """Adds to `attempts`, all of which go on to be trials."""
     known = _known(setup)
     # A first record takes these runs anyway, and a test that fails at first shows less of itself.

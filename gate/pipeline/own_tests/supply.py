@@ -12,7 +12,7 @@ from gate.tool_reports.results import Attempt
 log = logging.getLogger(__name__)
 
 
-class Supply:
+class ToolRuns:
     """Attempts that a run makes unasked are kept, and later handed out in the order they came."""
 
     def __init__(
