@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 import gate
 from gate.main import main as gate_main
-from gate.pipeline.project import load_project
+from gate.project.project import load_project
 from perf.worlds import write_history
 from tests.workbench import git
 

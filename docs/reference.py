@@ -14,17 +14,15 @@ import yaml
 
 from gate import checks, targets
 from gate.cli.arguments import COMMANDS, EXCEPTIONS, FLAGS, GROUPS, settings_of
-from gate.inputs.config import Config
-from gate.inputs.descriptions import descriptions_of, summary_of
-from gate.inputs.options import Unread, fields_of
-from gate.inputs.plugins import built_in
-from gate.inputs.schemas import CHECK_TYPE, OPTIONS, TARGET_TYPE
-from gate.inputs.suite import CaseSpec, Raw
-from gate.model.check import Check
+from gate.model.check import Check, Scoring
 from gate.model.options import Document, EntryPoint, Options, Prompt, Rows, Source
 from gate.model.policy import Policy
-from gate.model.scored import Scoring
 from gate.model.target import Target
+from gate.project.config import Config
+from gate.project.options import Unread, fields_of
+from gate.project.plugins import built_in
+from gate.project.schemas import CHECK_TYPE, OPTIONS, TARGET_TYPE, descriptions_of, summary_of
+from gate.project.suite.reader import CaseSpec, Raw
 
 FILE = Path(__file__).with_suffix(".md")
 _WORDS = {

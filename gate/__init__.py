@@ -10,11 +10,11 @@ from gate.model.release import VERSION
 
 if TYPE_CHECKING:
     from gate.api import check, record, run, validate
+    from gate.lint.validation import Validation
     from gate.model.check import Check, Exchange
     from gate.model.errors import GateError
     from gate.model.result import Result
     from gate.model.trials import CheckResult
-    from gate.pipeline.validation import Validation
 
 __version__ = VERSION
 __all__ = [

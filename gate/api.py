@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gate.lint.validation import Validation, validate_project
 from gate.model.result import Result
-from gate.pipeline.options import DEFAULT_CONFIG, DEFAULT_OUT, RunOptions
-from gate.pipeline.project import load_project
 from gate.pipeline.run import run_locally
-from gate.pipeline.session import INTERRUPTED
-from gate.pipeline.validation import Validation, validate_project
-from gate.runner.progress import Silent
+from gate.project.project import load_project
+from gate.project.setup import DEFAULT_CONFIG, DEFAULT_OUT, RunOptions
+from gate.session.pool import Silent
+from gate.session.session import INTERRUPTED
 
 Overrides = Mapping[str, Any] | None
 

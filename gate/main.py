@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # GitHub sets this when a job is rerun with debug logging.
         if not (arguments.verbose or os.environ.get("RUNNER_DEBUG") == "1"):
             return int(command.main(arguments))
-        from gate.cli.verbose import debug_log
+        from gate.cli.console import debug_log
 
         with debug_log():
             return int(command.main(arguments))

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
-from gate.explain.guards import GuardSearch, Query
+from gate.audit.guards import GuardSearch, Query
 from perf.worlds import make_rates, make_suite
 
 SENTENCES, CASES = 30, 100

@@ -18,8 +18,8 @@ from statistics import fmean
 
 from tabulate import tabulate
 
+from gate.model.cases import SuiteEntry
 from gate.model.policy import Policy
-from gate.model.suite import SuiteEntry
 from perf.verdicts import single_run_rule
 from perf.worlds import gate, sampler
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from gate.inputs.values import MAX_ROWS
+from gate.project.files.values import MAX_ROWS
 from tests.model_server import ModelServer, Raw
 
 ROW = b'{"input": "a", "expected": "b"}'

@@ -14,11 +14,11 @@ from statistics import fmean
 from msgspec import structs
 from tabulate import tabulate
 
+from gate.model.cases import Suite
 from gate.model.counts import Counts
 from gate.model.metrics import Scores, scores_from
 from gate.model.policy import MetricLimits, Policy
 from gate.model.snapshots import Snapshot, Stamp, snapshot_of, summarise_categories
-from gate.model.suite import Suite
 from gate.verdict.baseline import build_baseline, plan_metrics
 from gate.verdict.decide import Verdict, decide
 from gate.verdict.evidence import Evidence

@@ -17,9 +17,9 @@ from msgspec import structs
 
 from gate.model.check import Exchange
 from gate.model.replies import Reply
-from gate.pipeline.project import load_project
-from gate.pipeline.session import open_session
-from gate.runner.progress import Silent
+from gate.project.project import load_project
+from gate.session.pool import Silent
+from gate.session.session import open_session
 
 HERE = Path(__file__).parent
 SUITES = ("algorithms", "contracts", "ecommerce", "repo", "screen")

@@ -14,13 +14,12 @@ from types import SimpleNamespace
 
 from tabulate import tabulate
 
-from gate.model.budget import Budget
+from gate.model.cases import Suite, SuiteEntry
 from gate.model.counts import Counts
-from gate.model.policy import Policy
+from gate.model.policy import Budget, Policy
 from gate.model.snapshots import summarise_categories
-from gate.model.suite import Suite, SuiteEntry
-from gate.pipeline.own_tests.supply import ToolRuns
-from gate.runner.meter import Meter
+from gate.own_tests.source import ToolRuns
+from gate.session.caller import Meter
 from gate.tool_reports.results import Attempt
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import decide

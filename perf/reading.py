@@ -16,9 +16,9 @@ from pathlib import Path
 import yaml
 from tabulate import tabulate
 
-from gate.checks.choosing import chosen
-from gate.checks.numerals import final_number
-from gate.checks.refusing import refuses
+from gate.checks.choice import chosen
+from gate.checks.number import final_number
+from gate.checks.safety import refuses
 
 FILES = {
     "llmdrift": "llmdrift/prime.jsonl.gz",

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from gate.inputs.code_sets import human_eval_case
 from gate.model.counts import Counts
+from gate.project.suite.shapes import human_eval_case
 from gate.verdict.statistics import pass_at
 from perf.measuring import measure
 

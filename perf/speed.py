@@ -20,7 +20,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 from tabulate import tabulate
 
-from gate.pipeline.project import load_project
+from gate.project.project import load_project
 from perf.measuring import Measured, measure, medians, promptfoo_env, restart_without_network
 from perf.stub import stub, write_project
 from perf.worlds import write_history

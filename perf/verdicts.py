@@ -13,8 +13,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from gate.model.cases import Suite, SuiteEntry, ids_by_category
 from gate.model.counts import Counts, Pair
-from gate.model.suite import Suite, SuiteEntry, ids_by_category
 from gate.verdict.statistics import drop, p_value_of_drop
 from perf.worlds import (
     HARMED,

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from msgspec import structs
 
 from gate.history.store import add_to_history
+from gate.model.cases import Suite, SuiteEntry, ids_by_category
 from gate.model.counts import Counts, added_up
 from gate.model.policy import Policy
 from gate.model.snapshots import Snapshot, Stamp, snapshot_of, summarise_categories
-from gate.model.suite import Suite, SuiteEntry, ids_by_category
-from gate.pipeline.project import Project
+from gate.project.project import Project
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import Verdict, decide
 from gate.verdict.evidence import Evidence

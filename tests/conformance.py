@@ -14,8 +14,8 @@ import textwrap
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from gate.code.sandbox.launcher import open_sandbox
 from gate.model.sandbox import CommandRun, Program, Tree
-from gate.sandbox.launcher import open_sandbox
 
 SECRET = "canary-8f41c2"
 # Prints where its secret lies in memory, lets anyone trace it, and waits.

@@ -4,8 +4,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from gate.code.sandbox.launcher import open_sandbox
 from gate.model.errors import GateError
-from gate.sandbox.launcher import open_sandbox
 from tests.fake_github import FakeGitHub
 from tests.hosted import Hosted
 from tests.model_server import ModelServer
@@ -37,7 +37,7 @@ def isolated(monkeypatch, server):
         "GIT_CONFIG_PARAMETERS", "'maintenance.auto=false' 'receive.autogc=false' 'core.fsync=none'"
     )
     monkeypatch.setattr("gate.output._hidden", [])
-    monkeypatch.setattr("gate.runner.caller.FIRST_BACKOFF_S", 0.002)
+    monkeypatch.setattr("gate.session.caller.FIRST_BACKOFF_S", 0.002)
 
 
 @pytest.fixture

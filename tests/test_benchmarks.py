@@ -6,10 +6,10 @@ import re
 import pytest
 import yaml
 
-from gate.pipeline.project import load_project
-from gate.pipeline.self_test import SelfTest
-from gate.pipeline.session import open_session
-from gate.runner.progress import Silent
+from gate.lint.self_test import SelfTest
+from gate.project.project import load_project
+from gate.session.pool import Silent
+from gate.session.session import open_session
 from tests.workbench import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -6,7 +6,7 @@ import pytest
 
 import gate
 from docs import reference
-from gate.inputs.shapes import USUAL_NAMES
+from gate.project.suite.shapes import USUAL_NAMES
 from tests.workbench import MODEL, ROOT, numbered
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

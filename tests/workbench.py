@@ -15,8 +15,8 @@ import pytest
 import yaml
 
 from gate import checks
-from gate.inputs.suite import SuiteReader
 from gate.main import main as gate_main
+from gate.project.suite.reader import SuiteReader
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("GATE_TEST_DATA", ROOT.parent / "shared" / "data"))

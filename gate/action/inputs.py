@@ -5,20 +5,20 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
-from gate.github.event import ModeInput
-from gate.inputs.config import target_settings
-from gate.inputs.options import Spot, convert, fields_of, plain_name
-from gate.inputs.plugins import built_in
+from gate.github.workflow import ModeInput
 from gate.model.errors import GateError
 from gate.model.options import Options
 from gate.model.policy import Warned
 from gate.model.providers import issuer_of
 from gate.model.records import Place
 from gate.model.text import quote
-from gate.pipeline.options import DEFAULT_CONFIG, DEFAULT_OUT
+from gate.project.config import target_settings
+from gate.project.options import Spot, convert, fields_of, plain_name
+from gate.project.plugins import built_in
+from gate.project.setup import DEFAULT_CONFIG, DEFAULT_OUT
 from gate.targets import CATALOGUE
-from gate.targets.certificates import authorities_file
 from gate.targets.chat_model import ChatModel
+from gate.targets.network import authorities_file
 
 Settings = Mapping[str, Any]
 

@@ -15,36 +15,33 @@ import msgspec
 from gate.action.inputs import Inputs, read_inputs, settings_for
 from gate.action.publishing import post, publish
 from gate.action.repository import RemoteRepository
-from gate.action.tokens import take_environment
-from gate.action.workspace import handed_back, install_requirements, with_packages
+from gate.action.workspace import handed_back, install_requirements, take_environment, with_packages
 from gate.cli import console
 from gate.cli.arguments import EXPLAIN_CALLS
 from gate.cli.summary import print_summary
 from gate.github import workflow
 from gate.github.api import GitHub
-from gate.github.errors import GitHubError
-from gate.github.event import Event, is_due, read_event
+from gate.github.workflow import Event, is_due, read_event
 from gate.history.store import USUAL_BRANCH
-from gate.inputs.config import load_policy
-from gate.inputs.files import read_bytes
-from gate.model.errors import GateError
+from gate.lint.warnings import retirement_warnings
+from gate.model.errors import GateError, GitHubError
 from gate.model.result import Note, Result
 from gate.model.text import fenced, quote
 from gate.output import harmless, write_text
-from gate.pipeline import run_folder
-from gate.pipeline.checkout import Checkout
 from gate.pipeline.load import load, touches_nothing
-from gate.pipeline.options import RunOptions, base_flags, parse_shard
-from gate.pipeline.project import Project, load_project
-from gate.pipeline.retirement import retirement_warnings
 from gate.pipeline.run import run_pipeline
-from gate.pipeline.run_folder import FinishedRun, write_without_run
-from gate.pipeline.setup import Setup
-from gate.pipeline.unchanged import is_measured
+from gate.project.checkouts.checkout import Checkout
+from gate.project.checkouts.differences import is_measured
+from gate.project.config import load_policy
+from gate.project.files.paths import read_bytes
+from gate.project.project import Project, load_project
+from gate.project.setup import RunOptions, Setup, base_flags, parse_shard
 from gate.reports.data import ReportData
 from gate.reports.page import render_page
 from gate.reports.page_cases import MAX_TEXT_CHARS
-from gate.runner.progress import Silent
+from gate.session import run_folder
+from gate.session.pool import Silent
+from gate.session.run_folder import FinishedRun, write_without_run
 
 _NO_SECRETS = (
     "GitHub gives forks and Dependabot no secrets. Read the change and push it to a branch here, "

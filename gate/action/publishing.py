@@ -9,22 +9,27 @@ from gate.action.inputs import Inputs
 from gate.github import workflow
 from gate.github.api import GitHub
 from gate.github.commits import RemoteRevision
-from gate.github.errors import GitHubError
-from gate.github.event import Event
-from gate.github.suggestions import publish_suggestions, suggestions_for
-from gate.github.threads import marker_for, publish_comment, publish_drift
-from gate.inputs.files import shown
+from gate.github.threads import (
+    marker_for,
+    publish_comment,
+    publish_drift,
+    publish_suggestions,
+    suggestions_for,
+)
+from gate.github.workflow import Event
+from gate.model.errors import GitHubError
 from gate.model.result import Result
 from gate.model.text import quote
-from gate.pipeline import run_folder
-from gate.pipeline.checkout import Checkout
-from gate.pipeline.run_folder import FinishedRun
+from gate.project.checkouts.checkout import Checkout
+from gate.project.files.paths import shown
 from gate.reports.causes import evidence_for, suggestion_text
 from gate.reports.comment import render_comment
 from gate.reports.failures import failures
 from gate.reports.job_summary import render_job_summary
 from gate.reports.markdown import labelled
 from gate.reports.sentences import all_notes, headline
+from gate.session import run_folder
+from gate.session.run_folder import FinishedRun
 
 
 def publish(

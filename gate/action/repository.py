@@ -6,16 +6,15 @@ from pathlib import Path
 
 from gate.github.api import PAGE_SIZE, GitHub
 from gate.github.commits import RefusedByRule, RemoteRevision, base_commit, branch_tip, commit_files
-from gate.github.errors import GitHubError
-from gate.github.event import Event
+from gate.github.workflow import Event
 from gate.history.store import USUAL_BRANCH, branch_file, files_to_write, is_single_file
-from gate.model.errors import GateError
+from gate.model.cases import Suite
+from gate.model.errors import GateError, GitHubError
 from gate.model.revision import Revision
 from gate.model.snapshots import Snapshot
-from gate.model.suite import Suite
 from gate.model.text import quote
-from gate.pipeline.checkout import check_out
-from gate.pipeline.project import Project
+from gate.project.checkouts.checkout import check_out
+from gate.project.project import Project
 
 _MESSAGE = "Record the gate's run of"
 

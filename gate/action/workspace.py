@@ -1,5 +1,6 @@
-"""The container's dealings with the workspace: an agent's packages, and who owns new files."""
+"""The action's dealings with its job: an agent's packages, who owns new files, and the tokens."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -11,6 +12,9 @@ from subprocess import DEVNULL, PIPE, STDOUT
 from gate.cli import console
 from gate.model.errors import GateError
 from gate.model.text import quote
+
+_RUNNER_TOKENS = ("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+_PR_SET_DUMPABLE = 4
 
 
 def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> None:
@@ -69,3 +73,20 @@ def handed_back(workspace: Path) -> Iterator[None]:
                     with suppress(OSError):
                         if path.lstat().st_uid == 0:
                             os.lchown(path, owner.st_uid, owner.st_gid)
+
+
+def take_environment() -> dict[str, str]:
+    """Returns the environment, and removes the inputs and the runner's tokens from this process."""
+    env = dict(os.environ)
+    libc = ctypes.CDLL(None)
+    libc.getenv.restype = ctypes.c_void_p
+    for name in env:
+        if name.startswith("INPUT_") or name in _RUNNER_TOKENS:
+            # `/proc/PID/environ` shows the bytes that the process started with, unset or not.
+            if address := libc.getenv(os.fsencode(name)):
+                ctypes.memset(address, 0, len(ctypes.string_at(address)))
+            del os.environ[name]
+    if sys.platform == "linux":
+        # Our memory still holds them. This closes it to all who lack the right to trace.
+        libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+    return env

@@ -1,13 +1,92 @@
-"""The check on a reply's last number."""
+"""The check on a reply's last number, and the reading of numbers however they are spelled."""
 
+import re
+import unicodedata
+from collections import deque
 from fractions import Fraction
 from math import isfinite
+from typing import NamedTuple
 
-from gate.checks.numerals import final_number, sole_number
+from gate.checks.strings import ASCII_TWINS
 from gate.model.check import Check, Exchange
 from gate.model.options import NonNegative
 from gate.model.text import clip, quote
 from gate.model.trials import CheckResult
+
+_MAX_CHARS = 1000
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+# One for one, so that a place in the plain text is that place in the reply. The Chinese comma
+# separates clauses, never thousands, and a no-break or thin space holds a number together.
+_PLAIN = ASCII_TWINS | str.maketrans(
+    "，。‐‑‒–﹣⁄∕\u00a0\u202f\u2007", ";;-----//\u2009\u2009\u2009"
+)
+_SCALES = {
+    "hundred": 100,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "trillion": 10**12,
+    "千": 10**3,
+    "万": 10**4,
+    "亿": 10**8,
+}
+_GROUP = r"(?:,(?:\\!)?|\{,\}|\\[, ]|['_\u2009 ])"
+_UNSIGNED = rf"""(?:
+    (?:\d{{1,3}}(?:{_GROUP}\d{{3}})++(?!\d) | \d\d?(?:,\d\d){{1,6}},\d{{3}}(?!\d) | \d++)(?:\.\d++)?
+  | (?<![\w.])\.\d++
+)"""
+_NUMBER = re.compile(
+    rf"""
+    (?P<no_number>
+        (?<=[a-z}}])\^\{{?-?\d++          # the power of a unit: cm^2
+      | (?:(?<=[\w.\]]\[)|(?<=\.\ \[))\d\d?(?=\])   # a citation: [1]
+      | \d++(?:/\d++){{2,}}+(?=\Z|\D)     # a date
+    )
+  | (?:
+        # After a word or number, a dash is no sign, and `minus` subtracts.
+        (?P<minus>(?<![a-z\d)%°-])(?<![\w%]\*\*)-|\bnegative\ |(?<![\d%]\ )\bminus\ )
+        (?:\\?[$€£¥￥])?
+    )?
+    (?:
+        (?:(?<![\d.,])(?P<whole>\d{{1,3}}+)(?:\ and\ |\s)?)?
+        (?:
+            \\[dtc]?frac(?:\{{(?P<top>-?{_UNSIGNED})\}}|(?P<top1>\d))
+                        (?:\{{(?P<bottom>{_UNSIGNED})\}}|(?P<bottom1>\d))
+          | (?P<vulgar>[¼-¾⅐-⅞])
+          | (?<!\d)(?P<top2>\d\d?)/(?P<bottom2>\d\d?)(?![.,/]?\d)
+        )
+      | (?P<root>(?:\d{{1,9}}+\ ?)?(?:\\sqrt\{{?|√)\d++)
+      | (?P<continental>\d{{1,3}}+(?:\.\d{{3}}){{1,6}}+,\d\d?(?![.,]?\d))
+      | (?P<digits>{_UNSIGNED})
+        (?:
+            /(?P<divisor>{_UNSIGNED})
+          | e(?P<tens>[-+]?\d{{1,3}})(?!\w)
+          | (?P<times>\ ?(?:[x×*·]|\\times|\\cdot)\ ?10)?
+            (?:\^[{{(]?(?P<power>[-+]?\d{{1,3}})(?![.]?\d)[}})]?
+              |(?P<raised>[⁻⁺]?[⁰¹²³⁴-⁹]{{1,3}}))
+        )?
+    )
+    (?:\s?(?P<scale>(?:hundred|thousand|[mb]illion|trillion)\b|[千万亿](?![克米瓦])))?
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_BOXED = re.compile(r"\\boxed ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\}){1,200}+)\}")
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
+    word: 10 * n for n, word in enumerate(_TENS.split(), 2)
+}
+_WORD = rf"(?:{'|'.join([*_WORDS, *filter(str.isascii, _SCALES)])})\b"
+_IN_WORDS = re.compile(
+    # `One` is as often a pronoun.
+    r"\b(?P<pronoun>(?:no|any|the|this|that|which|each|a \w+) one\b(?![ -](?:hundred|thousand))"
+    r"|one (?:of|another|moment|can|could|would|might|must)\b)"
+    rf"|\b(?P<minus>(?:minus|negative) )?{_WORD}(?:(?:[ -]|(?<=[dn]) and ){_WORD}){{0,20}}",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 class Number(Check):
@@ -46,3 +125,82 @@ class Number(Check):
         return f"its last number is {self.expected}" + (
             f" ± {self.tolerance:g}" if self.tolerance else ""
         )
+
+
+# Reads the numbers in a text, however they are spelled.
+
+
+class Numeral(NamedTuple):
+    text: str
+    at: int
+    # `1.5 million` also answers a question that asks for millions. `1/0` and `√2` have no value.
+    values: tuple[Fraction, ...]
+
+
+def sole_number(text: str) -> Fraction | None:
+    """The value of a text that is one number and no more."""
+    found = _NUMBER.fullmatch(text.translate(_PLAIN).strip(" \u2009$€£¥%+"))
+    return next(iter(_values(found)), None) if found and not found["no_number"] else None
+
+
+def final_number(text: str) -> Numeral | None:
+    """The last in the last `\\boxed{}`, or else the last in digits, or else the last in words."""
+    plain = text if text.isascii() else text.translate(_PLAIN)
+    boxes = [box.span(1) for box in deque(_BOXED.finditer(plain), 1)]
+    for start, end in [*boxes, (0, len(plain))]:
+        numbers = (each for each in _NUMBER.finditer(plain, start, end) if not each["no_number"])
+        for last in deque(numbers, 1):
+            return Numeral(text[last.start() : last.end()], last.start(), _values(last))
+    for last in deque((each for each in _IN_WORDS.finditer(plain) if not each["pronoun"]), 1):
+        return Numeral(last[0], last.start(), (_from_words(last),))
+    return None
+
+
+def _values(found: re.Match[str]) -> tuple[Fraction, ...]:
+    if len(found[0]) >= _MAX_CHARS or found["root"]:
+        return ()
+    try:
+        value = (_from_digits if found["digits"] or found["continental"] else _from_fraction)(found)
+    except ZeroDivisionError:
+        return ()
+    value = -value if found["minus"] else value
+    return (value * _SCALES[found["scale"].casefold()], value) if found["scale"] else (value,)
+
+
+def _from_digits(found: re.Match[str]) -> Fraction:
+    value = _decimal(found["digits"] or found["continental"].replace(".", "").replace(",", "."))
+    if found["divisor"]:
+        return value / _decimal(found["divisor"])
+    if power := found["tens"] or found["power"] or found["raised"]:
+        exponent = int(power.translate(_SUPERSCRIPTS))
+        is_scientific = found["tens"] or found["times"]
+        return value * Fraction(10) ** exponent if is_scientific else value**exponent
+    return value
+
+
+def _from_fraction(found: re.Match[str]) -> Fraction:
+    if found["vulgar"]:
+        part = Fraction(unicodedata.numeric(found["vulgar"])).limit_denominator(10)
+    else:
+        top, bottom = (found[n] or found[f"{n}1"] or found[f"{n}2"] for n in ("top", "bottom"))
+        part = _decimal(top) / _decimal(bottom)
+    # Only a proper fraction makes a mixed number.
+    return part + int(found["whole"] or 0) * (0 < part < 1)
+
+
+def _decimal(digits: str) -> Fraction:
+    return Fraction(re.sub(r"[^\d.-]", "", digits))
+
+
+def _from_words(found: re.Match[str]) -> Fraction:
+    total = group = 0
+    for word in re.findall("[a-z]+", found[0].lower()):
+        if word in _WORDS:
+            # In `one two three`, each word starts a number of its own.
+            goes_on = group % 100 == 0 or (group % 10 == 0 and _WORDS[word] < 10 < group % 100)
+            group = group * goes_on + _WORDS[word]
+        elif word == "hundred":
+            group = (group or 1) * 100
+        elif word in _SCALES:
+            total, group = total + (group or 1) * _SCALES[word], 0
+    return Fraction(-(total + group) if found["minus"] else total + group)

@@ -1,7 +1,6 @@
 """Checks on the tools that an agent called on the way to its reply."""
 
-from gate.checks.length import Bounded
-from gate.checks.strings import require_text
+from gate.checks.strings import Bounded, require_text
 from gate.checks.structured import same_json
 from gate.model.check import Check, Exchange
 from gate.model.options import AtLeastOne, Document

@@ -1,11 +1,14 @@
-"""Finds a text in another as whole words and numbers."""
+"""Finds a text in another as whole words and numbers, as the check `phrase` does."""
 
 import re
 from collections.abc import Iterator
 
 import regex
 
-from gate.checks.strings import plain_forms
+from gate.checks.strings import plain_forms, require_text
+from gate.model.check import Check, Exchange
+from gate.model.text import quote
+from gate.model.trials import CheckResult
 
 # Not the star of `2*3` or `2 * 3`, nor the line of `snake_case`.
 _EMPHASIS = re.compile(
@@ -68,3 +71,31 @@ def _starts(text: str, part: str) -> Iterator[int]:
     start = -1
     while (start := text.find(part, start + 1)) >= 0:
         yield start
+
+
+class Phrase(Check):
+    """The reply contains `expected` as whole words and numbers, whatever its markdown emphasis
+    and line breaks: `12` is not in `3120` or `12.5`, nor `no` in `know`."""
+
+    digest_name = "Phrase"
+    finds_text = True
+
+    expected: str
+    """The words or number to look for, like `45 days`."""
+    case_sensitive: bool = False
+    """Tell upper case from lower case."""
+
+    def __post_init__(self) -> None:
+        require_text(self.expected)
+        if not any(map(str.isalnum, as_words(self.expected))):
+            raise ValueError(f"{quote(self.expected)} has no word or number. Use `contains`")
+
+    def evaluate(self, exchange: Exchange) -> CheckResult:
+        at = find_phrase(exchange.text, self.expected, self.case_sensitive)
+        return self.holds(
+            at is not None, f"does not have the phrase {quote(self.expected)}", at=at or 0
+        )
+
+    @property
+    def claim(self) -> str:
+        return f"has the phrase {quote(self.expected)}"

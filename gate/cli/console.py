@@ -1,5 +1,6 @@
 """Everything that is printed: a bar and colour on a terminal, plain lines in a log."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -63,3 +64,21 @@ def progress() -> Iterator[_Lines | _Bar]:
     form = "{desc} {bar:30} {n_fmt}/{total_fmt}, {remaining} left"
     with tqdm(desc="Starting", bar_format=form, leave=False, miniters=1) as bar:
         yield _Bar(bar)
+
+
+class _ConsoleHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"debug: {record.getMessage()}", error=True)
+
+
+@contextmanager
+def debug_log() -> Iterator[None]:
+    """Only our own logger: those of HTTP libraries would show headers."""
+    logger, handler = logging.getLogger("gate"), _ConsoleHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from gate.inputs.config import parse_override
 from gate.model.errors import GateError
-from gate.pipeline.project import Project, load_project
+from gate.project.config import parse_override
+from gate.project.project import Project, load_project
 
 _WITH_TESTS = ("validate", "run", "check", "record", "merge", "explain")
 

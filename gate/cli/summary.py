@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from gate.cli import console
-from gate.inputs.files import shown
-from gate.pipeline import run_folder
-from gate.pipeline.run_folder import FinishedRun
+from gate.project.files.paths import shown
 from gate.reports.sentences import headline
 from gate.reports.terminal import render_terminal
+from gate.session import run_folder
+from gate.session.run_folder import FinishedRun
 
 
 def print_summary(finished: FinishedRun, out: Path) -> None:

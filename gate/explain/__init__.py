@@ -1,1 +1,1 @@
-"""Splits a change into edits, and finds the harmful ones."""
+"""`gate explain`: splits a change into edits and finds the harmful ones. Start at `search.py`."""

@@ -1,23 +1,31 @@
 """Splits the change of source files into edits, and ties together those that need each other."""
 
+import keyword
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from gate.explain.files import File, Files, lines_of, readable
-from gate.explain.names import joined, names_in, renamed, renames_in
 from gate.explain.pieces import Piece, leading_space, paired
 from gate.model.explanation import Edit
 from gate.model.revision import LINK
 from gate.model.text import counted
+from gate.project.checkouts.checkout import File, Files, lines_of, readable
 
 # A longer file is one edit, since the time to compare lines grows with the square of their number.
 MAX_SPLIT_LINES = 10_000
 MAX_SPLIT_BYTES = 2**20
 _KEY = "file"
 _CLOSERS = (")", "]", "}", "else", "elif", "except", "finally")
+
+_PROSE = (".md", ".txt", ".rst", ".adoc")
+_NAME = re.compile(r"[^\W\d]\w*")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//).*", re.M)
+_PLACEHOLDER = re.compile(r"[{$]\s*([^\W\d]\w*)")
+_TOKEN = re.compile(r""""[^"\n{]*"|'[^'\n{]*'|\w+|\s+|.""")
+_KEYWORDS = {*keyword.kwlist, "const", "let", "var", "function", "self", "this"}
 
 
 class SplitFiles:
@@ -186,3 +194,34 @@ def _statements(lines: list[str]) -> list[str]:
             margin = indent
         statements[-1:] = ["".join([*statements[-1:], line])]
     return statements
+
+
+def names_in(text: str, file: str) -> set[str]:
+    """In prose, only a placeholder is a name."""
+    if PurePosixPath(file).suffix.lower() in _PROSE:
+        return set(_PLACEHOLDER.findall(text))
+    return set(_NAME.findall(_COMMENT.sub("", text))) - _KEYWORDS
+
+
+def renames_in(old: str, new: str) -> dict[str, str]:
+    """Each old name with its new one, if nothing else sets the two texts apart."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    if len(before) != len(after):
+        return {}
+    pairs = {(a, b) for a, b in zip(before, after, strict=True) if a != b}
+    words = {word for pair in pairs for word in pair}
+    only_names = all(_NAME.fullmatch(word) and word not in _KEYWORDS for word in words)
+    return dict(pairs) if only_names and len(dict(pairs)) == len(pairs) else {}
+
+
+def renamed(text: str, old: str, new: str) -> str:
+    return _TOKEN.sub(lambda token: new if token[0] == old else token[0], text)
+
+
+def joined(ties: Iterable[Iterable[int]]) -> list[frozenset[int]]:
+    """The groups that remain when ties with an edit in common are merged, by their first edit."""
+    group_of: dict[int, frozenset[int]] = {}
+    for tie in map(frozenset, ties):
+        group = tie.union(*{group_of[edit] for edit in tie if edit in group_of})
+        group_of.update(dict.fromkeys(group, group))
+    return sorted(set(group_of.values()), key=min)

@@ -7,8 +7,8 @@ from base64 import b85decode, b85encode
 from difflib import unified_diff
 from string import ascii_letters
 
-from gate.explain.files import File, lines_of
 from gate.model.revision import blob_id
+from gate.project.checkouts.checkout import File, lines_of
 
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 _BINARY = "GIT binary patch\n"

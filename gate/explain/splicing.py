@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from gate.explain.files import NoPatch
 from gate.explain.pieces import shared_ends
 from gate.model.text import quote
+from gate.project.checkouts.checkout import NoPatch
 
 _PLAIN = re.compile(r"[\w./+-]+(?::[\w./+-]+)*")
 

@@ -8,7 +8,7 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
-from gate.github.errors import GitHubError
+from gate.model.errors import GitHubError
 from gate.model.release import VERSION
 from gate.output import redacted_data
 

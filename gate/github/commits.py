@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import quote as percent_encoded
 
 from gate.github.api import GitHub
-from gate.github.errors import GitHubError
-from gate.github.event import Event
+from gate.github.workflow import Event
+from gate.model.errors import GitHubError
 from gate.model.revision import Blob
 
 COMMIT_ATTEMPTS = 8

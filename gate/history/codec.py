@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from gate.history.migrations import lift_run
+from gate.model.cases import Suite
 from gate.model.counts import Counts
 from gate.model.errors import GateError
 from gate.model.metrics import StoredScores
 from gate.model.release import HISTORY_SCHEMA
 from gate.model.snapshots import Snapshot
-from gate.model.suite import Suite
 from gate.model.text import digest, quote
 
 T = TypeVar("T")

@@ -22,11 +22,10 @@ from gate.history.codec import (
     to_snapshot,
     to_stored,
 )
-from gate.model.encodings import decoded
+from gate.model.cases import Suite
 from gate.model.errors import GateError
 from gate.model.snapshots import Snapshot
-from gate.model.suite import Suite
-from gate.model.text import digest
+from gate.model.text import decoded, digest
 from gate.verdict.trends import WINDOW
 
 SUITES = "suites"

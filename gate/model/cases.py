@@ -1,10 +1,9 @@
-"""A case of the suite."""
+"""A case, and a suite as the history knows it: each case's id, category and digest."""
 
 from typing import Any, Literal
 
-from gate.model.attachments import Attachment
 from gate.model.check import Check
-from gate.model.messages import MessageDict
+from gate.model.messages import Attachment, MessageDict
 from gate.model.metrics import Positions
 from gate.model.records import Place, Record
 
@@ -59,3 +58,31 @@ def metrics_of_cases(cases: list[Case]) -> dict[str, dict[str, Positions]]:
         for name, positions in case.metrics.items():
             found.setdefault(name, {})[case.id] = positions
     return found
+
+
+class SuiteEntry(Record, array_like=True, gc=False):
+    category: str
+    digest: str
+
+
+Suite = dict[str, SuiteEntry]
+
+
+def suite_of(cases: list[Case]) -> Suite:
+    return {case.id: SuiteEntry(case.category, case.digest) for case in cases}
+
+
+def ids_by_category(suite: Suite) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for case_id, listed in suite.items():
+        groups.setdefault(listed.category, []).append(case_id)
+    return dict(sorted(groups.items()))
+
+
+class SuiteEdits(Record, omit_defaults=False):
+    added: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    # Under another id or in another category, but the same case: these are still compared.
+    renamed: tuple[str, ...] = ()
+    moved: tuple[str, ...] = ()

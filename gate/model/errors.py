@@ -1,6 +1,6 @@
 """What can go wrong: bad input, which stops a command, and the ways a call can fail."""
 
-from gate.model.rate_limits import RateLimit
+from typing import NamedTuple
 
 
 class GateError(Exception):
@@ -37,3 +37,24 @@ class Crash(Exception):
 
 class Halt(Exception):
     """No further call should be made: a quota, budget or deadline is used up."""
+
+
+class RateLimit(NamedTuple):
+    # "requests" or "tokens".
+    unit: str
+    size: int
+    left: int
+    # When all of it is back, if nothing more is used.
+    full_in_s: float
+
+
+class GitHubError(GateError):
+    """`status` is 0 where no answer came."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__("GitHub", f"GitHub answered {status}: {message}" if status else message)
+        self.status = status
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.cause

@@ -1,12 +1,12 @@
 """The base of all that users configure, and the kinds of value that an option can have."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NewType, dataclass_transform
 
 from msgspec import Meta, Struct
 
-from gate.model.placeholders import as_jinja
 from gate.model.records import Place
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -17,6 +17,12 @@ MAX_REPAIRS = 5
 Repairs = Annotated[int, Meta(ge=0, le=MAX_REPAIRS)]
 # A mapping that is written in place or kept in a JSON or YAML file of its own.
 Document = NewType("Document", dict[str, Any])
+
+_JINJA = re.compile(r"\{%-?\s*(if|for|set|raw)\b|\{\{-? +[^\W\d][^{}:]* -?\}\}")
+_TIGHT_JINJA = re.compile(r"\{\{[^\W\d][\w.|]*\}\}")
+_BRACES = re.compile(r"\{([^\W\d]\w*)\}|\{\{|\}\}|[{}]")
+# What applications call the case's input, unless the case has a variable of that name.
+_INPUT_NAMES = ("question", "query", "query_str", "user_input")
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -101,3 +107,21 @@ class Rows:
 
     paths: tuple[Path, ...]
     rows: tuple[tuple[Place, dict[str, Any]], ...]
+
+
+def as_jinja(text: str) -> str:
+    if _JINJA.search(text):
+        return text
+    marks = list(_BRACES.finditer(text))
+    has_fields = any(mark[1] for mark in marks)
+    if not has_fields and _TIGHT_JINJA.search(text):
+        return text
+    # A lone brace, as in an example of JSON, shows that `str.format` never halves the pairs.
+    is_format = has_fields and all(len(mark[0]) > 1 for mark in marks)
+
+    def spelt(mark: re.Match[str]) -> str:
+        if (name := mark[1]) in _INPUT_NAMES:
+            return f"{{{{ {name} if {name} is defined else input }}}}"
+        return f"{{{{ {name or repr(mark[0][0] if is_format else mark[0])} }}}}"
+
+    return _BRACES.sub(spelt, text)

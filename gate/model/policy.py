@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from gate.model.options import Options, Positive
+from gate.model.options import AtLeastOne, Options, Positive
 from gate.model.scorecards import Scorecard
 
 Trials = Annotated[int, Meta(ge=1, le=1000)]
@@ -108,3 +108,15 @@ class Policy(Limits, kw_only=True):
 
 def _named(case_id: str, patterns: tuple[str, ...]) -> bool:
     return any(case_id == pattern or fnmatchcase(case_id, pattern) for pattern in patterns)
+
+
+class Budget(Options):
+    """A run that reaches a cap ends as inconclusive. Calls and cost include the judge's."""
+
+    calls: AtLeastOne | None = None
+    """The most calls that one run may make."""
+    cost_usd: Positive | None = None
+    """The US dollars after which a run starts no more calls. The target and the judge each need a
+    `price`, unless they are well-known models or report their own cost."""
+    time_s: Positive | None = None
+    """The most seconds that a run's trials may take in all."""

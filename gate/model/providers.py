@@ -1,7 +1,12 @@
-"""Tells whose a key is, so that one provider is never sent another's."""
+"""Tells whose a key is, and a provider's address from one that a team may run itself."""
 
 import re
+from ipaddress import ip_address
 from typing import NamedTuple
+from urllib.parse import urlsplit
+
+# Endings that no public name has.
+_PRIVATE = "localhost localdomain local internal intranet lan home corp private home.arpa svc test"
 
 
 class Provider(NamedTuple):
@@ -32,3 +37,18 @@ def issuer_of(key: str) -> Provider | None:
 
 def provider_at(host: str) -> Provider | None:
     return next((provider for provider in PROVIDERS if provider.host == host), None)
+
+
+def is_public(url: str) -> bool:
+    """Whether it is neither a loopback nor a private address, nor a name with a single label."""
+    try:
+        host = (urlsplit(url).hostname or "").rstrip(".")
+    except ValueError:
+        return False
+    try:
+        return ip_address(host).is_global
+    except ValueError:
+        ending = host.rpartition(".")[2]
+        # `127.1` is an address too.
+        is_name = "." in host and ending[:1].isalpha()
+        return is_name and not host.endswith(tuple(f".{each}" for each in _PRIVATE.split()))

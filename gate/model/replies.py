@@ -4,9 +4,8 @@ from typing import Any
 
 from msgspec import structs
 
-from gate.model.attachments import by_content, with_bytes
-from gate.model.messages import Message, MessageDict, ToolCall
-from gate.model.rate_limits import RateLimit
+from gate.model.errors import RateLimit
+from gate.model.messages import Message, MessageDict, ToolCall, by_content, with_bytes
 from gate.model.records import Record
 from gate.model.text import digest
 

@@ -4,13 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from gate.model.audit import Audit
-from gate.model.explanation import Explanation
+from gate.model.cases import SuiteEdits
+from gate.model.explanation import Audit, Explanation
 from gate.model.records import Record
 from gate.model.release import RESULT_SCHEMA
 from gate.model.scorecards import Score, Scorecard
 from gate.model.snapshots import Stamp, Summary
-from gate.model.suite import SuiteEdits
 
 Mode = Literal["run", "check", "record"]
 # What a new or edited case is compared with: the base, run now, or its own rate before the edit.

@@ -20,6 +20,16 @@ _MOST_USELESS = 30
 # Code that does nothing has full marks in these.
 _MANNERS = ("efficiency", "style", "reuse", "unrelated", "instructions")
 
+CRITERIA = (
+    "Mergeable",
+    "Reuses utilities",
+    "Consistent style",
+    "Edges and errors",
+    "No unrelated changes",
+)
+MAX_POINTS = 20
+REVIEWERS = ("Reviewer 1", "Reviewer 2")
+
 
 class Scorecard(Options):
     """A measure that a case does not have is left out, and the other weights are scaled up."""
@@ -168,3 +178,23 @@ def band(points: float) -> str:
     return (
         "strong" if points >= 90 else "fair" if points >= 70 else "weak" if points >= 50 else "poor"
     )
+
+
+class Review(Record):
+    case: str
+    # By the scorecard `repository`, from the checks alone.
+    automatic: float
+    # Each reviewer's total, for those that are in.
+    totals: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return fmean(self.totals.values()) if self.totals else self.automatic
+
+    @property
+    def provisional(self) -> bool:
+        return len(self.totals) < len(REVIEWERS)
+
+    @property
+    def gap(self) -> float | None:
+        return None if self.provisional else max(self.totals.values()) - min(self.totals.values())

@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 from msgspec import structs
 
+from gate.model.cases import Suite, ids_by_category
 from gate.model.counts import Counts, pass_rate, percentile, rate_sum
 from gate.model.metrics import MetricSummary, StoredScores
 from gate.model.records import Record
 from gate.model.release import GRADING
 from gate.model.replies import total
 from gate.model.scorecards import Score, Scorecard, score
-from gate.model.suite import Suite, ids_by_category
 from gate.model.trials import Trial
 
 # `same`: the base's target is today's, so running it would tell nothing. `absent`: there is none

@@ -8,23 +8,21 @@ from contextlib import ExitStack
 from itertools import chain
 
 from gate.git import git_line
-from gate.inputs.prompts import scripts_for
 from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import Run, Stamp, summarise_categories
 from gate.model.text import counted, listing
 from gate.output import redacted
-from gate.pipeline import run_folder
-from gate.pipeline.base_runner import Base
-from gate.pipeline.costs import estimate
-from gate.pipeline.differences import Differences
-from gate.pipeline.options import RunOptions
-from gate.pipeline.probe_runner import Probes
-from gate.pipeline.project import Project
-from gate.pipeline.session import Session
-from gate.pipeline.setup import Setup
-from gate.runner.journal import SavedTrials
-from gate.runner.pool import Pool
+from gate.project.checkouts.differences import Differences
+from gate.project.project import Project
+from gate.project.prompts import scripts_for
+from gate.project.setup import RunOptions, Setup
+from gate.session import run_folder
+from gate.session.base import Base, Probes
+from gate.session.costs import estimate
+from gate.session.journal import SavedTrials
+from gate.session.pool import Pool
+from gate.session.session import Session
 from gate.verdict.evidence import Evidence, count_trials
 from gate.verdict.plan import Plan
 from gate.verdict.reruns import Batch, first_batch, next_batch
@@ -147,7 +145,7 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
     source = await session.source(session.change, scripts)
     # So that a broken test is found before a model is paid for, and blamed for it.
     if with_code := [case for case in todays if case.needs_sandbox]:
-        from gate.pipeline.self_test import SelfTest
+        from gate.lint.self_test import SelfTest
 
         await SelfTest(scripts, session.sandbox).require(with_code)
     run_folder.clear(options.out, keep_trials=options.resume)

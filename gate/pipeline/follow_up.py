@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-from gate.model.audit import Audit
-from gate.model.explanation import Explanation
+from gate.lint.warnings import suite_notes
+from gate.model.explanation import Audit, Explanation
 from gate.model.result import Note
 from gate.model.snapshots import Run
-from gate.pipeline.session import Session
-from gate.pipeline.setup import Setup
-from gate.pipeline.suite_notes import suite_notes
-from gate.runner.progress import Progress
+from gate.project.setup import Setup
+from gate.session.pool import Progress
+from gate.session.session import Session
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
 
@@ -26,11 +25,11 @@ async def follow_up(
     """The two searches are slow to load, and most checks ask for neither."""
     explanation = audit = None
     if setup.options.explain_calls:
-        from gate.pipeline.explain import explain
+        from gate.explain.search import explain
 
         explanation = await explain(setup, plan, run, verdict, session)
     if setup.options.audit:
-        from gate.pipeline.audit import audit_change
+        from gate.audit.auditor import audit_change
 
         audit = await audit_change(setup, plan, run, verdict, session, progress)
     notes = session.own_tests.notes if session.own_tests else []

@@ -10,7 +10,7 @@ from gate.model.result import CategoryResult, MetricResult, Note
 from gate.model.snapshots import Alarm, Run, Snapshot, snapshot_of
 from gate.model.text import digest, quote
 from gate.output import redacted
-from gate.pipeline.setup import Setup
+from gate.project.setup import Setup
 from gate.verdict.decide import Verdict
 from gate.verdict.evidence import score_trials
 from gate.verdict.lineage import Lineage

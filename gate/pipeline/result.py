@@ -5,25 +5,22 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from gate.model.cases import Case
+from gate.model.cases import Case, SuiteEdits
 from gate.model.counts import Counts, pass_rate, steadiness
 from gate.model.result import CaseResult, Note, Result, Stability
 from gate.model.scorecards import score
 from gate.model.snapshots import Run, first_try_rate, tally
-from gate.model.suite import SuiteEdits
 from gate.model.text import digest, quote
 from gate.model.trials import Trial
 from gate.output import redacted
 from gate.pipeline.follow_up import FollowUp
-from gate.pipeline.notes import caveats, control_notes, outcome_notes
-from gate.pipeline.options import project_flags
+from gate.pipeline.notes import caveats, control_notes, outcome_notes, retrieval_notes
 from gate.pipeline.record import Recording
-from gate.pipeline.retrieval import retrieval_notes
-from gate.pipeline.session import Session
-from gate.pipeline.setup import Setup
-from gate.pipeline.unchanged import is_measured
+from gate.project.checkouts.differences import is_measured
+from gate.project.setup import Setup, project_flags
 from gate.reports.failures import spoken
 from gate.reports.findings import worded
+from gate.session.session import Session
 from gate.verdict.baseline import Baseline
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan

@@ -1,20 +1,19 @@
 """A whole check, from top to bottom. Each step runs once and returns a finished value."""
 
-from gate.model.own_tests import NothingRan
-from gate.pipeline.differences import Differences
+from gate.model.target import NothingRan
 from gate.pipeline.execute import evidence_of, execute
 from gate.pipeline.follow_up import follow_up
 from gate.pipeline.load import load
-from gate.pipeline.options import RunOptions
-from gate.pipeline.project import Project
 from gate.pipeline.record import record
-from gate.pipeline.repository import local_repository, usual_history_branch
 from gate.pipeline.result import build_result, unchanged_result, unstarted_result
-from gate.pipeline.run_folder import FinishedRun, clear, reserved, write_reports, write_without_run
-from gate.pipeline.session import run_to_end
-from gate.pipeline.setup import Setup
 from gate.pipeline.start import start
-from gate.runner.progress import Progress
+from gate.project.checkouts.differences import Differences
+from gate.project.checkouts.repository import local_repository, usual_history_branch
+from gate.project.project import Project
+from gate.project.setup import RunOptions, Setup
+from gate.session.pool import Progress
+from gate.session.run_folder import FinishedRun, clear, reserved, write_reports, write_without_run
+from gate.session.session import run_to_end
 from gate.verdict.decide import decide
 
 

@@ -3,7 +3,7 @@
 import textwrap
 from typing import NamedTuple
 
-from gate.model.audit import Audit, AuditedSentence
+from gate.model.explanation import Audit, AuditedSentence
 from gate.model.records import Place
 from gate.model.text import counted, listing, printable, quote
 from gate.reports.sentences import dollars

@@ -9,8 +9,7 @@ from gate.model.metrics import figure
 from gate.model.snapshots import Summary
 from gate.model.text import clip, percent
 from gate.reports import sentences as say
-from gate.reports.data import ReportData, Series
-from gate.reports.runs import ERROR, STOPPED, Reading, ShownRun, mean_of
+from gate.reports.data import ERROR, STOPPED, Reading, ReportData, Series, ShownRun, mean_of
 from gate.reports.templating import render
 
 MAX_CHARTS = 24

@@ -18,9 +18,8 @@ from gate.reports.markdown import (
     rates_table,
     table,
 )
-from gate.reports.next_step import next_step
-from gate.reports.scores import render_scores
-from gate.reports.view import View
+from gate.reports.sentences import next_step
+from gate.reports.view import View, render_scores
 
 # The action adds a few lines of its own, and the comment stays under 100.
 MAX_LINES = 95

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from gate.model.text import counted, percent
 from gate.reports import sentences as say
-from gate.reports.figures import DASH
+from gate.reports.findings import DASH
 from gate.verdict.comparison import Duels, Standing
 
 Table = Callable[[Sequence[str], Sequence[Sequence[str]], int], str]

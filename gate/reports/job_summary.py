@@ -16,8 +16,7 @@ from gate.reports.markdown import (
     rates_table,
     table,
 )
-from gate.reports.scores import render_scores
-from gate.reports.view import View
+from gate.reports.view import View, render_scores
 
 # GitHub drops the whole summary of a step if it is over 1 MiB.
 MAX_BYTES = 1_000_000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from gate.model.metrics import figure
 from gate.model.result import PRECEDENCE, MetricResult, Note, Result
 from gate.model.text import counted, listing, quote
-from gate.reports.figures import DASH, chance, compared_of, drift_label, drift_sentence, interval
+from gate.reports.findings import DASH, chance, compared_of, drift_label, drift_sentence, interval
 
 MAX_ROWS = 12
 MAX_IN_HEADLINE = 3

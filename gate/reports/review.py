@@ -6,12 +6,12 @@ from statistics import fmean
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from gate.model.messages import last_user_text
-from gate.model.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
+from gate.model.scorecards import CRITERIA, MAX_POINTS, REVIEWERS, Review
 from gate.model.trials import Trial
 from gate.reports.comparison import Table
 from gate.reports.failures import spoken
-from gate.reports.figures import DASH
-from gate.reports.sheets import Formula, add_sheet, as_xlsx, new_workbook
+from gate.reports.findings import DASH
+from gate.reports.workbook import Formula, add_sheet, as_xlsx, new_workbook
 
 PILOT_ROWS = 40
 

@@ -8,8 +8,7 @@ from gate.model.counts import Counts
 from gate.model.result import CaseResult
 from gate.model.trials import Trial
 from gate.reports.data import MAX_RUNS, ReportData
-from gate.verdict.hindsight import last_cases
-from gate.verdict.trends import Course, course_of, is_declining, timeline_of
+from gate.verdict.trends import Course, course_of, is_declining, last_cases, timeline_of
 
 COURSES: tuple[Course, ...] = get_args(Course)
 

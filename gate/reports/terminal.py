@@ -13,8 +13,7 @@ from gate.reports.causes import render_causes
 from gate.reports.failures import Trials
 from gate.reports.markdown import labelled
 from gate.reports.metrics import metric_grids, with_status
-from gate.reports.scores import render_scores
-from gate.reports.view import View, trend_column
+from gate.reports.view import View, render_scores, trend_column
 
 MAX_CASES_A_KIND = 3
 MAX_DETAIL_CHARS = 200

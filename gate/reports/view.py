@@ -1,14 +1,17 @@
 """A result as its readers see it. The terminal, the comment and the page all show parts of this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from gate.model.result import PRECEDENCE, CategoryResult, Note, Outcome, Result
+from gate.model.scorecards import band
 from gate.model.snapshots import Summary
 from gate.reports import sentences as say
+from gate.reports.comparison import Table
 from gate.reports.failures import Failure, Trials, failures
+from gate.reports.findings import DASH
 from gate.reports.metrics import metric_explanations
 
 ICONS = {
@@ -19,6 +22,9 @@ ICONS = {
     "no_baseline": "🆕",
     "skipped": "⏭️",
 }
+
+_HEURISTICS = ("efficiency", "style")
+MAX_ROWS = 30
 
 
 class CategoryRow(NamedTuple):
@@ -115,3 +121,28 @@ def _row(name: str, category: CategoryResult) -> CategoryRow:
         "Trend": say.sparkline(category),
     }
     return CategoryRow(name, category.status, cells | usage_cells(category))
+
+
+def render_scores(result: Result, table: Table, as_name: Callable[[str], str]) -> str:
+    """Nothing, for a run with no scorecard and no repair rounds."""
+    shown = {
+        name: each
+        for name, each in list(result.categories.items())[:MAX_ROWS]
+        if each.score or each.first_try_pass_rate is not None
+    }
+    if not shown:
+        return ""
+    columns = {"Category": [as_name(name) for name in shown]}
+    if any(each.first_try_pass_rate is not None for each in shown.values()):
+        columns["First try"] = [say.rate(each.first_try_pass_rate) for each in shown.values()]
+        columns["After repair"] = [say.rate(each.pass_rate) for each in shown.values()]
+    scores = [each.score for each in shown.values()]
+    measures = list(dict.fromkeys(name for each in scores if each for name in each.measures))
+    if measures:
+        columns["Score"] = [f"{s.points:.0f} ({band(s.points)})" if s else DASH for s in scores]
+        columns["SD"] = [f"{s.spread:.0f}" if s else DASH for s in scores]
+    for name in measures:
+        columns[as_name(name)] = [say.rate(s.measures.get(name) if s else None) for s in scores]
+    text = table(list(columns), list(zip(*columns.values(), strict=True)), 1)
+    guessed = " and ".join(name for name in _HEURISTICS if name in measures)
+    return text + (f"\n\nHeuristics, read off the syntax tree: {guessed}." if guessed else "")

@@ -1,26 +1,34 @@
 """The Excel report: a summary, the cases and the trend, with charts of Excel's own."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.chart import BarChart, LineChart, Reference
+from openpyxl.styles import Alignment, Font
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
 from gate.model.messages import last_user_text
 from gate.model.result import PRECEDENCE
+from gate.model.text import clip, printable
 from gate.model.trials import WORST_FIRST
+from gate.output import redacted
 from gate.reports import sentences as say
 from gate.reports.charts import MAX_CHARTS
-from gate.reports.data import ReportData, Series, verdict_label
+from gate.reports.data import Reading, ReportData, Series, gap_in, verdict_label
 from gate.reports.failures import spoken
-from gate.reports.runs import Reading, gap_in
-from gate.reports.sheets import add_sheet, as_xlsx, new_workbook
 from gate.reports.standings import standings
 
 _SHARE = "0.0%"
 _SCORE = "0.000"
+
+# Excel's limit is 32,767 UTF-16 units, and one character may take two.
+MAX_CELL_CHARS = 16_000
+_LINE_POINTS, _MAX_LINES = 15, 20
 
 
 def render_workbook(data: ReportData) -> bytes:
@@ -174,3 +182,66 @@ def _add_chart(
         if isinstance(chart, LineChart):  # a run between two gaps has no line to show it
             series.marker.symbol, series.marker.size = "circle", 4
     sheet.add_chart(chart, f"A{rows + 3}")
+
+
+# Writes worksheets in which text stays text.
+
+
+class Formula(str):
+    """The only text that a sheet will work out."""
+
+
+def new_workbook() -> Workbook:
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    return book
+
+
+def as_xlsx(book: Workbook) -> bytes:
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def add_sheet(
+    book: Workbook,
+    title: str,
+    columns: Sequence[tuple[str, int, str]],
+    rows: Iterable[Sequence[Any]],
+) -> Worksheet:
+    """Each column is a name, a width and a number format."""
+    sheet: Worksheet = book.create_sheet(title)
+    wrapped, bold = (
+        Alignment(vertical="top", wrap_text=True),
+        Font(name="Calibri", size=11, bold=True),
+    )
+    for number, row in enumerate([[name for name, _, _ in columns], *rows], 1):
+        for position, (value, (_, _, form)) in enumerate(zip(row, columns, strict=True), 1):
+            is_text = isinstance(value, str) and not isinstance(value, Formula)
+            cell = sheet.cell(
+                number,
+                position,
+                clip(printable(redacted(value)), MAX_CELL_CHARS) if is_text else value,
+            )
+            if is_text:
+                cell.data_type = "s"
+            if form:
+                cell.number_format = form
+            if number == 1:
+                cell.font = bold
+            cell.alignment = wrapped
+        # LibreOffice does not fit a row to its wrapped text, and Excel fits it to a whole screen.
+        lines = max(_lines(value, width) for value, (_, width, _) in zip(row, columns, strict=True))
+        sheet.row_dimensions[number].height = _LINE_POINTS * min(lines, _MAX_LINES)
+    for position, (_, width, _) in enumerate(columns, 1):
+        sheet.column_dimensions[get_column_letter(position)].width = width
+    sheet.freeze_panes = "B2"
+    sheet.page_setup.orientation = "landscape"
+    sheet.page_setup.fitToHeight = 0
+    sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
+    return sheet
+
+
+def _lines(value: Any, width: int) -> int:
+    if isinstance(value, Formula) or not isinstance(value, str):
+        return 1
+    return sum(1 + len(line) // width for line in value[:MAX_CELL_CHARS].split("\n"))

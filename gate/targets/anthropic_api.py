@@ -19,7 +19,7 @@ from gate.model.replies import Reply, Step
 from gate.model.text import as_text
 from gate.targets.api_errors import FailedReply
 from gate.targets.chat_model import ChatModel
-from gate.targets.usage import with_usage
+from gate.targets.replies import with_usage
 
 # The API requires a limit, and thinking counts against it.
 MAX_TOKENS = 8192

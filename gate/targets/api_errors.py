@@ -1,13 +1,17 @@
-"""The errors of model APIs: what each means for a run, and how long it asks to be left alone."""
+"""What an HTTP error means for a run, and what an answer says of the provider's rate limits."""
 
 import re
+import time
 from collections.abc import Collection, Mapping
+from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
+import msgspec
+
+from gate.model.errors import Outage, RateLimit
 from gate.model.records import Record
+from gate.model.reply_json import decode_reply
 from gate.model.text import as_text
-from gate.targets.rate_limits import duration_s
-from gate.targets.statuses import describe, passing_fault, retry_after_s
 
 ErrorKind = Literal[
     "refusal",  # the provider blocked the prompt, which is graded as a reply
@@ -33,6 +37,9 @@ _SPENT_DETAIL = re.compile(r'enforced_spend_limit_reached|"quotaId":"\w*PerDay')
 _RETRY_DELAY = re.compile(r'"retryDelay":"([\d.]+s)"')
 _TRY_AGAIN = re.compile(r"(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+)+)", re.I)
 _ONE_MESSAGE = re.compile(r"\b(?:messages|input|contents)[.\[]\d")
+
+_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|mil|[smh])")
+_UNITS_S = {"ms": 0.001, "mil": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class FailedReply(Exception):
@@ -90,3 +97,69 @@ def common_kind(error: ApiError, settings: Collection[str]) -> ErrorKind:
     if too_long or _ONE_MESSAGE.search(blamed):
         return "bad_request"
     return "bad_params" if set(re.findall(r"\w+", blamed)) & set(settings) else "bad_request"
+
+
+def error_object(body: bytes) -> dict[str, Any]:
+    """The provider's account of an error, from any of the wrappings in use."""
+    try:
+        error = decode_reply(body)
+    except msgspec.DecodeError:
+        error = body.decode(errors="replace")
+    if isinstance(error, list) and error:
+        error = error[0]
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def describe(status: int, error: Mapping[str, Any]) -> str:
+    message = " ".join(str(error.get("message") or error.get("detail") or error or "").split())
+    return f"HTTP {status}: {message}".removesuffix(": ")
+
+
+def passing_fault(status: int, headers: Mapping[str, str], cause: str) -> Outage | None:
+    """The outage that a status stands for, if trying again may help."""
+    advice = headers.get("x-should-retry")
+    if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
+        return Outage(cause, wait_s=retry_after_s(headers), throttled=status == 429)
+    if status == 429 or status >= 500:
+        return Outage(cause, retry=False)
+    return None
+
+
+def retry_after_s(headers: Mapping[str, str]) -> float | None:
+    for name, unit_s in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if (value := headers.get(name, "").strip()).replace(".", "", 1).isdecimal():
+            return float(value) * unit_s
+    try:
+        return max(
+            0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
+        )
+    except ValueError:
+        return None
+
+
+def duration_s(text: str) -> float:
+    """Of `40s`, `1m30s` or `6 seconds`. It is 0 for any other text."""
+    return sum(float(number) * _UNITS_S[unit] for number, unit in _AMOUNT.findall(text.lower()))
+
+
+def rate_limits(headers: Mapping[str, str]) -> tuple[RateLimit, ...]:
+    limits = []
+    for unit in ("requests", "tokens"):
+        if left := headers.get(f"x-ratelimit-remaining-{unit}"):
+            size = headers.get(f"x-ratelimit-limit-{unit}", "")
+            full_in_s = duration_s(headers.get(f"x-ratelimit-reset-{unit}", ""))
+        elif left := headers.get(f"anthropic-ratelimit-{unit}-remaining"):
+            size, full_in_s = headers.get(f"anthropic-ratelimit-{unit}-limit", ""), None
+        else:
+            continue
+        if _is_count(size) and _is_count(left) and (used := int(size) - int(left)) > 0:
+            # Anthropic's limits are all for a minute, which is surer than two clocks that agree.
+            full_in_s = 60 * used / int(size) if full_in_s is None else full_in_s
+            limits += [RateLimit(unit, int(size), int(left), full_in_s)] * (full_in_s > 0)
+    return tuple(limits)
+
+
+def _is_count(text: str) -> bool:
+    return text.isdecimal() and len(text) < 16

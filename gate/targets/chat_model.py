@@ -18,9 +18,16 @@ from gate.model.reply_json import decode_reply
 from gate.model.secrets import secrets_in
 from gate.model.target import Connection, Target
 from gate.model.text import quote
-from gate.targets.api_errors import ApiError, ErrorKind, FailedReply, common_kind
-from gate.targets.rate_limits import rate_limits
-from gate.targets.statuses import describe, error_object, passing_fault
+from gate.targets.api_errors import (
+    ApiError,
+    ErrorKind,
+    FailedReply,
+    common_kind,
+    describe,
+    error_object,
+    passing_fault,
+    rate_limits,
+)
 from gate.targets.tools import Tool, open_toolbox
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from gate.model.reply_json import decode_reply
 from gate.model.target import Connection
 from gate.model.text import as_text, quote
 from gate.targets import processes
-from gate.targets.local_program import LocalProgram
+from gate.targets.processes import LocalProgram
 from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, input_of, reply_from
 
 # EX_TEMPFAIL of sysexits.h: the program's way to say that a service it needs is down.

@@ -1,12 +1,13 @@
 """The `http` target: any service, through a templated request and a path into its answer."""
 
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from functools import cache, partial
 from time import monotonic
 from typing import Any, Literal
 from urllib.parse import quote as percent_encoded
+from uuid import uuid4
 
 import httpx2
 import msgspec
@@ -22,11 +23,10 @@ from gate.model.target import Connection, Target
 from gate.model.templates import TemplateFault, compile_template
 from gate.model.text import as_text, quote
 from gate.targets import streams
-from gate.targets.answer_paths import at_path, found_at
+from gate.targets.api_errors import describe, error_object, passing_fault
 from gate.targets.network import trusted_authorities, unreachable
 from gate.targets.replies import read_body, reply_with
-from gate.targets.sessions import Sessions
-from gate.targets.statuses import describe, error_object, passing_fault
+from gate.targets.streams import at_path, found_at
 
 _ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
 _WHOLE_VALUE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -242,3 +242,30 @@ def _filled(template: Any, values: Mapping[str, Any]) -> Any:
         return template
     whole = _WHOLE_VALUE.fullmatch(template)
     return values[whole[1]] if whole and whole[1] in values else _template(template)(values)
+
+
+class Sessions:
+    def __init__(self, send: Callable[[Request, str], Awaitable[Reply]]) -> None:
+        self._send = send
+        # By case, trial and the last turn that the service answered in it.
+        self._ids: dict[tuple[str, int, int], str] = {}
+
+    async def ask(self, request: Request) -> Reply:
+        if "session_id" in request.vars:  # the case names its own
+            return await self._send(request, "")
+        # Taken out, because after a call that failed there is no telling what the session holds.
+        session = self._ids.pop((request.case, request.trial, request.turn - 1), None)
+        if session is None:
+            session = str(uuid4())
+            for earlier in _earlier_turns(request):
+                await self._send(earlier, session)
+        reply = await self._send(request, session)
+        self._ids[request.case, request.trial, request.turn] = session
+        return reply
+
+
+def _earlier_turns(request: Request) -> list[Request]:
+    """A new session has not heard them: they failed in another, or were answered by the cache."""
+    replies = [at for at, message in enumerate(request.messages) if message.role == "assistant"]
+    ends = replies[len(replies) - (request.turn - 1) :]
+    return [structs.replace(request, messages=request.messages[:end]) for end in ends]

@@ -1,16 +1,20 @@
 """Makes and times the HTTP calls of targets. Timeouts and retries are the session's job."""
 
+import os
 import ssl
 from collections.abc import Mapping
 from contextlib import aclosing
+from functools import cache
 from importlib import import_module
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from time import monotonic
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
+import certifi
 import httpx2
 
 from gate.model.errors import Crash, Outage
-from gate.targets.certificates import authorities_file
 from gate.targets.replies import read_body
 
 # All that follows a redirect to another origin. Any other header may hold a key.
@@ -81,3 +85,18 @@ class SdkClient:
 
 def unreachable(url: str | httpx2.URL, error: BaseException) -> Outage:
     return Outage(f"cannot reach {httpx2.URL(url).host}: {str(error) or type(error).__name__}")
+
+
+def authorities_file() -> str | None:
+    """Returns a file with the public authorities and those of `SSL_CERT_FILE`, if it is set."""
+    private = os.environ.get("SSL_CERT_FILE")
+    return _joined(Path(private).absolute()).name if private else None
+
+
+@cache
+def _joined(private: Path) -> IO[bytes]:
+    # The cache keeps it open, and so in place, until the process ends.
+    file = NamedTemporaryFile(prefix="gate-", suffix=".pem")  # noqa: SIM115
+    file.write(certifi.contents().encode() + b"\n" + private.read_bytes())
+    file.flush()
+    return file

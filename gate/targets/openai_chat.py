@@ -1,14 +1,18 @@
 """The `openai` target: any server that speaks one of OpenAI's two APIs."""
 
+import logging
 from collections.abc import Mapping
+from datetime import date
 from typing import Any, Literal
 from urllib.parse import SplitResult
 
 from gate.model.messages import Message
 from gate.model.replies import Reply
+from gate.model.target import Target
 from gate.targets import openai_completions, openai_responses
 from gate.targets.api_errors import ApiError, ErrorKind
 from gate.targets.chat_model import ChatModel
+from gate.targets.network import trusted_authorities
 
 _BILLING_CODES = {
     "insufficient_quota",
@@ -37,6 +41,9 @@ _SETTINGS_CODES = {
     "unknown_parameter",
     "model_not_found",
 }
+
+TIMEOUT_S = 5
+log = logging.getLogger(__name__)
 
 
 class OpenAI(ChatModel, kw_only=True):
@@ -105,3 +112,30 @@ def _is_dashscope(error: ApiError) -> bool:
     """There the code of a billing stop also stands for the limit on tokens a minute."""
     signs = ("aliyun", "alibabacloud", "allocated quota")
     return error.says(*signs) or any(sign in error.host for sign in signs)
+
+
+def shutdown_date(target: Target, env: Mapping[str, str]) -> date | None:
+    """Only OpenAI's list of models has such a field. A server that cannot say is no fault."""
+    if not isinstance(target, OpenAI):
+        return None
+    address, missing = target.address(env), target.missing_key(env)
+    if missing and address == target.default_base_url:
+        return None
+    key = "" if missing or target.api_key_env == "none" else env[target.api_key_env].strip()
+    import openai
+
+    try:
+        http = openai.DefaultHttpxClient(verify=trusted_authorities(), follow_redirects=False)
+        with openai.OpenAI(
+            api_key=key or "none",
+            base_url=address,
+            timeout=TIMEOUT_S,
+            max_retries=0,
+            http_client=http,
+        ) as client:
+            listed = [each.to_dict(warnings=False) for each in client.models.list().data]
+        days = (each.get("shutdown_date") for each in listed if each["id"] == target.model)
+        return next((date.fromisoformat(str(day)[:10]) for day in days if day), None)
+    except Exception as error:
+        log.debug("The server gave no list of models (%s)", type(error).__name__)
+        return None

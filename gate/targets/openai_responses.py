@@ -16,8 +16,8 @@ from gate.model.messages import (
 from gate.model.replies import Reply, Step
 from gate.model.text import as_text
 from gate.targets.api_errors import FailedReply
+from gate.targets.replies import with_usage
 from gate.targets.tools import Tool
-from gate.targets.usage import with_usage
 
 # Why a response is incomplete, as a finish reason. Any other cause is the server's.
 _ENDINGS = {

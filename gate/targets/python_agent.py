@@ -16,9 +16,8 @@ from gate.model.options import EntryPoint, Interpreter
 from gate.model.replies import Reply, Request, Step
 from gate.model.target import Connection, Target
 from gate.model.text import quote
-from gate.targets.local_program import LocalProgram
-from gate.targets.replies import input_of, passages, reply_from, reply_with
-from gate.targets.usage import with_calls
+from gate.targets.processes import LocalProgram
+from gate.targets.replies import input_of, passages, reply_from, reply_with, with_calls
 from gate.targets.workers import open_workers
 
 

@@ -1,4 +1,4 @@
-"""Puts together an answer that a service sent in events."""
+"""Puts together an answer that a service sent in events, and follows paths into its JSON."""
 
 import re
 from collections.abc import AsyncIterable, AsyncIterator
@@ -11,7 +11,6 @@ from gate.model.errors import Crash, GateError, Outage
 from gate.model.messages import ToolCall
 from gate.model.reply_json import decode_reply
 from gate.model.text import as_text, listing, quote
-from gate.targets.answer_paths import found_at
 
 SSE = "text/event-stream"
 JSON_LINES = ("application/x-ndjson", "application/jsonl")
@@ -168,3 +167,21 @@ def _without_repeats(pieces: list[str]) -> str:
     is_whole = last == "".join(before) or all(map(last.startswith, before))
     # A single word could be a token that only looks like that.
     return last if is_whole and " " in last.strip() else "".join(pieces)
+
+
+def at_path(value: Any, path: str) -> Any:
+    """Raises LookupError if it leads nowhere."""
+    try:
+        for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
+            value = value[int(step)] if isinstance(value, list) else value[step]
+    except (ValueError, TypeError):
+        raise LookupError(path) from None
+    return value
+
+
+def found_at(value: Any, path: str) -> Any:
+    """None where it leads nowhere, since services leave out what is empty."""
+    try:
+        return at_path(value, path)
+    except LookupError:
+        return None

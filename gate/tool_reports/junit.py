@@ -10,7 +10,6 @@ from msgspec import structs
 
 from gate.model.replies import Reply
 from gate.model.text import quote
-from gate.tool_reports.outages import is_outage
 from gate.tool_reports.results import (
     MAX_DEPTH,
     MAX_TESTS,
@@ -18,6 +17,7 @@ from gate.tool_reports.results import (
     BadReport,
     Report,
     Status,
+    is_outage,
     moments_in,
     numbers_in,
 )

@@ -8,12 +8,12 @@ from msgspec import Struct
 from gate.model.options import AtLeastZero, NonNegative
 from gate.model.replies import Reply
 from gate.model.text import as_text, digest
-from gate.tool_reports.outages import is_outage
 from gate.tool_reports.results import (
     Attempt,
     BadReport,
     Report,
     Status,
+    is_outage,
     moments_in,
     numbers_in,
 )

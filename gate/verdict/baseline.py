@@ -3,16 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
+from gate.model.cases import Suite, SuiteEdits, ids_by_category
 from gate.model.counts import Counts
 from gate.model.metrics import Positions, Scores
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot, Summary
-from gate.model.suite import Suite, SuiteEdits, ids_by_category
-from gate.verdict.lineage import Lineage, regressions_since
+from gate.verdict.lineage import Lineage, former_ids, regressions_since, suite_edits
 from gate.verdict.marks import Marks, marks_of, pending_resets, waives
 from gate.verdict.series import PASS_RATES, MetricScores, scored_by
-from gate.verdict.suite_edits import former_ids, suite_edits
 from gate.verdict.wordings import EarlierWordings
 
 # The cases that have a metric, and which of their checks do.

@@ -5,11 +5,11 @@ from statistics import fmean
 
 from msgspec import Struct, structs
 
+from gate.model.cases import Suite, SuiteEntry, ids_by_category
 from gate.model.counts import Pair, pass_rate
 from gate.model.records import Record
 from gate.model.result import Result
 from gate.model.snapshots import summarise, tally
-from gate.model.suite import Suite, SuiteEntry, ids_by_category
 from gate.model.trials import Trial
 from gate.verdict.statistics import drop, margin_of_change, margin_of_rate, p_value_of_drop
 

@@ -18,21 +18,19 @@ from gate.verdict.evidence import Evidence
 from gate.verdict.findings import (
     broken_cases,
     broken_limits,
+    harms,
     hidden_by_repairs,
     losses,
     metric_losses,
     unrepaired,
 )
-from gate.verdict.harms import harms
 from gate.verdict.measure import Measure
 from gate.verdict.pairing import metric_measures
 from gate.verdict.plan import Plan
-from gate.verdict.probes import probe_wordings
 from gate.verdict.results import category_result, metric_result, vanished_results
-from gate.verdict.ruling import Ruled, Ruling, rule_on, rule_on_fall, worst
+from gate.verdict.ruling import Ruled, Ruling, rule_on, rule_on_fall, suite_drop, whole_suite, worst
 from gate.verdict.statistics import broke
-from gate.verdict.whole_suite import suite_drop, whole_suite
-from gate.verdict.wordings import Wording
+from gate.verdict.wordings import Wording, probe_wordings
 
 
 class Verdict(Record, kw_only=True):

@@ -1,17 +1,147 @@
 """From a history to each case's mark: the sample that today's trials of it are compared with."""
 
-from collections.abc import Collection
+from collections import ChainMap
+from collections.abc import Collection, Mapping, Sequence
+from fractions import Fraction
+from itertools import groupby
+from math import log, sqrt
+from statistics import fmean
 from typing import Generic
 
+from gate.model.cases import Suite
 from gate.model.counts import Pair, S
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
-from gate.model.suite import Suite
-from gate.verdict.levels import Level, Peak, find_peaks, levels_of
-from gate.verdict.lineage import Lineage
+from gate.verdict.lineage import Lineage, former_ids, predecessors
 from gate.verdict.series import Series
-from gate.verdict.suite_edits import former_ids, predecessors
+
+# Enough for the baseline's own noise to matter little, few enough to follow a changing target.
+POOLED_TRIALS = 20
+_MAX_POOLED_CASES = 10_000
+# Its runs, newest first.
+Level = list[Snapshot]
+
+
+class Peak(Record, Generic[S]):
+    samples: dict[str, S]
+    # Whether its target was that of the current level.
+    same_target: bool
+    # How many levels it was the best of, and how much of its mean that alone can explain.
+    rivals: int
+    luck: Fraction
+    # What cases that only one side has gained, in exchange for the fall of those that both have.
+    traded: Fraction
+
+
+def levels_of(series: Series[S], runs: Sequence[Snapshot]) -> list[Level]:
+    """Returns the levels of a line of runs, newest first."""
+    levels: list[Level] = []
+    trials = 0
+    for run in filter(series.is_in, reversed(runs)):
+        newer = levels[-1][-1] if levels else None
+        same = newer and newer.fingerprint == run.fingerprint and not _starts_level(series, newer)
+        if not same or trials >= POOLED_TRIALS:
+            levels.append([])
+            trials = 0
+        levels[-1].append(run)
+        trials += max(1, series.trials(run))
+    return levels
+
+
+def _starts_level(series: Series[S], run: Snapshot) -> bool:
+    return series.improved(run) or run.regraded or bool(run.accepted or series.resets(run))
+
+
+def find_peaks(
+    series: Series[S], levels: list[Level], compared: Mapping[str, Suite], current: Mapping[str, S]
+) -> dict[str, Peak[S]]:
+    """Returns the peak of each measure that has one. `compared` has each measure's cases, and
+    `current` their samples in the first of the `levels`."""
+    found = {name: _peak(series, name, levels, suite, current) for name, suite in compared.items()}
+    return {name: peak for name, peak in found.items() if peak}
+
+
+def _peak(
+    series: Series[S], name: str, levels: list[Level], suite: Suite, current: Mapping[str, S]
+) -> Peak[S] | None:
+    # A run that resets a measure is the oldest of its level.
+    resets = (at for at, level in enumerate(levels) if name in series.resets(level[-1]))
+    earlier = levels[1 : next(resets, len(levels)) + 1]
+    peak, best_lead = None, Fraction(0)
+    for level in _contenders(series, name, earlier, len(suite)):
+        if not (shared := series.pool(level, suite)):
+            continue
+        # The best of n equal levels lies about sqrt(2 ln n) standard errors too high.
+        luck = Fraction(sqrt(2 * log(len(earlier) + 1)) * series.noise(shared.values()))
+        lead = series.drop([Pair(then, current[i]) for i, then in shared.items()]) - luck
+        if lead <= best_lead:
+            continue
+        newer = {i: entry for i, entry in suite.items() if i not in shared}
+        gained = _gain_of_retired(series, name, levels, level, suite)
+        traded = (gained + _gain_of_added(series, levels, newer, current)) / len(shared)
+        if lead - traded > best_lead:
+            same_target = level[0].fingerprint == levels[0][0].fingerprint
+            peak, best_lead = Peak(shared, same_target, len(earlier), luck, traded), lead - traded
+    return peak
+
+
+def _contenders(series: Series[S], name: str, levels: list[Level], cases: int) -> list[Level]:
+    """In a large history, only the best level of each version of the suite, by its stored mean."""
+    if len(levels) * cases <= _MAX_POOLED_CASES:
+        return levels
+
+    def mean(level: Level) -> float:
+        return fmean([series.stored_mean(run, name) or 0 for run in level])
+
+    versions = groupby(levels, key=lambda level: id(level[0].suite))
+    return [max(alike, key=mean) for _, alike in versions]
+
+
+def _gain_of_retired(
+    series: Series[S], name: str, levels: list[Level], level: Level, suite: Suite
+) -> Fraction:
+    """What the level's cases that were edited or removed since had gained by their last run.
+    Retiring a case is not to undo its gain."""
+    then = {
+        i: each for i, each in series.cases(level[0]).items() if series.measure_of(each) == name
+    }
+    kept = set(former_ids(then, suite).values())
+    if not (retired := {i: entry for i, entry in then.items() if i not in kept}):
+        return Fraction(0)
+    last = ChainMap(*(series.pool(each, retired) for each in _last_of_each_suite(levels)))
+    pairs = [Pair(old, last.get(i, old)) for i, old in series.pool(level, retired).items()]
+    return max(-series.lost(pairs), Fraction(0))
+
+
+def _gain_of_added(
+    series: Series[S], levels: list[Level], added: Suite, current: Mapping[str, S]
+) -> Fraction:
+    """What cases have gained since they were added or edited. Adding an easy case is no gain."""
+    if not added:
+        return Fraction(0)
+    first = ChainMap(*(series.pool([run], added) for run in _first_of_each_suite(levels)))
+    return max(-series.lost([Pair(old, current[i]) for i, old in first.items()]), Fraction(0))
+
+
+def _last_of_each_suite(levels: list[Level]) -> list[Level]:
+    """The levels in which some version of the suite was last run, newest first."""
+    seen: set[int] = set()
+    found = []
+    for level in levels:
+        if versions := {id(run.suite) for run in level} - seen:
+            seen |= versions
+            found.append(level)
+    return found
+
+
+def _first_of_each_suite(levels: list[Level]) -> list[Snapshot]:
+    """The first run of each version of the suite, oldest first."""
+    found: dict[int, Snapshot] = {}
+    for level in reversed(levels):
+        for run in reversed(level):
+            found.setdefault(id(run.suite), run)
+    return list(found.values())
 
 
 class Marks(Record, Generic[S], kw_only=True):

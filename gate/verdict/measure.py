@@ -10,7 +10,7 @@ from gate.model.counts import Pair, S
 from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.result import StandIn
-from gate.verdict.levels import Peak
+from gate.verdict.marks import Peak
 from gate.verdict.series import Series
 
 # However many categories share the alpha, 5 of 5 turning into 0 of 10 (1 in 3,003) is proof.

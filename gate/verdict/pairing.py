@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
+from gate.model.cases import ids_by_category
 from gate.model.counts import Counts, Pair, S
 from gate.model.metrics import Scores
 from gate.model.result import StandIn
-from gate.model.suite import ids_by_category
 from gate.verdict.evidence import Evidence
 from gate.verdict.marks import Marks
 from gate.verdict.measure import NO_LIMIT, Measure, alpha_for

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from gate.model.cases import Suite
 from gate.model.counts import Counts
 from gate.model.policy import Limits, MetricLimits, Policy, Warned
 from gate.model.records import Record
 from gate.model.result import Mode, Outcome
 from gate.model.snapshots import Snapshot
-from gate.model.suite import Suite
 from gate.verdict.baseline import Baseline, MetricPlan
 from gate.verdict.marks import Marks
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from gate.model.cases import ids_by_category
 from gate.model.counts import Counts
 from gate.model.metrics import STORED_DIGITS, MetricSummary, StoredScores
 from gate.model.result import MetricResult
-from gate.model.suite import ids_by_category
 from gate.verdict.decide import Verdict
 from gate.verdict.evidence import ScoreTable
 from gate.verdict.marks import pending_resets

@@ -6,23 +6,56 @@ from typing import Any, NamedTuple
 
 from gate.model.counts import Counts, Pair, S
 from gate.model.metrics import Scores
-from gate.verdict.churn import weigh
-from gate.verdict.confirming import confirming, confirming_scores, melted
-from gate.verdict.control_trials import control_trials, control_trials_for_scores
+from gate.verdict.churn import excuses_for, lies_in_flips, weigh
+from gate.verdict.confirming import (
+    confirming,
+    confirming_scores,
+    held,
+    is_deterministic,
+    is_test_near,
+    melted,
+    moved_cases,
+)
 from gate.verdict.evidence import Evidence, witnesses
-from gate.verdict.findings import falls, hidden_by_repairs, unrepaired
-from gate.verdict.harms import confirming_harms
+from gate.verdict.findings import (
+    broken_cases,
+    confirming_harms,
+    falls,
+    gaps,
+    harms,
+    hidden_by_repairs,
+    losses,
+    unrepaired,
+)
 from gate.verdict.measure import Measure
 from gate.verdict.pairing import metric_measures
 from gate.verdict.plan import Plan
-from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
-from gate.verdict.probing import probe_trials
-from gate.verdict.statistics import drop
-from gate.verdict.whole_suite import whole_suite
+from gate.verdict.ruling import blame, whole_suite
+from gate.verdict.statistics import drop, is_lost
+from gate.verdict.wordings import (
+    MAX_PROBED,
+    Wording,
+    confirming_trials,
+    is_outright,
+    next_for_flip,
+    probe_pairs,
+    probed_cases,
+)
 
 WITNESSES = 3
 # The share of trials that must newly need a repair for that alone to be worth a rerun.
 REPAIRS_WORTH_A_RERUN = Fraction(1, 2)
+
+# This many trials show whether the base may prove a drop that the history could not.
+_TRIALS_TO_TELL = 3
+_TRIALS_OF_A_LASTING_FALL = 6
+
+PROBES = 4
+# A respelling can be hoped to flip one case in this many.
+_HOPED_ONE_IN = 10
+# That hope is given up after this many trials with no flip.
+_TRIALS_WITHOUT_FLIP = 80
+_FIRST_STEP = 15
 
 
 class Batch(NamedTuple):
@@ -197,3 +230,157 @@ def _confirming_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> 
         return {}
     fewest = min(each.attempts for each in measure.samples.values())
     return dict.fromkeys(measure.samples, min(fewest + 1, measure.policy.confirm_trials))
+
+
+# Which trials of the base could change a measure's verdict, or who is to blame for it.
+
+
+def control_trials(
+    measure: Measure[Counts], change: Mapping[str, int], strict: bool
+) -> dict[str, int]:
+    """How many trials the base should have of each case, while the change is brought up to
+    `change`. With `strict`, any broken case blocks."""
+    in_step = {i: change.get(i, measure.samples[i].attempts) for i in measure.pairs}
+    edited = {i: in_step[i] for i in _marked_by_base(measure)}
+    rerun = [change[i] for i in measure.pairs if i in change]
+    if rerun and not is_test_near(measure, max(rerun)):
+        return edited
+    broken = {
+        i: in_step[i]
+        for i, pair in measure.pairs.items()
+        if (strict and pair.before.clean and not pair.now.passes) or i in measure.inexcusable
+    }
+    if measure.creep > measure.threshold or measure.under_floor:
+        return {i: in_step[i] for i in _telling_cases(measure)} | broken | edited
+    if measure.unexcused_drop <= measure.threshold:
+        return broken | edited
+    cases = moved_cases(measure) if is_deterministic(measure) else _telling_cases(measure)
+    is_last = not rerun or max(rerun) >= measure.policy.confirm_trials
+    most = _trials_for_drop(measure, cases, is_last)
+    return {i: min(in_step[i], most) for i in cases} | broken | edited
+
+
+def control_trials_for_scores(
+    measure: Measure[Scores], change: Mapping[str, int]
+) -> dict[str, int]:
+    """The same for a metric: the base keeps step on all its cases once a fall has lasted."""
+    in_step = {i: change.get(i, each.attempts) for i, each in measure.samples.items()}
+    has_fallen = max(measure.drop, measure.creep) > measure.threshold or measure.under_floor
+    enough = min(_TRIALS_OF_A_LASTING_FALL, measure.policy.confirm_trials)
+    has_lasted = has_fallen and min(in_step.values(), default=0) >= enough
+    return {i: in_step[i] for i in (measure.pairs if has_lasted else _marked_by_base(measure))}
+
+
+def _marked_by_base(measure: Measure[S]) -> list[str]:
+    """The cases whose mark the base gives, or may yet."""
+    return [i for i, kind in measure.stand_ins.items() if kind != "new_answer"]
+
+
+def _telling_cases(measure: Measure[Counts]) -> list[str]:
+    # Picking the steady cases that happened to fail would flatter the base, so it gets them all.
+    if any(pair.before.clean and pair.now.mixed for pair in measure.pairs.values()):
+        return list(measure.pairs)
+    return [i for i, pair in measure.pairs.items() if not held(pair)]
+
+
+def _trials_for_drop(measure: Measure[Counts], cases: list[str], is_last: bool) -> int:
+    done = min(
+        (measure.control.get(i, Counts()).attempts for i in cases if i not in measure.stand_ins),
+        default=0,
+    )
+    if is_deterministic(measure):
+        return max(1, done) if measure.worse_than_base else done + 1
+    is_unproven = is_last and (measure.p_value or 0) > measure.alpha
+    if is_unproven and (
+        done < _TRIALS_TO_TELL or drop(measure.pairs_with_base.values()) <= measure.threshold
+    ):
+        return _TRIALS_TO_TELL
+    return measure.policy.confirm_trials
+
+
+# Which trials of the probes are worth their calls: only those that could change the verdict.
+
+
+def probe_trials(
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
+) -> list[dict[str, int]]:
+    """For each probe, the trials that its cases should have in all. The broken cases come first,
+    then others that flipped, then the rest in steps, as long as the drop may yet be excused."""
+    if evidence.control_state != "ran" or (plan.baseline and plan.baseline.earlier.were_probed):
+        return []
+    done = [{}] * PROBES if evidence.probes is None else evidence.probes
+    if any(unconfirmed := [_unconfirmed(plan, evidence, counts) for counts in done]):
+        return unconfirmed
+    if not (blocked := _blocked_by_drops(plan, evidence, measures)):
+        return []
+    lost = [i for name in blocked for i, pair in measures[name].pairs.items() if is_lost(pair)]
+    if not all(i in counts for counts in done for i in lost):
+        return [{i: 1 for i in lost if i not in counts} for counts in done]
+    probed = [pair for counts in done for pair in probe_pairs(plan, evidence, counts).values()]
+    if len(probed) >= _TRIALS_WITHOUT_FLIP and not any(map(is_outright, probed)):
+        return []
+    at_best = excuses_for(plan, evidence, measures, lambda: _at_best(plan, evidence, measures))
+    if not blocked <= at_best.keys():
+        return []
+    nearest = sorted(measures, key=lambda name: name not in blocked)
+    compared = probed_cases(plan, evidence)
+    cases = [i for name in nearest for i in measures[name].samples if i in compared]
+    flips = [
+        i for measure in measures.values() for i, pair in measure.pairs.items() if is_outright(pair)
+    ]
+    wanted = list(dict.fromkeys([*lost, *flips, *cases]))[: max(MAX_PROBED, len(lost))]
+    left = [i for i in wanted if not all(i in counts for counts in done)]
+    step = [i for i in left if i in flips] or left[: max(_FIRST_STEP, len(wanted) - len(left))]
+    return [{i: 1 for i in step if i not in counts} for counts in done]
+
+
+def _blocked_by_drops(
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
+) -> set[str]:
+    """Nothing if the run fails for another reason too, whatever a probe shows."""
+    blocked = set()
+    for name, measure in measures.items():
+        findings = [
+            *losses(plan, name, measure),
+            *gaps(measure),
+            *broken_cases(plan, measure),
+            *(each for each in harms(plan, evidence, measure) if each.outcome == "regression"),
+        ]
+        kinds = {each.kind for each in falls(measure) if each.outcome == "regression"}
+        if kinds and blame(measure, measure.drift) != "change" and plan.forgives_drift:
+            continue
+        if findings or kinds - {"drop"} or (kinds and not lies_in_flips(measure)):
+            return set()
+        if kinds:
+            blocked.add(name)
+    return blocked
+
+
+def _unconfirmed(plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]) -> dict[str, int]:
+    return {
+        i: number
+        for i, pair in probe_pairs(plan, evidence, counts).items()
+        if is_outright(pair)
+        and (number := next_for_flip(pair.now.attempts, confirming_trials(plan.policy)))
+        > pair.now.attempts
+    }
+
+
+def _at_best(
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
+) -> list[Wording]:
+    """The wordings, if the cases that have not been probed yet all turn out kindly."""
+    pairs = {i: pair for measure in measures.values() for i, pair in measure.pairs.items()}
+    hoped = []
+    for counts in evidence.probes or ():
+        seen = {i for i, pair in probe_pairs(plan, evidence, counts).items() if is_outright(pair)}
+        others = [i for i in pairs if i not in counts]
+        moved = [i for i in others if is_outright(pairs[i])]
+        hoped.append(
+            Wording(
+                frozenset([*seen, *moved, *others[_HOPED_ONE_IN // 2 :: _HOPED_ONE_IN]]),
+                pairs,
+                True,
+            )
+        )
+    return [*(plan.baseline.earlier.against_baseline if plan.baseline else ()), *hoped]

@@ -18,7 +18,7 @@ from gate.verdict.evidence import Evidence
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
 from gate.verdict.ruling import Ruled, Ruling
-from gate.verdict.score_statistics import error_of_drop, error_of_mean
+from gate.verdict.series import error_of_drop, error_of_mean
 from gate.verdict.statistics import Z_95, margin_of_change
 
 

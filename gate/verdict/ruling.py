@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Generic, Literal, NamedTuple
 
-from gate.model.counts import Pair, S
+from gate.model.counts import Counts, Pair, S
 from gate.model.result import PRECEDENCE, Finding, Outcome
+from gate.verdict.churn import excuses_suite
 from gate.verdict.evidence import Evidence
-from gate.verdict.findings import falls, gaps
+from gate.verdict.findings import drop_figures, falls, gaps
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
+from gate.verdict.series import PASS_RATES
 
 # A base that fell by this share of the change's own fall, from the same baseline, shares its cause.
 _SHARED = Fraction(1, 2)
@@ -17,6 +19,9 @@ _SHARED = Fraction(1, 2)
 _BASE_FELL_ALPHA = 0.02
 
 Blame = Literal["change", "drift", "both"]
+
+# It is a second look at the same trials, so it gets this part of the significance level.
+_ALPHA_SHARE = 4
 
 
 class Ruling(NamedTuple):
@@ -114,3 +119,47 @@ def blame(measure: Measure[S], base: Mapping[str, S]) -> Blame:
     # Scores that never vary make the least shift provable, so it must also be what tips the scale.
     tips = within and measure.drop > measure.threshold
     return "both" if tips and series.p_value(base_pairs) <= _BASE_FELL_ALPHA else "change"
+
+
+def whole_suite(
+    plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
+) -> Measure[Counts] | None:
+    """The suite as one category, which may lose what all of them together may. None unless one of
+    them is past its threshold, since otherwise it cannot be either."""
+    compared = [
+        measure for measure in measures.values() if measure.pairs and not measure.too_many_errors
+    ]
+    if (
+        len(compared) < 2
+        or not plan.policy.confirm
+        or all(measure.drop <= measure.threshold for measure in compared)
+    ):
+        return None
+    allowed = sum(measure.threshold * len(measure.pairs) for measure in compared)
+    pairs = {i: pair for measure in compared for i, pair in measure.pairs.items()}
+    whole = Measure(
+        series=PASS_RATES,
+        policy=plan.policy,
+        threshold=Fraction(allowed) / len(pairs),
+        alpha=float(plan.policy.significance) / _ALPHA_SHARE,
+        changed=compared[0].changed,
+        samples={i: pair.now for i, pair in pairs.items()},
+        pairs=pairs,
+        stand_ins={i: kind for measure in compared for i, kind in measure.stand_ins.items()},
+        control={i: counts for measure in compared for i, counts in measure.control.items()},
+        drift={i: counts for measure in compared for i, counts in measure.drift.items()},
+        inexcusable={i for measure in compared for i in measure.inexcusable},
+    )
+    return None if excuses_suite(plan, evidence, whole) else whole
+
+
+def suite_drop(whole: Measure[Counts] | None) -> Finding | None:
+    """Tested only once every case has all its trials: which ones were rerun depends on results."""
+    if whole is None or any(
+        each.attempts < whole.policy.confirm_trials for each in whole.samples.values()
+    ):
+        return None
+    if whole.p_value is None:
+        return None
+    outcome: Outcome = "regression" if whole.p_value <= whole.alpha else "suspect"
+    return Finding("suite", outcome, figures=drop_figures(whole))

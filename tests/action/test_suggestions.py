@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from gate.explain.files import File
 from gate.explain.patches import diff_of
-from gate.github.suggestions import suggestions_for
+from gate.github.threads import suggestions_for
+from gate.project.checkouts.checkout import File
 from tests.action.shop import add_gate
 from tests.fake_github import PERSON, refused
 

@@ -4,8 +4,7 @@ import asyncio
 
 from gate.model.check import Exchange
 from gate.model.replies import Reply
-from gate.runner.grading import grade, overall
-from gate.runner.thinking import without_thinking
+from gate.session.grading import grade, overall, without_thinking
 
 
 def graded(check, text):

@@ -186,7 +186,7 @@ class T(unittest.TestCase):
     ],
 )
 def test_a_broken_test_is_never_the_models_failure(bench, monkeypatch, tests, cause):
-    monkeypatch.setattr("gate.sandbox.box.TESTER_GRACE_S", 0.2)
+    monkeypatch.setattr("gate.code.sandbox.box.TESTER_GRACE_S", 0.2)
     [trial] = bench.answer(code_case(tests=tests, timeout_s=0.3), RIGHT)
     assert trial["status"] == "error"
     assert "the suite is at fault" in trial["reason"]

@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from gate.checks.code.lookup import Lookup
-from gate.coding.inventions import references
-from gate.coding.syntax import tree_of
+from gate.code.analysis.inventions import Lookup, references
+from gate.code.analysis.syntax import tree_of
 from tests.workbench import public_data, public_rows
 
 HUMAN_EVAL, MBPP = "benchmarks/HumanEval.jsonl.gz", "benchmarks/sanitized-mbpp.json.gz"

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from gate import targets
-from gate.checks.faithful import MAX_SOURCE_CHARS
+from gate.checks.judged import MAX_SOURCE_CHARS
 from gate.model.replies import Passage, Reply
 from gate.model.target import Connection, Target
 from tests.model_server import error, tool_call

@@ -7,19 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.checks.choice import Choice
-from gate.checks.choosing import chosen
-from gate.checks.judging import sole_object
-from gate.checks.number import Number
-from gate.checks.numerals import final_number
-from gate.checks.phrase import Phrase
+from gate.checks.choice import Choice, chosen
+from gate.checks.judge_answers import sole_object
+from gate.checks.number import Number, final_number
 from gate.checks.safety import Refusal
 from gate.checks.strings import Contains, ContainsNone, StartsWith
 from gate.checks.structured import Json
+from gate.checks.words import Phrase
 from gate.model.check import Check
 from gate.model.replies import Reply
 from gate.model.text import as_json
-from gate.runner.thinking import without_thinking
+from gate.session.grading import without_thinking
 from tests.checks.grades import graded, misgraded
 
 CITIES = ("Lima", "Quito", "La Paz", "Santiago")

@@ -7,10 +7,9 @@ import pytest
 
 from docs import reference
 from gate.cli.arguments import COMMANDS, EXCEPTIONS, GROUPS, build_parser
-from gate.inputs.descriptions import descriptions_of
-from gate.inputs.schemas import config_schema, suite_schema
 from gate.model.check import Check
 from gate.model.target import Target
+from gate.project.schemas import config_schema, descriptions_of, suite_schema
 from gate.targets.chat_model import ChatModel
 from gate.targets.http_service import Http
 from gate.targets.openai_chat import OpenAI
@@ -91,7 +90,7 @@ def test_a_class_with_no_source_still_has_a_schema(monkeypatch, base, schema_of)
 def test_loading_a_project_reads_no_description():
     program = (
         "import sys; from gate.main import main; "
-        "sys.exit(main(['validate']) or 'gate.inputs.descriptions' in sys.modules)"
+        "sys.exit(main(['validate']) or 'gate.project.schemas' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
 

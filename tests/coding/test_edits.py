@@ -7,9 +7,9 @@ import textwrap
 
 import pytest
 
-from gate.coding.extraction import edit_file
-from gate.coding.patches import lay_over
-from gate.coding.syntax import Unusable
+from gate.code.analysis.syntax import Unusable
+from gate.code.replies.extraction import edit_file
+from gate.code.replies.patches import lay_over
 from tests.workbench import code_case
 
 CART = "from shop.money import cents\n\n\ndef total(prices):\n    return 0\n"

@@ -5,7 +5,7 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.coding.generators import Generator, shrink
+from gate.code.differential import Generator, shrink
 
 generators = st.builds(
     lambda low, width, least, more, **flags: Generator(

@@ -2,10 +2,10 @@
 
 import pytest
 
-from gate.coding import rules
-from gate.coding.hazards import hazards_in
-from gate.coding.rules import Change
-from gate.coding.syntax import tree_of
+from gate.code.analysis import rules
+from gate.code.analysis.hazards import hazards_in
+from gate.code.analysis.rules import Change
+from gate.code.analysis.syntax import tree_of
 from tests.workbench import code_case
 
 SESSION = "class Session:\n    def touch(self): pass\n    def open(self): pass\n"

@@ -6,10 +6,9 @@ import textwrap
 import openpyxl
 import pytest
 
-from gate.checks.code.lookup import Lookup
-from gate.coding import heuristics
-from gate.coding.inventions import references
-from gate.coding.syntax import tree_of
+from gate.code import static as heuristics
+from gate.code.analysis.inventions import Lookup, references
+from gate.code.analysis.syntax import tree_of
 from tests.workbench import ROOT, code_case, parts_of
 
 pytestmark = pytest.mark.usefixtures("sandbox")

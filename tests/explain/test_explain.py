@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.explain.splitting import SplitChange
+from gate.explain.change import SplitChange
 from gate.model.options import Prompt
 from gate.targets.openai_chat import OpenAI
 from perf.explain import SCENES, simulate

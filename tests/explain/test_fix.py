@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.explain.files import File, NoPatch, rewritten
+from gate.explain.fix import prove
 from gate.explain.hunks import SplitFiles
 from gate.explain.patches import applied, diff_of
-from gate.explain.proof import prove
 from gate.explain.splicing import ConfigText
-from gate.inputs.options import plain_name
 from gate.model.counts import Counts, Pair
-from gate.pipeline.changed_files import read_file
+from gate.project.checkouts.checkout import File, NoPatch, rewritten
+from gate.project.checkouts.sources import read_file
+from gate.project.options import plain_name
 from tests.explain.test_explain import causes, harm_when
 from tests.workbench import git, numbered
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.explain.guards import GuardSearch
-from gate.explain.instructions import spans_of, without
+from gate.audit.guards import GuardSearch
+from gate.audit.variants import spans_of, without
 from gate.model.errors import Halt
 from gate.model.templates import compile_template
 from perf.audit import CASES, SCENES, SENTENCES, Scene, World, simulate

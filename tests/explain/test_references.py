@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.explain.embedded import line_finder
-from gate.explain.files import File
-from gate.inputs.references import excerpt_of
+from gate.explain.prompt_files import file_with, line_finder
 from gate.model.options import Prompt
-from gate.pipeline.prompt_files import file_with
+from gate.project.checkouts.checkout import File
+from gate.project.references import excerpt_of
 from tests.explain.test_code import explained, start
 from tests.workbench import numbered
 

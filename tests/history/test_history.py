@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from gate.pipeline.project import load_project
+from gate.project.project import load_project
 from perf.worlds import write_history
 from tests.workbench import failing, numbered
 

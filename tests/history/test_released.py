@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from gate.history.store import read_history
-from gate.pipeline import run_folder
+from gate.session import run_folder
 from tests.workbench import ROOT
 
 

@@ -6,9 +6,9 @@ from base64 import b64encode
 import msgspec
 import pytest
 
-from gate.inputs.attachments import MAX_ATTACHED_BYTES
 from gate.model.trials import Trial
-from gate.reports.transcript import transcript
+from gate.project.suite.shapes import MAX_ATTACHED_BYTES
+from gate.reports.page_cases import transcript
 from tests.model_apis import APIS
 from tests.workbench import MODEL
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gate import checks, targets
-from gate.pipeline.project import load_project
+from gate.project.project import load_project
 from tests.model_server import tool_call
 from tests.workbench import MODEL, numbered
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from gate.inputs.files import read_text
 from gate.model.errors import GateError
+from gate.project.files.paths import read_text
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

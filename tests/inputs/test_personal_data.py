@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.inputs.traces.personal_data import Replacer
+from gate.importers.traces.personal_data import Replacer
 from tests.inputs.test_traces import imported
 from tests.inputs.trace_shapes import chat
 

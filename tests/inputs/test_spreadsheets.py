@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from wcwidth import wcswidth
 
 from gate import checks, targets
-from gate.inputs.appending import as_yaml
-from gate.inputs.cell_formats import as_shown
-from gate.inputs.schemas import config_schema, suite_schema
-from gate.inputs.values import resolve
-from gate.inputs.yaml_text import parse_yaml
 from gate.model.errors import GateError
+from gate.project.files.documents import as_yaml
+from gate.project.files.values import resolve
+from gate.project.files.workbooks import as_shown
+from gate.project.files.yaml_text import parse_yaml
+from gate.project.schemas import config_schema, suite_schema
 from tests.workbench import ROOT, load_suite
 
 

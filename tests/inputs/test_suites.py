@@ -11,8 +11,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.inputs.files import read_text
 from gate.model.errors import GateError
+from gate.project.files.paths import read_text
 from tests.workbench import load_suite, numbered
 
 

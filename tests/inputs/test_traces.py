@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.inputs.traces.personal_data import Replacer
+from gate.importers.traces.personal_data import Replacer
 from tests.inputs.test_promptfoo import spots
 from tests.inputs.trace_shapes import chat, observations, open_inference, otlp_line, spans
 from tests.workbench import MODEL, public_data

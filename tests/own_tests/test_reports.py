@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from gate.tool_reports.outages import is_outage
+from gate.tool_reports.results import is_outage
 
 COPY = ["sh", "tool.sh", "{report}"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.model.addresses import is_public
+from gate.model.providers import is_public
 from tests.model_server import Raw, completion, error
 from tests.pipeline import shop
 from tests.pipeline.shop import cases, check, headline, ids, logic, prompt

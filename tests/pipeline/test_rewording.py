@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.inputs.respelling import respellings
+from gate.project.prompts import respellings
 from tests.model_server import error
 from tests.workbench import numbered
 

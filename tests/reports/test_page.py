@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.pipeline.repository import USUAL_BRANCH
+from gate.project.checkouts.repository import USUAL_BRANCH
 from tests.model_server import error
 from tests.reports.test_reports import with_history
 from tests.reports.viewing import Page, badge, picture, sheets, trend, with_pictures

@@ -10,7 +10,7 @@ from junitparser import JUnitXml
 
 from gate.model.counts import Counts
 from gate.model.snapshots import Stamp, snapshot_of
-from gate.pipeline.project import load_project
+from gate.project.project import load_project
 from gate.verdict.trends import advice_for
 from perf.worlds import make_rates, make_suite, write_history
 from tests.model_server import error

@@ -7,15 +7,14 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.model.abridging import KEPT_CHARS, abridged, shortened
 from gate.model.messages import ToolCall
 from gate.model.replies import Passage, Reply, Step
-from gate.model.trials import CheckResult, Round, Trial
-from gate.pipeline.options import RunOptions
-from gate.pipeline.project import load_project
+from gate.model.trials import KEPT_CHARS, CheckResult, Round, Trial, abridged, shortened
 from gate.pipeline.run import run_locally
+from gate.project.project import load_project
+from gate.project.setup import RunOptions
 from gate.reports.failures import graded_part
-from gate.runner.progress import Silent
+from gate.session.pool import Silent
 from tests.workbench import numbered
 
 FILLER = "Well, well. " * 3000

@@ -6,11 +6,10 @@ import threading
 
 import pytest
 
-from gate.model.rate_limits import RateLimit
+from gate.model.errors import RateLimit
 from gate.model.replies import Reply
-from gate.runner.pacing import Throttle
-from gate.runner.rates import MeasuredRate, StatedLimit
-from gate.targets.rate_limits import rate_limits
+from gate.session.pacing import MeasuredRate, StatedLimit, Throttle
+from gate.targets.api_errors import rate_limits
 from perf.pacing import Limit, run_against
 from tests.model_server import error
 from tests.workbench import numbered

@@ -6,7 +6,7 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from gate.model.replies import Reply
-from gate.targets.usage import with_usage
+from gate.targets.replies import with_usage
 from tests.model_server import Raw
 from tests.workbench import numbered
 

@@ -5,7 +5,7 @@ import pytest
 
 from gate.model.replies import Passage, Reply
 from gate.model.trials import Round, Trial
-from gate.reports.transcript import transcript
+from gate.reports.page_cases import transcript
 from tests.model_apis import ANTHROPIC, RESPONSES
 from tests.model_server import completion, error
 from tests.workbench import numbered

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from gate.sandbox import seccomp, syscalls
+from gate.code.sandbox import isolation as seccomp
+from gate.code.sandbox import syscalls
 from tests import conformance
 from tests.workbench import code_case, wait_until
 

@@ -8,9 +8,8 @@ from email.utils import formatdate
 
 import pytest
 
-from gate.targets.api_errors import ApiError
+from gate.targets.api_errors import ApiError, retry_after_s
 from gate.targets.openai_chat import is_azure
-from gate.targets.statuses import retry_after_s
 from tests.model_server import Raw, completion, error, tool_call
 from tests.workbench import numbered
 
@@ -386,7 +385,7 @@ def test_a_base_url_with_a_stray_character_is_refused(bench, server, stray):
 def test_each_retry_is_logged_without_the_key(bench, server, monkeypatch, caplog):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.script(error(503, f"no room for {KEY}", {"retry-after-ms": 20}), "ok")
-    with caplog.at_level("DEBUG", "gate.runner.caller"):
+    with caplog.at_level("DEBUG", "gate.session.caller"):
         bench.gate("run")
     assert caplog.messages == [
         "case `general-0`, trial 0: `HTTP 503: no room for [redacted]`; retry in 0.02 s"
@@ -469,14 +468,14 @@ def test_a_wait_in_the_body_in_each_spelling(details, wait_s):
 
 def test_a_wait_in_the_body_is_obeyed(bench, server, caplog):
     server.script(Raw(429, [{"error": {"details": [{"retryDelay": "0.25s"}]}}]), "ok")
-    with caplog.at_level("DEBUG", "gate.runner.caller"):
+    with caplog.at_level("DEBUG", "gate.session.caller"):
         assert bench.gate("run").result["pass_rate"] == 1
     assert caplog.messages[0].endswith("retry in 0.25 s")
 
 
 @pytest.mark.parametrize(("window_s", "status"), [(600, "pass"), (0, "error")])
 def test_a_limit_that_names_no_wait_is_sat_out(bench, server, monkeypatch, window_s, status):
-    monkeypatch.setattr("gate.runner.pacing.QUOTA_WINDOW_S", window_s)
+    monkeypatch.setattr("gate.session.pacing.QUOTA_WINDOW_S", window_s)
     server.script(*[error(429)] * 9, "ok")
     assert bench.gate("run", "--set", "target.retries=1").trials[-1]["status"] == status
 

@@ -9,22 +9,23 @@ import math
 from msgspec import structs
 
 from gate.model import counts as counting
+from gate.model.cases import SuiteEntry
 from gate.model.counts import Counts, Pair
 from gate.model.policy import Limits, Policy
 from gate.model.replies import Reply
 from gate.model.result import CaseResult, Result
 from gate.model.scorecards import Score, Scorecard
 from gate.model.snapshots import Snapshot, Stamp, Summary, snapshot_of
-from gate.model.suite import SuiteEntry
 from gate.model.trials import Round, Trial
 from gate.reports.findings import worded
-from gate.verdict import comparison, evidence, power, statistics, trends
+from gate.verdict import comparison, evidence, statistics, trends
 from gate.verdict import decide as verdicts
-from gate.verdict import suite_edits as edits
+from gate.verdict import lineage as edits
+from gate.verdict import statistics as power
 from gate.verdict.baseline import build_baseline
+from gate.verdict.churn import Move, log_odds_of_harm
 from gate.verdict.lineage import trace_lineage
 from gate.verdict.measure import alpha_for
-from gate.verdict.odds import Move, log_odds_of_harm
 from gate.verdict.plan import Plan, opening_trials
 from gate.verdict.reruns import first_batch, next_batch
 from gate.verdict.series import PASS_RATES

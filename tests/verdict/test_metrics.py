@@ -12,7 +12,7 @@ from gate.model.counts import Counts, Pair
 from gate.model.metrics import MetricSummary, Scores, StoredScores, scores_from, trial_score
 from gate.model.policy import MetricLimits
 from gate.model.trials import CheckResult, Round, Trial
-from gate.verdict import score_statistics as statistics
+from gate.verdict import series as statistics
 from gate.verdict.baseline import plan_metrics
 from gate.verdict.decide import decide
 from gate.verdict.evidence import Evidence

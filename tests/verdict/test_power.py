@@ -7,7 +7,7 @@ from statistics import fmean, variance
 import pytest
 from scipy import stats
 
-from gate.verdict.power import real_drop
+from gate.verdict.statistics import real_drop
 from tests.verdict.scenes import detectable_drop
 
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from gate.model.cases import ids_by_category
 from gate.model.policy import Policy
-from gate.model.suite import ids_by_category
 from perf import changes, metrics, verdicts, wordings, worlds
 from tests.verdict.scenes import decide, run
 from tests.workbench import public_rows

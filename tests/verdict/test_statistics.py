@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from gate.model.cases import SuiteEntry
 from gate.model.counts import Counts, Pair, percentile
 from gate.model.policy import Policy
 from gate.model.snapshots import Stamp, snapshot_of
-from gate.model.suite import SuiteEntry
 from gate.verdict import statistics
 from gate.verdict.baseline import build_baseline
 from gate.verdict.decide import decide

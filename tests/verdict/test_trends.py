@@ -5,8 +5,7 @@ from math import sqrt
 import pytest
 
 from gate.model.result import CaseResult
-from gate.verdict.hindsight import last_cases
-from gate.verdict.trends import course_of, is_declining, target_changes
+from gate.verdict.trends import course_of, is_declining, last_cases, target_changes
 from tests.verdict.scenes import (
     Counts,
     advice,

@@ -8,23 +8,21 @@ from typing import Any
 
 from gate.cli import console
 from gate.cli.flags import project_of
-from gate.inputs.appending import can_append, with_row
-from gate.inputs.documents import read_rows
-from gate.inputs.files import expand, shown
-from gate.inputs.options import unpacked_row
-from gate.inputs.prompts import scripts_for
-from gate.inputs.values import is_blank, resolve
-from gate.model.attachments import without_attachments
+from gate.lint.self_test import SelfTest
 from gate.model.cases import Case
 from gate.model.errors import GateError
-from gate.model.messages import MessageDict
+from gate.model.messages import MessageDict, without_attachments
 from gate.model.text import as_text, digest, quote, suggestion
 from gate.output import holds_secret, redacted_data, write_text
-from gate.pipeline import run_folder
-from gate.pipeline.project import Project, suite_reader
-from gate.pipeline.self_test import SelfTest
-from gate.pipeline.session import open_session
-from gate.runner.progress import Silent
+from gate.project.files.documents import can_append, read_rows, with_row
+from gate.project.files.paths import expand, shown
+from gate.project.files.values import is_blank, resolve
+from gate.project.options import unpacked_row
+from gate.project.project import Project, suite_reader
+from gate.project.prompts import scripts_for
+from gate.session import run_folder
+from gate.session.pool import Silent
+from gate.session.session import open_session
 from gate.targets.replies import input_of
 
 _CHECK_FIELDS = ("expected", "match", "checks")

@@ -4,32 +4,30 @@ from argparse import Namespace
 from pathlib import Path
 from typing import NamedTuple
 
+from gate.audit import files as audit_files
+from gate.audit.auditor import Auditor, AuditPlan, plan_audit
+from gate.audit.drafts import CALLS_A_DRAFT, Drafter, drafting_model
+from gate.audit.sampler import VariantSampler
 from gate.cli import console
 from gate.cli.flags import project_of
-from gate.inputs.files import shown
-from gate.model.audit import Audit
+from gate.model.explanation import Audit
 from gate.model.target import Target
 from gate.model.text import counted
 from gate.output import redacted_record, write_text
-from gate.pipeline import audit_files
-from gate.pipeline.audit import Auditor, AuditPlan, plan_audit
-from gate.pipeline.costs import cost_of_a_trial
-from gate.pipeline.differences import Differences
-from gate.pipeline.drafts import CALLS_A_DRAFT, Drafter, drafting_model
 from gate.pipeline.load import load
-from gate.pipeline.options import RunOptions
-from gate.pipeline.plan import make_plan
-from gate.pipeline.repository import local_repository, usual_history_branch
-from gate.pipeline.run_folder import reserved, write_record
-from gate.pipeline.session import INTERRUPTED, open_session, run_to_end
-from gate.pipeline.setup import Setup
-from gate.pipeline.variant_runner import VariantSampler
+from gate.pipeline.start import make_plan
+from gate.project.checkouts.differences import Differences
+from gate.project.checkouts.repository import local_repository, usual_history_branch
+from gate.project.files.paths import shown
+from gate.project.setup import RunOptions, Setup
 from gate.reports.audit import audit_headline, audit_lines
 from gate.reports.page import render_audit_page
 from gate.reports.sentences import dollars
 from gate.reports.terminal import wrapped
-from gate.runner.pool import side_by_side
-from gate.runner.progress import Progress
+from gate.session.costs import cost_of_a_trial
+from gate.session.pool import Progress, side_by_side
+from gate.session.run_folder import reserved, write_record
+from gate.session.session import INTERRUPTED, open_session, run_to_end
 from gate.verdict.plan import Plan
 
 # The exit codes whose colours the marks take.

@@ -6,9 +6,6 @@ from typing import Any
 
 from gate.cli import console
 from gate.cli.flags import project_of
-from gate.inputs.options import Spot, convert
-from gate.inputs.prompts import scripts_for
-from gate.inputs.tables import Cell
 from gate.model.cases import Case
 from gate.model.check import AskJudge, Exchange
 from gate.model.errors import GateError
@@ -18,9 +15,12 @@ from gate.model.records import Place
 from gate.model.replies import Passage, Reply
 from gate.model.text import as_text, clip, counted, percent, quote, suggestion
 from gate.model.trials import CheckResult
-from gate.pipeline.judging import judge_each, require_judge
+from gate.project.files.tables import Cell
+from gate.project.options import Spot, convert
+from gate.project.prompts import scripts_for
 from gate.reports.terminal import table
-from gate.runner.grading import grade, overall
+from gate.session.grading import grade, overall
+from gate.session.session import judge_each, require_judge
 from gate.verdict.statistics import cohens_kappa
 
 MAX_SHOWN = 10

@@ -7,14 +7,14 @@ from pathlib import Path
 from gate.cli import console
 from gate.cli.flags import project_of
 from gate.cli.summary import print_summary
-from gate.inputs.files import shown
-from gate.inputs.suite import select
 from gate.model.errors import GateError
 from gate.model.text import listing
-from gate.pipeline.options import RunOptions, base_flags, parse_shard
-from gate.pipeline.project import Project
 from gate.pipeline.run import run_locally
-from gate.pipeline.run_folder import unpassed_cases
+from gate.project.files.paths import shown
+from gate.project.project import Project
+from gate.project.setup import RunOptions, base_flags, parse_shard
+from gate.project.suite.reader import select
+from gate.session.run_folder import unpassed_cases
 
 
 def main(arguments: Namespace) -> int:

@@ -9,20 +9,20 @@ from msgspec import structs
 
 from gate.cli import console
 from gate.cli.flags import project_of
-from gate.coding.syntax import Unusable
-from gate.inputs.files import shown
-from gate.inputs.suite import select
+from gate.code.analysis.syntax import Unusable
+from gate.code.submissions import Submission, SubmissionRecord, Tasks, code_tasks
 from gate.model.cases import Turn
 from gate.model.check import Exchange
 from gate.model.errors import Halt
 from gate.model.text import counted
 from gate.model.trials import Trial
-from gate.pipeline.costs import estimate
-from gate.pipeline.options import RunOptions
-from gate.pipeline.project import Project
-from gate.pipeline.session import open_session
-from gate.pipeline.submissions import Submission, SubmissionRecord, Tasks, code_tasks
-from gate.runner.pool import Pool
+from gate.project.files.paths import shown
+from gate.project.project import Project
+from gate.project.setup import RunOptions
+from gate.project.suite.reader import select
+from gate.session.costs import estimate
+from gate.session.pool import Pool
+from gate.session.session import open_session
 
 
 def main(arguments: Namespace) -> int:

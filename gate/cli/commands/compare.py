@@ -8,28 +8,28 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gate.checks.judge_answers import task_of
 from gate.checks.judged import prefer
-from gate.checks.judging import task_of
 from gate.cli import console
 from gate.cli.flags import project_of
-from gate.inputs.config import parse_override
-from gate.inputs.files import shown
-from gate.inputs.suite import select
-from gate.inputs.values import Bare
+from gate.lint.validation import check_targets
+from gate.model.cases import Suite
 from gate.model.check import AskJudge
 from gate.model.errors import GateError, Halt, Outage
-from gate.model.suite import Suite
 from gate.model.text import quote
 from gate.output import write_text
-from gate.pipeline import run_folder
-from gate.pipeline.judging import judge_each, require_judge
-from gate.pipeline.options import RunOptions
-from gate.pipeline.project import Project, load_project
 from gate.pipeline.run import run_locally
-from gate.pipeline.validation import check_targets
+from gate.project.config import parse_override
+from gate.project.files.paths import shown
+from gate.project.files.values import Bare
+from gate.project.project import Project, load_project
+from gate.project.setup import RunOptions
+from gate.project.suite.reader import select
 from gate.reports import markdown, terminal
 from gate.reports.comparison import render_comparison
 from gate.reports.failures import spoken
+from gate.session import run_folder
+from gate.session.session import judge_each, require_judge
 from gate.verdict.comparison import Candidate, Duels, shared_cases, standing
 
 MAX_CANDIDATES = 50

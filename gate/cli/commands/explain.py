@@ -5,16 +5,16 @@ from pathlib import Path
 
 from gate.cli import console
 from gate.cli.flags import project_of
-from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.model.text import digest
-from gate.pipeline import run_folder
-from gate.pipeline.options import RunOptions, base_flags
-from gate.pipeline.project import Project
 from gate.pipeline.run import run_locally
+from gate.project.files.paths import shown
+from gate.project.project import Project
+from gate.project.setup import RunOptions, base_flags
 from gate.reports.causes import render_causes
 from gate.reports.sentences import headline
 from gate.reports.terminal import wrapped
+from gate.session import run_folder
 
 
 def main(arguments: Namespace) -> int:

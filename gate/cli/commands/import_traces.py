@@ -7,14 +7,12 @@ from pathlib import Path
 
 from gate.cli import console
 from gate.git import git_files
-from gate.inputs.files import expand, shown
-from gate.inputs.traces.conversion import Imported, import_traces
-from gate.inputs.traces.rows import NEEDS_REVIEW
-from gate.inputs.traces.starter import CONFIG, starter_files
-from gate.inputs.traces.suite_file import CASES
+from gate.importers.traces.conversion import NEEDS_REVIEW, Imported, import_traces
+from gate.importers.traces.suite_file import CASES, CONFIG, starter_files
 from gate.model.errors import GateError
 from gate.model.text import counted, listing, quote
 from gate.output import write_text
+from gate.project.files.paths import expand, shown
 from gate.reports.terminal import wrapped
 
 USUAL_SAMPLE = "100"

@@ -6,13 +6,13 @@ from typing import Any
 
 from gate import checks
 from gate.cli import console
-from gate.inputs.files import shown
-from gate.inputs.json_text import parse_json
-from gate.inputs.promptfoo.conversion import convert_config
-from gate.inputs.promptfoo.sources import KEEP_PROMPTFOO
-from gate.inputs.suite import SuiteReader
+from gate.importers.promptfoo.conversion import convert_config
+from gate.importers.promptfoo.sources import KEEP_PROMPTFOO
 from gate.model.errors import GateError
 from gate.model.text import as_text, counted, listing
+from gate.project.files.json_text import parse_json
+from gate.project.files.paths import shown
+from gate.project.suite.reader import SuiteReader
 from gate.reports.terminal import wrapped
 
 NOTES = "IMPORT.md"

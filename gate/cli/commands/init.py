@@ -9,15 +9,15 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from gate.cli import console
-from gate.cli.own_tests import Evals, find_evals
 from gate.git import git_line
 from gate.history.store import USUAL_BRANCH
-from gate.inputs.config import target_settings
-from gate.inputs.files import expand, read_text
-from gate.inputs.options import plain_name
-from gate.inputs.yaml_text import parse_yaml
 from gate.model.errors import GateError
 from gate.model.text import quote, suggestion
+from gate.own_tests.detection import Evals, find_evals
+from gate.project.config import target_settings
+from gate.project.files.paths import expand, read_text
+from gate.project.files.yaml_text import parse_yaml
+from gate.project.options import plain_name
 
 PACKAGE = Path(__file__).parent.parent.parent
 STARTER = PACKAGE / "cli" / "starter"

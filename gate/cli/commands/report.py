@@ -6,15 +6,14 @@ import zipfile
 from argparse import Namespace
 from pathlib import Path
 
+from gate.audit.files import with_audit
 from gate.cli import console
-from gate.inputs.config import load_history_path, load_name, load_policy, parse_override
-from gate.inputs.files import shown
 from gate.model.errors import GateError
 from gate.output import write_text
-from gate.pipeline import run_folder
-from gate.pipeline.audit_files import with_audit
-from gate.pipeline.options import DEFAULT_CONFIG
-from gate.pipeline.repository import local_history
+from gate.project.checkouts.repository import local_history
+from gate.project.config import load_history_path, load_name, load_policy, parse_override
+from gate.project.files.paths import shown
+from gate.project.setup import DEFAULT_CONFIG
 from gate.reports.charts import render_badge, render_trend
 from gate.reports.comment import render_comment
 from gate.reports.data import ReportData
@@ -23,6 +22,7 @@ from gate.reports.page import render_page
 from gate.reports.page_cases import MAX_TEXT_CHARS
 from gate.reports.terminal import wrapped
 from gate.reports.view import ICONS
+from gate.session import run_folder
 from gate.verdict.lineage import in_order
 
 FILES = {

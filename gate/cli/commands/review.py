@@ -7,17 +7,16 @@ from pathlib import Path
 from openpyxl.utils import get_column_letter
 
 from gate.cli import console
-from gate.inputs.files import shown
-from gate.inputs.values import Bare
-from gate.inputs.workbooks import read_sheets
 from gate.model.errors import GateError
-from gate.model.review import CRITERIA, MAX_POINTS, REVIEWERS, Review
-from gate.model.scorecards import PRESETS, measures_of
+from gate.model.scorecards import CRITERIA, MAX_POINTS, PRESETS, REVIEWERS, Review, measures_of
 from gate.model.text import counted, listing, quote
 from gate.output import write_text
-from gate.pipeline import run_folder
+from gate.project.files.paths import shown
+from gate.project.files.values import Bare
+from gate.project.files.workbooks import read_sheets
 from gate.reports import markdown, terminal
 from gate.reports.review import render_reviews, review_workbook
+from gate.session import run_folder
 
 REVIEW = "review.md"
 

@@ -4,8 +4,8 @@ import json
 from argparse import Namespace
 
 from gate import checks, targets
-from gate.inputs.schemas import config_schema, suite_schema
 from gate.output import show
+from gate.project.schemas import config_schema, suite_schema
 
 
 def main(arguments: Namespace) -> int:

@@ -7,23 +7,18 @@ from pathlib import Path
 
 from msgspec import structs
 
-from gate.checks.code.check import Code
 from gate.cli import console
 from gate.cli.flags import project_of
+from gate.code.check import Code
+from gate.code.submissions import SubmissionRecord, Tasks, code_tasks, read_submissions
+from gate.lint.self_test import SelfTest
 from gate.model.errors import GateError
 from gate.model.sandbox import BrokenTest
 from gate.model.text import clip, counted, quote
-from gate.pipeline.project import Project
-from gate.pipeline.self_test import SelfTest
-from gate.pipeline.session import open_session
-from gate.pipeline.submissions import (
-    SubmissionRecord,
-    Tasks,
-    code_tasks,
-    read_submissions,
-)
+from gate.project.project import Project
 from gate.reports.terminal import table
-from gate.runner.progress import Silent
+from gate.session.pool import Silent
+from gate.session.session import open_session
 
 _SHOWN_PARTS = ("complete", "scope", "contract", "safe")
 _GROUP_OPTIONS = {"basic": "tests", "edge": "edge_tests", "hidden": "hidden_tests"}

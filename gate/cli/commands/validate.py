@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from gate.cli import console
 from gate.cli.flags import project_of
+from gate.lint.validation import validate_project
 from gate.model.text import counted, listing, points
-from gate.pipeline.validation import validate_project
 from gate.reports.terminal import table, wrapped
 
 

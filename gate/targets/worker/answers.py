@@ -1,13 +1,23 @@
 """What an agent is asked and what it answered, in a form that all frameworks share."""
 
-from collections.abc import Callable, Iterable
+import json
+import sys
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 WRITE_A_FUNCTION = "Point `entry` at a function of the input that calls it and returns its result"
 WHAT_TO_RETURN = (
     'Return the reply\'s text, or `{"text": ..., "tool_calls": [...], "context": [...]}`'
 )
+
+# The entry's package is the user's own, even where it is installed among the libraries.
+own_packages: set[str] = set()
+
+# Single values, whose text says all that there is to them.
+_SCALARS = {"Decimal", "Enum", "Fraction", "PurePath", "UUID", "date", "time", "timedelta"}
+_NUMPY = {"generic", "ndarray"}
 
 
 class Misfit(Exception):
@@ -134,3 +144,127 @@ def give_results(steps: list[Step], results: Iterable[tuple[Any, Any]]) -> None:
         at = next((at for at, call in enumerate(waiting) if call.id == call_id), None)
         if at is not None:
             waiting.pop(at).result = result
+
+
+def awaited(value: Any) -> Any:
+    while isinstance(value, Awaitable):
+        value = _loop().run_until_complete(_result(value))
+    return value
+
+
+def drained(stream: Iterable[Any] | AsyncIterable[Any]) -> list[Any]:
+    async def gather(items: AsyncIterable[Any]) -> list[Any]:
+        return [item async for item in items]
+
+    return list(awaited(gather(stream)) if isinstance(stream, AsyncIterable) else stream)
+
+
+async def _result(value: Awaitable[Any]) -> Any:
+    return await value
+
+
+@cache
+def _loop() -> Any:
+    """One loop for all calls, because async clients stay tied to their first."""
+    import asyncio  # slow to load, and most agents are sync
+
+    return asyncio.new_event_loop()
+
+
+def is_a(value: Any, package: str, *names: str) -> bool:
+    """A user may have a package `agents` with a class `Agent` too."""
+    return any(
+        kind.__name__ in names and kind.__module__.startswith(package) and _is_installed(kind)
+        for kind in type(value).__mro__
+    )
+
+
+def is_own(value: Any) -> bool:
+    return any(
+        (package := kind.__module__.partition(".")[0]) in own_packages
+        or not (_is_installed(kind) or package in sys.stdlib_module_names)
+        for kind in type(value).__mro__
+    )
+
+
+def name_of(value: Any) -> str:
+    kind = type(value)
+    return f"`{kind.__module__}.{kind.__qualname__}`".replace("`builtins.", "`")
+
+
+def _is_installed(kind: type) -> bool:
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return "site-packages" in file or "dist-packages" in file
+
+
+# Turns a user's own values into JSON data.
+
+
+def plain(value: Any) -> Any:
+    """JSON data for an object that `json` does not know."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if (fields := fields_of(value)) is not None:
+        return fields
+    return list(value) if isinstance(value, set | frozenset) else str(value)
+
+
+def writable(value: Any) -> Any:
+    """What a tool took or gave is no reason for a crash, whatever it is."""
+    try:
+        return json.loads(json.dumps(value, default=plain))
+    except Exception:  # a model's own serialiser can raise anything
+        return str(value)
+
+
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """Of a mapping, a dataclass, or a model of Pydantic's or msgspec's."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    for attribute in ("model_fields", "__struct_fields__", "__dataclass_fields__"):
+        if (names := getattr(type(value), attribute, None)) is not None:
+            return {name: getattr(value, name) for name in names}
+    return None
+
+
+def pruned(value: Any, levels: int) -> Any:
+    """JSON data down to this many levels, with an ellipsis for the rest."""
+    if isinstance(value, str | int | float | None):
+        return value
+    if not levels:
+        return "…"
+    if isinstance(value, dict):
+        return {key: pruned(item, levels - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [pruned(item, levels - 1) for item in value]
+    return pruned(plain(value), levels)
+
+
+def require_data(value: Any) -> None:
+    """A library's object holds more than the reply, such as the prompt, so it is never graded."""
+    waiting, seen = [value], set()
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str | int | float | None) or id(item) in seen:
+            continue
+        seen.add(id(item))
+        if isinstance(item, list | tuple | set | frozenset):
+            waiting += item
+        elif isinstance(item, Mapping):
+            waiting += item.values()
+        elif is_own(item) and (fields := fields_of(item)) is not None:
+            # Pydantic knows how to write a model's values, such as its web addresses.
+            is_model = hasattr(item, "model_dump")
+            waiting += _records(fields) if is_model else fields.values()
+        elif not (_SCALARS | _NUMPY) & _kinds(item):
+            what = f"{'an object' if item is value else 'data with an object'} of {name_of(item)}"
+            raise Misfit(f"it returned {what}, which the gate does not understand", WHAT_TO_RETURN)
+
+
+def _kinds(value: Any) -> set[str]:
+    return {kind.__name__ for kind in type(value).__mro__}
+
+
+def _records(fields: dict[str, Any]) -> list[Any]:
+    items = (x for each in fields.values() for x in (each if isinstance(each, list) else [each]))
+    return [item for item in items if not isinstance(item, Mapping) and fields_of(item)]

@@ -5,11 +5,20 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from .answers import WRITE_A_FUNCTION, Agent, Answer, Call, Misfit, Seen, Step, Turn
-from .clients import usage_of
-from .documents import found_by_tool, passage
-from .origins import is_a
-from .waiting import awaited, drained
+from .answers import (
+    WRITE_A_FUNCTION,
+    Agent,
+    Answer,
+    Call,
+    Misfit,
+    Seen,
+    Step,
+    Turn,
+    awaited,
+    drained,
+    is_a,
+)
+from .clients import found_by_tool, passage, usage_of
 
 _PACKAGE = "llama_index"
 _seen = Seen()

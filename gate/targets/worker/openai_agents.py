@@ -5,11 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from .answers import Agent, Answer, Seen, Turn, give_results
-from .clients import step_of_items, usage_of
-from .documents import found_by_tool
-from .origins import is_a
-from .waiting import drained
+from .answers import Agent, Answer, Seen, Turn, drained, give_results, is_a
+from .clients import found_by_tool, step_of_items, usage_of
 
 _HANDLER = "maybe_invoke_function_tool_failure_error_function"
 _seen = Seen()

@@ -3,11 +3,19 @@
 from importlib import import_module
 from typing import Any
 
-from .answers import WRITE_A_FUNCTION, Agent, Answer, Call, Misfit, Step, Turn, give_results
-from .clients import usage_of
-from .documents import found_by_tool
-from .origins import is_a
-from .waiting import awaited
+from .answers import (
+    WRITE_A_FUNCTION,
+    Agent,
+    Answer,
+    Call,
+    Misfit,
+    Step,
+    Turn,
+    awaited,
+    give_results,
+    is_a,
+)
+from .clients import found_by_tool, usage_of
 
 
 def agent_of(found: Any) -> Agent | None:

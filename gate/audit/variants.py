@@ -1,0 +1,150 @@
+"""The sentences of a target's prompts, and the target with some of them taken out."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from gate.explain.pieces import sentences_of
+from gate.explain.prompt_files import line_finder, prompts_of, with_prompt_texts
+from gate.model.errors import GateError
+from gate.model.options import Prompt
+from gate.model.records import Place
+from gate.model.target import Target
+from gate.project.checkouts.checkout import Files
+from gate.project.checkouts.versions import moved
+from gate.project.files.paths import read_text, shown
+from gate.project.project import Project
+from gate.project.prompts import respellings
+from gate.project.references import excerpt_of
+from gate.targets.chat_model import ChatModel
+
+# From where to where a sentence stands in its prompt.
+Span = tuple[int, int]
+# Half of a template's `if` or `for` is no template, so its tags stay.
+_TAG = re.compile(r"\{%.*?%\}|\{#.*?#\}", re.S)
+_VALUE = re.compile(r"\{\{.*?\}\}", re.S)
+# No sentence ends in a value, a block of code, an abbreviation, or a line that was wrapped.
+_UNBROKEN = re.compile(
+    rf"{_VALUE.pattern}|```.*?```|\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr)\."
+    r"|(?<=[^\n]{50}[\w,])\n(?=[ \t]*[a-z])",
+    re.S,
+)
+# A short heading, a lone XML tag, or no word at all.
+_LAYOUT = re.compile(r"#+(?: +\S+){1,4}(?<![.!?])|</?[\w -]+>|[\W\d_]*")
+
+
+def spans_of(prompt: str) -> list[Span]:
+    masked = _UNBROKEN.sub(lambda found: "x" * len(found[0]), prompt)
+    for tag in _TAG.finditer(prompt):
+        masked = masked[: tag.start()] + "\n" * len(tag[0]) + masked[tag.end() :]
+    spans, end = [], 0
+    for piece in sentences_of(masked):
+        end += len(piece)
+        span = end - len(piece.lstrip()), end - len(piece) + len(piece.rstrip())
+        if not _LAYOUT.fullmatch(_VALUE.sub("", prompt[slice(*span)]).strip()):
+            spans.append(span)
+    return spans
+
+
+def values_in(prompt: str) -> str:
+    return "\n".join(_VALUE.findall(prompt))
+
+
+def without(prompt: str, spans: Iterable[Span]) -> str:
+    """As someone would delete them: lines and paragraphs stay apart, and no gap grows."""
+    for start, end in sorted(spans, reverse=True):
+        head, tail = prompt[:start].rstrip(), prompt[end:].lstrip()
+        gaps = prompt[len(head) : start], prompt[end : len(prompt) - len(tail)]
+        gap = max(gaps, key=lambda each: each.count("\n")) if head and tail else ""
+        prompt = head + gap + tail
+    return prompt
+
+
+class Sentence(NamedTuple):
+    # The target's option that holds its prompt.
+    option: str
+    span: Span
+    text: str
+    place: Place
+
+
+class Variants:
+    """A variant is given by the positions of the sentences that it lacks, and by its spelling."""
+
+    def __init__(self, project: Project) -> None:
+        self.root = project.workspace.root.resolve()
+        self._target = moved(project.config.target, self.root, self.root)
+        self._prompts = prompts_of(self._target)
+        self.sentences: list[Sentence] = []
+        for option, prompt in self._prompts.items():
+            file, line_at = shown(prompt.file or project.file), _lines(option, prompt, project.file)
+            self.sentences += [
+                Sentence(option, span, prompt.text[slice(*span)], Place(file, line_at(span[0])))
+                for span in spans_of(prompt.text)
+            ]
+
+    @property
+    def differ_only_in_messages(self) -> bool:
+        """Any other target may also read its prompt by itself."""
+        return isinstance(self._target, ChatModel) or self._target.exists_once
+
+    def target(self, removed: Collection[int], spelling: int) -> Target:
+        prompts = {
+            option: Prompt(text, key=self._prompts[option].key) if text else None
+            for option, text in self._texts(removed, spelling).items()
+        }
+        # Watched files only go into the fingerprint.
+        return structs.replace(self._target, watch=(), **prompts)
+
+    def files(self, removed: Collection[int], spelling: int) -> Files:
+        """Those of the repository that differ, for a target that may read them. Raises NoPatch."""
+        if self.differ_only_in_messages:
+            return {}
+        texts = {
+            option: text
+            for option, text in self._texts(removed, spelling).items()
+            if (file := self._prompts[option].file) and file.is_relative_to(self.root)
+        }
+        return with_prompt_texts(self._target, texts, self.root, {})
+
+    def _texts(self, removed: Collection[int], spelling: int) -> dict[str, str]:
+        gone = [self.sentences[position] for position in removed]
+        texts = {
+            option: without(prompt.text, (each.span for each in gone if each.option == option))
+            for option, prompt in self._prompts.items()
+        }
+        if texts.get("prompt") == "":
+            # A case that is all `vars` would have nothing to send.
+            texts["prompt"] = values_in(self._prompts["prompt"].text)
+        # As probes do: the system prompt, or else the one that wraps the input.
+        if spelling and (option := next(filter(texts.get, texts), None)):
+            texts[option] = respellings(texts[option])[spelling - 1]
+        return texts
+
+
+def sentence_texts(target: Target) -> set[str]:
+    prompts = [prompt.text for prompt in prompts_of(target).values()]
+    return {plain(text[slice(*span)]) for text in prompts for span in spans_of(text)}
+
+
+def plain(sentence: str) -> str:
+    """The same however it is wrapped, and wherever in a list it stands."""
+    words = sentence.split()
+    is_item = not words[0].strip("-*+•0123456789.)")
+    return " ".join(words[is_item and not words[0].isdigit() :])
+
+
+def _lines(option: str, prompt: Prompt, config: Path) -> Callable[[int], int]:
+    if prompt.file and not prompt.key:
+        return lambda offset: prompt.text.count("\n", 0, offset) + 1
+    file, key = (prompt.file, prompt.key) if prompt.file else (config, f"target.{option}")
+    with suppress(GateError):
+        source = read_text(file)
+        # Otherwise it comes from `--set`.
+        if (excerpt := excerpt_of(source, file, key)).text == prompt.text.rstrip("\n"):
+            return line_finder(source, excerpt)
+    return lambda _: 0

@@ -1,1 +1,0 @@
-"""The checks on replies that are code."""

@@ -1,0 +1,1 @@
+"""All that judges replies that are code. Start at `check.py`."""

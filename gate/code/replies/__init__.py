@@ -1,0 +1,1 @@
+"""Finds the code in a reply, and lays its edits over the files that it was given. Pure."""

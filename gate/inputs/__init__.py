@@ -1,1 +1,0 @@
-"""Reads what users write: config, suites and prompt templates."""

@@ -1,0 +1,1 @@
+"""`gate validate`, and the warnings on a suite that cannot do its job."""

@@ -1,1 +1,0 @@
-"""The steps that differ where the trials come from a team's own tests."""

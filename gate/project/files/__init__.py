@@ -1,0 +1,1 @@
+"""Reads users' files into values that remember where they were typed."""

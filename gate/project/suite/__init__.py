@@ -1,0 +1,1 @@
+"""Reads a suite's files into cases. Start at `reader.py`."""

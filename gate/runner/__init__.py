@@ -1,1 +1,0 @@
-"""Runs trials: calls, retries, conversations, reruns, the cache and resuming."""

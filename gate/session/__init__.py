@@ -1,0 +1,1 @@
+"""Runs trials: versions, calls, retries, pacing, the cache and the run's folder."""

@@ -1,1 +1,0 @@
-"""Runs a team's own test tool."""
