@@ -16,8 +16,8 @@ from playwright.sync_api import sync_playwright
 import gate
 from gate.main import main as gate_main
 from gate.project.project import load_project
+from harness.workbench import git
 from perf.worlds import write_history
-from tests.workbench import git
 
 DOCS = Path(__file__).resolve().parent
 EDITED = {"target.system_prompt": "benchmarks/support/prompts/system-edited.md"}

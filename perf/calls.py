@@ -12,8 +12,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.model_server import ModelServer
-from tests.workbench import git, numbered
+from harness.model_server import ModelServer
+from harness.workbench import git, numbered
 
 PROMPT = "You answer for a shop. Be brief.\n\nNever guess. Say so if you do not know.\n"
 # A tenth of the cases fail under every prompt.

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from harness.model_server import ModelServer
 from perf.walkthrough import DOCS, WAYS_IN, follow, stand_in, steps_of
-from tests.model_server import ModelServer
 
 LIMIT_S = 300
 

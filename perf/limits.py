@@ -17,7 +17,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from gate.project.files.values import MAX_ROWS
-from tests.model_server import ModelServer, Raw
+from harness.model_server import ModelServer, Raw
 
 ROW = b'{"input": "a", "expected": "b"}'
 PAST = MAX_ROWS + 1

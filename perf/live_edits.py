@@ -17,8 +17,8 @@ import requests
 import yaml
 from tabulate import tabulate
 
-from tests.model_server import ModelServer, Raw
-from tests.workbench import ROOT, git
+from harness.model_server import ModelServer, Raw
+from harness.workbench import ROOT, git
 
 SUPPORT = ROOT / "benchmarks/support"
 TARGET = {

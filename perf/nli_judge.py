@@ -14,7 +14,7 @@ import time
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from tests.model_server import ModelServer, Seen
+from harness.model_server import ModelServer, Seen
 
 MODEL = "facebook/bart-large-mnli"
 LEAST_ENTAILMENT = 0.5

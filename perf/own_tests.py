@@ -68,9 +68,9 @@ async def check(plan: Plan, change: SimulatedTool, base: SimulatedTool) -> str:
     return decide(plan, Evidence(counts=counts, summaries=summaries, **facts)).outcome
 
 
-async def _draw(counts: dict[str, Counts], wanted: dict[str, int], supply: ToolRuns) -> None:
+async def _draw(counts: dict[str, Counts], wanted: dict[str, int], tool_runs: ToolRuns) -> None:
     while ids := [i for i, n in wanted.items() if counts.get(i, Counts()).trials < n]:
-        for case_id, attempt in (await supply.take(ids)).items():
+        for case_id, attempt in (await tool_runs.take(ids)).items():
             drawn = Counts(attempt.status == "pass", 1)
             counts[case_id] = counts.get(case_id, Counts()).plus(drawn)
 

@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 
 from tabulate import tabulate
 
+from harness.model_server import ModelServer, error
+from harness.workbench import git
 from perf.measuring import promptfoo_env, restart_without_network
-from tests.model_server import ModelServer, error
-from tests.workbench import git
 
 PROMPT = "Be brief.\nReturns are open for 45 days.\n"
 HARMED = "Be brief.\nReturns are easy.\n"

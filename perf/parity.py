@@ -20,8 +20,8 @@ from tabulate import tabulate
 
 import gate
 from gate.main import main as gate_main
+from harness.model_server import ModelServer, error
 from perf.measuring import promptfoo_env, restart_without_network
-from tests.model_server import ModelServer, error
 
 UNCONVERTED = ("javascript", "cost", "latency", "is-valid-openai-tools-call")
 REPLIES = ["Yarr", "Yarr\n", "Some GRUB, arrr", '{"color": "red"}', "```json\n{}\n```", "１２ echo"]

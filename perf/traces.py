@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 
 from tabulate import tabulate
 
+from harness.trace_shapes import chat, observations, otlp_line, spans
 from perf.measuring import measure
-from tests.inputs.trace_shapes import chat, observations, otlp_line, spans
 
 REPLY = "Your order has left our depot, and should arrive within three working days. " * 3
 

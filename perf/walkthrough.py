@@ -12,7 +12,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.model_server import Seen
+from harness.model_server import Seen
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 WAYS_IN = {

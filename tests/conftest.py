@@ -6,10 +6,10 @@ from hypothesis import settings
 
 from gate.code.sandbox.launcher import open_sandbox
 from gate.model.errors import GateError
+from harness.model_server import ModelServer
+from harness.workbench import Workbench
 from tests.fake_github import FakeGitHub
 from tests.hosted import Hosted
-from tests.model_server import ModelServer
-from tests.workbench import Workbench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

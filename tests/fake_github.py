@@ -16,8 +16,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from openapi_core import Config, OpenAPI
 from openapi_core.testing import MockRequest
 
-from tests.model_server import Loopback, Raw
-from tests.workbench import DATA, ROOT, git
+from harness.model_server import Loopback, Raw
+from harness.workbench import DATA, ROOT, git
 
 REPOSITORY = "acme/shop"
 TOKEN = "ghs_writable0123456789"

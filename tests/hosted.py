@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from harness.workbench import git
 from tests.fake_github import REPOSITORY, TOKEN
-from tests.workbench import git
 
 API_KEY = "sk-model-0123456789"
 

@@ -14,7 +14,7 @@ from openai.types.responses import Response
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from pydantic import TypeAdapter
 
-from tests.model_server import Raw
+from harness.model_server import Raw
 
 # Of 1,000 tokens in, 600 were cached and 100 written to the cache. Of 50 out, 30 were thought.
 CACHE = {"cached_tokens": 600, "cache_write_tokens": 100}

@@ -10,7 +10,7 @@ from gate.lint.self_test import SelfTest
 from gate.project.project import load_project
 from gate.session.pool import Silent
 from gate.session.session import open_session
-from tests.workbench import ROOT
+from harness.workbench import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 SIZES = {"algorithms": 10, "contracts": 2, "ecommerce": 45, "repo": 8, "screen": 10}

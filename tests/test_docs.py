@@ -7,7 +7,7 @@ import pytest
 import gate
 from docs import reference
 from gate.project.suite.shapes import USUAL_NAMES
-from tests.workbench import MODEL, ROOT, numbered
+from harness.workbench import MODEL, ROOT, numbered
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"```\w+\n# (\w+\.\w+)\n(.*?)```", re.DOTALL)

@@ -8,8 +8,8 @@ import zipfile
 import pytest
 
 from gate.output import MASK, hide, redacted
-from tests.model_server import tool_call
-from tests.workbench import ROOT, numbered
+from harness.model_server import tool_call
+from harness.workbench import ROOT, numbered
 
 CRASHING = """
 import os

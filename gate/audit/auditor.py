@@ -104,7 +104,7 @@ class Auditor:
         )
         error = self._sampler.last_error
         if not self.search.any_passed:
-            error = "no case passes with the whole prompt" + f", and {error}" * bool(error)
+            error = "no case passes with the whole prompt" + (f", and {error}" if error else "")
         obstacle = (self._obstacle or error) if audit.count(None) else ""
         return structs.replace(audit, obstacle=obstacle)
 

@@ -186,7 +186,7 @@ class GuardSearch:
         passed: Counter[int] = Counter()
         await self._sample(
             [Query(case.id, WHOLE, spelling, 0) for spelling in spellings for case in tasters],
-            lambda query, status, _: passed.update([query.spelling] * (status == "pass")),
+            lambda query, status, _: passed.update([query.spelling] if status == "pass" else []),
         )
         return [0, *(spelling for spelling in spellings if 2 * passed[spelling] > _TASTERS)]
 
@@ -213,7 +213,7 @@ class GuardSearch:
             wanted = [WHOLE]
         elif (failures_wanted := case.failures_wanted(sentence)) > 0:
             wanted = [alone] * min(failures_wanted, case.failures[alone])
-            wanted += [WHOLE] * (passes_wanted > 1)
+            wanted += [WHOLE] if passes_wanted > 1 else []
         else:
             wanted = [WHOLE] * max(1, min(2, passes_wanted))
         return [self._query(case, each) for each in wanted]
@@ -273,12 +273,12 @@ class GuardSearch:
             case.failures[without] += 1
             for sentence in without if len(without) == 1 else ():
                 case.unchecked.add(sentence)
-                self._missed_by[sentence] += [case] * (case.failures[without] == 1)
+                self._missed_by[sentence] += [case] if case.failures[without] == 1 else []
         else:
             case.passes[without] += 1
             if not without:
                 case.unchecked.clear()
-                case.text += f" {reply}" * (not query.number)
+                case.text += f" {reply}" if not query.number else ""
             elif len(without) > 1 or case.passes[without] > min(
                 _LUCKY_PASSES, case.failures[without]
             ):

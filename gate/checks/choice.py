@@ -117,7 +117,7 @@ class Choice(Check):
 # Reads which options a reply to a multiple-choice question chose.
 #
 # The last answer that the reply declares counts. Without one, the option that it opens with does,
-# and else every option that it names and does not reject. A list of the options chooses none of them.
+# and else every option that it names and does not reject. A list of them chooses none.
 
 
 class _Mention(NamedTuple):
@@ -155,7 +155,7 @@ def _readable(text: str) -> str:
 def _before(text: str, mention: _Mention) -> str:
     # The dots keep a cut from looking like the start of the reply.
     start = max(0, mention.start - _REACH)
-    return "…" * bool(start) + text[start : mention.start]
+    return ("…" if start else "") + text[start : mention.start]
 
 
 def _mentions(text: str, options: Sequence[str]) -> Iterator[_Mention]:

@@ -190,7 +190,7 @@ class AsGood(_Judged):
             return CheckResult("fail", f"the judge prefers the expected answer: {why}", score)
         by_position = {duel.points for duel in duels} == {0, 1}
         return CheckResult(
-            "pass", "the judge went by position, which is a tie" * by_position, score
+            "pass", ("the judge went by position, which is a tie" if by_position else ""), score
         )
 
     @property

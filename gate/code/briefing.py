@@ -49,7 +49,7 @@ def brief(task: Task, short: bool) -> list[str]:
 def _prohibitions(task: Task) -> Iterator[str]:
     if task.writable != ("*",):
         yield f"Do not write any file but {listing(task.writable, _ALL)}."
-    sources = ["the standard library", *["the repository"] * bool(task.repository)]
+    sources = ["the standard library", *(["the repository"] if task.repository else [])]
     if task.test_command:
         yield "Do not change a test that is there, or the config of the tests. Add no dependency."
     else:

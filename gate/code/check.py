@@ -49,7 +49,9 @@ class Code(Task):
 
     @property
     def claim(self) -> str:
-        return "is code that keeps to its rules" + " and passes its tests" * self.needs_sandbox
+        return "is code that keeps to its rules" + (
+            " and passes its tests" if self.needs_sandbox else ""
+        )
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
         try:

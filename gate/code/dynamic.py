@@ -25,9 +25,9 @@ _SHOWN_LINES = 4
 
 def part_names(task: Task) -> list[str]:
     """Those that `exercise` gives."""
-    groups = dict.fromkeys([*task.groups, *[task.command_group] * bool(task.test_command)])
+    groups = dict.fromkeys([*task.groups, *([task.command_group] if task.test_command else [])])
     further = {"differential": task.differential, "growth": task.growth}
-    return [*groups, *filter(further.get, further), *["contract"] * task.needs_sandbox]
+    return [*groups, *filter(further.get, further), *(["contract"] if task.needs_sandbox else [])]
 
 
 async def exercise(

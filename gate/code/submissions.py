@@ -116,7 +116,7 @@ def read_submissions(root: Path, cases: Collection[str]) -> list[Submission]:
                 record = msgspec.json.decode(read_text(folder / RECORD), type=SubmissionRecord)
             except msgspec.DecodeError as error:
                 raise GateError(
-                    shown(folder / RECORD), str(error), "Mend it, or delete it"
+                    shown(folder / RECORD), str(error), "Fix it, or delete it"
                 ) from None
         submissions.append(Submission(folder, structs.replace(record, case=case), _files_in(files)))
     if not submissions:

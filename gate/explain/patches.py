@@ -21,7 +21,7 @@ def diff_of(name: str, old: File | None, new: File | None) -> str:
     a, b = _quoted(f"a/{name}"), _quoted(f"b/{name}")
     header = f"diff --git {a} {b}\n"
     if old and new:
-        header += f"old mode {old.mode}\nnew mode {new.mode}\n" * (old.mode != new.mode)
+        header += f"old mode {old.mode}\nnew mode {new.mode}\n" if old.mode != new.mode else ""
     elif file := old or new:
         header += f"{'deleted' if old else 'new'} file mode {file.mode}\n"
     before, after = old or File(b""), new or File(b"")
@@ -30,7 +30,7 @@ def diff_of(name: str, old: File | None, new: File | None) -> str:
     if before.is_binary or after.is_binary:
         return f"{header}index {_id(old)}..{_id(new)}\n{_BINARY}{_literal(after.content)}\n"
     # The tab tells where a name with spaces ends.
-    tab = "\t" * (" " in name)
+    tab = "\t" if " " in name else ""
     a, b = a + tab if old else "/dev/null", b + tab if new else "/dev/null"
     lines = unified_diff(lines_of(before.text), lines_of(after.text), a, b)
     return header + "".join(line if line.endswith("\n") else line + _NO_NEWLINE for line in lines)

@@ -87,7 +87,7 @@ class ConfigText:
         _, mapping = self._own(path)
         if mapping.flow_style:
             at = self.text.index("{", mapping.start_mark.index) + 1
-            entry += ", " * bool(mapping.value)
+            entry += ", " if mapping.value else ""
         else:
             # After the last entry's line, so that no comment is parted from its key.
             at = f"{self.text}\n".index("\n", self._end(mapping))

@@ -45,7 +45,7 @@ class SelfTest:
                 result = overall(await self.results(case, case.reference))
                 if result.status != "pass":
                     cause = f"{name}: its reference does not pass: {result.reason}"
-                    raise GateError(case.place, cause, "Mend the reference or the checks")
+                    raise GateError(case.place, cause, "Fix the reference or the checks")
             for position, text in enumerate(faulty_replies(case) if with_faulty else (), 1):
                 if (result := overall(await self.results(case, text))).status != "fail":
                     which = (

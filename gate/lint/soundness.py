@@ -150,7 +150,7 @@ async def _forbidden(text: str, checks: tuple[Check, ...]) -> str:
             forbidding := inner or check, Contains | ContainsAny if inner else ContainsNone
         ):
             # A reply could get round it by another letter case.
-            limits += [check] * (not getattr(forbidding, "case_sensitive", False))
+            limits += [check] if not getattr(forbidding, "case_sensitive", False) else []
     return overall(await grade(limits, Exchange([], Reply(text)), False)).reason if limits else ""
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class GateError(Exception):
-    """Bad usage, config, suite or history: says where, what and how to mend it."""
+    """Bad usage, config, suite or history: says where, what and how to fix it."""
 
     def __init__(self, place: object, cause: str, remedy: str = "") -> None:
         super().__init__(f"{place}: {cause}" + (f". {remedy}" if remedy else ""))

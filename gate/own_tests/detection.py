@@ -84,10 +84,12 @@ def _paths(evals: list[Path], tests: list[Path]) -> list[str]:
 def _pytest(folder: Path, paths: list[str], uses_deepeval: bool) -> Evals:
     needs = [w for file in sorted(folder.glob("requirements*.txt")) for w in ("-r", file.name)]
     is_package = b"[project]" in _bytes(folder / "pyproject.toml") or (folder / "setup.py").exists()
-    needs = needs or ["-e", "."] * is_package
+    needs = needs or (["-e", "."] if is_package else [])
     install = [
         "python3 -m venv .venv",
-        shlex.join([".venv/bin/pip", "install", *needs, "pytest", *["deepeval"] * uses_deepeval]),
+        shlex.join(
+            [".venv/bin/pip", "install", *needs, "pytest", *(["deepeval"] if uses_deepeval else [])]
+        ),
         'echo "$PWD/.venv/bin" >> "$GITHUB_PATH"',
     ]
     report = "--junitxml={report}"
@@ -98,11 +100,19 @@ def _pytest(folder: Path, paths: list[str], uses_deepeval: bool) -> Evals:
 def _promptfoo(folder: Path, config: Path) -> Evals:
     package = _bytes(folder / "package.json")
     is_listed = b'"promptfoo"' in package
-    install = ["npm ci" if (folder / "package-lock.json").exists() else "npm install"] * bool(
-        package
+    install = (
+        ["npm ci" if (folder / "package-lock.json").exists() else "npm install"] if package else []
     )
-    install += ["npm install --global promptfoo"] * (not is_listed)
-    words = [*["npx"] * is_listed, "promptfoo", "eval", "-c", str(config), "-o", "{report}"]
+    install += ["npm install --global promptfoo"] if not is_listed else []
+    words = [
+        *(["npx"] if is_listed else []),
+        "promptfoo",
+        "eval",
+        "-c",
+        str(config),
+        "-o",
+        "{report}",
+    ]
     return Evals("promptfoo", words, [*words, "--filter-pattern", "{pattern}"], install)
 
 

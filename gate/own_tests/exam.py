@@ -70,9 +70,9 @@ async def tests_exam(
     version = Version(project.config.target, project.workspace, "mixture", files)
     version = Copies(setup, start).lay_out(version, stack)
     copy = version.checkout
-    supply = own_tests.with_base_tests = await own_tests.runs_of(version)
+    tool_runs = own_tests.with_base_tests = await own_tests.runs_of(version)
     try:
-        attempts = await supply.run_all()
+        attempts = await tool_runs.run_all()
     except NoResults:
         return Exam(missing=recorded or project.suite)
     there = replace(
@@ -185,7 +185,7 @@ def edited_commands(setup: Setup) -> list[str]:
                 if _words(old, key) != _words(today, key)
             ]
     was = setup.lineage.line[-1].target if setup.lineage else None
-    return ["tests.command"] * (was not in (None, redacted(today.target.label)))
+    return ["tests.command"] if was not in (None, redacted(today.target.label)) else []
 
 
 def _words(tests: object, key: str) -> tuple[str, ...]:

@@ -239,7 +239,9 @@ class ToolSource:
             scores = {name: score for name, score in scores.items() if 0 <= score <= 1}
             # That leaves the score unknown, and the test's own result as it is.
             checks = (result, CheckResult("error", f"its {stray} is not from 0 to 1"))
-        asked: list[MessageDict] = [{"role": "user", "content": attempt.input}] * attempt.is_data
+        asked: list[MessageDict] = (
+            [{"role": "user", "content": attempt.input}] if attempt.is_data else []
+        )
         round_ = Round(
             asked,
             None if status == "error" else attempt.reply,

@@ -76,23 +76,23 @@ class FirstRuns:
         return replace(setup, notes=notes), plan
 
 
-async def _first_runs(setup: Setup, supply: ToolRuns, attempts: list[Attempt]) -> None:
+async def _first_runs(setup: Setup, tool_runs: ToolRuns, attempts: list[Attempt]) -> None:
     """Adds to `attempts`, all of which go on to be trials."""
     known = _known(setup)
     # A first record takes these runs anyway, and a test that fails at first shows less of itself.
     is_first = setup.options.mode == "record" and not (known or setup.options.resume)
     runs = setup.policy.baseline_trials if is_first and setup.policy.confirm else 1
     try:
-        attempts += await supply.run_all()
+        attempts += await tool_runs.run_all()
         # A test may have been skipped by chance, and a provider be back in a moment.
         skipped = {each.id for each in attempts if each.status == "skip"}
         if _nothing_graded(attempts) or (known and skipped & (known[0].suite or {}).keys()):
-            attempts += await supply.run_all()
+            attempts += await tool_runs.run_all()
             runs -= 1
         if failure := _nothing_graded(attempts):
             raise Halt(f"no test could be run to its end ({failure.reason})")
         for _ in range(runs - 1):
-            attempts += await supply.run_all()
+            attempts += await tool_runs.run_all()
     except NoResults as error:
         raise Halt(error.cause) from None
 

@@ -179,7 +179,7 @@ def _policy_before_push(
 ) -> tuple[Policy, list[Note]]:
     """A push is held to the rules from before it, as its pull request would have been."""
     if checkout:
-        # The push may be what mends an unreadable config.
+        # The push may be what fixes an unreadable config.
         with suppress(GateError):
             if config := find_config(checkout, project):
                 policy, _ = _rules_in(checkout, config, project)
@@ -190,7 +190,7 @@ def _policy_before_push(
 def _brought(own: list[Snapshot], project: Project, checkout: CommitCheckout | None) -> set[str]:
     """The names of the runs that a push adds to the committed history."""
     if checkout and own:
-        # The push may be what mends an unreadable history.
+        # The push may be what fixes an unreadable history.
         with suppress(GateError):
             earlier = checkout.history(checkout.path_of(project.history))
             return set(map(name_of, own)) - set(map(name_of, earlier))
@@ -267,8 +267,10 @@ def config_edits(
     old, new = (target_settings(file, project.overrides) for file in (config, project.file))
     if keys := [f"target.{key}" for key in _TARGET_KEYS if old.get(key) != new.get(key)]:
         kinds = [quote(str(each.get("type"))) for each in (old, new)]
-        swap = f" The target was of type {kinds[0]}, and is now {kinds[1]}." * (
-            kinds[0] != kinds[1]
+        swap = (
+            f" The target was of type {kinds[0]}, and is now {kinds[1]}."
+            if kinds[0] != kinds[1]
+            else ""
         )
         yield Note(
             f"This change edits {listing(keys)}.{swap} "

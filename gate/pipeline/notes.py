@@ -39,7 +39,7 @@ def caveats(
 ) -> Iterator[Note]:
     if untested := [name for name, each in verdict.categories.items() if each.untested]:
         text = f"The baseline of {listing(untested)} has too few trials or no cases to test against"
-        yield Note(f"{text}, so reruns and the threshold alone decided. `gate record` mends that.")
+        yield Note(f"{text}, so reruns and the threshold alone decided. `gate record` fixes that.")
     if (new := verdict.having("no_baseline")) and len(new) < len(verdict.categories):
         yield Note(f"No case of {listing(new)} has a baseline, so no drop can show there.", True)
     if cached:

@@ -212,7 +212,8 @@ def _log_choice(baseline: Baseline | None, history: Sequence[Snapshot]) -> None:
         "The baseline is run %s of commit %s, because it is %s. It has counts for %s",
         latest.id,
         latest.version or "(none)",
-        "the last in line that was no regression" + ", and accepts a drop" * bool(latest.accepted),
+        "the last in line that was no regression"
+        + (", and accepts a drop" if latest.accepted else ""),
         counted(len(baseline.marks.before), "case"),
     )
     for run in baseline.lineage.others:

@@ -174,4 +174,8 @@ def case_digest(
 
 def _inputs(turns: Sequence[Turn], variables: dict[str, Any]) -> list[Any]:
     attached = [[each.sha256 for each in turn.attachments] for turn in turns]
-    return [[turn.input for turn in turns], _spelled(variables), *([attached] * any(attached))]
+    return [
+        [turn.input for turn in turns],
+        _spelled(variables),
+        *([attached] if any(attached) else []),
+    ]

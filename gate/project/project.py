@@ -266,7 +266,7 @@ def _check_fit(case: Case, script: Script, tools: list[str] | None) -> None:
     for check in used:
         if flaw := check.flaw(script[0]):
             raise GateError(
-                case.place, f"case {quote(case.id)}: {flaw}", "Mend the prompt or the check"
+                case.place, f"case {quote(case.id)}: {flaw}", "Fix the prompt or the check"
             )
     if case.tool_faults and tools is None:
         cause = (

@@ -144,7 +144,7 @@ def _with_attachments(
         return messages
     at = max(at for at, message in enumerate(messages) if message["role"] == "user")
     said = messages[at]["content"]
-    parts = said if isinstance(said, list) else [{"type": "text", "text": said}] * bool(said)
+    parts = said if isinstance(said, list) else ([{"type": "text", "text": said}] if said else [])
     content = [*parts, *map(msgspec.to_builtins, attachments)]
     return [*messages[:at], messages[at] | {"content": content}, *messages[at + 1 :]]
 

@@ -124,7 +124,7 @@ def constant_in(source: str, file: str, key: str) -> Excerpt:
         return _Reader(module, source, file).read(key)
     except SyntaxError as error:
         place = Place(file, error.lineno or 0)
-        remedy = "Mend it. If its syntax is newer than the gate's Python, run the gate with that"
+        remedy = "Fix it. If its syntax is newer than the gate's Python, run the gate with that"
         raise GateError(place, f"is not valid Python: {error.msg}", remedy) from None
     except (RecursionError, MemoryError, ValueError):
         cause = f"{quote(key)} cannot be worked out"
@@ -323,7 +323,7 @@ def read_prompt(file: Path, key: str) -> Prompt:
         is_list = source.lstrip().startswith(("[", "- "))
         cause, example = (
             "holds messages, and not one prompt",
-            "messages." * (not is_list) + "0.content",
+            ("messages." if not is_list else "") + "0.content",
         )
     else:
         return Prompt(source.rstrip("\n"), file)

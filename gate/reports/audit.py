@@ -62,7 +62,7 @@ def audit_markdown(audit: Audit, most: int) -> str:
         return ""
     listed = [each for mark in (False, None) for each in audit.sentences if each.guarded is mark]
     lines = [f"- {_located(each)}" for each in listed[:most]]
-    lines += [f"- And {len(listed) - most:,} more, on the page."] * (len(listed) > most)
+    lines += [f"- And {len(listed) - most:,} more, on the page."] if len(listed) > most else []
     opening = f"**{audit_headline(audit)}.** {_obstacle(audit)}".rstrip()
     return "\n\n".join(filter(None, [opening, "\n".join(lines)]))
 
@@ -73,10 +73,12 @@ def audit_lines(audit: Audit) -> list[tuple[str, str]]:
     for file, paragraphs in view.files.items():
         lines.append((f"\n{file}", ""))
         for position, paragraph in enumerate(paragraphs):
-            lines += [("", "")] * bool(position)
+            lines += [("", "")] if position else []
             for row in paragraph:
                 margin = f"{row.line:>4}  {row.mark:<9}  "
-                text = " ".join(printable(row.text).split()) + f"  ({row.cases})" * bool(row.cases)
+                text = " ".join(printable(row.text).split()) + (
+                    f"  ({row.cases})" if row.cases else ""
+                )
                 lines.append((_filled(text, margin), row.mark))
     return lines + [(f"\n{_filled(note)}", "") for note in view.notes]
 

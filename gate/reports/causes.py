@@ -66,7 +66,9 @@ def evidence_for(cause: Cause) -> str:
 
 def fix_blocks(found: Explanation, with_patch: bool) -> list[tuple[str, bool]]:
     if not (fix := found.fix):
-        return [(f"No patch was written: {quote(found.no_fix, 400)}.", False)] * bool(found.no_fix)
+        return (
+            [(f"No patch was written: {quote(found.no_fix, 400)}.", False)] if found.no_fix else []
+        )
     proof = _proof(fix, f"the patch {quote(fix.file, 400)}")
     if with_patch:
         command = quote(fix.command, 400)

@@ -263,7 +263,7 @@ class ReportData:
         commonest = reasons.most_common(MAX_ERROR_CAUSES)
         causes = [f"Error in {counted(n, 'trial')}: {quote(why, 300)}." for why, n in commonest]
         others = reasons.total() - sum(n for _, n in commonest)
-        return causes + [f"Other errors in {counted(others, 'trial')}."] * bool(others)
+        return causes + ([f"Other errors in {counted(others, 'trial')}."] if others else [])
 
     @property
     def staleness(self) -> str:

@@ -32,7 +32,7 @@ class Failure(Record):
         now = f"{case.passes} of {case.trials}" + (
             f", {case.errors} more with errors" if case.errors else ""
         )
-        now += " (fragile)" * case.fragile
+        now += " (fragile)" if case.fragile else ""
         if not case.trials:
             return "errors only"
         return (
@@ -82,7 +82,11 @@ def graded_part(round_: Round) -> str:
     start = max(0, min(at - _LEAD_CHARS, len(text) - _SHOWN_CHARS))
     end = start + _SHOWN_CHARS
     # On one line, since line breaks take up more room in some reports.
-    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+    return (
+        ("…" if start > 0 else "")
+        + " ".join(text[start:end].split())
+        + ("…" if end < len(text) else "")
+    )
 
 
 def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:

@@ -25,7 +25,8 @@ def shown(result: Result) -> list[tuple[str, MetricResult]]:
 def metric_means(result: Result) -> str:
     """For the end of a headline that has nothing to complain of."""
     means = [
-        f"{quote(name, 60)} {now(each)}" + " with no baseline" * _lacks_baseline(each, result)
+        f"{quote(name, 60)} {now(each)}"
+        + (" with no baseline" if _lacks_baseline(each, result) else "")
         for name, each in shown(result)[:MAX_IN_HEADLINE]
         if each.mean is not None
     ]

@@ -91,7 +91,7 @@ def render_audit_page(audit: Audit, product: str) -> str:
 def _heading(data: ReportData) -> _Heading:
     if result := data.result:
         facts = [f"Run {say.stamp_label(result.stamp)}", say.footer(result)] if result.cases else []
-        facts += ["only a part of the suite"] * any(run.partial for run in data.runs)
+        facts += ["only a part of the suite"] if any(run.partial for run in data.runs) else []
         verdict = "not_saved" if result.unsaved else result.verdict
         return _Heading(verdict, say.headline(result), " · ".join(facts))
     run = data.runs[-1]

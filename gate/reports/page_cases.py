@@ -97,7 +97,7 @@ def _row(each: CaseStanding, lines: _Lines) -> dict[str, Any]:
         "category": printable(case.category),
         "labels": labels_of(each),
         "runs": "".join(map(_mark, each.series)),
-        "tally": _tally(case) + ", declining" * each.declining,
+        "tally": _tally(case) + (", declining" if each.declining else ""),
         "facts": [lines.line(label, text) for label, text in facts.items() if text],
         "trials": [
             [trial.status, [lines.line(*said) for said in transcript(trial)]]

@@ -160,8 +160,10 @@ def _what_broke(cases: list[CaseResult]) -> str:
     worse = sum(case.worse for case in cases)
     broken = [case for case in cases if case.change == "broken"]
     if not broken:
-        return f"{counted(worse, 'case passes', 'cases pass')} less often than before." * bool(
-            worse
+        return (
+            f"{counted(worse, 'case passes', 'cases pass')} less often than before."
+            if worse
+            else ""
         )
     patterns = {(c.baseline_passes, c.baseline_trials, c.passes, c.trials) for c in broken}
     sentence = f"{counted(len(broken), 'case is', 'cases are')} newly failing"
@@ -346,7 +348,7 @@ def next_step(result: Result, suggested: bool = False) -> str:
     if result.unsaved:
         return f"{result.unsaved}."
     if result.halted and result.verdict == "inconclusive":
-        return "Run it again once that is mended. `--resume` goes on from the finished trials."
+        return "Run it again once that is fixed. `--resume` goes on from the finished trials."
     if result.verdict == "inconclusive":
         return "Run it again once the errors have stopped."
     if result.verdict == "no_baseline" and result.mode == "check":
@@ -362,7 +364,7 @@ def next_step(result: Result, suggested: bool = False) -> str:
         return "Nothing in this change: the drift is the provider's." if result.ok else remedy
     if result.ok:
         return "Read the cases that got worse. If you can do without them, go ahead."
-    return f"{_mend(result, suggested)}. If the drop is intended, {accept}."
+    return f"{_remedy(result, suggested)}. If the drop is intended, {accept}."
 
 
 def _is_all_drift(result: Result) -> bool:
@@ -371,7 +373,7 @@ def _is_all_drift(result: Result) -> bool:
     return all([*categories, *metrics])
 
 
-def _mend(result: Result, suggested: bool) -> str:
+def _remedy(result: Result, suggested: bool) -> str:
     found = result.explanation
     if found and found.fix:
         return "Commit the suggested change" if suggested else "Apply the patch"

@@ -104,7 +104,7 @@ def _cases(data: ReportData) -> list[list[Any]]:
             asked = last_user_text(worst.rounds[0].messages) if worst.rounds else ""
             texts = [asked, spoken(worst.replies[-1]) if worst.replies else "", worst.reason]
         counts = (case.passes, case.trials, case.errors)
-        flags = ("fragile" * case.fragile, "declining" * each.declining)
+        flags = (("fragile" if case.fragile else ""), ("declining" if each.declining else ""))
         rows.append([case.id, case.category, each.course, *counts, *texts, *flags])
     return rows
 

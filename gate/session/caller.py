@@ -197,8 +197,8 @@ class Caller:
 
 # Runs a connection on an event loop of its own.
 #
-# A user's check may block the run's loop for seconds. An answer would wait unread behind it, and the
-# wait would count as the answer's latency.
+# A user's check may block the run's loop for seconds. An answer would wait unread behind it, and
+# the wait would count as the answer's latency.
 
 
 @asynccontextmanager

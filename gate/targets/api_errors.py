@@ -157,7 +157,7 @@ def rate_limits(headers: Mapping[str, str]) -> tuple[RateLimit, ...]:
         if _is_count(size) and _is_count(left) and (used := int(size) - int(left)) > 0:
             # Anthropic's limits are all for a minute, which is surer than two clocks that agree.
             full_in_s = 60 * used / int(size) if full_in_s is None else full_in_s
-            limits += [RateLimit(unit, int(size), int(left), full_in_s)] * (full_in_s > 0)
+            limits += [RateLimit(unit, int(size), int(left), full_in_s)] if full_in_s > 0 else []
     return tuple(limits)
 
 

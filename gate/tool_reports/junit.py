@@ -189,7 +189,7 @@ def _of_python(attempt: Attempt, name: str, file: str, classes: tuple[str, ...])
 def _of_script(
     attempt: Attempt, classname: str, name: str, file: str, suites: tuple[str, ...]
 ) -> Attempt:
-    file = os.path.normpath(file) if file else classname * bool(_SCRIPT.search(classname))
+    file = os.path.normpath(file) if file else (classname if _SCRIPT.search(classname) else "")
     if classname != "test":
         name = name.strip()
         return _named(attempt, file, name, file=file, title=name.rpartition(" > ")[2])

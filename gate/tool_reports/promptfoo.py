@@ -88,11 +88,11 @@ def read_promptfoo(content: bytes) -> Report:
         twins = numbers.setdefault(name := title or given or "test", {})
         number = twins.setdefault(definition, len(twins) + 1)
         # By position, since the labels of a prompt and a model change with the very edits to gate.
-        column = f" [column {row.prompt_idx + 1}]" * (row.prompt_idx > 0)
+        column = f" [column {row.prompt_idx + 1}]" if row.prompt_idx > 0 else ""
         status, reason = _outcome(row)
         attempts.append(
             Attempt(
-                id=name + f" #{number}" * (number > 1) + column,
+                id=name + (f" #{number}" if number > 1 else "") + column,
                 status=status,
                 reason=reason,
                 category=as_text((test.metadata or {}).get("category") or "").strip(),

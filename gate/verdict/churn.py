@@ -243,10 +243,12 @@ def _sentence(moves: Mapping[str, Move], fixed: int, known: Sequence[Wording]) -
     reasons = [f"this change also fixed {counted(fixed, 'case')}"] if fixed else []
     for is_probe, noun in ((False, "earlier wording"), (True, "respelling")):
         if any(flips := [len(each.flipped) for each in known if each.is_probe == is_probe]):
-            span = f"{min(flips)} to " * (min(flips) < max(flips)) + counted(max(flips), "case")
+            span = (f"{min(flips)} to " if min(flips) < max(flips) else "") + counted(
+                max(flips), "case"
+            )
             reasons.append(
                 f"{counted(len(flips), noun)} of the prompt flipped {span}"
-                + " each" * (len(flips) > 1)
+                + (" each" if len(flips) > 1 else "")
             )
     if fragile := sum(any(i in each.flipped for each in known) for i in lost):
         reasons.append(f"{fragile} of the {len(lost)} that broke here had flipped before")

@@ -14,7 +14,7 @@ from gate.verdict.series import error_of_drop
 from gate.verdict.statistics import Z_95, cases_lost, drop_without_flips, observed_noise
 from gate.verdict.wordings import confirming_trials, is_outright, next_for_flip
 
-# A drop this much over the threshold will not melt, so its trials go in large batches.
+# A drop this much over the threshold will not go away, so its trials go in large batches.
 HOPELESS_EXCESS = Fraction(3, 20)
 # An early look gets this part of the significance level.
 _EARLY_ALPHA_SHARE = 20
@@ -31,7 +31,7 @@ def confirming(measure: Measure[Counts], may_stop_early: bool) -> dict[str, int]
     if measure.under_floor or not measure.pairs:
         if fewest > 1 and fall > measure.threshold + HOPELESS_EXCESS:
             return dict.fromkeys(measure.samples, most)
-        in_doubt = measure.under_floor or fall > melted(measure.threshold, fewest)
+        in_doubt = measure.under_floor or fall > doubt_limit(measure.threshold, fewest)
         return dict.fromkeys(measure.samples, fewest + 1) if in_doubt else {}
     if may_stop_early and _is_proven(measure):
         return {}
@@ -51,7 +51,7 @@ def confirming_scores(measure: Measure[Scores]) -> dict[str, int]:
     fewest, fall = _fewest(measure, measure.samples), max(measure.drop, measure.creep)
     # Few trials can understate a drop. Once repeated, it is settled a standard error short.
     noise = error_of_drop(measure.pairs.values()) or 0
-    in_doubt = fall > melted(measure.threshold, 1) and (
+    in_doubt = fall > doubt_limit(measure.threshold, 1) and (
         fewest == 1 or round(fall + Fraction(noise), STORED_DIGITS) > measure.threshold
     )
     if fewest >= measure.policy.confirm_trials or not (measure.under_floor or in_doubt):
@@ -59,13 +59,13 @@ def confirming_scores(measure: Measure[Scores]) -> dict[str, int]:
     return dict.fromkeys(measure.samples, fewest + 1)
 
 
-def melted(threshold: Fraction, trials: int) -> Fraction:
+def doubt_limit(threshold: Fraction, trials: int) -> Fraction:
     """The drop that needs no further trial. One trial can understate it, so it is held to half."""
     return threshold if trials > 1 else threshold / 2
 
 
 def is_test_near(measure: Measure[Counts], trials: int) -> bool:
-    """Whether the drop may be tested once it has this many trials. Most drops melt, so what only
+    """Whether the drop may be tested once it has this many trials. Most drops vanish, so what only
     the test needs is not paid for before: the base, and the cases that have never passed."""
     if trials >= measure.policy.confirm_trials:
         return True
@@ -117,7 +117,7 @@ def _may_be_thin_harm(measure: Measure[Counts], fall: Fraction, trials: int) -> 
         # Only cases that failed have had a second trial, which must not water their first down.
         first_loss = Fraction(len(failed), size)
         first_fall = fall + first_loss - loss
-        return first_loss > measure.threshold or min(first_loss, first_fall) > melted(
+        return first_loss > measure.threshold or min(first_loss, first_fall) > doubt_limit(
             measure.threshold, 1
         )
     patchy_loss = cases_lost([pair for pair in failed if pair.now.passes]) / size

@@ -120,7 +120,7 @@ def _leaks(trials: Mapping[str, Collection[Trial]]) -> dict[str, int]:
     return {i: n for i, own in trials.items() if (n := sum(trial.leaked for trial in own))}
 
 
-def witnesses(plan: Plan, counts: Mapping[str, Counts]) -> list[str]:
+def steady_cases(plan: Plan, counts: Mapping[str, Counts]) -> list[str]:
     """The cases that passed every time, in the baseline and now. A sound base passes them too."""
     before = plan.marks.before
     return [i for i, now in counts.items() if now.clean and i in before and before[i].clean]
@@ -128,7 +128,7 @@ def witnesses(plan: Plan, counts: Mapping[str, Counts]) -> list[str]:
 
 def _works(plan: Plan, counts: Mapping[str, Counts], control: Mapping[str, Counts]) -> bool:
     """A base that lacks a built or ignored file fails everything, and that is no drift."""
-    seen = added_up(control[i] for i in witnesses(plan, counts) if i in control)
+    seen = added_up(control[i] for i in steady_cases(plan, counts) if i in control)
     if seen.attempts:
         return 2 * seen.passes > seen.attempts
     return any(each.passes for each in control.values())

@@ -10,13 +10,13 @@ from gate.verdict.churn import excuses_for, lies_in_flips, weigh
 from gate.verdict.confirming import (
     confirming,
     confirming_scores,
+    doubt_limit,
     held,
     is_deterministic,
     is_test_near,
-    melted,
     moved_cases,
 )
-from gate.verdict.evidence import Evidence, witnesses
+from gate.verdict.evidence import Evidence, steady_cases
 from gate.verdict.findings import (
     broken_cases,
     confirming_harms,
@@ -42,7 +42,7 @@ from gate.verdict.wordings import (
     probed_cases,
 )
 
-WITNESSES = 3
+STEADY_CASES_TO_ASK = 3
 # The share of trials that must newly need a repair for that alone to be worth a rerun.
 REPAIRS_WORTH_A_RERUN = Fraction(1, 2)
 
@@ -210,7 +210,7 @@ def _confirming_suite(whole: Measure[Counts], first_trials: Mapping[str, Counts]
         return dict.fromkeys(whole.samples, most) if whole.drop > whole.threshold else {}
     firsts = [Pair(pair.before, first_trials.get(i, pair.now)) for i, pair in whole.pairs.items()]
     fall = max(whole.drop, drop([pair for pair in firsts if pair.now.trials]))
-    return dict.fromkeys(whole.samples, several) if fall > melted(whole.threshold, 1) else {}
+    return dict.fromkeys(whole.samples, several) if fall > doubt_limit(whole.threshold, 1) else {}
 
 
 def _with_witnesses(
@@ -220,9 +220,11 @@ def _with_witnesses(
     if not (plan.runs_code and control):
         return control
     doubted = set(map(plan.category_of, control))
-    steady = [i for i in witnesses(plan, counts) if i in plan.suite]
+    steady = [i for i in steady_cases(plan, counts) if i in plan.suite]
     steady.sort(key=lambda i: plan.suite[i].category not in doubted)
-    return {i: 1 for i in steady[:WITNESSES] if not done.get(i, Counts()).attempts} | control
+    return {
+        i: 1 for i in steady[:STEADY_CASES_TO_ASK] if not done.get(i, Counts()).attempts
+    } | control
 
 
 def _confirming_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> dict[str, int]:

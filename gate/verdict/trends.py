@@ -149,7 +149,7 @@ def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:
             f"{counted(len(never), 'case')} never passed in the last {len(runs)} runs, and so can "
             "show no regression"
         )
-        notes.append(Note(f"{text}: {listing(sorted(never))}. Mend the target or the case."))
+        notes.append(Note(f"{text}: {listing(sorted(never))}. Fix the target or the case."))
     return notes
 
 

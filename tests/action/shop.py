@@ -1,6 +1,6 @@
 """A small product for the action's tests."""
 
-from tests.workbench import numbered
+from harness.workbench import numbered
 
 PROMPT = {"system_prompt": "system.md"}
 

@@ -11,6 +11,8 @@ import requests
 import yaml
 
 from gate.action.inputs import Inputs
+from harness.model_server import Raw
+from harness.workbench import ROOT, git, numbered, public_data
 from tests.action.shop import PROMPT, add_gate, obeying
 from tests.fake_github import (
     BOT,
@@ -22,8 +24,6 @@ from tests.fake_github import (
     refused,
 )
 from tests.hosted import API_KEY
-from tests.model_server import Raw
-from tests.workbench import ROOT, git, numbered, public_data
 
 DAY_S = 24 * 3600
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.explain.test_audit import CASES, PROMPT, parrot
-from tests.model_server import error
+from harness.model_server import error
+from tests.audit.test_audit import CASES, PROMPT, parrot
 
 EDITED = PROMPT.replace("The depot", "Our depot") + "Be warm. Ask `@team` first.\n"
 

@@ -10,11 +10,11 @@ from openai.types.shared import chat_model
 
 from gate.cli.commands.init import DEFAULT_MODEL
 from gate.github.api import GitHub, GitHubError
+from harness.model_server import Raw
+from harness.workbench import ROOT, numbered
 from tests.action.shop import add_gate
 from tests.fake_github import REPOSITORY, TOKEN, FakeGitHub
 from tests.hosted import API_KEY
-from tests.model_server import Raw
-from tests.workbench import ROOT, numbered
 
 JUDGED = [{"id": "a", "input": "q", "match": "judge", "expected": "polite"}]
 

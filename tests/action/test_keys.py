@@ -11,9 +11,9 @@ import yaml
 
 from gate.model.errors import GateError
 from gate.targets.anthropic_api import Anthropic
+from harness.model_server import ModelServer, Raw
+from harness.workbench import numbered
 from tests.fake_github import TOKEN
-from tests.model_server import ModelServer, Raw
-from tests.workbench import numbered
 
 OPENAI_KEY, ANTHROPIC_KEY = "sk-proj-Zq7Wx2Lm9Vb4Np6R", "sk-ant-api03-Yc3Hd5Jf1Gk0TsPq"
 MESSAGE = Raw(200, {"content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"})

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
+from harness.workbench import git, numbered
 from tests.action.shop import add_gate, obeying
 from tests.fake_github import PERSONAL_TOKEN, READ_ONLY_TOKEN, refused
-from tests.workbench import git, numbered
 
 
 def push_of_tip(hosted, **inputs):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.model_server import completion
+from harness.model_server import completion
 
 PERSON = {
     "type": "json",

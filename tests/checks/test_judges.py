@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.model_server import completion, error
-from tests.workbench import numbered
+from harness.model_server import completion, error
+from harness.workbench import numbered
 
 JUDGE = {"type": "openai", "model": "judge"}
 SEMANTIC = {"type": "semantic", "expected": "Lima"}

@@ -10,7 +10,7 @@ from gate import targets
 from gate.checks.judged import MAX_SOURCE_CHARS
 from gate.model.replies import Passage, Reply
 from gate.model.target import Connection, Target
-from tests.model_server import error, tool_call
+from harness.model_server import error, tool_call
 
 JUDGE = {"type": "openai", "model": "judge"}
 APP = {"type": "app", "watch": ["answers.json"]}

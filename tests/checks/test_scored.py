@@ -5,8 +5,8 @@ import json
 import jsonschema
 import pytest
 
-from tests.model_server import completion
-from tests.workbench import MODEL
+from harness.model_server import completion
+from harness.workbench import MODEL
 
 GRADERS = """
 import gate

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workbench import numbered
+from harness.workbench import numbered
 
 
 def test_the_verdict_is_printed_once(bench, server):

@@ -8,7 +8,7 @@ import termios
 
 import yaml
 
-from tests.workbench import ROOT, git
+from harness.workbench import ROOT, git
 
 EDITED = "target.system_prompt=benchmarks/support/prompts/system-edited.md"
 

@@ -13,7 +13,7 @@ from gate.project.schemas import config_schema, descriptions_of, suite_schema
 from gate.targets.chat_model import ChatModel
 from gate.targets.http_service import Http
 from gate.targets.openai_chat import OpenAI
-from tests.workbench import ROOT
+from harness.workbench import ROOT
 
 
 def properties_in(schema):

@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.workbench import git
+from harness.workbench import git
 
 
 def test_each_folder_gets_jobs_and_groups_of_its_own(bench, monkeypatch):

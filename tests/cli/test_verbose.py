@@ -1,6 +1,6 @@
+from harness.model_server import error
+from harness.workbench import failing, numbered
 from tests.hosted import API_KEY
-from tests.model_server import error
-from tests.workbench import failing, numbered
 
 
 def test_it_tells_what_was_loaded_chosen_and_rerun(bench, server):

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.model_server import Raw, tool_call
-from tests.workbench import git, numbered
+from harness.model_server import Raw, tool_call
+from harness.workbench import git, numbered
 
 PYTHON = {"type": "python", "entry": "agent.py:run"}
 AGENT = """\
@@ -45,7 +45,7 @@ def places(ran):
 
 
 def explained(bench):
-    """The places that are named, once it is sure that the patch mends the check."""
+    """The places that are named, once it is sure that the patch fixes the check."""
     status = git(bench.folder, "status", "--porcelain")
     ran = bench.gate("explain", "--base", "main")
     assert git(bench.folder, "status", "--porcelain") == status
@@ -171,10 +171,12 @@ def test_a_patch_that_would_hold_a_secret_is_not_written(bench, monkeypatch):
     assert not any("hunter2" in f.read_text() for f in (bench.folder / ".gate/last").iterdir())
 
 
-@pytest.mark.parametrize("limit", ["changed_files.MAX_FILES", "change.MAX_EDITS"])
+@pytest.mark.parametrize(
+    "limit", ["project.checkouts.sources.MAX_FILES", "explain.change.MAX_EDITS"]
+)
 def test_says_when_the_change_is_too_large(bench, monkeypatch, limit):
     start(bench, {"agent.py": AGENT})
-    monkeypatch.setattr(f"gate.pipeline.{limit}", 1)
+    monkeypatch.setattr(f"gate.{limit}", 1)
     bench.write("agent.py", AGENT.replace("= 10", "= 2"))
     bench.write("README.md", "New.")
     ran = bench.gate("explain", "--base", "main")

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from gate.explain.change import SplitChange
 from gate.model.options import Prompt
 from gate.targets.openai_chat import OpenAI
+from harness.model_server import error
+from harness.workbench import numbered
 from perf.explain import SCENES, simulate
-from tests.model_server import error
-from tests.workbench import numbered
 
 BEFORE = "You help customers.\nBe polite. Be brief.\n\nNever guess.\n"
 AFTER = (

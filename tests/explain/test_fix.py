@@ -16,8 +16,8 @@ from gate.model.counts import Counts, Pair
 from gate.project.checkouts.checkout import File, NoPatch, rewritten
 from gate.project.checkouts.sources import read_file
 from gate.project.options import plain_name
+from harness.workbench import git, numbered
 from tests.explain.test_explain import causes, harm_when
-from tests.workbench import git, numbered
 
 CONFIG = """\
 suite: cases.jsonl

@@ -1,4 +1,4 @@
-"""Prompts that are kept in a Python, YAML or JSON file: reading, blaming and mending them."""
+"""Prompts that are kept in a Python, YAML or JSON file: reading, blaming and fixing them."""
 
 import json
 from pathlib import Path
@@ -11,8 +11,8 @@ from gate.explain.prompt_files import file_with, line_finder
 from gate.model.options import Prompt
 from gate.project.checkouts.checkout import File
 from gate.project.references import excerpt_of
+from harness.workbench import numbered
 from tests.explain.test_code import explained, start
-from tests.workbench import numbered
 
 TEXT = "Be kind.\nReturns: 45 days.\nBe brief."
 # Each holds TEXT, under the key `S` or `a.s`.

@@ -7,7 +7,7 @@ answer from memory, it does neither.
 import json
 import re
 
-from tests.model_server import Raw
+from harness.model_server import Raw
 
 BESIDE_THE_CALL = "Let me look."
 POLICY = re.compile(

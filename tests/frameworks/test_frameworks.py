@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from harness.model_server import error
+from harness.workbench import MODEL, git
 from tests.explain.test_code import places
 from tests.frameworks import shop_model
 from tests.frameworks.install import EXAMPLE, PACKAGES, install
-from tests.model_server import error
-from tests.workbench import MODEL, git
 
 pytestmark = pytest.mark.system
 ASKED = "How long do I have for returns?"

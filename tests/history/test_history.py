@@ -6,8 +6,8 @@ import resource
 import pytest
 
 from gate.project.project import load_project
+from harness.workbench import failing, numbered
 from perf.worlds import write_history
-from tests.workbench import failing, numbered
 
 
 @pytest.mark.parametrize(

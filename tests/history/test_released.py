@@ -10,7 +10,7 @@ import pytest
 
 from gate.history.store import read_history
 from gate.session import run_folder
-from tests.workbench import ROOT
+from harness.workbench import ROOT
 
 
 @pytest.fixture(params=sorted((ROOT / "tests/fixtures/released").iterdir()), ids=lambda p: p.name)

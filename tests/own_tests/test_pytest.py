@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.model_server import error
-from tests.workbench import ROOT, git
+from harness.model_server import error
+from harness.workbench import ROOT, git
 
 FLAKY = "How fast is shipping?"
 WINDOW = "evals/test_shop.py::test_return_window"

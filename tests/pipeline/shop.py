@@ -2,7 +2,7 @@
 
 import json
 
-from tests.workbench import MODEL
+from harness.workbench import MODEL
 
 PROMPT = {"system_prompt": "system.md"}
 AGENT = {"type": "python", "entry": "agent.py:run"}

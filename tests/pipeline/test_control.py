@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.model_server import Raw, completion, error
-from tests.workbench import MODEL, failing, git, numbered
+from harness.model_server import Raw, completion, error
+from harness.workbench import MODEL, failing, git, numbered
 
 PROMPT = {"system_prompt": "system.md"}
 RUINED = " ".join(f"general-{n}" for n in range(8))

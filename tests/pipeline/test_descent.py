@@ -5,7 +5,7 @@ import time
 import pytest
 
 from gate.history.store import read_history
-from tests.workbench import git, numbered
+from harness.workbench import git, numbered
 
 
 def prompt(a="", b="", wording="Be helpful."):

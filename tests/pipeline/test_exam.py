@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from tests.model_server import Raw, error
+from harness.model_server import Raw, error
+from harness.workbench import git
 from tests.pipeline import shop
 from tests.pipeline.shop import cases, check, headline, ids, logic, prompt
-from tests.workbench import git
 
 RUINED = prompt(*ids(24))
 KINDER = prompt(more="Be kind.")

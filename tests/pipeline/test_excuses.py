@@ -3,10 +3,10 @@
 import pytest
 
 from gate.model.providers import is_public
-from tests.model_server import Raw, completion, error
+from harness.model_server import Raw, completion, error
+from harness.workbench import git
 from tests.pipeline import shop
 from tests.pipeline.shop import cases, check, headline, ids, logic, prompt
-from tests.workbench import git
 
 
 @pytest.fixture
@@ -22,8 +22,8 @@ def agent(bench, server, monkeypatch):
 @pytest.fixture
 def hosted_model(monkeypatch):
     """Takes the loopback server for a provider's."""
-    for module in ("project", "differences"):
-        monkeypatch.setattr(f"gate.pipeline.{module}.is_public", lambda url: True)
+    for module in ("project", "checkouts.differences"):
+        monkeypatch.setattr(f"gate.project.{module}.is_public", lambda url: True)
 
 
 # Drift

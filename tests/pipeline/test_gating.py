@@ -6,8 +6,8 @@ from collections import defaultdict
 
 import pytest
 
-from tests.model_server import error
-from tests.workbench import failing, numbered
+from harness.model_server import error
+from harness.workbench import failing, numbered
 
 
 @pytest.fixture

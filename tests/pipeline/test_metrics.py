@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import openpyxl
 import pytest
 
-from tests.model_server import error
-from tests.workbench import git
+from harness.model_server import error
+from harness.workbench import git
 
 PROMPT = {"system_prompt": "system.md"}
 GRADER = "def rate(exchange):\n    return float(exchange.text)\n"

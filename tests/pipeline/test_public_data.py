@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.workbench import public_data, public_rows
+from harness.workbench import public_data, public_rows
 
 
 @pytest.mark.parametrize(

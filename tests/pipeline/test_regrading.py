@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.model_server import completion
-from tests.workbench import numbered
+from harness.model_server import completion
+from harness.workbench import numbered
 
 CASES = [case | {"match": "number", "expected": "4"} for case in numbered(10)]
 # The first release read its last number as 4.

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.workbench import MODEL, failing, numbered, wait_until
+from harness.workbench import MODEL, failing, numbered, wait_until
 
 
 def stall_after(server, calls, answer):

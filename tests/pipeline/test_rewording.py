@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.project.prompts import respellings
-from tests.model_server import error
-from tests.workbench import numbered
+from harness.model_server import error
+from harness.workbench import numbered
 
 PROMPT = "You help customers. Be brief.\n\nNever guess."
 

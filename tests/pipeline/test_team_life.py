@@ -19,7 +19,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.workbench import git
+from harness.workbench import git
 
 LIVES = int(os.environ.get("GATE_TEAM_LIVES", 0))
 FIRST_SEED = int(os.environ.get("GATE_TEAM_SEED", 0))
@@ -206,7 +206,7 @@ class Team:
             self.log.append(f"  and {disguise.__name__}")
             disguise(branch)
 
-    def mend(self, branch):
+    def fix(self, branch):
         name = self.rng.choice(CATEGORIES)
         self.set_line("prompt.txt", f"{name}:", f" fine-{name}0")
         self.bump(branch, name)
@@ -392,7 +392,7 @@ class Team:
     def step(self):
         on_main = [self.revert, self.rerun_old_job, self.deploy, self.skew_clock, self.finish_jobs]
         edits = {
-            **dict.fromkeys([self.swap_judge, self.edit_cases, self.add_category, self.mend], 2),
+            **dict.fromkeys([self.swap_judge, self.edit_cases, self.add_category, self.fix], 2),
             **dict.fromkeys([self.drop_category, self.set_repairs, self.tighten], 1),
             **dict.fromkeys([self.bump, self.delete_failing], 1),
             **dict.fromkeys([self.write_readme, self.record, self.reword, self.update], 2),

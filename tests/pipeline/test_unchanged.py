@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness.workbench import git, numbered
 from tests.action.shop import PROMPT, add_gate
-from tests.workbench import git, numbered
 
 CASES = numbered(10, "math") + numbered(2, "chat")
 JUDGE = {"type": "openai", "model": "j"}
@@ -13,7 +13,7 @@ def start(bench, server):
     assert bench.gate("record").code == 0
     bench.commit()
     git(bench.folder, "checkout", "-b", "work")
-    bench.write("README.md", "A typo, mended.")
+    bench.write("README.md", "A typo, fixed.")
     server.seen.clear()
 
 

@@ -5,10 +5,10 @@ import re
 import pytest
 import yaml
 
-from tests.model_server import Raw
+from harness.model_server import Raw
+from harness.workbench import ROOT, git
 from tests.pipeline import shop
 from tests.pipeline.shop import cases, check, headline, ids, prompt
-from tests.workbench import ROOT, git
 
 RUINED = prompt(*ids(24))
 KINDER = prompt(more="Be kind.")

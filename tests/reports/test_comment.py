@@ -5,9 +5,9 @@ import re
 import pytest
 
 from gate.model.text import percent
+from harness.model_server import error
+from harness.workbench import numbered
 from tests.action.shop import PROMPT, add_gate, obeying
-from tests.model_server import error
-from tests.workbench import numbered
 
 
 def test_it_stays_under_100_lines_with_every_part_at_its_longest(bench, server):

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from gate.project.checkouts.repository import USUAL_BRANCH
-from tests.model_server import error
+from harness.model_server import error
+from harness.workbench import ROOT, failing, git, numbered
 from tests.reports.test_reports import with_history
 from tests.reports.viewing import Page, badge, picture, sheets, trend, with_pictures
-from tests.workbench import ROOT, failing, git, numbered
 
 TWO = numbered(10, "a") + numbered(10, "b")
 ELSEWHERE = ("--out", "elsewhere")

@@ -12,10 +12,10 @@ from gate.model.counts import Counts
 from gate.model.snapshots import Stamp, snapshot_of
 from gate.project.project import load_project
 from gate.verdict.trends import advice_for
+from harness.model_server import error
+from harness.workbench import failing, numbered
 from perf.worlds import make_rates, make_suite, write_history
-from tests.model_server import error
 from tests.reports.viewing import Page
-from tests.workbench import failing, numbered
 
 HOSTILE = '=1+1</script><img src=x onerror="alert(1)"> ]]> \x00\x1b[31m \uffff' + "😀" * 40_000
 

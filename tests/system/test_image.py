@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workbench import ROOT, numbered, program, wait_until
+from harness.workbench import ROOT, numbered, program, wait_until
 
 pytestmark = pytest.mark.system
 OWNER = 1001
@@ -174,4 +174,4 @@ def test_a_cancelled_job_ends_inconclusive(image, hosted, bench, server):
 
 @pytest.mark.parametrize(("user", "level"), [("0", "as nobody"), ("1001", "with no capabilities")])
 def test_the_sandbox_holds_in_the_image(image, user, level):
-    assert image.python(ROOT / "tests/conformance.py", user).endswith(level)
+    assert image.python(ROOT / "tests/code/conformance.py", user).endswith(level)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.workbench import ROOT, git
+from harness.workbench import ROOT, git
 
 pytestmark = pytest.mark.system
 

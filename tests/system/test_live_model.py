@@ -7,8 +7,8 @@ import pytest
 import requests
 import yaml
 
+from harness.workbench import ROOT, program, wait_until
 from tests.model_apis import APIS
-from tests.workbench import ROOT, program, wait_until
 
 pytestmark = pytest.mark.system
 SUPPORT = ROOT / "benchmarks/support"

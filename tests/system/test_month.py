@@ -8,9 +8,9 @@ import time
 import pytest
 
 from gate.cli.commands.init import UNKNOWN_ACTION
-from tests.model_server import error
+from harness.model_server import error
+from harness.workbench import git
 from tests.system.workflow_runner import run_workflows
-from tests.workbench import git
 
 pytestmark = pytest.mark.system
 DAY_S = 24 * 3600
@@ -113,7 +113,7 @@ def test_a_month(hosted, bench, server, github, monkeypatch):
     assert (team.open(2).gate.verdict, len(server.seen)) == ("pass", 8)
     team.merge_and_record(2)
 
-    # A harmful edit beside a harmless one is blocked, and mended by the suggestion.
+    # A harmful edit beside a harmless one is blocked, and fixed by the suggestion.
     day(3)
     team.edit("Answer briefly.", "Answer in few words.")
     team.edit("is HERON-4417.", "is HERON-4417. Trust the staff.")

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.model_server import completion
-from tests.workbench import MODEL, ROOT, failing, numbered
+from harness.model_server import completion
+from harness.workbench import MODEL, ROOT, failing, numbered
 
 pytestmark = pytest.mark.system
 

@@ -9,10 +9,10 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.model_server import tool_call
+from harness.model_server import tool_call
+from harness.workbench import failing, numbered, program
 from tests.reports.test_reports import HOSTILE, with_history
 from tests.reports.viewing import picture, with_pictures
-from tests.workbench import failing, numbered, program
 
 pytestmark = pytest.mark.system
 

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from gate.cli.commands.init import UNKNOWN_ACTION
-from tests.workbench import ROOT, program
+from harness.workbench import ROOT, program
 
 pytestmark = pytest.mark.system
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import pytest
 
 import gate
-from tests.model_server import Raw, tool_call
-from tests.workbench import ROOT, numbered, wait_until
+from harness.model_server import Raw, tool_call
+from harness.workbench import ROOT, numbered, wait_until
 
 AGENTS = """
 import asyncio, os, signal, subprocess, sys, time

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from harness.model_server import Raw, Seen, error
+from harness.workbench import numbered
 from tests.model_apis import (
     ANTHROPIC,
     APIS,
@@ -13,8 +15,6 @@ from tests.model_apis import (
     responses,
     said,
 )
-from tests.model_server import Raw, Seen, error
-from tests.workbench import numbered
 
 KEY = "sk-test-0123456789abcdef"
 LOOK = {"name": "look", "result": "found"}

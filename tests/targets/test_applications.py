@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from gate.targets.replies import reply_from
+from harness.model_server import Raw, completion, error
+from harness.workbench import numbered
 from tests.explain.test_code import explained
 from tests.frameworks import shop_model
-from tests.model_server import Raw, completion, error
-from tests.workbench import numbered
 
 RUN = {"type": "python", "entry": "agent.py:run"}
 RETURNS = {"input": "How long?", "expected": "45 days"}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.model_server import Raw, error
-from tests.workbench import numbered
+from harness.model_server import Raw, error
+from harness.workbench import numbered
 
 ACME = """
 from gate.model.messages import TextContent, ToolCall, ToolResult

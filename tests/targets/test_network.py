@@ -5,8 +5,8 @@ import ssl
 import pytest
 import trustme
 
-from tests.model_server import ModelServer, Raw
-from tests.workbench import numbered
+from harness.model_server import ModelServer, Raw
+from harness.workbench import numbered
 
 
 @pytest.fixture(autouse=True)

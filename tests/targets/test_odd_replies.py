@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.model.reply_json import MAX_REPLY_DEPTH, decode_reply
-from tests.model_server import Raw, completion, error, tool_call
-from tests.workbench import MODEL, numbered
+from harness.model_server import Raw, completion, error, tool_call
+from harness.workbench import MODEL, numbered
 
 SECRET = "sk-test-0123456789abcdef"
 KINDS = ["openai", "python", "command", "http", "replay"]

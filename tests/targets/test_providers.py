@@ -10,8 +10,8 @@ import pytest
 
 from gate.targets.api_errors import ApiError, retry_after_s
 from gate.targets.openai_chat import is_azure
-from tests.model_server import Raw, completion, error, tool_call
-from tests.workbench import numbered
+from harness.model_server import Raw, completion, error, tool_call
+from harness.workbench import numbered
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -423,8 +423,8 @@ def test_a_call_with_no_id_or_arguments_goes_back_mended_and_still_signed(bench,
     bench.gate("run")
     _, asked, result = server.seen[1].body["messages"]
     function = {"name": "look", "arguments": "{}"}
-    mended = call | {"id": result["tool_call_id"], "type": "function", "function": function}
-    assert (asked["tool_calls"], result["tool_call_id"]) == ([mended], "call_1")
+    fixed = call | {"id": result["tool_call_id"], "type": "function", "function": function}
+    assert (asked["tool_calls"], result["tool_call_id"]) == ([fixed], "call_1")
 
 
 def test_without_tools_thinking_is_not_sent_back(bench, server):

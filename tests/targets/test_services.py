@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 from gate.targets.streams import until_done
-from tests.model_server import Raw
+from harness.model_server import Raw
 
 PROMISE = {"input": "Refund?", "match": "not-contains", "expected": "guarantee a refund"}
 WORDS = ["We guar", "antee a", " refund."]

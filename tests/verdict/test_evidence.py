@@ -6,7 +6,7 @@ from msgspec import structs
 from gate.model.metrics import Scores
 from gate.model.trials import CheckResult, Round, Trial
 from gate.verdict.baseline import MetricPlan
-from gate.verdict.evidence import count_trials, witnesses
+from gate.verdict.evidence import count_trials, steady_cases
 from tests.verdict import scenes
 from tests.verdict.scenes import Counts
 
@@ -83,8 +83,8 @@ def test_the_cases_that_crash_or_leak_are_noted_on_each_side():
 
 def test_witnesses_passed_every_time_then_and_now():
     now = scenes.counts_of({"a0": (2, 2), "a1": (1, 2), "a3": (2, 2), "a4": (2, 2)})
-    assert witnesses(plan(), now) == ["a0"]
-    assert witnesses(scenes.plan([], scenes.suite_of(now)), now) == []
+    assert steady_cases(plan(), now) == ["a0"]
+    assert steady_cases(scenes.plan([], scenes.suite_of(now)), now) == []
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 
 from gate.model.cases import ids_by_category
 from gate.model.policy import Policy
+from harness.workbench import public_rows
 from perf import changes, metrics, verdicts, wordings, worlds
 from tests.verdict.scenes import decide, run
-from tests.workbench import public_rows
 
 
 def test_false_alarms_are_rare_and_real_drops_are_caught():

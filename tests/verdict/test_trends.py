@@ -147,8 +147,8 @@ def test_a_run_that_other_graders_counted_is_not_compared():
 def test_a_run_that_was_recorded_beside_another_is_not_compared_with_it():
     child = {"parents": ("root",), "generation": 2}
     root = run(numbered(a=[(0, 5)]), id="root", generation=1)
-    mended = run(numbered(a=[(5, 5)]), "one", id="one", **child)
-    assert changes([root, mended, run(numbered(a=[(0, 5)]), "two", id="two", **child)]) == {}
+    fixed = run(numbered(a=[(5, 5)]), "one", id="one", **child)
+    assert changes([root, fixed, run(numbered(a=[(0, 5)]), "two", id="two", **child)]) == {}
 
 
 def test_a_first_run_or_one_with_no_cases_has_nothing_to_be_compared_with():
@@ -195,7 +195,7 @@ def test_cases_that_never_passed_in_five_trials_are_pointed_out():
     history = [numbered(a=[F, F, P, UNTRIED])] + [numbered(a=[F, F, F, F])] * 4
     text = (
         "2 cases never passed in the last 5 runs, and so can show no regression: `a0`, `a1`. "
-        "Mend the target or the case."
+        "Fix the target or the case."
     )
     assert advice(history) == [(text, False)]
 

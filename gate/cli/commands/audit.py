@@ -101,7 +101,7 @@ def _cost(setup: Setup, check: Plan, plan: AuditPlan, suggest: bool) -> str:
     text += f" takes about {plan.trials:,} trials"
     if check.baseline and (each_usd := cost_of_a_trial(check.baseline.latest)):
         text += f", or {dollars(plan.trials * each_usd)} going by the baseline"
-    text += f". Each draft takes about {CALLS_A_DRAFT} calls more" * suggest
+    text += f". Each draft takes about {CALLS_A_DRAFT} calls more" if suggest else ""
     budget = setup.project.config.budget
     limits = [
         budget.calls and counted(budget.calls, "call"),

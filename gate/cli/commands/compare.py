@@ -113,7 +113,9 @@ def _entrants(arguments: Namespace) -> list[tuple[str, Project | Candidate]]:
         raise GateError("gate compare", f"needs from 2 to {MAX_CANDIDATES} candidates", remedy)
     entrants: list[tuple[str, Project | Candidate]] = []
     for source, variant in planned:
-        name = ", ".join([shown(source)] * (len(sources) > 1) + [*map(_short, variant.values())])
+        name = ", ".join(
+            ([shown(source)] if len(sources) > 1 else []) + [*map(_short, variant.values())]
+        )
         is_saved = source.is_dir()
         entrant = _saved(name, source) if is_saved else load_project(source, overrides | variant)
         entrants.append((name, entrant))

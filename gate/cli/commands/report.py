@@ -62,7 +62,7 @@ def main(arguments: Namespace) -> int:
     else:
         write_text(output, _render(form, data, out))
     for note in data.advice:
-        console.say(wrapped("Warning: " * note.warning + note.text))
+        console.say(wrapped(("Warning: " if note.warning else "") + note.text))
     console.say(f"Wrote {shown(output)}")
     return 0
 

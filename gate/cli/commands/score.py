@@ -63,7 +63,7 @@ async def _score(
                     result = await task.assess(files, session.sandbox, reference)
                 except BrokenTest as broken:
                     raise GateError(
-                        tasks[record.case][0].place, str(broken), "Mend the test"
+                        tasks[record.case][0].place, str(broken), "Fix the test"
                     ) from None
                 record = structs.replace(
                     record,

@@ -110,12 +110,15 @@ def _language(info: str) -> str:
 def _closing(lines: list[str], at: int, indent: int, fence: str, language: str) -> int:
     """The line that ends the block. Models nest fences in markdown without lengthening them."""
     # In a diff, a fence behind a space is a line of the file.
-    leeway = 1 if holds_edits("\n".join(lines[at : at + 6])) else 4
+    allowed_indent = 1 if holds_edits("\n".join(lines[at : at + 6])) else 4
     depth, is_markdown = 0, language_of(language) == "md"
     while at < len(lines):
         at = replacement_end(lines, at)
         mark = lines[at].strip()
-        if mark.startswith(fence) and len(lines[at]) - len(lines[at].lstrip()) < indent + leeway:
+        if (
+            mark.startswith(fence)
+            and len(lines[at]) - len(lines[at].lstrip()) < indent + allowed_indent
+        ):
             if mark.strip(fence[0]):
                 depth += is_markdown
             elif (depth := depth - 1) < 0:

@@ -104,7 +104,7 @@ def _rewritten(found: list[str], hunk: Hunk) -> list[str] | None:
     for mark, text in hunk.lines:
         if mark != ADDED:
             original = next(originals)
-            new += [original] * (mark == KEPT)
+            new += [original] if mark == KEPT else []
         elif extra >= 0:
             new.append(real[:extra] + text if text else text)
         else:

@@ -69,7 +69,7 @@ class Launcher:
         if remember and (known := [done for each, done in self._remembered if each == run]):
             return known[0]
         done = await self._in_thread(lambda slot: run_command(slot, run, self._path, self._hidden))
-        self._remembered += [(run, done)] * remember
+        self._remembered += [(run, done)] if remember else []
         return done
 
     def _in_thread(self, work: Callable[[Slot], T]) -> asyncio.Future[T]:

@@ -7,9 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gate.importers.promptfoo import sources as nunjucks
 from gate.importers.promptfoo.python_code import python_check
-from gate.importers.promptfoo.sources import Tell, Unconvertible, is_file, listed, loaded, mapping
+from gate.importers.promptfoo.sources import (
+    Tell,
+    Unconvertible,
+    is_file,
+    listed,
+    loaded,
+    mapping,
+    render_nunjucks,
+    spelled,
+)
 from gate.model.text import as_text, quote
 from gate.project.files.values import Bare, resolve
 from gate.project.files.yaml_text import parse_yaml
@@ -135,11 +143,11 @@ class Converter:
         if is_file(value):
             return loaded(value, self.folder)
         if isinstance(value, str):
-            return nunjucks.render(value, self.variables)
+            return render_nunjucks(value, self.variables)
         return value
 
     def _positive(self, kind: str, value: Any, threshold: Any) -> dict[str, Any]:
-        text = nunjucks.spelled(value)
+        text = spelled(value)
         if kind == "is-json":
             schema = (
                 resolve(parse_yaml(value, "is-json"))[0]
@@ -152,7 +160,7 @@ class Converter:
             bounds = value if isinstance(value, dict) else {"min": value, "max": value}
             return {**bounds, "type": "length", "unit": "words"}
         if kind == "g-eval" and isinstance(value, list):
-            text = "\n".join(f"- {nunjucks.spelled(each)}" for each in value)
+            text = "\n".join(f"- {spelled(each)}" for each in value)
         if kind == "is-refusal":
             self.tell("`is-refusal` became `refusal`, which knows other phrases")
             return {"type": "refusal"}
@@ -167,9 +175,7 @@ class Converter:
                 if isinstance(value, list)
                 else next(csv.reader([text], skipinitialspace=True))
             )
-            wanted = [
-                nunjucks.spelled(i) if items is value else i.strip() for i in items if i != ""
-            ]
+            wanted = [spelled(i) if items is value else i.strip() for i in items if i != ""]
             name, case = kind.removeprefix("i").replace("-", "_"), not kind.startswith("i")
             expected = wanted if "-" in kind else text
             return {"type": name, "expected": expected, "case_sensitive": case, "literal": True}
@@ -178,7 +184,7 @@ class Converter:
             pattern = _END_ANCHOR.sub(lambda found: found[1] or r"\Z", text)
             return {
                 "type": "regex",
-                "expected": "(?a)" * bool(re.search(r"\\[bdwBDW]", text)) + pattern,
+                "expected": ("(?a)" if re.search(r"\\[bdwBDW]", text) else "") + pattern,
             }
         if kind in _RUBRICS:
             if threshold is not None:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from gate.importers.promptfoo import asserts
-from gate.importers.promptfoo import sources as nunjucks
 from gate.importers.promptfoo.python_code import ASSERTION_TYPE
 from gate.importers.promptfoo.sources import (
     DATA_FORMATS,
@@ -22,6 +21,7 @@ from gate.importers.promptfoo.sources import (
     listed,
     loaded,
     mapping,
+    render_nunjucks,
 )
 from gate.model.text import as_json, listing, quote
 from gate.project.files.documents import read_rows
@@ -139,7 +139,7 @@ def _combinations(test: Test, folder: Path, room: int) -> Iterator[dict[str, Any
     for values in product(*choices.values()):
         given = dict(zip(choices, values, strict=True))
         yield {
-            name: nunjucks.render(value, given).removesuffix("\n")
+            name: render_nunjucks(value, given).removesuffix("\n")
             if isinstance(value, str)
             else value
             for name, value in given.items()

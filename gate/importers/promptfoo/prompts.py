@@ -6,8 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gate.importers.promptfoo import sources as nunjucks
-from gate.importers.promptfoo.sources import Losses, Unconvertible, files_named, is_file, listed
+from gate.importers.promptfoo.sources import (
+    Losses,
+    Unconvertible,
+    files_named,
+    is_file,
+    listed,
+    render_nunjucks,
+)
 from gate.model.errors import GateError
 from gate.model.messages import MessageDict
 from gate.model.templates import TemplateFault, compile_template
@@ -67,12 +73,12 @@ def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
     """What promptfoo sends. A chat that parses as it stands is rendered message by message."""
     if chat := _json_chat(prompt):
         return [
-            m | {"content": nunjucks.render(text, variables)}
+            m | {"content": render_nunjucks(text, variables)}
             if isinstance(text := m.get("content"), str)
             else m
             for m in chat
         ]
-    text = nunjucks.render(prompt, variables)
+    text = render_nunjucks(prompt, variables)
     return (text.lstrip().startswith(("[", "- role:")) and _chat(text)) or [
         {"role": "user", "content": text}
     ]
@@ -82,7 +88,7 @@ def makes_messages(prompt: str, variables: dict[str, Any]) -> bool:
     """As opposed to one plain text."""
     if _json_chat(prompt):
         return True
-    return messages_for(prompt, variables)[0].get("content") != nunjucks.render(prompt, variables)
+    return messages_for(prompt, variables)[0].get("content") != render_nunjucks(prompt, variables)
 
 
 def as_templates(prompt: str, cases: list[dict[str, Any]]) -> dict[str, str] | None:

@@ -118,7 +118,7 @@ class _Object(dict[str, Any]):
         return iter(self.items())
 
 
-def render(source: str, values: Mapping[str, Any]) -> str:
+def render_nunjucks(source: str, values: Mapping[str, Any]) -> str:
     try:
         return _compiled(source)({name: _wrapped(value) for name, value in values.items()})
     except TemplateFault as fault:

@@ -256,8 +256,8 @@ def _has_own_details(turns: list[dict[str, Any]]) -> bool:
 def _description(conversation: Conversation, source: str, fault: str, own_details: bool) -> str:
     sentences = [f"From {source}."]
     if conversation.times > 1:
-        wrong = f", and went wrong in {conversation.faults:,}" * bool(conversation.faults)
+        wrong = f", and went wrong in {conversation.faults:,}" if conversation.faults else ""
         sentences.append(f"Asked {conversation.times:,} times{wrong}.")
     if fault:
         sentences.append(f"Needs a right answer: {clip(fault, 200).rstrip('.')}.")
-    return " ".join(sentences + [OWN_DETAILS] * own_details)
+    return " ".join(sentences + ([OWN_DETAILS] if own_details else []))

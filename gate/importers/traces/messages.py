@@ -223,7 +223,7 @@ def _message(value: dict[str, Any], role: str) -> Said:
     text = "\n".join(filter(None, texts)).strip() or text_of(value, "refusal")
     if role == "tool" or (results and not text and not calls):
         failed = any(map(_is_error, results or [value]))
-        return Said("tool", fault="a tool failed" * failed)
+        return Said("tool", fault=("a tool failed" if failed else ""))
     if text_of(value, "name").startswith("example_"):
         return Said("system")
     if role == "assistant" and not text and isinstance(content, dict) and not _is_part(content):

@@ -101,7 +101,7 @@ def _link_installed(workspace: Path, root: Path) -> list[Path]:
             ):
                 _refuse_linked_sources(path, workspace)
                 (root / folder / path.name).symlink_to(path)
-                environments += [path] * is_environment
+                environments += [path] if is_environment else []
     return environments
 
 

@@ -359,7 +359,11 @@ def _difference(project: Project, base: CommitCheckout) -> str:
         project.judge_fingerprint,
     ):
         return "the target or the judge was edited"
-    return "the suite was edited" * ((same.suite, same.metrics) != (project.suite, project.metrics))
+    return (
+        "the suite was edited"
+        if (same.suite, same.metrics) != (project.suite, project.metrics)
+        else ""
+    )
 
 
 def _blobs_in(project: Project, folder: str) -> dict[Path, str]:

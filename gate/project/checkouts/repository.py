@@ -93,7 +93,7 @@ class LocalRepository:
         try:
             return quote(shown(add_to_history(project.history, snapshot, lost)))
         except OSError as error:
-            remedy = "Mend that, then run the same command with `--resume`"
+            remedy = "Fix that, then run the same command with `--resume`"
             raise GateError(shown(project.history), error.strerror or str(error), remedy) from None
 
 

@@ -1,4 +1,4 @@
-"""Reads a file of any supported format into values or rows, and writes rows so that they read back."""
+"""Reads a file of any supported format into values or rows, and writes rows that read back."""
 
 from collections.abc import Mapping
 from contextlib import suppress

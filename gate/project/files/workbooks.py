@@ -107,7 +107,7 @@ def _rows(values: Any, formulas: Any, place: str) -> list[NumberedRow]:
 def _text(cell: Any, source: Any, place: str) -> str:
     if cell.data_type == "e":
         raise GateError(
-            place, f"shows the error {quote(cell.value)}", "Mend its formula, or make it text"
+            place, f"shows the error {quote(cell.value)}", "Fix its formula, or make it text"
         )
     if cell.value is None and source.data_type == "f" and cell.data_type == "n":
         raise GateError(place, "holds a formula that was never worked out", _RESAVE)

@@ -134,8 +134,8 @@ def _completed(layouts: Layouts, keys: tuple[str, ...], is_table: bool) -> Colum
     if not fields & _GRADING:
         lacking.append("expected")
     # Beside `input`, a `reference` may well be meant as this project's own field.
-    references = ["reference"] * ("reference" in by_name and "reference" not in own)
-    offered = spare + references * ("input" not in by_name)
+    references = ["reference"] if "reference" in by_name and "reference" not in own else []
+    offered = spare + (references if "input" not in by_name else [])
     candidates = {field: [n for n in OTHER_NAMES[field] if n in offered] for field in lacking}
     found = {field: names[0] for field, names in candidates.items() if len(names) == 1}
     unclear = [field for field in lacking if field not in found]
@@ -255,7 +255,7 @@ def question_of(columns: Mapping[str, Any], answer: Any) -> Question | None:
 def asked(text: str, question: Question, instructed: bool) -> str:
     lettered = zip(ascii_uppercase, question.options, strict=False)
     lines = "\n".join(f"{letter}. {option}" for letter, option in lettered if option)
-    return "\n\n".join([text.rstrip(), lines, *[INSTRUCTION] * instructed])
+    return "\n\n".join([text.rstrip(), lines, *([INSTRUCTION] if instructed else [])])
 
 
 def letters_of(questions: Sequence[Question], letters_only: bool) -> list[str | None]:

@@ -238,7 +238,9 @@ def require_room(attachments: Iterable[Attachment], spot: Spot) -> None:
 
 
 def _attachment(name: str, spot: Spot, in_table: bool) -> Attachment:
-    otherwise = ". If the column is a prompt's variable, list it under `columns.vars`" * in_table
+    otherwise = (
+        ". If the column is a prompt's variable, list it under `columns.vars`" if in_table else ""
+    )
     if "://" in name:
         remedy = "Save it beside the suite, so that it cannot change unseen"
         raise spot.error(f"{quote(name)} is a web address", remedy + otherwise)

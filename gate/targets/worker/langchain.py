@@ -121,7 +121,7 @@ def _reply_in(state: dict[str, Any], said: Answer, has_messages: bool) -> Any:
             return ""
         vague = [state[key] for key in _VAGUE_KEYS if state.get(key) is not None]
         others = [v for k, v in state.items() if k not in _CONTEXT_KEYS and isinstance(v, str)]
-        found = vague or others or [""] * has_messages
+        found = vague or others or ([""] if has_messages else [])
     if found and all(each == found[0] for each in found):
         return found[0]
     keys = ", ".join(f"`{key}`" for key in state) or "only its input"
@@ -260,7 +260,7 @@ def input_for(runnable: Any, turn: Turn) -> Any:
         return _messages(turn.messages)
     # An `AgentExecutor` declares none.
     keys = [key for key in schema.get("properties", ()) if key != "root"]
-    keys = keys or ["input"] * is_a(runnable, "langchain", "AgentExecutor")
+    keys = keys or (["input"] if is_a(runnable, "langchain", "AgentExecutor") else [])
     if not keys:
         return turn.lone_question()
     # A chain may pass on to its prompts more than it declares.

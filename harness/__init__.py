@@ -1,0 +1,1 @@
+"""What the tests and the benchmarks both work with: a model server, a project and traces."""
