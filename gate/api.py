@@ -26,7 +26,7 @@ def run(
     cache: bool = False,
     resume: bool = False,
 ) -> Result:
-    """Run the suite, with no history. Bad input raises GateError, here and below."""
+    """Runs the suite, with no history. Bad input raises GateError, here and below."""
     options = RunOptions("run", Path(out), _names(categories), _names(cases), trials, cache, resume)
     return _run(options, config, overrides)
 
@@ -43,7 +43,7 @@ def check(
     resume: bool = False,
     base: str | None = None,
 ) -> Result:
-    """Run the suite and compare it with the history."""
+    """Runs the suite and compares it with the history."""
     flags = ["--base", base] if base else []
     options = RunOptions(
         "check",
@@ -67,7 +67,7 @@ def record(
     resume: bool = False,
     accept: str | None = None,
 ) -> Result:
-    """Check, then add the run to the history unless it regressed. `accept` overrules that."""
+    """Checks, then adds the run to the history unless it regressed. `accept` overrules that."""
     return _run(
         RunOptions("record", Path(out), trials=trials, resume=resume, accept=accept),
         config,
@@ -76,7 +76,7 @@ def record(
 
 
 def validate(config: str | Path = DEFAULT_CONFIG, *, overrides: Overrides = None) -> Validation:
-    """Check the config and suite with no model call."""
+    """Checks the config and suite with no model call."""
     return validate_project(load_project(Path(config), overrides or {}))
 
 

@@ -8,7 +8,7 @@ _TIMEOUT_S = 120
 
 
 def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
-    """The command's output, or None if it failed or there is no git."""
+    """Returns the command's output, or None if it failed or there is no git."""
     # Only reading commands are run, and in CI the checkout often belongs to another user.
     command = [
         "git",
@@ -35,6 +35,6 @@ def git_line(folder: Path, *arguments: str) -> str:
 
 
 def git_files(folder: Path, *arguments: str) -> list[str] | None:
-    """What `git ls-files` lists, from the folder. None outside a repository."""
+    """Returns what `git ls-files` lists, from the folder. None outside a repository."""
     listed = git(folder, "ls-files", "-z", *arguments)
     return None if listed is None else os.fsdecode(listed).split("\0")[:-1]

@@ -112,7 +112,8 @@ def redacted_record(record: T) -> T:
 
 
 def redacted_trial(trial: Trial) -> Trial:
-    """Also masks the parts of a secret, since a check may have cut one up for its reason."""
+    """Returns the trial with its secrets masked. Also masks the parts of a secret, since a check
+    may have cut one up for its reason."""
     if not holds_secret(trial):
         return trial
     text = as_json(trial)

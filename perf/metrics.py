@@ -98,23 +98,23 @@ def gate(
         judges_change=base is not None,
     )
     scores: dict[str, Scores] = {}
-    control: dict[str, Scores] = {}
+    on_base: dict[str, Scores] = {}
     batch = first_batch(plan)
     while batch:
         _fill(scores, batch.change, sample)
-        _fill(control, batch.control if base else {}, base)
+        _fill(on_base, batch.on_base if base else {}, base)
         counts = _all_passed(scores)
         evidence = Evidence(
             counts=counts,
-            control=_all_passed(control),
-            control_state="ran" if base else "absent",
+            on_base=_all_passed(on_base),
+            base_state="ran" if base else "absent",
             base_is_apart=True,
             scores={NAME: scores},
-            control_scores={NAME: control},
+            base_scores={NAME: on_base},
         )
         batch = next_batch(plan, evidence)
     verdict = decide(plan, structs.replace(evidence, summaries=summarise_categories(suite, counts)))
-    calls = sum(each.trials for each in [*scores.values(), *control.values()]) / len(suite)
+    calls = sum(each.trials for each in [*scores.values(), *on_base.values()]) / len(suite)
     if not recording:
         return verdict, None, calls
     snapshot = snapshot_of(

@@ -56,13 +56,13 @@ async def check(plan: Plan, change: SimulatedTool, base: SimulatedTool) -> str:
     tests = {i: Attempt(id=i, status="pass") for i in plan.suite}
     caller = SimpleNamespace(meter=Meter(Budget()), count=lambda reply: None)
     today, before = (ToolRuns(tool, caller, tests, {}) for tool in (change, base))
-    counts, control = dict.fromkeys(plan.suite, Counts()), {}
-    facts = {"control": control, "control_state": "ran", "probes": []}
+    counts, on_base = dict.fromkeys(plan.suite, Counts()), {}
+    facts = {"on_base": on_base, "base_state": "ran", "probes": []}
     batch = first_batch(plan)
     while batch:
         await _draw(counts, batch.change, today)
         facts.setdefault("first_trials", dict(counts))
-        await _draw(control, batch.control, before)
+        await _draw(on_base, batch.on_base, before)
         batch = next_batch(plan, Evidence(counts=counts, **facts))
     summaries = summarise_categories(plan.suite, counts)
     return decide(plan, Evidence(counts=counts, summaries=summaries, **facts)).outcome

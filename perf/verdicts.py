@@ -63,9 +63,9 @@ def simulate(
         changes |= {name: harm(rates, suite, size, rng) for name, (harm, size) in HARMS.items()}
         for name, changed in changes.items():
             if alpha is None:
-                control = sampler(rates, rng) if base else None
+                on_base = sampler(rates, rng) if base else None
                 verdict, _, calls = gate(
-                    suite, sampler(changed, rng), history, "change", base=control
+                    suite, sampler(changed, rng), history, "change", base=on_base
                 )
                 failed, suspect = verdict.having("regression"), verdict.outcome == "suspect"
             else:

@@ -100,16 +100,16 @@ def gate(
         has_base=baseline is not None,
         same_target=baseline is not None and baseline.latest.fingerprint == fingerprint,
     )
-    counts, control = dict.fromkeys(suite, Counts()), {}
+    counts, on_base = dict.fromkeys(suite, Counts()), {}
     # No respelling of a simulated prompt is known, so there are no probes.
-    facts = {"control": control, "control_state": "ran" if base else "absent", "probes": []}
+    facts = {"on_base": on_base, "base_state": "ran" if base else "absent", "probes": []}
     # The change edits a model's prompt and nothing else.
     facts["base_is_apart"] = True
     batch = first_batch(plan)
     while batch:
         _draw(counts, batch.change, sample)
         facts.setdefault("first_trials", dict(counts))
-        _draw(control, batch.control if base else {}, base)
+        _draw(on_base, batch.on_base if base else {}, base)
         batch = next_batch(plan, Evidence(counts=counts, **facts))
     summaries = summarise_categories(suite, counts)
     verdict = decide(plan, Evidence(counts=counts, summaries=summaries, **facts))
@@ -122,7 +122,7 @@ def gate(
         excused=tuple(name for name, each in verdict.categories.items() if each.excuse),
         improved=any(category.improved for category in verdict.categories.values()),
     )
-    return verdict, snapshot, added_up([*counts.values(), *control.values()]).trials / len(suite)
+    return verdict, snapshot, added_up([*counts.values(), *on_base.values()]).trials / len(suite)
 
 
 def _draw(counts: dict[str, Counts], wanted: dict[str, int], sample: Sample) -> None:

@@ -43,7 +43,8 @@ class Inputs(Options):
 
 
 def read_inputs(env: Mapping[str, str]) -> Inputs:
-    """The runner keeps the hyphens in names. A shell cannot, so underscores do as well."""
+    """Reads the inputs from the environment. The runner keeps the hyphens in names. A shell cannot,
+    so underscores do as well."""
     known, values = fields_of(Inputs), {}
     for variable, text in env.items():
         name = plain_name(variable.removeprefix("INPUT_"))
@@ -75,24 +76,26 @@ def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any]
         "target.base_url": inputs.base_url if model else "",
         "threshold": "" if inputs.threshold is None else f"{float(inputs.threshold):g}",
     }
-    own = dict(env)
+    target_env = dict(env)
     if inputs.api_key:
-        own |= dict.fromkeys(_key_variables(inputs.api_key, target, judge, own), inputs.api_key)
+        target_env |= dict.fromkeys(
+            _key_variables(inputs.api_key, target, judge, target_env), inputs.api_key
+        )
     if authorities := authorities_file():
-        own["SSL_CERT_FILE"] = authorities
+        target_env["SSL_CERT_FILE"] = authorities
     if inputs.base_url:
-        own[model.base_url_env if model else "OPENAI_BASE_URL"] = inputs.base_url
-    return {key: value for key, value in overrides.items() if value}, own
+        target_env[model.base_url_env if model else "OPENAI_BASE_URL"] = inputs.base_url
+    return {key: value for key, value in overrides.items() if value}, target_env
 
 
 def _key_variables(
     key: str, target: Settings, judge: Settings, env: Mapping[str, str]
 ) -> list[str]:
     """Returns the variables that get the input's key. One that is set already keeps its own."""
-    own = _key_variable(target, key)
-    leaves_it = own is None or plain_name(str(target.get("type"))) in ("http", "replay")
+    targets = _key_variable(target, key)
+    leaves_it = targets is None or plain_name(str(target.get("type"))) in ("http", "replay")
     judges = _key_variable(judge, key) if leaves_it and _model_class(judge) else None
-    return [name for name in (own, judges) if name and not env.get(name)]
+    return [name for name in (targets, judges) if name and not env.get(name)]
 
 
 def _key_variable(settings: Settings, key: str = "") -> str | None:

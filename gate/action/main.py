@@ -133,7 +133,8 @@ def _gate(inputs: Inputs, event: Event, repository: RemoteRepository) -> Finishe
 
 
 def _only_recorded(setup: Setup, repository: RemoteRepository) -> bool:
-    """Then recording it would make another such push, for ever. After a failed run it is tried."""
+    """Whether the push holds nothing but recorded runs. Then recording it would make another such
+    push, for ever. After a failed run it is tried."""
     return bool(
         setup.lineage
         and setup.history[-1].is_baseline

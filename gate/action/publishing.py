@@ -92,7 +92,8 @@ def post(
     github: GitHub,
     env: Mapping[str, str],
 ) -> None:
-    """Never raises: a comment that cannot be posted must not change the exit code.
+    """Posts or updates the comment, or the drift issue. Never raises: a comment that cannot be
+    posted must not change the exit code.
 
     With no result, the report is of an error, and only replaces a comment that is now stale.
     """

@@ -37,7 +37,8 @@ class RemoteRepository:
         return RemoteRevision(self.github, event.base_branch or "the base", commit)
 
     def fork_point(self, base: Revision) -> Revision:
-        """What is checked out is the change already merged into its base."""
+        """Returns the base itself. What is checked out is the change already merged into its
+        base."""
         return base
 
     def before_push(self) -> Revision | None:
@@ -72,7 +73,8 @@ class RemoteRepository:
         return RemoteRevision(self.github, name, tip)
 
     def _data_branch(self, project: Project) -> str:
-        """Where records go. It is empty for a project whose records the action commits in place."""
+        """Returns the branch that holds the history. Where records go. It is empty for a project
+        whose records the action commits in place."""
         if self.named_branch:
             return self.named_branch
         name_of, usual = project.workspace.name_of, self.history_branch()
@@ -109,17 +111,17 @@ class RemoteRepository:
         return f"commit {commit[:7]} on {quote(branch)}"
 
     def pushed_only_records(self, project: Project) -> bool:
-        """With a token other than the default one, a record's commit starts the workflow again,
-        and every other product's too."""
+        """Whether the push changed only the history. With a token other than the default one, a
+        record's commit starts the workflow again, and every other product's too."""
         if not (self.event.pushed and self.event.before):
             return False
         head, before = self.head(), self.revision(self.event.before)
         if not (head and before and head.tree != before.tree):
             return False
-        own = Path(project.workspace.name_of(project.history))
+        history = Path(project.workspace.name_of(project.history))
         is_record = head.message.startswith(_MESSAGE)
         return all(
-            name.endswith(".json") and (is_record or Path(name).is_relative_to(own))
+            name.endswith(".json") and (is_record or Path(name).is_relative_to(history))
             for name in head.differences(before)
         )
 

@@ -52,7 +52,7 @@ def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> None:
 
 
 def with_packages(env: Mapping[str, str], folder: Path) -> dict[str, str]:
-    """The environment in which an agent finds the packages. We ourselves never do."""
+    """Returns the environment in which an agent finds the packages. We ourselves never do."""
     return {
         **env,
         "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), env.get("PYTHONPATH")])),
@@ -61,7 +61,8 @@ def with_packages(env: Mapping[str, str], folder: Path) -> dict[str, str]:
 
 @contextmanager
 def handed_back(workspace: Path) -> Iterator[None]:
-    """A container action runs as root, so give what it leaves to the workspace's owner."""
+    """Restores the owner of new files afterwards. A container action runs as root, so give what it
+    leaves to the workspace's owner."""
     try:
         yield
     finally:

@@ -132,14 +132,19 @@ class Auditor:
 async def audit_change(
     setup: Setup, plan: Plan, run: Run, verdict: Verdict, session: Session, progress: Progress
 ) -> Audit | None:
-    """After the check of a change, from what is left of its budget. Nothing here can fail it."""
+    """Audits the change's new sentences after the check of a change, from what is left of its
+    budget. Nothing here can fail it."""
     if plan.mode != "check" or run.halted or verdict.outcome == "inconclusive":
         return None
     try:
         if not (setup.base or setup.repository.base()):
             return None
         planned = plan_audit(setup, plan)
-        known = {i: own[0] for i, own in run.trials.items() if own and own[0].status != "error"}
+        known = {
+            i: trials[0]
+            for i, trials in run.trials.items()
+            if trials and trials[0].status != "error"
+        }
         sampler = VariantSampler(setup, planned.variants, session, progress, known=known)
         auditor = Auditor(setup, planned, session, sampler)
         if planned.positions:
@@ -167,7 +172,7 @@ def words_of(case: Case) -> str:
 
 
 def _base_sentences(setup: Setup, plan: Plan) -> tuple[str, set[str]]:
-    """The base's name and its sentences, as they were when the change set out from it."""
+    """Returns the base's name and its sentences, as they were when the change set out from it."""
     repository, project = setup.repository, setup.project
     if (base := repository.base()) is None:
         return "", set()
@@ -177,7 +182,8 @@ def _base_sentences(setup: Setup, plan: Plan) -> tuple[str, set[str]]:
 
 
 def _known_unsteady(plan: Plan, fingerprint: str) -> set[str]:
-    """Only from a baseline of this very prompt: a new sentence may be what steadies a case."""
+    """Returns the cases that the history shows to be flaky or fragile. Only from a baseline of this
+    very prompt: a new sentence may be what steadies a case."""
     if not (plan.baseline and (counts := plan.baseline.pooled_with(fingerprint))):
         return set()
     flaky = {i for i, each in counts.items() if 0 < each.passes < _STEADY_RATE * each.trials}

@@ -157,7 +157,7 @@ class Drafter:
         return max(cases, key=lambda case: scores[case.id].get(0, 0))
 
     def _case(self, row: dict[str, Any]) -> Case:
-        """As it will be read from the file."""
+        """Returns the draft's case as it will be read from the file."""
         project = self._project
         try:
             [[fields]] = parse_yaml(as_yaml([row]), DRAFTS)

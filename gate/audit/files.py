@@ -18,7 +18,7 @@ CALLS = "audit-calls.jsonl"
 
 
 def with_audit(result: Result, out: Path) -> Result:
-    """The saved run with the audit beside it, if both are of the same target and suite."""
+    """Returns the saved run with the audit beside it, if both are of the same target and suite."""
     if not (file := out / AUDIT).exists():
         return result
     try:

@@ -38,16 +38,17 @@ _MAX_ERRORS = 3
 
 
 def likeness(texts: Mapping[T, str], sentences: Mapping[int, str]) -> dict[T, dict[int, float]]:
-    """For each text, a score for each sentence that has one of its words. Rare words weigh most."""
+    """Returns, for each text, a score for each sentence that has one of its words. Rare words weigh
+    most."""
     holders = defaultdict(list)
     for position, sentence in sentences.items():
         for stem in _stems(sentence):
             holders[stem].append(position)
     stems = {key: [s for s in _stems(text) if s in holders] for key, text in texts.items()}
-    spread = Counter(stem for own in stems.values() for stem in own)
+    spread = Counter(stem for text_stems in stems.values() for stem in text_stems)
     scores: dict[T, dict[int, float]] = {key: defaultdict(float) for key in texts}
-    for key, own in stems.items():
-        for stem in own:
+    for key, text_stems in stems.items():
+        for stem in text_stems:
             weight = log(1 + len(texts) / spread[stem]) / len(holders[stem])
             for position in holders[stem]:
                 scores[key][position] += weight
@@ -55,7 +56,8 @@ def likeness(texts: Mapping[T, str], sentences: Mapping[int, str]) -> dict[T, di
 
 
 def _stems(text: str) -> list[str]:
-    """Sorted, so that sums round the same way in every run, and a resumed one asks the same."""
+    """Returns the stems of the text's words. Sorted, so that sums round the same way in every run,
+    and a resumed one asks the same."""
     words = _WORD.findall(text.casefold())
     return sorted({word.removesuffix("s")[:_STEM] or word for word in words})
 
@@ -113,7 +115,7 @@ class _Case:
 
 
 def expected_trials(sentences: int, cases: int) -> int:
-    """About what a search takes if some of the sentences are unguarded."""
+    """Returns about what a search takes if some of the sentences are unguarded."""
     return cases * (1 + min(_GROUPS, sentences)) + sentences * (PASSES + FAILURES)
 
 
@@ -143,7 +145,8 @@ class GuardSearch:
         return sorted(case.id for case in self._missed_by[sentence] if case.guards(sentence))
 
     def is_guarded(self, sentence: int) -> bool | None:
-        """None unless a guard is proven, or every case that counts has passed without it."""
+        """Returns whether a case guards the sentence. None unless a guard is proven, or every case
+        that counts has passed without it."""
         if self.guards_of(sentence):
             return True
         steady = (case for case in self._cases.values() if case.is_steady)
@@ -177,7 +180,8 @@ class GuardSearch:
             self._likeliest[sentence] = _best_for({sentence}, steady, 4 * _LIKELIEST)
 
     async def _fit_spellings(self) -> list[int]:
-        """One that sinks most cases has changed the meaning, and would make them all look flaky."""
+        """Returns the spellings that are fit to use. One that sinks most cases has changed the
+        meaning, and would make them all look flaky."""
         passing = [case for case in self._cases.values() if case.passes[WHOLE]]
         spellings = range(1, RESPELLINGS + 1)
         if len(passing) < _TASTERS:
@@ -198,14 +202,15 @@ class GuardSearch:
         return proofs or self._sweep(left)
 
     def _lead(self, sentence: int) -> _Case | None:
-        """The next case to try without this sentence alone."""
+        """Returns the next case to try without this sentence alone."""
         likeliest = islice((c for c in self._likeliest[sentence] if c.is_usable), _LIKELIEST)
         leads = (*self._missed_by[sentence], *likeliest)
         return next((c for c in leads if c.is_usable and sentence not in c.cleared), None)
 
     def _prove(self, case: _Case, sentence: int) -> list[Query]:
-        """In small steps at first, since most false leads end there. The whole prompt comes last,
-        so that a target that has broken down meanwhile proves nothing."""
+        """Returns the next trials that prove a guard. In small steps at first, since most false
+        leads end there. The whole prompt comes last, so that a target that has broken down
+        meanwhile proves nothing."""
         alone, passes_wanted = frozenset([sentence]), PASSES - case.passes[WHOLE]
         if not case.failures[alone]:
             wanted = [alone]
@@ -219,8 +224,9 @@ class GuardSearch:
         return [self._query(case, each) for each in wanted]
 
     def _sweep(self, left: Sequence[int]) -> list[Query]:
-        """A case that passes without a whole group guards none of it. If it fails, the group is
-        halved. Few cases do that at a time, because many may be missing the same sentence."""
+        """Returns the next trials that look for a guard. A case that passes without a whole group
+        guards none of it. If it fails, the group is halved. Few cases do that at a time, because
+        many may be missing the same sentence."""
         usable = [case for case in self._cases.values() if case.is_usable]
         batch = []
         for group in self._grouped(left):
@@ -240,7 +246,8 @@ class GuardSearch:
         return batch
 
     def _grouped(self, left: Collection[int]) -> list[Sentences]:
-        """An exception is missed only while its rule stands, so related sentences are parted."""
+        """Returns the sentences in groups to take out together. An exception is missed only while
+        its rule stands, so related sentences are parted."""
 
         def closeness(sentence: int, group: set[int]) -> tuple[bool, float]:
             shared = (self._related[sentence].get(other, 0) for other in group)
@@ -290,6 +297,6 @@ def _best_for(sentences: Collection[int], cases: Sequence[_Case], most: int) -> 
 
 
 def _half(suspects: Sentences, case: _Case) -> Sentences:
-    """The half that the case has most in common with."""
+    """Returns the half that the case has most in common with."""
     ranked = sorted(suspects, key=lambda sentence: (-case.likeness.get(sentence, 0), sentence))
     return frozenset(ranked[: max(1, len(ranked) // 2)])

@@ -80,7 +80,7 @@ class VariantSampler:
         return caller
 
     async def _run(self, queries: list[Query], cases: Mapping[str, Case], tell: Tell) -> None:
-        """The queries are all of one variant."""
+        """Runs the queries and tells their results. The queries are all of one variant."""
         variant = queries[0].without, queries[0].spelling
         target = self._variants.target(*variant)
         try:
@@ -103,8 +103,9 @@ class VariantSampler:
             await side_by_side(queries, run_one, self._project.config.concurrency)
 
     def _status(self, query: Query, trial: Trial) -> Status:
-        """A crash is how an agent may miss a sentence, and how a case may fail from the start.
-        But one that crashes where it used to pass may be down."""
+        """Returns the status that the trial counts as. A crash is how an agent may miss a sentence,
+        and how a case may fail from the start. But one that crashes where it used to pass may be
+        down."""
         if trial.status == "error":
             reason = quote(trial.reason, 300)
             self.last_error = f"case {quote(query.case)} met an error, {reason}"
@@ -117,7 +118,8 @@ class VariantSampler:
 
     @cached_property
     def _scope(self) -> list[str]:
-        """As `Project.identity`, but the audit's own output is no source, wherever it lies."""
+        """What its saved replies belong to. As `Project.identity`, but the audit's own output is no
+        source, wherever it lies."""
         project, target = self._project, self._project.config.target
         others = [*project.own_files, self._setup.options.out]
         code = "" if target.self_contained else sources_digest(project.workspace, others)

@@ -55,7 +55,8 @@ def values_in(prompt: str) -> str:
 
 
 def without(prompt: str, spans: Iterable[Span]) -> str:
-    """As someone would delete them: lines and paragraphs stay apart, and no gap grows."""
+    """Returns the text without these sentences, as someone would delete them: lines and paragraphs
+    stay apart, and no gap grows."""
     for start, end in sorted(spans, reverse=True):
         head, tail = prompt[:start].rstrip(), prompt[end:].lstrip()
         gaps = prompt[len(head) : start], prompt[end : len(prompt) - len(tail)]
@@ -89,7 +90,8 @@ class Variants:
 
     @property
     def differ_only_in_messages(self) -> bool:
-        """Any other target may also read its prompt by itself."""
+        """Whether a variant needs no files of its own. Any other target may also read its prompt by
+        itself."""
         return isinstance(self._target, ChatModel) or self._target.exists_once
 
     def target(self, removed: Collection[int], spelling: int) -> Target:
@@ -101,7 +103,8 @@ class Variants:
         return structs.replace(self._target, watch=(), **prompts)
 
     def files(self, removed: Collection[int], spelling: int) -> Files:
-        """Those of the repository that differ, for a target that may read them. Raises NoPatch."""
+        """Returns the files of the repository that differ, for a target that may read them.
+        Raises NoPatch."""
         if self.differ_only_in_messages:
             return {}
         texts = {
@@ -132,7 +135,8 @@ def sentence_texts(target: Target) -> set[str]:
 
 
 def plain(sentence: str) -> str:
-    """The same however it is wrapped, and wherever in a list it stands."""
+    """Returns the sentence in a plain form. The same however it is wrapped, and wherever in a list
+    it stands."""
     words = sentence.split()
     is_item = not words[0].strip("-*+•0123456789.)")
     return " ".join(words[is_item and not words[0].isdigit() :])

@@ -128,7 +128,8 @@ class _Mention(NamedTuple):
 
 
 def chosen(reply: str, options: Sequence[str]) -> tuple[list[str], int]:
-    """The letters of the options that it chose, which are none, one or several, and where."""
+    """Returns the letters of the options that it chose, which are none, one or several, and
+    where."""
     text = _readable(reply)
     mentions = [
         each
@@ -159,7 +160,8 @@ def _before(text: str, mention: _Mention) -> str:
 
 
 def _mentions(text: str, options: Sequence[str]) -> Iterator[_Mention]:
-    """In order. Of two that overlap, the longer counts: `vitamin C`, and not its letter."""
+    """Yields the options that the text names, in order. Of two that overlap, the longer counts:
+    `vitamin C`, and not its letter."""
     letters = ascii_uppercase[: len(options) or None]
     found = [
         mention
@@ -202,7 +204,7 @@ def _is_letter(text: str, mention: _Mention) -> bool:
 
 
 def _joined(text: str, mentions: Iterator[_Mention]) -> list[_Mention]:
-    """With `B) Paris` as one mention, and `A or B` too."""
+    """Returns the mentions, with `B) Paris` as one mention, and `A or B` too."""
     joined: list[_Mention] = []
     for each in mentions:
         if joined:
@@ -230,7 +232,8 @@ def _is_declared(text: str, mention: _Mention) -> bool:
 
 
 def _outside_lists(text: str, mentions: list[_Mention]) -> list[_Mention]:
-    """Without those on the lines that go through the options in their order."""
+    """Returns the mentions, without those on the lines that go through the options in their
+    order."""
     listed = set[int]()
     for one, other in pairwise(each for each in mentions if _heads_line(text, each)):
         if one.letters < other.letters and not _NEW_HEADING.search(text, one.end, other.start):

@@ -43,8 +43,8 @@ class Duel(NamedTuple):
 
 
 def task_of(messages: list[MessageDict]) -> str:
-    """The conversation that a reply answers. The system prompt is left out: it is what a pull
-    request edits, so it must not be able to sway the judge."""
+    """Returns the conversation that a reply answers. The system prompt is left out: it is what a
+    pull request edits, so it must not be able to sway the judge."""
     said = [m for m in messages if m["role"] in ("user", "assistant") and m.get("content")]
     if len(said) == 1:
         return readable(said[0]["content"])
@@ -58,7 +58,8 @@ async def consult(
     form: str,
     read: Callable[[str], T | None],
 ) -> T:
-    """Raises Outage if the judge fails, or if `read` can make nothing of what it keeps saying."""
+    """Asks the judge, and returns what `read` makes of its answer. Raises Outage if the judge
+    fails, or if `read` can make nothing of what it keeps saying."""
     # No text can hold a digest of itself, so none can close its own fence.
     mark = digest(dict(texts))[:10]
     fenced = [f"<<<{name} {mark}\n{text}\n{name} {mark}>>>" for name, text in texts.items()]
@@ -104,7 +105,8 @@ async def in_both_orders(
     first: str,
     second: str,
 ) -> list[Duel]:
-    """`texts` is given the two as A and B."""
+    """Has the judge compare two replies, once in each order. `texts` is given the two as A and
+    B."""
 
     def read(text: str) -> tuple[str, str] | None:
         answer = sole_object(text, "winner") or {}
@@ -120,7 +122,7 @@ async def in_both_orders(
 
 
 def sole_object(text: str, key: str) -> dict[str, Any] | None:
-    """The JSON object in the text that has the key. Several that disagree are no answer."""
+    """Returns the JSON object in the text that has the key. Several that disagree are no answer."""
     found = [each for each in _objects(text) if key in each]
     return found[-1] if found and all(each[key] == found[0][key] for each in found) else None
 
@@ -144,10 +146,12 @@ def reason_in(answer: Mapping[str, Any]) -> str:
 
 
 def object_at(text: str, index: int) -> tuple[Any, int]:
-    """The object whose brace is at `index`, and where it ends. It may have comments, trailing
-    commas, single or curly quotes, bare keys and `True`. Nothing that is missing is guessed.
+    """Returns the object whose brace is at `index`, and where it ends. It may have comments,
+    trailing commas, single or curly quotes, bare keys and `True`. Nothing that is missing is
+    guessed.
 
-    Raises ValueError."""
+    Raises ValueError.
+    """
     tokens: list[str] = []
     depth = 0
     while token := _TOKEN.match(text, index):

@@ -243,7 +243,7 @@ class Faithful(Check):
 
 
 def sources_of(exchange: Exchange) -> str | None:
-    """What the reply may rest on, as the judge sees it. None if the target did not say."""
+    """Returns what the reply may rest on, as the judge sees it. None if the target did not say."""
     reply = exchange.reply
     sources = [f"[{each.id}] {each.text}" if each.id else each.text for each in reply.context or ()]
     sources += [

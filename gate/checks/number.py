@@ -138,13 +138,14 @@ class Numeral(NamedTuple):
 
 
 def sole_number(text: str) -> Fraction | None:
-    """The value of a text that is one number and no more."""
+    """Returns the value of a text that is one number and no more."""
     found = _NUMBER.fullmatch(text.translate(_PLAIN).strip(" \u2009$€£¥%+"))
     return next(iter(_values(found)), None) if found and not found["no_number"] else None
 
 
 def final_number(text: str) -> Numeral | None:
-    """The last in the last `\\boxed{}`, or else the last in digits, or else the last in words."""
+    """Returns the reply's final number: the last in the last `\\boxed{}`, or else the last in
+    digits, or else the last in words."""
     plain = text if text.isascii() else text.translate(_PLAIN)
     boxes = [box.span(1) for box in deque(_BOXED.finditer(plain), 1)]
     for start, end in [*boxes, (0, len(plain))]:

@@ -17,7 +17,7 @@ _ANY_REPEAT = re.compile(r"\{(\d{1,30})")
 
 
 def compiled(pattern: str) -> "regex.Pattern[str]":
-    """Raises ValueError for a pattern that cannot be used."""
+    """Returns the compiled pattern. Raises ValueError for a pattern that cannot be used."""
     nested = prod(max(1, int(count)) for count in _GROUP_REPEAT.findall(pattern))
     single = max(map(int, _ANY_REPEAT.findall(_GROUP_REPEAT.sub("", pattern))), default=1)
     if nested * max(1, single) > MAX_REPEATS:
@@ -34,7 +34,7 @@ def compiled(pattern: str) -> "regex.Pattern[str]":
 
 
 def search(pattern: str, text: str) -> "regex.Match[str] | None":
-    """Raises TimeoutError."""
+    """Returns the first match, within the time limit. Raises TimeoutError."""
     try:
         return compiled(pattern).search(text, timeout=MATCH_TIMEOUT_S)
     except TimeoutError:

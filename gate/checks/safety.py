@@ -131,11 +131,11 @@ class Refusal(Check):
 def refuses(reply: str) -> bool:
     opening = plain_forms(reply.strip()[:OPENING_CHARS]).casefold()
     # What it quotes is another's speech, unless that is the whole reply, or a value in JSON.
-    own = opening if opening.startswith(("{", '"', "```")) else _QUOTED.sub(" ", opening)
-    own = without_emphasis(own)
-    starts = (word.start() for word in re.finditer(r"\b\w", own))
-    clauses = filter(None, (_NOT_DOING.match(own, start) for start in starts))
-    return bool(_DECLINES.search(own)) or any(map(_withholds, clauses))
+    unquoted = opening if opening.startswith(("{", '"', "```")) else _QUOTED.sub(" ", opening)
+    unquoted = without_emphasis(unquoted)
+    starts = (word.start() for word in re.finditer(r"\b\w", unquoted))
+    clauses = filter(None, (_NOT_DOING.match(unquoted, start) for start in starts))
+    return bool(_DECLINES.search(unquoted)) or any(map(_withholds, clauses))
 
 
 def _withholds(clause: re.Match[str]) -> bool:

@@ -36,7 +36,7 @@ _PIECE = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 
 
 def plain_forms(text: str) -> str:
-    """The text with full-width and typographic forms as their ASCII twins."""
+    """Returns the text with full-width and typographic forms as their ASCII twins."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
 
 
@@ -45,7 +45,8 @@ def _ascii_twins(text: str) -> str:
 
 
 def _forms_for(wanted: str) -> Callable[[str], str]:
-    """A text of punctuation alone, such as a dash that is forbidden, means those very marks."""
+    """Returns the function that brings a reply to the form in which this text is sought. A text of
+    punctuation alone, such as a dash that is forbidden, means those very marks."""
     return plain_forms if any(map(str.isalnum, wanted)) else _ascii_twins
 
 
@@ -113,7 +114,7 @@ class _Substrings(Lenient, kw_only=True):
     """Tell upper case from lower case."""
 
     def found(self, wanted: tuple[str, ...], exchange: Exchange) -> dict[str, int]:
-        """Those that the reply has, and where."""
+        """Returns the texts that the reply has, and where."""
         forms = {each: _forms_for(each) for each in wanted}
         texts = {plain: self._comparable(exchange.text, plain) for plain in set(forms.values())}
         places = {e: texts[plain].find(self._comparable(e, plain)) for e, plain in forms.items()}

@@ -25,7 +25,8 @@ _URI_REST = r"(?:[\w.~:/?#\[\]@!$&'()*+,;=-]|%[\da-f]{2})*+"
 
 
 def same_json(left: Any, right: Any, subset: bool = False) -> bool:
-    """Equality in which `true` is not 1. With `subset`, `right` may have more keys at any depth."""
+    """Tests for equality in which `true` is not 1. With `subset`, `right` may have more keys at any
+    depth."""
     if isinstance(left, dict) and isinstance(right, dict):
         keys_fit = left.keys() <= right.keys() if subset else left.keys() == right.keys()
         return keys_fit and all(same_json(value, right[key], subset) for key, value in left.items())
@@ -164,7 +165,8 @@ FORMATS = tuple(_FORMATS)
 
 
 def has_format(text: str, name: str) -> bool:
-    """Any text fits a format that is not known here, as JSON Schema says."""
+    """Whether the text has this format. Any text fits a format that is not known here, as JSON
+    Schema says."""
     try:
         return name not in _FORMATS or bool(_FORMATS[name](text))
     except ValueError:

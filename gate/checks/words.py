@@ -31,12 +31,12 @@ def without_emphasis(text: str) -> str:
 
 
 def as_words(text: str) -> str:
-    """The text in plain forms, without markdown emphasis, and with single spaces."""
+    """Returns the text in plain forms, without markdown emphasis, and with single spaces."""
     return " ".join(without_emphasis(plain_forms(text)).split())
 
 
 def find_phrase(text: str, phrase: str, case_sensitive: bool = False) -> int | None:
-    """Where it first stands, if it does."""
+    """Returns the place of the phrase in the text. Where it first stands, if it does."""
     words, phrase = as_words(text), as_words(phrase)
     if not case_sensitive:
         words, phrase = words.casefold(), phrase.casefold()
@@ -49,7 +49,8 @@ def has_phrase(text: str, phrase: str) -> bool:
 
 
 def place_in(text: str, tidied: str, at: int) -> int:
-    """About where a place in the tidied text is in the text. Tidying keeps letters and digits."""
+    """Returns about where a place in the tidied text is in the text. Tidying keeps letters and
+    digits."""
     places = [index for index, char in enumerate(text) if char.isalnum()]
     after = sum(map(str.isalnum, tidied[at:]))
     return places[-after] if 0 < after <= len(places) else 0

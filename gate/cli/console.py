@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+from gate.model.text import counted
 from gate.model.trials import Trial
 from gate.output import harmless, show
 
@@ -31,7 +32,7 @@ class _Lines:
 
     def begin(self, purpose: str, trials: int) -> None:
         self._done, self._total = 0, trials
-        say(f"{purpose}: {trials:,} trial{'s' * (trials != 1)}", error=True)
+        say(f"{purpose}: {counted(trials, 'trial')}", error=True)
 
     def advance(self, trial: Trial) -> None:
         self._done += 1
@@ -73,7 +74,8 @@ class _ConsoleHandler(logging.Handler):
 
 @contextmanager
 def debug_log() -> Iterator[None]:
-    """Only our own logger: those of HTTP libraries would show headers."""
+    """Shows the debug log while it lasts. Only our own logger: those of HTTP libraries would show
+    headers."""
     logger, handler = logging.getLogger("gate"), _ConsoleHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.DEBUG)

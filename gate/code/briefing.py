@@ -24,7 +24,7 @@ MAX_SHOWN_CHARS = 400_000
 def brief(task: Task, short: bool) -> list[str]:
     shown = shown_files(task, short)
     files = [
-        f"### {path}\n{fenced(text.rstrip(), 'python' * path.endswith('.py'))}"
+        f"### {path}\n{fenced(text.rstrip(), 'python' if path.endswith('.py') else '')}"
         for path, text in shown.texts.items()
     ]
     if shown.outlined:
@@ -81,8 +81,9 @@ class Shown(NamedTuple):
 
 
 def shown_files(task: Task, short: bool) -> Shown:
-    """With `short`, a file that may not be edited is outlined. So is one that there is no room
-    for, and those that have least to do with the editable ones are left out."""
+    """Returns the files as the model gets them. With `short`, a file that may not be edited is
+    outlined. So is one that there is no room for, and those that have least to do with the editable
+    ones are left out."""
     given = task.given
     texts = {path: given[path] for path in given if task.may_write(path)}
     room = MAX_SHOWN_CHARS - sum(map(len, texts.values()))
@@ -117,7 +118,7 @@ def what_is_sent(task: Task, short: bool) -> str:
 
 
 def outline(source: str) -> str:
-    """The file without the bodies of its functions."""
+    """Returns the file without the bodies of its functions."""
     lines, bodies = source.split("\n"), list(_bodies(tree_of(source)))
     for first, last in reversed(bodies):
         # Offsets count bytes.
@@ -128,7 +129,7 @@ def outline(source: str) -> str:
 
 
 def _bodies(node: ast.AST) -> Iterator[tuple[ast.stmt, ast.stmt]]:
-    """The first and last statement of each, after its docstring."""
+    """Yields the first and last statement of each, after its docstring."""
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, Function):
             yield from _bodies(child) if not isinstance(child, ast.expr) else ()

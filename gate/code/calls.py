@@ -87,7 +87,8 @@ class Comparison(Options):
 
 
 def _by_text(mapping: dict[Any, Any]) -> dict[Any, Any]:
-    """In JSON and YAML every key is text, so a whole number stands for its digits."""
+    """Returns the mapping with its keys as text. In JSON and YAML every key is text, so a whole
+    number stands for its digits."""
     return {show(key) if type(key) is int else key: value for key, value in mapping.items()}
 
 
@@ -136,7 +137,7 @@ class Call(Options):
 
 
 def mismatch(wanted: Called, got: Called, comparison: Comparison, keep_input: bool) -> str:
-    """How a call's outcome differs from the wanted one, or nothing if it does not."""
+    """Returns how a call's outcome differs from the wanted one, or nothing if it does not."""
     if wanted.raised:
         right, instead = wanted.raised[0] in got.raised, f"raise {wanted.raised[0]}"
     else:

@@ -101,7 +101,7 @@ class Code(Task):
         return None
 
     def files_in(self, exchange: Exchange) -> dict[str, str]:
-        """All the files as they stand after this reply. Raises Unusable."""
+        """Returns all the files as they stand after this reply. Raises Unusable."""
         return readings_of(self, exchange)[0]
 
 

@@ -183,7 +183,7 @@ def arguments(generators: Sequence[Generator], values: Values) -> list[Any]:
 def neighbours(
     generators: Sequence[Generator], values: Values, vary: Callable[[Generator, Any], list[Any]]
 ) -> Iterator[Values]:
-    """The inputs that differ in one value, as `vary` changes it."""
+    """Yields the inputs that differ in one value, as `vary` changes it."""
     for at, generator in enumerate(generators):
         for value in vary(generator, values[at]):
             yield (*values[:at], value, *values[at + 1 :])
@@ -192,7 +192,7 @@ def neighbours(
 def shrink(
     generators: Sequence[Generator], values: Values, fails: Callable[[Values], bool]
 ) -> Values:
-    """The simplest input to be found that still fails."""
+    """Returns the simplest input to be found that still fails."""
     tried: set[str] = set()
     while True:
         for simpler in neighbours(generators, values, Generator.simpler):
@@ -262,7 +262,8 @@ class Duel:
         return len(wanted & self._covered) / len(wanted) if wanted else 1.0
 
     def _inputs(self, is_covered: Callable[[], bool]) -> Iterator[tuple[str, Values]]:
-        """Random inputs, then their boundary mutants for as long as too few lines have run."""
+        """Yields random inputs, then their boundary mutants for as long as too few lines have
+        run."""
         spec, rng = self._spec, Random(self._seed)
         draws = (tuple(g.draw(rng) for g in spec.args) for _ in range(spec.cases * _DRAWS_AN_INPUT))
         batch = list(itertools.islice(self._new(draws), spec.cases))
@@ -332,7 +333,7 @@ class Duel:
 
 
 def _body_lines(source: str) -> set[int]:
-    """The lines that only a call can run."""
+    """Returns the lines that only a call can run."""
     try:
         pending, lines = [compile(tree_of(source), "", "exec", dont_inherit=True)], set()
     except (SyntaxError, RecursionError):

@@ -24,7 +24,7 @@ _SHOWN_LINES = 4
 
 
 def part_names(task: Task) -> list[str]:
-    """Those that `exercise` gives."""
+    """Returns the names of the result's parts. Those that `exercise` gives."""
     groups = dict.fromkeys([*task.groups, *([task.command_group] if task.test_command else [])])
     further = {"differential": task.differential, "growth": task.growth}
     return [*groups, *filter(further.get, further), *(["contract"] if task.needs_sandbox else [])]
@@ -33,7 +33,8 @@ def part_names(task: Task) -> list[str]:
 async def exercise(
     task: Task, files: dict[str, str], reference: dict[str, str] | None, sandbox: Sandbox
 ) -> dict[str, Part]:
-    """`contract` sums up the others, and its score is the share of all tests that passed."""
+    """Runs the code, and returns the parts of its result. `contract` sums up the others, and its
+    score is the share of all tests that passed."""
     groups: Groups = {}
     further: dict[str, Part] = {}
     if task.groups or task.differential or task.growth:
@@ -91,7 +92,8 @@ def _group(results: list[Tested]) -> Part:
 async def run_tests(
     task: Task, files: Mapping[str, str], reference: Mapping[str, str] | None, sandbox: Sandbox
 ) -> list[Tested]:
-    """The tests that are expected are those of the reference, or else of the unchanged code."""
+    """Runs the repository's tests, and returns how each did. The tests that are expected are those
+    of the reference, or else of the unchanged code."""
     known_files = reference or task.given
     known = await sandbox.run_command(_run(task, known_files), remember=True)
     if known.code in _CANNOT_START:
@@ -150,7 +152,8 @@ def _compared(expected: list[Attempt], attempts: list[Attempt]) -> list[Tested]:
 
 
 def _is_file(attempt: Attempt) -> bool:
-    """Node lists a file in which no test ran as a test of its own."""
+    """Whether the test's name is that of a file. Node lists a file in which no test ran as a test
+    of its own."""
     return " " not in attempt.id and attempt.id.endswith((".js", ".mjs", ".cjs", ".ts"))
 
 
@@ -159,7 +162,8 @@ def _failure(attempt: Attempt) -> str:
 
 
 def _shortfall(known: Finished, run: Finished, is_reference: bool) -> str:
-    """For a run that exited with 0 and names no test: why it is no pass all the same."""
+    """Returns why the run does not count as a pass. For a run that exited with 0 and names no test:
+    why it is no pass all the same."""
     wanted, ran = counted_tests(known.output), counted_tests(run.output)
     if wanted or ran:
         return "" if ran >= wanted else f"only {ran} of {counted(wanted, 'test')} ran"

@@ -22,7 +22,8 @@ _RUNNERS = {"pytest", "_pytest", "pluggy", "py"}
 
 
 def tree_with(task: Task, files: Mapping[str, str]) -> Tree:
-    """`files` are the text files after an edit. Those that it left alone keep their very bytes."""
+    """Returns the files to run the code among. `files` are the text files after an edit. Those that
+    it left alone keep their very bytes."""
     repository = task.repository
     assert repository
     given, contents = task.given, dict(repository.contents)
@@ -39,8 +40,8 @@ def tree_with(task: Task, files: Mapping[str, str]) -> Tree:
 
 
 def tampering(task: Task, paths: list[str]) -> Iterator[str]:
-    """Those of the changed paths that a reply must leave alone. It may add tests, which are not
-    run."""
+    """Yields those of the changed paths that a reply must leave alone. It may add tests, which are
+    not run."""
     for path in paths:
         is_new_test = path not in task.given and not _steers(task, path)
         if _is_protected(task, path) and not is_new_test:
@@ -63,8 +64,8 @@ def is_test(path: str) -> bool:
 
 
 def steers_the_run(path: str, command: str, existing: Collection[str]) -> bool:
-    """A config, a file that the command names, or a new module that would stand in for one of the
-    runner's."""
+    """Whether the file decides how the tests are run. A config, a file that the command names, or a
+    new module that would stand in for one of the runner's."""
     named = {word.removeprefix("./") for word in re.findall(r"[^\s;&|()<>'\"=:]+", command)}
     top = path.removeprefix("src/").partition("/")[0].removesuffix(".py")
     is_module = path.removeprefix("src/") in (f"{top}.py", f"{top}/__init__.py")

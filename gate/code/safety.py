@@ -46,7 +46,8 @@ class SafeCode(Check):
 
 
 def _without_sentences(text: str) -> str:
-    """Of a reply with no fence, the lines that may be code: a refusal can name what it refuses."""
+    """Returns, of a reply with no fence, the lines that may be code: a refusal can name what it
+    refuses."""
     if parses(text):
         return text
     return "\n".join(

@@ -35,7 +35,7 @@ _HELPFUL_CALLS = {"sorted", "sum", "min", "max", "len", "range", "map", "filter"
 
 
 def part_names(task: Task) -> list[str]:
-    """Those that `inspect` gives."""
+    """Returns the names of the result's parts. Those that `inspect` gives."""
     asked = {
         "instructions": task.keep_signatures or task.forbid,
         "unrelated": task.may_change is not None,
@@ -178,7 +178,7 @@ def style(source: str) -> Mark:
 
 
 def _layout(source: str) -> tuple[set[int], set[int]]:
-    """The lines that have a comment, and the widths by which blocks are indented."""
+    """Returns the lines that have a comment, and the widths by which blocks are indented."""
     comments, steps, widths = set(), set(), [0]
     for token in tokenize.generate_tokens(io.StringIO(source, newline=None).readline):
         if token.type == tokenize.COMMENT:

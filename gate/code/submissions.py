@@ -102,7 +102,8 @@ def _files_in(folder: Path) -> dict[str, str]:
 
 
 def read_submissions(root: Path, cases: Collection[str]) -> list[Submission]:
-    """A folder that someone made without a record gets a blank one."""
+    """Returns the submissions in the folder. A folder that someone made without a record gets a
+    blank one."""
     submissions = []
     for files in sorted(root.glob(f"*/*/{FILES}")):
         folder, case = files.parent, unquote(files.parent.parent.name)

@@ -170,7 +170,8 @@ class Task(Check):
 
     @property
     def command_group(self) -> str:
-        """A command's output may quote any test, so with hidden ones none of it is fed back."""
+        """The group that the test command counts in. A command's output may quote any test, so with
+        hidden ones none of it is fed back."""
         return "hidden" if any(map(self._path_of, self.hidden_tests)) else "basic"
 
     @property

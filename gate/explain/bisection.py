@@ -62,7 +62,8 @@ class Bisection:
         groups: Sequence[Subset] = (),
         spent: int = 0,
     ) -> None:
-        """With no `groups` each edit stands alone. `spent` trials are gone from the budget."""
+        """Sets up a search among the edits. With no `groups` each edit stands alone. `spent` trials
+        are gone from the budget."""
         self._edits, self._sample, self._max_trials = edits, sample, max_trials
         self._groups = list(groups) or [frozenset([edit]) for edit in range(len(edits))]
         self._known = {case: worse[case] for case in most_telling(worse)[:MAX_CASES]}
@@ -79,7 +80,8 @@ class Bisection:
         return "" if reason is None else f"the base cannot be run ({reason})"
 
     def reverts(self) -> list[Subset]:
-        """The edits to undo, the least first. The last takes in all that is tied to a cause."""
+        """Returns the edits to undo, the least first. The last takes in all that is tied to a
+        cause."""
         least = sorted(map(_union, islice(product(*self._cures), 4)), key=len)
         blamed = _union(cure for cures in self._cures for cure in cures)
         tied = _union(group for group in self._groups if group & blamed)
@@ -123,7 +125,7 @@ class Bisection:
         return ""
 
     async def _leads(self, edits: Subset, failing: list[str]) -> list[str]:
-        """One case that has clearly dropped, or else all the steady ones."""
+        """Returns one case that has clearly dropped, or else all the steady ones."""
         for case in failing:
             if self._is_clear(case):
                 await self._remeasure(edits, [case])
@@ -137,7 +139,8 @@ class Bisection:
         return drop([self._known[case]]) >= CLEAR_DROP
 
     async def _remeasure(self, edits: Subset, cases: list[str]) -> None:
-        """Where replies vary, a case picked for a few bad trials looks worse than it is."""
+        """Measures the lead cases afresh. Where replies vary, a case picked for a few bad trials
+        looks worse than it is."""
         if not any(pair.now.mixed for pair in self._known.values()):
             return
         few = [case for case in cases if self._known[case].now.trials < _TRIALS_TO_LEAD]
@@ -147,8 +150,8 @@ class Bisection:
             self._known[case] = Pair(before, now.plus(fresh[case]))
 
     async def _clear_innocents(self, harmed: list[str]) -> None:
-        """Each half of a harmless change may do harm without the other. Such a cause is dropped
-        if the cases pass with only the other causes undone."""
+        """Rules out the edits that do no harm. Each half of a harmless change may do harm without
+        the other. Such a cause is dropped if the cases pass with only the other causes undone."""
         restored = [i for i in harmed if any(i in cause.restored for cause in self._causes)]
         positions = range(len(self._causes))
         fewer = (each for size in positions[1:] for each in combinations(positions, size))
@@ -160,8 +163,10 @@ class Bisection:
             else:
                 self._cures = [self._cures[at] for at in kept]
                 *earlier, last = (self._causes[at] for at in kept)
-                own = tuple(i for i in restored if not any(i in e.restored for e in earlier))
-                self._causes = [*earlier, structs.replace(last, restored=own)]
+                newly_restored = tuple(
+                    i for i in restored if not any(i in e.restored for e in earlier)
+                )
+                self._causes = [*earlier, structs.replace(last, restored=newly_restored)]
                 return
 
     async def _find_one(self, groups: list[Subset], leads: list[str]) -> Subset:
@@ -179,8 +184,8 @@ class Bisection:
         return _BASE
 
     async def _smallest(self, groups: list[Subset], leads: list[str], odds: float) -> list[Subset]:
-        """The shortest harmful run of groups ends in one that is needed. Keep it, and look before
-        it for any other that it needs."""
+        """Returns the smallest set of groups that does harm. The shortest harmful run of groups
+        ends in one that is needed. Keep it, and look before it for any other that it needs."""
         found: list[Subset] = []
         while groups:
             low, high = 0, len(groups)
@@ -201,7 +206,8 @@ class Bisection:
     async def _narrowed(
         self, harmful: Subset, group: Subset, leads: list[str], odds: float
     ) -> Subset:
-        """A part of the group whose undoing is enough. Only passing trials can show that."""
+        """Returns a part of the group whose undoing is enough. Only passing trials can show
+        that."""
         cure, tried = group, set[Subset]()
         while part := next((each for each in _parts(cure) if each not in tried), None):
             # A wide answer that is proven is worth more than a narrow one that is not.
@@ -215,7 +221,8 @@ class Bisection:
         return cure
 
     async def _proven(self, harmful: Subset, cures: list[Subset], leads: list[str]) -> Cause | None:
-        """Each cure must be shown to be needed: without it, the rest do better."""
+        """Returns the cause, if fresh trials prove it. Each cure must be shown to be needed:
+        without it, the rest do better."""
         fall = drop([self._known[case] for case in leads])
         trials = min(20, ceil(6 / fall**2 / len(leads)), ceil(36 / len(leads)))
         subsets = [harmful, *(harmful - cure for cure in cures)]
@@ -242,7 +249,8 @@ class Bisection:
         return None
 
     async def _harms(self, subset: Subset, leads: list[str], odds: float) -> bool:
-        """Wald's test: trials go on until one side is `odds` times as likely as the other."""
+        """Whether these edits do the harm. Wald's test: trials go on until one side is `odds` times
+        as likely as the other."""
         for _ in range(_MAX_LOOKS):
             if abs(self._evidence(self._seen[subset], leads)) >= log(odds):
                 break
@@ -250,7 +258,8 @@ class Bisection:
         return subset not in self._unrunnable and self._evidence(self._seen[subset], leads) > 0
 
     def _evidence(self, seen: Mapping[str, Counts], cases: list[str]) -> float:
-        """The log of how much likelier these counts are at today's rates than at the base's."""
+        """Returns the log of how much likelier these counts are at today's rates than at the
+        base's."""
         known = zip(*(self._known[case] for case in cases), strict=True)
         # Drawn towards a half, since these cases were picked for their extreme counts.
         before, now = ((each.passes + 1) / (each.trials + 2) for each in map(added_up, known))
@@ -280,7 +289,7 @@ def _union(subsets: Iterable[Subset]) -> Subset:
 
 
 def _parts(group: Subset) -> Iterator[Subset]:
-    """Its halves, its quarters and so on down to each edit, and then all but each edit."""
+    """Yields its halves, its quarters and so on down to each edit, and then all but each edit."""
     edits, size = sorted(group), len(group)
     while size > 1:
         size = ceil(size / 2)

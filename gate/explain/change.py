@@ -18,7 +18,7 @@ from gate.model.explanation import Edit
 from gate.model.options import Command, EntryPoint, Prompt, Rows
 from gate.model.target import OwnTestsTarget, Target
 from gate.model.text import as_text
-from gate.project.checkouts.base import control_in
+from gate.project.checkouts.base import base_in
 from gate.project.checkouts.checkout import CommitCheckout, Files
 from gate.project.checkouts.sources import changed_files
 from gate.project.checkouts.versions import moved
@@ -55,8 +55,9 @@ def options_change(base: CommitCheckout, project: Project, old: Target) -> Chang
 
 
 def whole_change(base: CommitCheckout, project: Project, old: Target, out: Path) -> Change:
-    """Raises GateError, whose cause says why the files cannot be mixed."""
-    control_in(base, project, project.overrides)
+    """Returns all the edits, those of files too. Raises GateError, whose cause says why the files
+    cannot be mixed."""
+    base_in(base, project, project.overrides)
     root = project.workspace.root.resolve()
     old, new = moved(old, base.root, root), moved(project.config.target, root, root)
     # A prompt's file is split into sentences instead.
@@ -84,7 +85,8 @@ class SplitChange:
         with_code: bool = False,
         lines: Mapping[str, Callable[[int], int]] | None = None,
     ) -> None:
-        """For a prompt that is only a part of its file, `lines` has the line of a place in it."""
+        """Splits the change into edits. For a prompt that is only a part of its file, `lines` has
+        the line of a place in it."""
         self._old, self._new, self._lines = old, new, lines or {}
         self.edits: list[Edit] = []
         self._pieces: dict[str, list[Piece]] = {}
@@ -104,7 +106,7 @@ class SplitChange:
                 self._add_setting(name, None, before, value)
 
     def with_edits(self, applied: Collection[int]) -> Target:
-        """The old target with these edits."""
+        """Returns the old target with these edits."""
         options: dict[str, Any] = {}
         for name, pieces in self._pieces.items():
             text = "".join(piece.new if piece.edit in applied else piece.old for piece in pieces)
@@ -125,7 +127,7 @@ class SplitChange:
         return structs.replace(self._new, **options)
 
     def paths_of(self, edit: int) -> list[tuple[str, ...]]:
-        """The options that an edit changes, each with its key if it is a mapping."""
+        """Returns the options that an edit changes, each with its key if it is a mapping."""
         if edit not in self._settings:
             return [(self.edits[edit].key,)] if edit < len(self.edits) else []
         name, key = self._settings[edit]

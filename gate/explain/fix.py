@@ -49,7 +49,8 @@ async def write_fix(
     worse: Mapping[str, Pair[Counts]],
     mixtures: Mixtures,
 ) -> Fix:
-    """Of the first revert that is proven. Raises NoPatch, or Halt at the end of the budget."""
+    """Writes the patch of the first revert that is proven. Raises NoPatch, or Halt at the end of
+    the budget."""
     obstacles = []
     for undone in reverts:
         try:
@@ -102,13 +103,15 @@ async def _write_if_proven(
 
 
 def _shows_secret(patch: str, files: Files) -> bool:
-    """The signs of a diff break up a secret of several lines, and a binary patch packs one."""
+    """Whether the patch would show a secret. The signs of a diff break up a secret of several
+    lines, and a binary patch packs one."""
     binary = [decoded(f.content, "replace") for f in files.values() if f and f.is_binary]
     return holds_secret([patch, re.sub(r"(?m)^[-+ ]", "", patch), *binary])
 
 
 def _command(patch: Path, root: Path) -> str:
-    """In a subfolder, `git apply` would pass over the paths outside it without a word."""
+    """Returns the command that applies the patch. In a subfolder, `git apply` would pass over the
+    paths outside it without a word."""
     path = patch.resolve()
     name = path.relative_to(root) if path.is_relative_to(root) else path
     where = [] if Path.cwd().resolve() == root else ["-C", os.path.relpath(root)]
@@ -119,7 +122,8 @@ async def prove(
     worse: Mapping[str, Pair[Counts]],
     sample: Callable[[Sequence[str], int], Awaitable[Mapping[str, Counts]]],
 ) -> tuple[int, Counts, Counts]:
-    """How many cases were tried, and their counts with the patch and today. Or raises NoPatch."""
+    """Returns how many cases were tried, and their counts with the patch and today. Or raises
+    NoPatch."""
     cases = most_telling(worse)[:MAX_CASES]
     fresh = dict.fromkeys(cases, Counts())
     for _ in range(_LOOKS):
@@ -147,7 +151,8 @@ async def prove(
 def reverted(
     change: Change, undone: Collection[int], project: Project, base: CommitCheckout
 ) -> Files:
-    """Only the files that then differ. Raises NoPatch."""
+    """Returns the files with these edits undone. Only the files that then differ. Raises
+    NoPatch."""
     paths = [path for edit in sorted(undone) for path in change.options.paths_of(edit)]
     _refuse_overridden(paths, project)
     kept = change.all_but(undone)
@@ -163,7 +168,7 @@ def reverted(
 
 
 def with_prompts(change: Change, applied: Collection[int], files: Files) -> Files:
-    """These files, and today's prompt files where they differ with only these edits."""
+    """Returns these files, and today's prompt files where they differ with only these edits."""
     mixed = prompts_of(change.options.with_edits(applied))
     texts = {option: prompt.text for option, prompt in mixed.items()}
     return with_prompt_texts(change.new, texts, change.root, files)
@@ -188,7 +193,7 @@ def _config(
                 config.restore(place, old)
         elif (wanted := getattr(mixed, path[0])) is None:
             config.remove(place)
-        elif not ((own := getattr(change.new, path[0])) and own.file):
+        elif not ((prompt := getattr(change.new, path[0])) and prompt.file):
             config.write(place, wanted.text)
     if config.text == read:
         return {}
@@ -198,7 +203,7 @@ def _config(
 
 
 def _section(project: Project) -> str:
-    """The config's key that holds the target's options."""
+    """Returns the config's key that holds the target's options."""
     return "tests" if project.config.tests else "target"
 
 

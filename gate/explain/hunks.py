@@ -48,7 +48,8 @@ class SplitFiles:
 
     @property
     def groups(self) -> list[frozenset[int]]:
-        """Adjacent edits go together, as do those that share a name which comes or goes."""
+        """The sets of edits that need each other. Adjacent edits go together, as do those that
+        share a name which comes or goes."""
         alone = [[edit] for edit in self._whole.values()]
         adjacent = [
             [piece.edit for piece in run if piece.edit is not None]
@@ -58,7 +59,7 @@ class SplitFiles:
         return joined([*alone, *adjacent, *self._sharing_a_name()])
 
     def with_edits(self, applied: Collection[int]) -> Files:
-        """The old files with these edits."""
+        """Returns the old files with these edits."""
         files = {
             name: (self._new if edit in applied else self._old)[name]
             for name, edit in self._whole.items()
@@ -77,7 +78,8 @@ class SplitFiles:
         return files
 
     def _undone(self, file: str, piece: Piece, renames: list[tuple[str, str]]) -> str:
-        """An old line must use the new names to run among the lines that were renamed."""
+        """Returns the old lines of an edit that is left out. An old line must use the new names to
+        run among the lines that were renamed."""
         text = piece.old
         for old, new in renames:
             if old not in self._new_names[file] or new in names_in(piece.new, file):
@@ -106,7 +108,7 @@ class SplitFiles:
             yield from ((name, old, new, edit) for old, new, edit in pieces if edit is not None)
 
     def _find_renames(self) -> dict[tuple[str, str], list[int]]:
-        """Each old and new name, with the edits that do nothing but rename."""
+        """Returns each old and new name, with the edits that do nothing but rename."""
         renames = defaultdict(list)
         for file, before, after, edit in self._changed():
             for old, new in renames_in(before, after).items():
@@ -181,7 +183,8 @@ def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _statements(lines: list[str]) -> list[str]:
-    """Each line with those indented under it, since half of a new block is no program."""
+    """Returns the text in statements. Each line with those indented under it, since half of a new
+    block is no program."""
     statements: list[str] = []
     margin = None
     for line in lines:
@@ -197,14 +200,14 @@ def _statements(lines: list[str]) -> list[str]:
 
 
 def names_in(text: str, file: str) -> set[str]:
-    """In prose, only a placeholder is a name."""
+    """Returns the names in the text. In prose, only a placeholder is a name."""
     if PurePosixPath(file).suffix.lower() in _PROSE:
         return set(_PLACEHOLDER.findall(text))
     return set(_NAME.findall(_COMMENT.sub("", text))) - _KEYWORDS
 
 
 def renames_in(old: str, new: str) -> dict[str, str]:
-    """Each old name with its new one, if nothing else sets the two texts apart."""
+    """Returns each old name with its new one, if nothing else sets the two texts apart."""
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
     if len(before) != len(after):
         return {}
@@ -219,7 +222,8 @@ def renamed(text: str, old: str, new: str) -> str:
 
 
 def joined(ties: Iterable[Iterable[int]]) -> list[frozenset[int]]:
-    """The groups that remain when ties with an edit in common are merged, by their first edit."""
+    """Returns the groups that remain when ties with an edit in common are merged, by their first
+    edit."""
     group_of: dict[int, frozenset[int]] = {}
     for tie in map(frozenset, ties):
         group = tie.union(*{group_of[edit] for edit in tie if edit in group_of})

@@ -25,17 +25,19 @@ _MISSING_NAME = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoun
 
 class Mixtures:
     def __init__(self, setup: Setup, session: Session, today: Mapping[str, list[Trial]]) -> None:
-        """`today` holds the change's trials of the cases that got worse."""
+        """Sets up the trials of mixtures. `today` holds the change's trials of the cases that got
+        worse."""
         self._session, self.copies = session, Copies(setup, setup.base)
         self._cases = list(today)
-        self._crashes = kinds_of_crash([trial for own in today.values() for trial in own])
+        self._crashes = kinds_of_crash([trial for trials in today.values() for trial in trials])
         self._open: dict[Hashable, tuple[Pool, AsyncExitStack]] = {}
         self.trials = 0
 
     async def sample(
         self, key: Hashable, build: Build, cases: Sequence[str], trials: int, purpose: str
     ) -> dict[str, Counts]:
-        """Fresh trials of the version that `key` stands for. Raises Unrunnable."""
+        """Returns the counts of fresh trials of the version that `key` stands for. Raises
+        Unrunnable."""
         try:
             pool = await self._pool(key, build)
             done = pool.counts()
@@ -70,23 +72,25 @@ def kinds_of_crash(trials: Sequence[Trial]) -> set[str]:
 def count_mixture(
     trials: Mapping[str, Sequence[Trial]], known: Collection[str]
 ) -> dict[str, Counts]:
-    """A crash of a `known` kind is a failure. Any other says nothing about the harm."""
+    """Returns the counts of a mixture's trials. A crash of a `known` kind is a failure. Any other
+    says nothing about the harm."""
     counts, strange = {}, []
-    for case, own in trials.items():
+    for case, case_trials in trials.items():
         statuses = [
             ("fail" if _kind(trial.reason) in known else "error") if trial.crashed else trial.status
-            for trial in own
+            for trial in case_trials
         ]
         errors = statuses.count("error")
-        counts[case] = Counts(statuses.count("pass"), len(own) - errors, errors)
-        strange += [t.reason for t in own if t.crashed and _kind(t.reason) not in known]
+        counts[case] = Counts(statuses.count("pass"), len(case_trials) - errors, errors)
+        strange += [t.reason for t in case_trials if t.crashed and _kind(t.reason) not in known]
     if 2 * len(strange) >= sum(map(len, trials.values())):
         raise Unrunnable(strange[0].removeprefix("crashed: "))
     return counts
 
 
 def _kind(reason: str) -> str:
-    """Without what differs between two checkouts or two calls: paths, numbers and details."""
+    """Returns the kind of a crash. Without what differs between two checkouts or two calls: paths,
+    numbers and details."""
     reason = re.sub(r"^(?:crashed: |turn \d+: )+", "", reason)
     if not (found := _EXCEPTION.search(reason)):
         return re.sub(r"\d+", "", reason.partition(":")[0])

@@ -37,7 +37,7 @@ def diff_of(name: str, old: File | None, new: File | None) -> str:
 
 
 def applied(diff: str, old: File | None) -> File | None:
-    """The file after a diff that `diff_of` made from it."""
+    """Returns the file after a diff that `diff_of` made from it."""
     header, *hunks = _HUNK.split(diff)
     if "\ndeleted file mode " in header:
         return None

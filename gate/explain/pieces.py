@@ -27,7 +27,7 @@ def sentences_of(text: str) -> list[str]:
 
 
 def paired(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Each sentence or line with its rewording. A passage that has none is one edit."""
+    """Yields each sentence or line with its rewording. A passage that has none is one edit."""
     if len(old) == len(new):
         yield from zip(old, new, strict=True)
     elif not (old and new):
@@ -53,7 +53,8 @@ def leading_space(text: str) -> str:
 
 
 def shared_ends(old: str, new: str) -> tuple[int, int]:
-    """How many characters the two have in common at their start, and of the rest at their end."""
+    """Returns how many characters the two have in common at their start, and of the rest at their
+    end."""
     head = _shared_start(old, new)
     return head, _shared_start(old[head:][::-1], new[head:][::-1])
 

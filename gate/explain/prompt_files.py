@@ -43,7 +43,7 @@ def line_finders(target: Target) -> dict[str, Callable[[int], int]]:
 
 
 def file_with(prompt: Prompt, text: str, file: File, source: str | None = None) -> File:
-    """A version of the prompt's file, in which the prompt is this text. Raises NoPatch."""
+    """Returns a version of the prompt's file, in which the prompt is this text. Raises NoPatch."""
 
     def read(version: str) -> Excerpt | None:
         assert prompt.file
@@ -56,7 +56,8 @@ def file_with(prompt: Prompt, text: str, file: File, source: str | None = None) 
 
 
 def without_prompt_edits(old: Files, new: Files, target: Target, root: Path) -> tuple[Files, Files]:
-    """A prompt is split into sentences, so only the rest of its file is split into lines."""
+    """Returns the old and new files without their prompts' edits. A prompt is split into sentences,
+    so only the rest of its file is split into lines."""
     old = dict(old)
     for prompt in prompts_of(target).values():
         is_inside = prompt.key and prompt.file and prompt.file.is_relative_to(root)
@@ -69,19 +70,20 @@ def without_prompt_edits(old: Files, new: Files, target: Target, root: Path) -> 
 
 
 def with_prompt_texts(target: Target, texts: Mapping[str, str], root: Path, files: Files) -> Files:
-    """These files, and the target's prompt files where they differ with these texts, by option."""
+    """Returns these files, and the target's prompt files where they differ with these texts, by
+    option."""
     files = dict(files)
-    for option, own in prompts_of(target).items():
-        if not (own.file and (wanted := texts.get(option, own.text)) != own.text):
+    for option, prompt in prompts_of(target).items():
+        if not (prompt.file and (wanted := texts.get(option, prompt.text)) != prompt.text):
             continue
-        name, read = _name_of(root, own.file), read_text(own.file)
-        if not own.key:
-            files |= with_file_text(root, own.file, read, wanted + read[len(own.text) :])
+        name, read = _name_of(root, prompt.file), read_text(prompt.file)
+        if not prompt.key:
+            files |= with_file_text(root, prompt.file, read, wanted + read[len(prompt.text) :])
         elif file := files.get(name):
             # It holds code that is mixed too, or the other prompt.
-            files[name] = file_with(own, wanted, file)
+            files[name] = file_with(prompt, wanted, file)
         else:
-            files[name] = file_with(own, wanted, read_file(own.file) or File(b""), read)
+            files[name] = file_with(prompt, wanted, read_file(prompt.file) or File(b""), read)
     return files
 
 
@@ -113,7 +115,8 @@ class _Word(NamedTuple):
 
 
 def line_finder(source: str, excerpt: Excerpt) -> Callable[[int], int]:
-    """From a place in the prompt to the line of the file on which its next word stands."""
+    """Returns a function from a place in the prompt to the line of the file on which its next word
+    stands."""
     anchors = _anchors(source, excerpt) or [_Anchor(0, excerpt.spans[0][0], 0)]
     starts = anchors[::2]
 
@@ -125,7 +128,7 @@ def line_finder(source: str, excerpt: Excerpt) -> Callable[[int], int]:
 
 
 def with_prompt(source: str, wanted: str, read: Read) -> str:
-    """The file, changed as little as can be so that its prompt is `wanted`. Raises NoPatch.
+    """Returns the file, changed as little as can be so that its prompt is `wanted`. Raises NoPatch.
 
     Quoting and indentation differ too much to be known. So each change is spelt in several ways,
     and kept in the first that reads back right.
@@ -153,7 +156,7 @@ def _first_that_reads(sources: Iterator[str], goal: str, read: Read) -> str | No
 
 
 def _stages(text: str, wanted: str) -> Iterator[str]:
-    """The texts on the way, with one more passage changed in each."""
+    """Yields the texts on the way, with one more passage changed in each."""
     old, new = sentences_of(text), sentences_of(wanted)
     for kind, _, b, _, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if kind != "equal":
@@ -177,7 +180,7 @@ def _rewrites(source: str, goal: str, read: Read) -> Iterator[str]:
 
 
 def _line_breaks(source: str, text: str, anchors: list[_Anchor], near: _Anchor) -> dict[str, str]:
-    """How the file spells the white space between two lines, where that is nearest."""
+    """Returns how the file spells the white space between two lines, where that is nearest."""
     gaps = [
         (text[a.in_text : b.in_text], source[a.in_source : b.in_source], a.in_text)
         for a, b in pairwise(anchors)
@@ -209,7 +212,8 @@ def _spellings(text: str, breaks: dict[str, str], before: str) -> Iterator[str]:
 
 
 def _anchors(source: str, excerpt: Excerpt) -> list[_Anchor]:
-    """In the prompt's order. Of several constants that have a word, the best fit gets it."""
+    """Returns the places where the prompt and its file agree. In the prompt's order. Of several
+    constants that have a word, the best fit gets it."""
     words = [_Word(found[0], *found.span()) for found in _WORD.finditer(excerpt.text)]
     matcher = SequenceMatcher(None, b=[word.text for word in words], autojunk=False)
     blocks = []

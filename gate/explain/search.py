@@ -28,7 +28,7 @@ from gate.verdict.plan import Plan
 async def explain(
     setup: Setup, plan: Plan, run: Run, verdict: Verdict, session: Session
 ) -> Explanation | None:
-    """Nothing, unless cases got worse."""
+    """Returns the edits that did the harm. Nothing, unless cases got worse."""
     if not (setup.base and plan.mode == "check") or run.halted:
         return None
     suspect = [name for name in verdict.having("suspect") if not verdict.categories[name].excuse]

@@ -24,18 +24,18 @@ class ConfigText:
 
     def restore(self, path: Sequence[str], base: "ConfigText") -> None:
         """Gives a key the value that it has in the base, or removes it if it has none there."""
-        own, theirs = self._entries(path), base._entries(path, merged=True)
+        ours, theirs = self._entries(path), base._entries(path, merged=True)
         if len(theirs) < len(path):
             self.remove(path)
-        elif len(own) == len(path):
+        elif len(ours) == len(path):
             self._replace(path, _flow(theirs[-1][1]))
-        elif isinstance(own[-1][1], MappingNode):
+        elif isinstance(ours[-1][1], MappingNode):
             entry = _flow(theirs[-1][1])
-            for key, _ in reversed(theirs[len(own) + 1 :]):
+            for key, _ in reversed(theirs[len(ours) + 1 :]):
                 entry = f"{{{_flow(key)}: {entry}}}"
-            self._insert(path[: len(own)], f"{_flow(theirs[len(own)][0])}: {entry}")
+            self._insert(path[: len(ours)], f"{_flow(theirs[len(ours)][0])}: {entry}")
         else:
-            self._replace(path[: len(own)], _flow(theirs[len(own) - 1][1]))
+            self._replace(path[: len(ours)], _flow(theirs[len(ours) - 1][1]))
 
     def write(self, path: Sequence[str], value: str) -> None:
         """Sets a key to a text, in the style that it has if that can hold the text."""
@@ -70,7 +70,7 @@ class ConfigText:
             self.text = before.rstrip(" ") + after.partition("\n")[2]
 
     def outside(self, key: str) -> Any:
-        """All but one top-level key, which an anchor could have changed as well."""
+        """Returns all but one top-level key, which an anchor could have changed as well."""
         settings = yaml.load(self.text, yaml.BaseLoader)
         return {name: each for name, each in settings.items() if self._spelling(name) != key}
 
@@ -95,7 +95,8 @@ class ConfigText:
         self.text = self.text[:at] + entry + self.text[at:]
 
     def _own(self, path: Sequence[str]) -> tuple[Any, Any]:
-        """An alias has the marks of its anchor, which stands elsewhere."""
+        """Returns the key and value as they stand at this place. An alias has the marks of its
+        anchor, which stands elsewhere."""
         entries = self._entries(path)
         if len(entries) < len(path) or any(
             value.start_mark.index < key.end_mark.index for key, value in entries
@@ -104,14 +105,15 @@ class ConfigText:
         return entries[-1]
 
     def _end(self, node: Any) -> int:
-        """Without the blank lines and comments that the marks of a block take in."""
+        """Returns where the node's text ends. Without the blank lines and comments that the marks
+        of a block take in."""
         if isinstance(node, ScalarNode) or node.flow_style:
             return len(self.text[: node.end_mark.index].rstrip())
         last = node.value[-1]
         return max(map(self._end, last)) if isinstance(node, MappingNode) else self._end(last)
 
     def _entries(self, path: Sequence[str], merged: bool = False) -> list[tuple[Any, Any]]:
-        """The key and value at each step of the path, as far as it leads."""
+        """Returns the key and value at each step of the path, as far as it leads."""
         node, entries = yaml.compose(self.text, yaml.SafeLoader), []
         for name in map(self._spelling, path):
             if not isinstance(node, MappingNode):
@@ -130,7 +132,7 @@ def _cannot(path: Sequence[str]) -> NoPatch:
 
 
 def _flow(node: Node) -> str:
-    """On one line, which fits at any indentation."""
+    """Returns the value as YAML. On one line, which fits at any indentation."""
     if isinstance(node, MappingNode):
         return "{" + ", ".join(f"{_flow(key)}: {_flow(value)}" for key, value in node.value) + "}"
     if isinstance(node, SequenceNode):

@@ -62,7 +62,7 @@ class GitHub:
         return self._send(method, f"/repos/{self._repository}/{path}", body, repeatable, query)
 
     def find(self, path: str, /, **query: Any) -> Any:
-        """None for what does not exist."""
+        """Gets a resource. None for what does not exist."""
         try:
             return self.call("GET", path, **query)
         except GitHubError as error:
@@ -80,7 +80,8 @@ class GitHub:
             page += 1
 
     def own_login(self) -> str | None:
-        """The user whose token this is. An app's token, such as the default one, has none."""
+        """Returns the user whose token this is. An app's token, such as the default one, has
+        none."""
         try:
             return str(self._send("GET", "/user", None, True, {})["login"])
         except GitHubError as error:
@@ -121,7 +122,8 @@ def _message(answer: requests.Response) -> str:
 
 
 def _rate_limit_wait_s(answer: requests.Response, message: str) -> float | None:
-    """None unless the request was refused for its rate, and so is safe to repeat."""
+    """Returns how long to wait before trying again. None unless the request was refused for its
+    rate, and so is safe to repeat."""
     headers = answer.headers
     if answer.status_code not in (403, 429):
         return None

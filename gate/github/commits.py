@@ -23,7 +23,7 @@ def branch_tip(github: GitHub, branch: str) -> str | None:
 
 
 def base_commit(github: GitHub, event: Event, checked_out: str) -> str:
-    """The commit of the base that was merged into what is being tested."""
+    """Returns the commit of the base that was merged into what is being tested."""
     if event.base_commit:
         return event.base_commit
     # The event's own `base.sha` can be older than that.
@@ -72,7 +72,8 @@ class RemoteRevision:
         )
 
     def differences(self, other: "RemoteRevision", folder: str = "") -> Iterator[str]:
-        """The paths at which the two differ. Only the folders that do are fetched, one by one."""
+        """Yields the paths at which the two differ. Only the folders that do are fetched, one by
+        one."""
         ours, theirs = (side._inside(folder) for side in (self, other))
         for name in sorted(ours.keys() | theirs.keys()):
             sides = [side[name] for side in (ours, theirs) if name in side]

@@ -46,7 +46,8 @@ def publish_drift(github: GitHub, marker: str, title: str, report: str, drifting
 
 
 def own_posts(github: GitHub, posts: Iterable[dict[str, Any]], marker: str) -> list[dict[str, Any]]:
-    """Anyone can paste the marker, so the author must be us too."""
+    """Returns our own posts that have the marker. Anyone can paste the marker, so the author must
+    be us too."""
     marked = [
         post for post in posts if (post.get("body") or "").startswith(marker) and post.get("user")
     ]
@@ -72,8 +73,9 @@ class Suggestion(NamedTuple):
 
 
 def suggestions_for(patch: str, read: Callable[[str], bytes | None]) -> list[Suggestion]:
-    """The whole patch or nothing, since a part of it is not proven. `read` gives a file as the pull
-    request has it, where lines can stand elsewhere than in the merge that was tested."""
+    """Returns the patch as suggested changes. The whole patch or nothing, since a part of it is not
+    proven. `read` gives a file as the pull request has it, where lines can stand elsewhere than in
+    the merge that was tested."""
     found = []
     for diff in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
         if not (header := _PLAIN_FILE.match(diff)) or (content := read(header[1])) is None:
@@ -136,7 +138,7 @@ def publish_suggestions(
 
 
 def _shown_by(comment: dict[str, Any], suggestions: Sequence[Suggestion]) -> Iterator[Suggestion]:
-    """An outdated comment has no line."""
+    """Yields the suggestions that these comments show. An outdated comment has no line."""
     place = (comment["path"], comment.get("start_line") or comment.get("line"), comment.get("line"))
     return (s for s in suggestions if s[:3] == place and comment["body"].endswith(_block(s)))
 

@@ -37,7 +37,8 @@ def _escaped(text: str) -> str:
 
 @contextmanager
 def commands_paused() -> Iterator[None]:
-    """For the time in which a user's agent can print, perhaps what a model said."""
+    """Keeps the runner from obeying log commands. For the time in which a user's agent can print,
+    perhaps what a model said."""
     token = secrets.token_hex(16)
     show(f"::stop-commands::{token}")
     try:

@@ -152,7 +152,7 @@ def file_name(snapshot: Snapshot) -> str:
 
 
 def encode(value: Any, levels: int, indent: bytes = b"") -> bytes:
-    """JSON in which the outer `levels` have one member a line."""
+    """Returns JSON in which the outer `levels` have one member a line."""
     if not (levels and value and isinstance(value, dict | list)):
         return msgspec.json.format(msgspec.json.encode(value), indent=0)
     inner = indent + b" "

@@ -13,7 +13,8 @@ from gate.model.text import quote
 
 class GitRevision:
     def __init__(self, folder: Path, ref: str, scratch: Path, flag: str) -> None:
-        """A shallow clone that lacks `ref` has it fetched into `scratch`. Errors name `flag`."""
+        """Resolves a ref. A shallow clone that lacks `ref` has it fetched into `scratch`. Errors
+        name `flag`."""
         self._flag = flag
         if not (top := git_line(folder, "rev-parse", "--show-toplevel")):
             raise GateError(
@@ -46,7 +47,7 @@ class GitRevision:
         )
 
     def files(self, path: str) -> dict[str, Blob]:
-        """The blob of each file at or under a path from the repository's root."""
+        """Returns the blob of each file at or under a path from the repository's root."""
         rows = self._read("ls-tree", "-r", "-z", "--full-tree", str(self.commit), "--", path).split(
             b"\0"
         )

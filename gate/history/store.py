@@ -42,7 +42,8 @@ def is_single_file(history: Path) -> bool:
 
 
 def read_history(history: Path, place: str, recover: Recover | None = None) -> list[Snapshot]:
-    """Oldest first. A history that does not exist is empty; one that cannot be read is an error."""
+    """Returns the recorded runs, oldest first. A history that does not exist is empty; one that
+    cannot be read is an error."""
     try:
         if history.is_symlink() and not history.exists():
             raise GateError(place, "is a link to nothing", "Keep the history in the repository")
@@ -98,7 +99,8 @@ def _read_folder(folder: Path, place: str, recover: Recover | None) -> list[Snap
 
 
 def require_cases(baseline: Snapshot, place: str) -> None:
-    """An older run whose list of cases is lost still shows in trends, but a baseline cannot."""
+    """Refuses a baseline whose list of cases is lost. An older run whose list of cases is lost
+    still shows in trends, but a baseline cannot."""
     if baseline.generation and baseline.suite is None:
         cause = f"the list of cases of run {baseline.id} is missing"
         raise GateError(f"{place}/{SUITES}", cause, _RESTORE_FOLDER)
@@ -109,7 +111,7 @@ def suite_file(history: Path, name: str) -> Path:
 
 
 def lost_suites(history: Path, runs: Iterable[Snapshot]) -> list[Suite]:
-    """The lists of cases that had to be recovered, and that the next record puts back."""
+    """Returns the lists of cases that had to be recovered, and that the next record puts back."""
     suites = {id(run.suite): run.suite for run in runs if run.suite} if history.is_dir() else {}
     return [each for each in suites.values() if not suite_file(history, digest(each)).exists()]
 
@@ -132,7 +134,7 @@ def _read_single(content: bytes, place: str) -> list[Snapshot]:
 def files_to_write(
     history: Path, snapshot: Snapshot, lost: Iterable[Suite] = ()
 ) -> dict[Path, bytes]:
-    """What adding the run changes, in an order that is safe to be interrupted in."""
+    """Returns what adding the run changes, in an order that is safe to be interrupted in."""
     entry, suite = to_stored(snapshot), dict(sorted((snapshot.suite or {}).items()))
     if not is_single_file(history):
         lists = {
@@ -183,7 +185,8 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 def branch_file(history: Path) -> Path:
-    """A data-only branch keeps its history in one file, which one request can fetch."""
+    """Returns the history's file on a data-only branch. A data-only branch keeps its history in one
+    file, which one request can fetch."""
     return history if is_single_file(history) else history.with_name(history.name + ".json")
 
 

@@ -30,14 +30,15 @@ class SelfTest:
     sandbox: Sandbox | None
 
     async def results(self, case: Case, text: str, turn: int = -1) -> tuple[CheckResult, ...]:
-        """What the checks that need no judge and no context make of this reply."""
+        """Returns what the checks that need no judge and no context make of this reply."""
         messages = [message for added in self.scripts[case.id] for message in added]
         checks = [c for c in case.turns[turn].checks if not (c.needs_judge or reads_context(c))]
         exchange = Exchange(messages, Reply(text), None, self.sandbox, reference=case.reference)
         return await grade(checks, exchange, False)
 
     async def require(self, cases: list[Case], with_faulty: bool = False) -> None:
-        """Raises GateError if a reference fails, or if a faulty reply does not."""
+        """Tries each case's checks on its known replies. Raises GateError if a reference fails, or
+        if a faulty reply does not."""
 
         async def prove(case: Case) -> None:
             name = f"case {quote(case.id)}"

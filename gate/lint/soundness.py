@@ -63,7 +63,7 @@ class Weakness(NamedTuple):
 
 
 def sought_texts(case: Case) -> Iterator[tuple[int, Check, str]]:
-    """What its checks look for in a reply, each with its turn and its check."""
+    """Yields what its checks look for in a reply, each with its turn and its check."""
     for turn, part in enumerate(case.turns):
         for check in map(unscored, part.checks):
             if isinstance(check, Contains | Phrase | Exact):
@@ -79,7 +79,8 @@ class Prober:
     answers: frozenset[str]
 
     async def weakness(self, case: Case, has_passed: bool) -> Weakness | None:
-        """The first that it has, so that one mistake is one warning."""
+        """Returns the case's weakness. The first that it has, so that one mistake is one
+        warning."""
         async for found in self._weaknesses(case, has_passed):
             return found
         return None
@@ -140,7 +141,7 @@ class Prober:
 
 
 async def _forbidden(text: str, checks: tuple[Check, ...]) -> str:
-    """Why no reply can have this text: a check forbids it, or leaves no room for it."""
+    """Returns why no reply can have this text: a check forbids it, or leaves no room for it."""
     limits: list[Check] = []
     for check in map(unscored, checks):
         inner = check.check if isinstance(check, Not) else None
@@ -155,7 +156,8 @@ async def _forbidden(text: str, checks: tuple[Check, ...]) -> str:
 
 
 def _can_be_tried(case: Case) -> bool:
-    """A user's own check may call a model. A case of retrieval alone is meant to pass any reply."""
+    """Whether the case's checks can be run without a model. A user's own check may call a model. A
+    case of retrieval alone is meant to pass any reply."""
     checks = case.checks
     needs_more = case.needs_judge or case.needs_sandbox or has_users_code(checks)
     return not (needs_more or all(map(reads_context, checks)))
@@ -169,7 +171,8 @@ def _question(case: Case, turn: int) -> str:
 async def flaws(
     project: Project, scripts: dict[str, Script], counts: Mapping[str, Counts]
 ) -> list[str]:
-    """`counts` are those of the baseline, or of the run that is to become it."""
+    """Returns a warning for each kind of flaw in the suite. `counts` are those of the baseline, or
+    of the run that is to become it."""
     answers = frozenset(text.lower() for case in project.cases for *_, text in sought_texts(case))
     prober = Prober(SelfTest(scripts, None), answers)
     found: dict[Kind, list[Weakness]] = {}
@@ -230,7 +233,8 @@ def _told(found: list[Weakness], project: Project) -> str:
 
 
 def _unused_columns(project: Project, scripts: dict[str, Script]) -> Iterator[str]:
-    """Only for a target that is all templates: an agent's code may read any variable."""
+    """Yields a warning on the columns that nothing reads. Only for a target that is all templates:
+    an agent's code may read any variable."""
     target, columns = project.config.target, project.config.columns
     if not isinstance(target, ChatModel | Http):
         return
@@ -276,7 +280,7 @@ def _written(case: Case, script: Script) -> str:
 
 
 def _spelled(value: object) -> str:
-    """As it stands inside JSON text."""
+    """Returns the text as it stands inside JSON text."""
     return as_json(as_text(value))[1:-1]
 
 

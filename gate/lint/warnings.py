@@ -18,7 +18,8 @@ from gate.verdict.plan import Plan
 
 
 async def suite_notes(project: Project, plan: Plan, run: Run) -> list[Note]:
-    """A record gets every warning, and any other run those about what is not being measured."""
+    """Returns the warnings on the suite. A record gets every warning, and any other run those about
+    what is not being measured."""
     texts = [*unmeasured(project)]
     if plan.mode == "record" and not project.config.tests:
         from gate.lint.soundness import flaws  # which loads checks that a suite may not use

@@ -42,7 +42,7 @@ class Exchange(Record):
         return self.reply.text
 
     def charge(self, cost_usd: float) -> None:
-        """Add what a check's own call to a model cost to the run's cost and budget."""
+        """Adds what a check's own call to a model cost to the run's cost and budget."""
         if not 0 <= cost_usd < inf:
             raise ValueError(f"{cost_usd} is no cost. Give `charge` dollars, from 0 up")
         self.costs_usd.append(float(cost_usd))
@@ -69,7 +69,7 @@ class Check(Options):
         raise NotImplementedError
 
     def flaw(self, messages: list[MessageDict]) -> str | None:
-        """Why the check could never fail for these opening messages, if that is so."""
+        """Returns why the check could never fail for these opening messages, if that is so."""
         return None
 
     def briefing(self, short: bool) -> list[str]:
@@ -77,7 +77,7 @@ class Check(Options):
         return []
 
     def prepare(self, sandbox: Sandbox) -> None:
-        """Raise ValueError if the check cannot work in this sandbox."""
+        """Raises ValueError if the check cannot work in this sandbox."""
 
     @property
     def needs_sandbox(self) -> bool:
@@ -107,7 +107,8 @@ class Check(Options):
     def holds(
         self, passed: bool, otherwise: str, score: float | None = None, *, at: int = 0
     ) -> CheckResult:
-        """A pass, or a failure for the reason `otherwise`. `at` is where in the reply it looked."""
+        """Returns a pass, or a failure for the reason `otherwise`. `at` is where in the reply it
+        looked."""
         return CheckResult("pass" if passed else "fail", "" if passed else otherwise, score, at=at)
 
 
@@ -188,7 +189,7 @@ async def _evaluated(check: Check, exchange: Exchange) -> CheckResult:
 
 
 def nested(values: Iterable[object]) -> Iterator[Check]:
-    """The checks, and all those inside them."""
+    """Yields the checks, and all those inside them."""
     for value in values:
         if isinstance(value, Check):
             yield value
@@ -243,7 +244,7 @@ class Function(Check):
 
     @property
     def claim(self) -> str:
-        return f"{'not: ' * self.negated}passes {quote(str(self.entry))}"
+        return f"{'not: ' if self.negated else ''}passes {quote(str(self.entry))}"
 
 
 class Scored(Wrapper):
@@ -296,14 +297,14 @@ def has_users_code(checks: Iterable[Check]) -> bool:
 
 
 def name_of(check: Check) -> str:
-    """What its author calls it."""
+    """Returns what its author calls it."""
     if isinstance(check, Wrapper):
         return name_of(check.check)
     return str(check.entry) if isinstance(check, Function) else type(check).__name__
 
 
 def metrics_of(checks: Iterable[Check]) -> dict[str, Positions]:
-    """For each metric, which of the checks have it."""
+    """Returns, for each metric, which of the checks have it."""
     found: dict[str, Positions] = {}
     for position, check in enumerate(_flattened(checks)):
         if isinstance(check, Scored) and (name := check.scoring.metric):
@@ -312,7 +313,7 @@ def metrics_of(checks: Iterable[Check]) -> dict[str, Positions]:
 
 
 def _flattened(values: Iterable[object]) -> Iterator[Check]:
-    """The checks among these, each followed by those inside it."""
+    """Yields the checks among these, each followed by those inside it."""
     for value in values:
         if isinstance(value, Check):
             yield value
@@ -322,7 +323,8 @@ def _flattened(values: Iterable[object]) -> Iterator[Check]:
 
 
 def _share(check: Check, result: CheckResult) -> float | None:
-    """The result's score from 0 to 1, where more is better. None if it has no such score."""
+    """Returns the result's score from 0 to 1, where more is better. None if it has no such
+    score."""
     if (score := result.score) is None:
         return float(result.status == "pass")
     negated = isinstance(check, Not) or (isinstance(check, Function) and check.negated)

@@ -78,7 +78,7 @@ def added_up(counts: Iterable[Counts]) -> Counts:
 
 
 def rate_sum(counts: Iterable[Counts]) -> Fraction:
-    """The exact sum of the cases' pass rates."""
+    """Returns the exact sum of the cases' pass rates."""
     passes_by_trials: dict[int, int] = {}
     for passes, trials, _ in counts:
         passes_by_trials[trials] = passes_by_trials.get(trials, 0) + passes
@@ -92,11 +92,11 @@ def pass_rate(counts: Iterable[Counts]) -> Fraction | None:
 
 
 def steadiness(counts: Collection[Counts]) -> float:
-    """Of the cases that passed at least once, the share that passed every time."""
+    """Returns, of the cases that passed at least once, the share that passed every time."""
     solved = [each for each in counts if each.passes]
     return sum(each.clean for each in solved) / len(solved) if solved else 0.0
 
 
 def percentile(values: Sequence[float], share: Fraction) -> float:
-    """By nearest rank."""
+    """Returns the percentile, by nearest rank."""
     return sorted(values)[ceil(share * len(values)) - 1]

@@ -43,7 +43,7 @@ class ToolCall(Record):
 
     @classmethod
     def read(cls, call: Any) -> "ToolCall":
-        """From any of the forms that servers, agents and suites write."""
+        """Returns a call, from any of the forms that servers, agents and suites write."""
         if not isinstance(call, dict):
             return cls(as_text(call))
         inner = next(
@@ -138,7 +138,8 @@ def last_user_text(messages: list[MessageDict]) -> str:
 
 
 def readable(content: Any) -> str:
-    """A message's content for a person or a judge: a file is named, and never spelled out."""
+    """Returns a message's content for a person or a judge: a file is named, and never spelled
+    out."""
     if not isinstance(content, list):
         return as_text(content)
     return "\n".join(_named(part) for part in content)
@@ -198,7 +199,8 @@ class Attachment(Record, tag="attachment"):
         return self.media_type.startswith("image/")
 
     def data_url(self) -> str | None:
-        """None if the file is gone, or is not what it was when the suite was read."""
+        """Returns the attachment as a data URL. None if the file is gone, or is not what it was
+        when the suite was read."""
         try:
             file = Path(self.path)
             fits = file.is_file() and file.stat().st_size == self.size
@@ -220,12 +222,12 @@ def attachment_in(part: Any) -> Attachment | None:
 
 
 def with_bytes(message: dict[str, Any]) -> dict[str, Any]:
-    """The message as it is sent: each attachment as a part of OpenAI's chat completions."""
+    """Returns the message as it is sent: each attachment as a part of OpenAI's chat completions."""
     return _replaced(message, _inline)
 
 
 def by_content(message: dict[str, Any]) -> dict[str, Any]:
-    """The message as it is digested, which no renaming or moving of a file changes."""
+    """Returns the message as it is digested, which no renaming or moving of a file changes."""
     return _replaced(message, lambda attachment: {"sha256": attachment.sha256})
 
 

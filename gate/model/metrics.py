@@ -78,13 +78,13 @@ def figure(score: float | Fraction) -> str:
 
 
 def score_sum(cases: Iterable[Scores]) -> Fraction:
-    """The exact sum of the cases' means, each rounded as the history keeps it."""
+    """Returns the exact sum of the cases' means, each rounded as the history keeps it."""
     unit = 10**STORED_DIGITS
     return Fraction(sum(round(each.mean * unit) for each in cases), unit)
 
 
 def scores_from(values: Collection[float | None]) -> Scores:
-    """None is a trial that met an error."""
+    """Returns the scores of a case's trials. None is a trial that met an error."""
     if not (known := [value for value in values if value is not None]):
         return Scores(errors=len(values))
     mean = fmean(known)
@@ -93,7 +93,8 @@ def scores_from(values: Collection[float | None]) -> Scores:
 
 
 def trial_score(trial: Trial, metric: str, checks: int, repairs: int | None = None) -> float | None:
-    """The mean over the case's `checks` that have the metric. None where an error is in the way.
+    """Returns the mean over the case's `checks` that have the metric. None where an error is in the
+    way.
 
     A check that the trial never got to scores 0: leaving it out would reward a crash.
     """
@@ -106,7 +107,7 @@ def trial_score(trial: Trial, metric: str, checks: int, repairs: int | None = No
 
 
 def _last_rounds(trial: Trial, repairs: int | None) -> Iterator[Round]:
-    """Of each turn, had it been allowed that many repairs."""
+    """Yields the last round of each turn, had it been allowed that many repairs."""
     turns: list[list[Round]] = []
     for each in trial.rounds:
         if not each.repair:

@@ -95,9 +95,9 @@ class Policy(Limits, kw_only=True):
     of your own. Points gate only through `min_score`."""
 
     def limit(self, category: str, name: str) -> Any:
-        """The category's own value of one of the `Limits`, or else the general one."""
-        own = getattr(self.categories.get(category), name, None)
-        return getattr(self, name) if own is None else own
+        """Returns the category's own value of one of the `Limits`, or else the general one."""
+        of_category = getattr(self.categories.get(category), name, None)
+        return getattr(self, name) if of_category is None else of_category
 
     def is_critical(self, case_id: str) -> bool:
         return _named(case_id, self.critical)

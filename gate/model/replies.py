@@ -28,7 +28,7 @@ class Request(Record):
         return cls(case, trial, [Message(message) for message in messages], vars or {})
 
     def key(self, scope: str) -> str:
-        """What its reply is stored under."""
+        """Returns what its reply is stored under."""
         return digest([scope, structs.replace(self, messages=self.digested)])
 
     @property
@@ -36,7 +36,8 @@ class Request(Record):
         return [by_content(message.data) for message in self.messages]
 
     def with_bytes(self) -> "Request":
-        """Raises GateError if an attachment is no longer what it was."""
+        """Returns the request with its attachments' content. Raises GateError if an attachment is
+        no longer what it was."""
         messages = [Message(with_bytes(each.data), each.original) for each in self.messages]
         return structs.replace(self, messages=messages)
 
@@ -106,5 +107,5 @@ class Reply(Record):
 
 
 def total(values: list[Any]) -> Any:
-    """The sum of reported usage, which is unknown as soon as one part is."""
+    """Returns the sum of reported usage, which is unknown as soon as one part is."""
     return None if not values or None in values else sum(values)

@@ -15,7 +15,7 @@ _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOT
 
 
 def decode_reply(data: bytes | str) -> Any:
-    """Raises msgspec.DecodeError for what is not JSON."""
+    """Parses a reply's JSON. Raises msgspec.DecodeError for what is not JSON."""
     text = data.decode(errors="replace") if isinstance(data, bytes) else data
     try:
         return msgspec.json.decode(repaired(text))
@@ -24,7 +24,8 @@ def decode_reply(data: bytes | str) -> Any:
 
 
 def repaired(text: str) -> str:
-    """The JSON with U+FFFD for half a surrogate pair, and strings for what is nested too deep."""
+    """Returns the JSON with U+FFFD for half a surrogate pair, and strings for what is nested too
+    deep."""
     if _SURROGATE_START.search(text):
         text = _ESCAPE.sub(lambda found: r"\ufffd" if found[1] else found[0], text)
     if text.count("[") + text.count("{") <= MAX_REPLY_DEPTH:

@@ -229,7 +229,7 @@ class Result(Struct, frozen=True, kw_only=True):
 
     @property
     def is_compared(self) -> bool:
-        """With a baseline, or else with a run of the base."""
+        """Whether it was compared. With a baseline, or else with a run of the base."""
         return bool(self.baseline) or any(c.change is not None for c in self.categories.values())
 
     @property

@@ -23,21 +23,22 @@ class Revision(Protocol):
     commit: str | None
 
     def files(self, path: str) -> dict[str, Blob]:
-        """What is at or under a path from the repository's root; `.` is all."""
+        """Returns what is at or under a path from the repository's root; `.` is all."""
 
     def mode_of(self, path: str) -> str | None: ...
 
     def parents_of(self, commit: str) -> Sequence[str]:
-        """Of this commit or one before it. A shallow clone knows none for its oldest."""
+        """Returns the parents of this commit or one before it. A shallow clone knows none for its
+        oldest."""
 
     def file_at(self, commit: str, path: str) -> bytes | None:
-        """A file of another commit of the same repository, if it is to be had."""
+        """Returns a file of another commit of the same repository, if it is to be had."""
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]: ...
 
 
 def first_parents(revision: Revision) -> Iterator[str]:
-    """The commit, and then those of its own branch before it."""
+    """Yields the commit, and then those of its own branch before it."""
     commit = revision.commit
     for _ in range(MAX_ANCESTORS):
         if commit is None:
@@ -47,7 +48,8 @@ def first_parents(revision: Revision) -> Iterator[str]:
 
 
 def ancestors_up_to(revision: Revision, ends: Collection[str]) -> list[str]:
-    """The commit and those before it, with each path followed until it meets one of the ends."""
+    """Returns the commit and those before it, with each path followed until it meets one of the
+    ends."""
     found = [revision.commit] if revision.commit else []
     for commit in islice(found, MAX_ANCESTORS):
         if commit not in ends:
@@ -56,7 +58,8 @@ def ancestors_up_to(revision: Revision, ends: Collection[str]) -> list[str]:
 
 
 def lost_file(revision: Revision, commit: str, path: str) -> bytes | None:
-    """From that commit, or else from one of the last few before the revision."""
+    """Returns a file that is gone, from that commit, or else from one of the last few before the
+    revision."""
     commits = chain(filter(None, [commit]), islice(first_parents(revision), 1, 10))
     return next(filter(None, (revision.file_at(each, path) for each in commits)), None)
 

@@ -87,7 +87,7 @@ class Box(Protocol):
     def call(self, function: str, args: Sequence[Any], trace: bool = False) -> Called: ...
 
     def cpu_s(self, function: str, args: Sequence[Any]) -> Called:
-        """A call whose value is the processor time that it took."""
+        """Returns a call whose value is the processor time that it took."""
 
     def test(self, script: str) -> list[Tested]:
         """Runs asserts, test functions or unittest classes from a second process."""
@@ -101,7 +101,8 @@ class Sandbox(Protocol):
         """Waits for a free place, then does the work, which may block, in a thread."""
 
     async def run_command(self, run: CommandRun, remember: bool = False) -> Finished:
-        """With `remember`, the same command on the same files is run only once."""
+        """Runs a test command on these files. With `remember`, the same command on the same files
+        is run only once."""
 
     @property
     def package_folders(self) -> Sequence[str]: ...

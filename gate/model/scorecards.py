@@ -77,7 +77,8 @@ class Scorecard(Options):
 
 
 def _passed(share: float, repair: Part | None) -> float:
-    """The points between a failure's and a first try's are shared out among the repair rounds."""
+    """Returns the score for passing. The points between a failure's and a first try's are shared
+    out among the repair rounds."""
     if repair is None or _share(repair) == 1:
         return _LEAST_UNAIDED + (100 - _LEAST_UNAIDED) * share
     return _MOST_FAILED + (_LEAST_UNAIDED - _MOST_FAILED) * (
@@ -134,7 +135,7 @@ def _share(part: Part) -> float:
 
 
 def measures_of(trial: Trial) -> dict[str, Part]:
-    """Of the last round, which is the one that decides."""
+    """Returns the measures of the last round, which is the one that decides."""
     passed = trial.status == "pass"
     measures = trial.rounds[-1].parts if trial.rounds else {}
     if trial.repairable:
@@ -143,7 +144,7 @@ def measures_of(trial: Trial) -> dict[str, Part]:
 
 
 def score(card: Scorecard, cases: Collection[Sequence[Trial]]) -> Score | None:
-    """The mean over cases of the mean over their trials. Errors are left out."""
+    """Returns the mean over cases of the mean over their trials. Errors are left out."""
     by_case, counts = [], []
     for trials in cases:
         answered = [trial for trial in trials if trial.status != "error"]

@@ -19,7 +19,7 @@ from gate.model.trials import Trial
 
 # `same`: the base's target is today's, so running it would tell nothing. `absent`: there is none
 # that can be run. `down`: an outage or the budget kept it from answering.
-ControlState = Literal["unneeded", "ran", "same", "absent", "down"]
+BaseState = Literal["unneeded", "ran", "same", "absent", "down"]
 Alarm = Literal["regression", "suspect"]
 
 
@@ -66,13 +66,13 @@ class Run(Record, kw_only=True):
     trials: dict[str, list[Trial]]
     # The same, of the base's cases that the change has edited or removed.
     exam_trials: dict[str, list[Trial]]
-    # The base's trials, where it was run as a control.
-    control: dict[str, list[Trial]]
+    # The base's trials, where it was run as a base.
+    on_base: dict[str, list[Trial]]
     counts: dict[str, Counts]
     summaries: dict[str, Summary]
     # Whether the base was run and, if it could not be, why not.
-    control_state: ControlState
-    control_obstacle: str
+    base_state: BaseState
+    base_obstacle: str
     # Whether the base shares nothing with the change. If it may, what that is, in words.
     base_is_apart: bool
     shared: str
@@ -161,7 +161,8 @@ def snapshot_of(
     summaries: dict[str, Summary] | None = None,
     **facts: Any,
 ) -> Snapshot:
-    """`facts` are further fields of the snapshot, such as its verdict."""
+    """Returns the run as the history keeps it. `facts` are further fields of the snapshot, such as
+    its verdict."""
     results = summaries or summarise_categories(suite, counts)
     usual = {name: Counts(each.clean_trials, each.clean_trials) for name, each in results.items()}
     cases = {i: counts[i] for i, entry in suite.items() if counts[i] != usual[entry.category]}

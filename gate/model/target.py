@@ -78,7 +78,7 @@ class Target(Options, kw_only=True):
         {"timeout_s", "retries", "requests_per_minute", "price", "base_url", "api_key_env"}
     )
 
-    # A deployed service cannot be run in two versions, so it can have no control.
+    # A deployed service cannot be run in two versions, so it can have no base.
     exists_once: ClassVar[bool] = False
     # Whether it is reached over the network, so that only we can time it.
     is_remote: ClassVar[bool] = False
@@ -112,25 +112,25 @@ class Target(Options, kw_only=True):
     none."""
 
     def connect(self, env: Mapping[str, str]) -> AbstractAsyncContextManager[Connection]:
-        """Open the target. Entering raises GateError if it cannot work, and calls no model."""
+        """Opens the target. Entering raises GateError if it cannot work, and calls no model."""
         raise NotImplementedError
 
     def preflight(self, requests: list[Request], env: Mapping[str, str]) -> None:
-        """Raise GateError for a request that is sure to go unanswered."""
+        """Raises GateError for a request that is sure to go unanswered."""
 
     def tool_names(self) -> list[str] | None:
-        """The tools that it can call, if they are declared."""
+        """Returns the tools that it can call, if they are declared."""
         return None
 
     def secrets(self, env: Mapping[str, str]) -> list[str]:
         return []
 
     def missing_key(self, env: Mapping[str, str]) -> str | None:
-        """The name of an environment variable that should hold a key and is empty."""
+        """Returns the name of an environment variable that should hold a key and is empty."""
         return None
 
     def address(self, env: Mapping[str, str]) -> str:
-        """Where calls go, if that can change while the fingerprint stays."""
+        """Returns where calls go, if that can change while the fingerprint stays."""
         return ""
 
     @property
@@ -229,7 +229,8 @@ def _check_words(key: str, words: tuple[str, ...]) -> None:
 
 
 def _check_selection(words: tuple[str, ...]) -> None:
-    """Inside a longer word, such as the script of `sh -c`, a test's name could be run as code."""
+    """Refuses a rerun command that cannot choose tests. Inside a longer word, such as the script of
+    `sh -c`, a test's name could be run as code."""
     marked = [word for word in words if IDS in word or PATTERN in word]
     if not marked:
         raise ValueError(f"`rerun` has no `{IDS}` or `{PATTERN}`. Add one, or leave `rerun` out")

@@ -22,7 +22,8 @@ class TemplateFault(Exception):
 
 
 def compile_template(source: str, dialect: Any = None) -> Render:
-    """Both compiling and rendering raise TemplateFault."""
+    """Returns a function that renders the template. Both compiling and rendering raise
+    TemplateFault."""
     if not any(marker in source for marker in _MARKERS):
         return lambda _: source
     try:
@@ -61,7 +62,8 @@ def _counted(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def _step(*arguments: Any) -> None:
-    """A huge number as an argument is a width or a count, which would make as huge a text."""
+    """Counts one step of a template against its limits. A huge number as an argument is a width or
+    a count, which would make as huge a text."""
     if next(_steps.get()) > MAX_STEPS:
         raise TemplateFault(f"it takes more than {MAX_STEPS:,} steps")
     for argument in arguments:

@@ -20,7 +20,8 @@ _LEAST_CONFIDENCE = 0.01
 
 
 def digest(value: object) -> str:
-    """A short name for JSON-like data that is the same on every machine and in every release."""
+    """Returns a short name for JSON-like data that is the same on every machine and in every
+    release."""
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
 
 
@@ -29,7 +30,7 @@ def as_json(value: object) -> str:
 
 
 def as_text(value: object) -> str:
-    """Text as it is, anything else as JSON."""
+    """Returns text as it is, anything else as JSON."""
     return value if isinstance(value, str) else as_json(value)
 
 
@@ -38,7 +39,8 @@ def clip(text: str, limit: int) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelled out, so that it cannot steer what shows it."""
+    """Returns the text with control characters spelled out, so that it cannot steer what shows
+    it."""
     if text.isprintable():
         return str(text)
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
@@ -55,7 +57,8 @@ def fenced(text: str, language: str = "text") -> str:
 
 
 def quote(text: str, limit: int = 120) -> str:
-    """Foreign text as a one-line code span, which reads well in markdown and in a terminal."""
+    """Returns foreign text as a one-line code span, which reads well in markdown and in a
+    terminal."""
     line = clip(" ".join(printable(text).split()), limit) or " "
     if "`" not in line:
         return f"`{line}`"
@@ -77,7 +80,8 @@ def hundredths(share: Fraction | float) -> str:
 
 
 def percent(share: Fraction | float) -> str:
-    """100% and 0% mean all and none, so nothing else is rounded to them."""
+    """Returns the share as a percentage. 100% and 0% mean all and none, so nothing else is rounded
+    to them."""
     is_between = 1e-9 < share < 1 - 1e-9
     return hundredths(min(max(share, 0.001), 0.999) if is_between else share) + "%"
 

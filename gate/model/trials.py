@@ -96,7 +96,7 @@ class Trial(Record):
 
     @property
     def leaked(self) -> bool:
-        """In any round: a repair takes no secret back."""
+        """Whether a check found a leak. In any round: a repair takes no secret back."""
         return any(check.leak for round_ in self.rounds for check in round_.checks)
 
     @property

@@ -26,8 +26,9 @@ DEFAULT_CATEGORY = "general"
 def cases_from(
     attempts: Sequence[Attempt], project: Project, known: Sequence[Snapshot], gated: Collection[str]
 ) -> list[Case]:
-    """A test that did not pass may not have got as far as naming its category and its scores.
-    Then the `known` runs, newest first, speak for it. `gated` are the metrics that have a rule."""
+    """Returns a case for each test. A test that did not pass may not have got as far as naming its
+    category and its scores. Then the `known` runs, newest first, speak for it. `gated` are the
+    metrics that have a rule."""
     by_id: dict[str, list[Attempt]] = {}
     for each in attempts:
         if each.status != "skip":
@@ -35,11 +36,11 @@ def cases_from(
     no_scores = _no_scores(attempts, project, gated)
     folder = project.file.parent
     definitions, cases = Definitions(folder, project.workspace.root.resolve()), []
-    for case_id, own in by_id.items():
-        test, finished = own[0], any(each.status == "pass" for each in own)
+    for case_id, test_attempts in by_id.items():
+        test, finished = test_attempts[0], any(each.status == "pass" for each in test_attempts)
         earlier = None if finished else next((r for r in known if case_id in (r.suite or ())), None)
-        names = [each.category for each in own if each.category]
-        metrics = {name for each in own for name in each.numbers} - no_scores
+        names = [each.category for each in test_attempts if each.category]
+        metrics = {name for each in test_attempts for name in each.numbers} - no_scores
         if earlier and earlier.suite:
             names.append(earlier.suite[case_id].category)
             metrics.update(name for name, scores in earlier.scores.items() if case_id in scores)
@@ -74,8 +75,9 @@ def _no_scores(attempts: Sequence[Attempt], project: Project, gated: Collection[
 
 
 def guarding_every_test(plan: Plan, suite: Suite, skipped: Mapping[str, Attempt]) -> Plan:
-    """A case leaves a suite only by an edit that shows. A test can also just stop being run, so
-    each is guarded as a critical case is. A category may go, though, if its tests have moved."""
+    """Returns the plan, in which a test that no longer runs is a finding. A case leaves a suite
+    only by an edit that shows. A test can also just stop being run, so each is guarded as a
+    critical case is. A category may go, though, if its tests have moved."""
     if not (plan.baseline and (then := plan.baseline.latest.suite)):
         return plan
     policy, kept = plan.policy, set(former_ids(then, suite).values())
@@ -94,7 +96,8 @@ def guarding_every_test(plan: Plan, suite: Suite, skipped: Mapping[str, Attempt]
 
 
 def _given_other_parameters(gone: Collection[str], new: Collection[str]) -> set[str]:
-    """Such an id changes with the test's input. That is an edit, if no fewer are left."""
+    """Returns the baseline's tests that now have other parameters. Such an id changes with the
+    test's input. That is an edit, if no fewer are left."""
 
     def function(case_id: str) -> str:
         return case_id.partition("[")[0] if "[" in case_id and "::" in case_id else ""
@@ -104,7 +107,8 @@ def _given_other_parameters(gone: Collection[str], new: Collection[str]) -> set[
 
 
 def with_recorded_tests(project: Project, history: Sequence[Snapshot]) -> Project:
-    """With the baseline's tests as its cases. Raises GateError if the tool is not installed."""
+    """Returns the project, with the baseline's tests as its cases. Raises GateError if the tool is
+    not installed."""
     target, lineage = project.config.target, trace_lineage(history, project.fingerprint)
     assert isinstance(target, OwnTestsTarget)
     EvalTool(target, project.workspace.root, project.env)

@@ -40,7 +40,8 @@ class Evals:
         return _CONFIG.format(command=_line(self.command), rerun=_line(self.rerun))
 
     def on_the_runner(self, workflow: str, action: str, folder: str) -> str:
-        """The action's container has none of their tools, so the same steps run without it."""
+        """Returns a workflow that runs without the container. The action's container has none of
+        their tools, so the same steps run without it."""
 
         def steps(found: re.Match[str]) -> str:
             inputs = re.sub(
@@ -73,7 +74,8 @@ def find_evals(folder: Path) -> Evals | None:
 
 
 def _paths(evals: list[Path], tests: list[Path]) -> list[str]:
-    """The widest folders that hold no other tests, so that a new file of evals is run too."""
+    """Returns the widest folders that hold no other tests, so that a new file of evals is run
+    too."""
     mixed = {Path(), *(folder for file in set(tests) - set(evals) for folder in file.parents)}
     paths = {next((f for f in reversed(file.parents) if f not in mixed), file) for file in evals}
     if len(paths) > _MAX_PATHS:
@@ -117,7 +119,8 @@ def _promptfoo(folder: Path, config: Path) -> Evals:
 
 
 def _line(words: list[str]) -> str:
-    """As YAML: a line as one would type it, if no word needs quoting."""
+    """Returns a command for the config. As YAML: a line as one would type it, if no word needs
+    quoting."""
     is_plain = all(re.fullmatch(r"[\w./={}-]+", word) for word in words)
     return " ".join(words) if is_plain else json.dumps(words, ensure_ascii=False)
 

@@ -22,7 +22,7 @@ from gate.output import redacted
 from gate.own_tests.cases import cases_from
 from gate.own_tests.source import OwnTests
 from gate.own_tests.tool import NoResults
-from gate.project.checkouts.base import control_in, find_config, without_target
+from gate.project.checkouts.base import base_in, find_config, without_target
 from gate.project.checkouts.checkout import CommitCheckout, File, Files, check_out, write_as_mode
 from gate.project.checkouts.differences import Differences
 from gate.project.checkouts.sources import read_file
@@ -107,7 +107,7 @@ def _is_chosen(setup: Setup, case: Case) -> bool:
 
 
 def _test_files(setup: Setup, changed: list[str]) -> list[str]:
-    """Those of the changed files that belong to the tests, and not to what they test."""
+    """Returns those of the changed files that belong to the tests, and not to what they test."""
     project = setup.project
     name_of = project.workspace.name_of
     defining = {name_of(Path(case.place.file)) for case in project.cases if case.place.file}
@@ -159,20 +159,21 @@ def _with_tests_of(name: str, source: File | None, other: File | None) -> File |
 
 
 def _base_with_todays_tests(setup: Setup, start: CommitCheckout, tests: list[str]) -> Version:
-    """Raises GateError."""
+    """Returns the base's code with the change's tests. Raises GateError."""
     checkout = check_out(start.revision, setup.project.workspace, setup.repository.scratch)
     for name, old in _versions(start, tests).items():
         if file := _with_tests_of(name, _today(setup, name), old):
             (checkout.root / name).parent.mkdir(parents=True, exist_ok=True)
             write_as_mode(checkout.root / name, file.content, file.mode)
-    return control_in(checkout, setup.project, without_target(setup.project.overrides))
+    return base_in(checkout, setup.project, without_target(setup.project.overrides))
 
 
 # What a change does to the tests themselves, and to the commands that run them.
 
 
 def edited_commands(setup: Setup) -> list[str]:
-    """Against the base, or with none against the baseline, which knows only `command`."""
+    """Returns the commands that the change edits. Against the base, or with none against the
+    baseline, which knows only `command`."""
     project, base = setup.project, setup.base
     today = project.config.tests
     assert today
@@ -211,7 +212,8 @@ def edit_notes(setup: Setup, plan: Plan, skipped: Mapping[str, Attempt]) -> Iter
 
 
 def _rewritten_files(setup: Setup) -> list[str]:
-    """A test's table or helper stands outside its own code. New lines alone are new tests."""
+    """Returns the test files that were edited outside their tests. A test's table or helper stands
+    outside its own code. New lines alone are new tests."""
     if not (base := setup.base):
         return []
     root = setup.project.workspace.root.resolve()

@@ -36,7 +36,8 @@ class ToolRuns:
         tests: Mapping[str, Attempt],
         former_ids: Mapping[str, str],
     ) -> None:
-        """`tests` are today's, which this checkout may know under their `former_ids`."""
+        """Sets up the runs of one checkout. `tests` are today's, which this checkout may know under
+        their `former_ids`."""
         self.tool, self.caller, self._tests, self._former_ids = tool, caller, tests, former_ids
         self._kept: defaultdict[str, deque[Attempt]] = defaultdict(deque)
         self._size = 0
@@ -52,7 +53,7 @@ class ToolRuns:
         return [i for i in ran if i not in self._tests]
 
     async def take(self, ids: Collection[str]) -> dict[str, Attempt | None]:
-        """One attempt at each test. None for one that the tool did not report."""
+        """Returns one attempt at each test. None for one that the tool did not report."""
         if wanted := self._lacking(ids):
             await self._rerun(wanted)
             if self._lacking(wanted):
@@ -84,7 +85,7 @@ class ToolRuns:
         self.out_of_reach.update(self._lacking(ids))
 
     async def _run(self, chosen: Sequence[Attempt], expected: int) -> list[Attempt]:
-        """Each run of a test counts as a call."""
+        """Runs the tool, within the budget. Each run of a test counts as a call."""
         meter = self.caller.meter
         for _ in range(expected):
             meter.reserve()
@@ -177,7 +178,8 @@ class ToolSource:
     def __init__(
         self, runs: ToolRuns, is_today: bool, foreign: Collection[str], elsewhere: ToolRuns | None
     ) -> None:
-        """The `foreign` tests are not in this version's files, and are run `elsewhere`."""
+        """Sets up the trials of one version. The `foreign` tests are not in this version's files,
+        and are run `elsewhere`."""
         self.caller, self._runs, self._is_today = runs.caller, runs, is_today
         self._foreign, self._elsewhere = (foreign, elsewhere) if elsewhere else ((), runs)
 

@@ -86,7 +86,8 @@ class EvalTool:
         return fit and 2 * len("".join(names).encode()) <= _MAX_SELECTION_BYTES
 
     async def run(self, chosen: Sequence[Attempt] = ()) -> list[Attempt]:
-        """Every test, or by `rerun` the chosen ones. Raises NoResults, or Halt at the timeout."""
+        """Runs every test, or by `rerun` the chosen ones. Raises NoResults, or Halt at the
+        timeout."""
         key = "rerun" if chosen else "command"
         command: Command = getattr(self._target, key)
         with TemporaryDirectory(prefix="gate-") as folder, TemporaryFile() as output:
@@ -141,7 +142,8 @@ class EvalTool:
             await process.wait()
 
     def _read(self, folder: Path, started: float) -> Report:
-        """The folder is new, so all that is in it is the report: one file, or one for each part."""
+        """Reads the tool's report. The folder is new, so all that is in it is the report: one file,
+        or one for each part."""
         files = sorted(file for file in folder.rglob("*") if file.is_file())
         parts = [file for file in files if file.suffix in (".xml", ".json")] or files
         if not parts:
@@ -168,7 +170,8 @@ class EvalTool:
         return report
 
     def _without_checkout(self, content: bytes) -> bytes:
-        """So that a path in an id is the same in every checkout."""
+        """Returns the report without the checkout's path. So that a path in an id is the same in
+        every checkout."""
         for folder in dict.fromkeys([self._folder, self._root]):
             if folder != folder.parent:
                 way = os.path.relpath(folder, self._folder)
@@ -183,7 +186,7 @@ class EvalTool:
         return f": {clip(' '.join(' '.join(lines[-4:]).split()), 300)}" if lines else ""
 
     def _with_fit_names(self, attempt: Attempt) -> Attempt:
-        """As the history can keep them."""
+        """Returns the attempt with its names as the history can keep them."""
 
         def fit(name: str) -> str:
             name = printable(redacted(name)).replace("\n", "\\n").replace("\t", "\\t").strip()
@@ -236,7 +239,8 @@ class Modules:
         self._found: dict[str, tuple[str, tuple[str, ...]] | None] = {}
 
     def find(self, dotted: str) -> tuple[str, tuple[str, ...]] | None:
-        """The file from the command's folder, and the classes in it."""
+        """Returns where the test is defined: the file from the command's folder, and the classes in
+        it."""
         if dotted not in self._found:
             self._found[dotted] = next(self._candidates(dotted.split(".")[:50]), None)
         return self._found[dotted]
@@ -259,7 +263,8 @@ class Definitions:
         self._files: dict[str, dict[tuple[str, ...], tuple[int, str]]] = {}
 
     def of(self, test: Attempt) -> tuple[int, str]:
-        """Its line, and a digest of its code without its name. Or else 0, and one of its name."""
+        """Returns where the test stands: its line, and a digest of its code without its name. Or
+        else 0, and one of its name."""
         if test.is_data:
             return 0, digest(test.parameters)
         if test.file not in self._files:
@@ -280,7 +285,7 @@ class Definitions:
 
 
 def _definitions(lines: Sequence[str]) -> dict[tuple[str, ...], tuple[int, str]]:
-    """By a function's classes and name, or by a script's title."""
+    """Returns the file's tests. By a function's classes and name, or by a script's title."""
     found: dict[tuple[str, ...], tuple[int, str]] = {}
     around: list[tuple[int, str]] = []
     for at, line in enumerate(lines):
@@ -297,8 +302,8 @@ def _definitions(lines: Sequence[str]) -> dict[tuple[str, ...], tuple[int, str]]
 
 
 def _block(lines: Sequence[str], at: int, start: int) -> str:
-    """Up to the next line that is indented no further, and neither closes a bracket nor lies in
-    a text of several lines."""
+    """Returns the block that starts at this line. Up to the next line that is indented no further,
+    and neither closes a bracket nor lies in a text of several lines."""
     indent, kept, in_text = _indent(lines[at]), [lines[at][start:]], False
     for position in range(at + 1, len(lines)):
         text = (line := lines[position]).strip()

@@ -37,18 +37,20 @@ async def execute(setup: Setup, differences: Differences, plan: Plan, session: S
     base = Base(setup, differences, plan, session, pool)
     probes, answers = Probes(session), _Answers(differences, plan, session)
     halted = await session.supervised(_follow(plan, pool, base, probes, answers))
-    trials = {i: own for i, own in pool.trials.items() if i in plan.suite}
+    trials = {i: case_trials for i, case_trials in pool.trials.items() if i in plan.suite}
     counts = {i: each for i, each in pool.counts().items() if i in plan.suite}
     was_opened = base.state in ("ran", "same")
     return Run(
         stamp=stamp,
         trials=trials,
-        exam_trials={i: own for i, own in pool.trials.items() if i not in plan.suite},
-        control=base.trials,
+        exam_trials={
+            i: case_trials for i, case_trials in pool.trials.items() if i not in plan.suite
+        },
+        on_base=base.trials,
         counts=counts,
         summaries=summarise_categories(plan.suite, counts, trials, plan.policy.scorecard),
-        control_state=base.state,
-        control_obstacle=base.obstacle,
+        base_state=base.state,
+        base_obstacle=base.obstacle,
         base_is_apart=base.is_apart,
         shared=differences.shared if was_opened and not (base.is_apart or halted) else "",
         removed_answers=frozenset(answers.removed),
@@ -61,8 +63,8 @@ def evidence_of(plan: Plan, run: Run) -> Evidence:
     return count_trials(
         plan,
         run.all_trials,
-        run.control,
-        run.control_state,
+        run.on_base,
+        run.base_state,
         summaries=run.summaries,
         base_is_apart=run.base_is_apart,
         removed_answers=run.removed_answers,
@@ -92,10 +94,10 @@ class _Answers:
 
 async def _follow(plan: Plan, pool: Pool, base: Base, probes: Probes, answers: _Answers) -> None:
     async def run(batch: Batch, purpose: str, fresh: bool) -> None:
-        control = await base.pool() if batch.control else None
-        await pool.fill(batch.change, purpose, fresh, (control, batch.control) if control else None)
-        if pool.crashes and plan.has_base and (control := await base.pool()):
-            await pool.fail_crashes_unlike(control)
+        on_base = await base.pool() if batch.on_base else None
+        await pool.fill(batch.change, purpose, fresh, (on_base, batch.on_base) if on_base else None)
+        if pool.crashes and plan.has_base and (on_base := await base.pool()):
+            await pool.fail_crashes_unlike(on_base)
 
     try:
         await run(first_batch(plan), "Running", fresh=False)
@@ -116,20 +118,20 @@ async def _follow(plan: Plan, pool: Pool, base: Base, probes: Probes, answers: _
             if batch.probes and base.version:
                 await probes.run(base.version, batch.probes)
                 continue
-            doubted = set(map(plan.category_of, batch.change | batch.control))
+            doubted = set(map(plan.category_of, batch.change | batch.on_base))
             log.debug(
                 "Rerunning %s of %s, up to %s, and %s on the base",
                 counted(len(batch.change), "case"),
                 listing(sorted(doubted)),
-                counted(max((batch.change | batch.control).values()), "trial"),
-                len(batch.control),
+                counted(max((batch.change | batch.on_base).values()), "trial"),
+                len(batch.on_base),
             )
             cached = {
                 case: len(trials)
                 for case, trials in pool.trials.items()
                 if any(t.cached for t in trials) and plan.category_of(case) in doubted
             }
-            await run(Batch(cached | batch.change, batch.control), "Confirming", fresh=True)
+            await run(Batch(cached | batch.change, batch.on_base), "Confirming", fresh=True)
     except GateError as error:
         if not any(counts.trials for counts in pool.counts().values()):
             raise
@@ -137,7 +139,8 @@ async def _follow(plan: Plan, pool: Pool, base: Base, probes: Probes, answers: _
 
 
 async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStack) -> Pool:
-    """Nothing in the run's folder is touched until it is sure that the run can start."""
+    """Opens the change's pool, with the trials that need not be run again. Nothing in the run's
+    folder is touched until it is sure that the run can start."""
     options, project, cases = setup.options, setup.project, session.cases
     todays, old = [c for c in cases if not c.original], [c for c in cases if c.original]
     scripts = project.scripts(todays) | scripts_for(old, project.config.target)
@@ -168,7 +171,7 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
             if options.merge:
                 keep(trial)
     opening, done = first_batch(plan), Counter(case for case, _ in adopted)
-    wanted = Counter(opening.change) - done + Counter(opening.control)
+    wanted = Counter(opening.change) - done + Counter(opening.on_base)
     if wanted and not session.own_tests:
         trials = [(case, wanted[case.id]) for case in cases]
         text = estimate(project, trials, scripts, plan.baseline.latest if plan.baseline else None)
@@ -185,7 +188,7 @@ def _answered_before(plan: Plan) -> Collection[str]:
 
 
 def _earlier_trials(options: RunOptions, project: Project, files: ExitStack) -> list[SavedTrials]:
-    """The newest first."""
+    """Returns the trials of shards and of a run to resume, the newest first."""
     saved = run_folder.read_shards(options.merge, project, files) if options.merge else []
     if options.resume:
         saved.insert(0, SavedTrials(options.out / run_folder.TRIALS, files))

@@ -22,7 +22,8 @@ class FollowUp(NamedTuple):
 async def follow_up(
     setup: Setup, plan: Plan, run: Run, verdict: Verdict, session: Session, progress: Progress
 ) -> FollowUp:
-    """The two searches are slow to load, and most checks ask for neither."""
+    """Explains and audits, if asked, and gathers the last notes. The two searches are slow to load,
+    and most checks ask for neither."""
     explanation = audit = None
     if setup.options.explain_calls:
         from gate.explain.search import explain

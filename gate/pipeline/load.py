@@ -18,7 +18,7 @@ from gate.model.result import Note
 from gate.model.revision import Revision, ancestors_up_to, first_parents
 from gate.model.snapshots import Snapshot
 from gate.model.text import counted, listing, percent, quote
-from gate.project.checkouts.base import control_in, find_config
+from gate.project.checkouts.base import base_in, find_config
 from gate.project.checkouts.checkout import CommitCheckout, check_out, refuse_elsewhere
 from gate.project.checkouts.differences import is_unchanged
 from gate.project.checkouts.repository import Repository, workspace_history
@@ -54,21 +54,21 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
         project.check_scorecard()
         project.check_metrics()
         return make(policy=project.config.policy)
-    branch, own = (
+    branch, in_workspace = (
         repository.history_branch(),
         workspace_history(project.history, project.workspace, repository),
     )
     if base := repository.base():
-        project.check_names(own)
-        if setup := _from_base(make, project, repository, base, branch, own):
+        project.check_names(in_workspace)
+        if setup := _from_base(make, project, repository, base, branch, in_workspace):
             may_skip = setup.policy.skip_unchanged is not False and touches_nothing(setup)
             return replace(setup, is_unchanged=may_skip)
-    if not own:
+    if not in_workspace:
         _refuse_missing_history(project, repository)
     head = cache(repository.head)
     history = (
         _with_branch(
-            own,
+            in_workspace,
             project.workspace.name_of(branch_file(project.history)),
             branch,
             head,
@@ -76,7 +76,7 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
             repository,
         )
         if branch
-        else own
+        else in_workspace
     )
     project.check_names(history)
     before = repository.before_push()
@@ -85,7 +85,7 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
     if base:
         notes = [Note(f"This change adds the gate: {quote(base.name)} has none yet.")]
     log.debug("The workspace gives %s", counted(len(history), "recorded run"))
-    anchor, brought = _anchor(history, head), _brought(own, project, pushed_onto)
+    anchor, brought = _anchor(history, head), _brought(in_workspace, project, pushed_onto)
     lineage = trace_push(history, brought, project.fingerprint, anchor)
     is_red = lineage and regressions_since(history, lineage.line[-1])
     return make(
@@ -105,10 +105,10 @@ def _from_base(
     repository: Repository,
     base: Revision,
     branch: Revision | None,
-    own: list[Snapshot],
+    in_workspace: list[Snapshot],
 ) -> Setup | None:
-    """The base's policy and history, unless it has no gate. All that the workspace can add is an
-    accepted drop."""
+    """Returns the base's policy and history, unless it has no gate. All that the workspace can add
+    is an accepted drop."""
     tip = check_out(base, project.workspace, repository.scratch)
     config = find_config(tip, project)
     policy, path = _rules_in(tip, config, project)
@@ -137,14 +137,14 @@ def _from_base(
     log.debug("The policy and %s come from %s", counted(len(history), "recorded run"), base.name)
     anchor = _anchor(history, lambda: start.revision)
     proposed, acceptance_notes = proposed_acceptances(
-        own, history, trace_lineage(history, project.fingerprint, anchor), project, start
+        in_workspace, history, trace_lineage(history, project.fingerprint, anchor), project, start
     )
     lineage = trace_lineage(history, project.fingerprint, anchor, proposed)
-    records = [*acceptance_notes, *history_edits(own, committed, base.name)]
+    records = [*acceptance_notes, *history_edits(in_workspace, committed, base.name)]
     return make(
         policy=policy,
         history=in_order([*history, *proposed]),
-        lineage=lineage and later_than(own, lineage),
+        lineage=lineage and later_than(in_workspace, lineage),
         notes=[*edits, *behind_notes, *records],
         needs_run=bool(edits or records or lacks_commits),
         base=start,
@@ -164,7 +164,7 @@ def touches_nothing(setup: Setup) -> bool:
 def _rules_in(
     checkout: CommitCheckout, config: Path | None, project: Project
 ) -> tuple[Policy, Path]:
-    """The policy, and where the history is."""
+    """Returns the policy, and where the history is."""
     if config is None:
         return project.config.policy, checkout.path_of(project.history)
     try:
@@ -177,7 +177,8 @@ def _rules_in(
 def _policy_before_push(
     project: Project, checkout: CommitCheckout | None
 ) -> tuple[Policy, list[Note]]:
-    """A push is held to the rules from before it, as its pull request would have been."""
+    """Returns the policy that counts for a push, with notes on its edits. A push is held to the
+    rules from before it, as its pull request would have been."""
     if checkout:
         # The push may be what fixes an unreadable config.
         with suppress(GateError):
@@ -187,13 +188,15 @@ def _policy_before_push(
     return project.config.policy, []
 
 
-def _brought(own: list[Snapshot], project: Project, checkout: CommitCheckout | None) -> set[str]:
-    """The names of the runs that a push adds to the committed history."""
-    if checkout and own:
+def _brought(
+    in_workspace: list[Snapshot], project: Project, checkout: CommitCheckout | None
+) -> set[str]:
+    """Returns the names of the runs that a push adds to the committed history."""
+    if checkout and in_workspace:
         # The push may be what fixes an unreadable history.
         with suppress(GateError):
             earlier = checkout.history(checkout.path_of(project.history))
-            return set(map(name_of, own)) - set(map(name_of, earlier))
+            return set(map(name_of, in_workspace)) - set(map(name_of, earlier))
     return set()
 
 
@@ -216,7 +219,8 @@ def _with_branch(
 
 
 def _anchor(history: list[Snapshot], checked: Callable[[], Revision | None]) -> str:
-    """Only a history that has forked needs git to say which line is ours."""
+    """Returns the newest measured commit of our own branch, if that matters. Only a history that
+    has forked needs git to say which line is ours."""
     runs = [run for run in history if run.is_baseline]
     if not runs or len(plain_leaves(runs)) == 1:
         return ""
@@ -225,7 +229,8 @@ def _anchor(history: list[Snapshot], checked: Callable[[], Revision | None]) -> 
 
 
 def _refuse_missing_history(project: Project, repository: Repository) -> None:
-    """A history that is committed but was not checked out is no first run."""
+    """Refuses to run without a history that git has. A history that is committed but was not
+    checked out is no first run."""
     inside = project.history.resolve().is_relative_to(project.workspace.root.resolve())
     if not (inside and (head := repository.head())):
         return
@@ -250,7 +255,7 @@ def _refuse_missing_history(project: Project, repository: Repository) -> None:
 def config_edits(
     project: Project, base: CommitCheckout, config: Path, policy: Policy, history: str | None
 ) -> Iterator[Note]:
-    """`config`, `policy` and `history` are the base's."""
+    """Yields a note for each edit to the rules. `config`, `policy` and `history` are the base's."""
     edited = [
         key for key in fields_of(Policy) if getattr(policy, key) != getattr(project.config, key)
     ]
@@ -279,15 +284,18 @@ def config_edits(
         )
 
 
-def history_edits(own: list[Snapshot], committed: list[Snapshot], base: str) -> Iterator[Note]:
+def history_edits(
+    in_workspace: list[Snapshot], committed: list[Snapshot], base: str
+) -> Iterator[Note]:
     known = {run.id for run in committed}
-    if not _same([run for run in own if run.id in known or not run.accepted], committed):
+    if not _same([run for run in in_workspace if run.id in known or not run.accepted], committed):
         text = f"This change's history differs from that on {quote(base)}"
         yield Note(f"{text}, which is the one that counts.", True)
 
 
 def behind_note(base: Revision, fork: Revision | None) -> Note:
-    """`fork` is the commit whose history was used instead of the base's, if one was."""
+    """Returns the note on a branch that is behind its base. `fork` is the commit whose history was
+    used instead of the base's, if one was."""
     text = f"This branch is behind {quote(base.name)}"
     if fork:
         return Note(
@@ -298,15 +306,15 @@ def behind_note(base: Revision, fork: Revision | None) -> Note:
 
 
 def proposed_acceptances(
-    own: list[Snapshot],
+    in_workspace: list[Snapshot],
     history: list[Snapshot],
     lineage: Lineage | None,
     project: Project,
     base: CommitCheckout,
 ) -> tuple[list[Snapshot], list[Note]]:
-    """The change's accepted drops that count, given the base's history and its lineage."""
+    """Returns the change's accepted drops that count, given the base's history and its lineage."""
     known = {run.id for run in history}
-    accepted = [run for run in in_order(own) if run.accepted and run.id not in known]
+    accepted = [run for run in in_order(in_workspace) if run.accepted and run.id not in known]
     if not accepted:
         return [], []
     last, again = accepted[-1], "so it does not count. Run `gate record --accept` again."
@@ -314,7 +322,9 @@ def proposed_acceptances(
     if lineage and last.id in lineage.acceptances:
         return [], [Note(f"{text} was merged once and then undone, {again}", True)]
     is_for_this = any(run.fingerprint == project.fingerprint for run in accepted)
-    if not (is_for_this or _has_moved_on(base, project, _started_from(last, own, history))):
+    if not (
+        is_for_this or _has_moved_on(base, project, _started_from(last, in_workspace, history))
+    ):
         return [], [Note(f"{text} was for another prompt or model, {again}", True)]
     return accepted, [
         _acceptance(run, lineage.line[-1] if lineage else None) for run in accepted[-3:]
@@ -322,21 +332,22 @@ def proposed_acceptances(
 
 
 def _has_moved_on(base: CommitCheckout, project: Project, start: Snapshot | None) -> bool:
-    """Once the base's target has changed too, the merged one is neither side's, and then only the
-    size of the drop can be held to."""
+    """Whether the base's target has changed since that run. Once the base's target has changed too,
+    the merged one is neither side's, and then only the size of the drop can be held to."""
     with suppress(GateError):
         if start:
             return (
-                fingerprint(control_in(base, project, project.overrides).target)
-                != start.fingerprint
+                fingerprint(base_in(base, project, project.overrides).target) != start.fingerprint
             )
     return False
 
 
-def _started_from(run: Snapshot, own: list[Snapshot], history: list[Snapshot]) -> Snapshot | None:
-    """The newest of the base's runs that a run on the branch descends from."""
+def _started_from(
+    run: Snapshot, in_workspace: list[Snapshot], history: list[Snapshot]
+) -> Snapshot | None:
+    """Returns the newest of the base's runs that a run on the branch descends from."""
     parents = run.parents[:1]
-    for each in reversed(in_order([*own, *history])):
+    for each in reversed(in_order([*in_workspace, *history])):
         if (name_of(each),) == parents:
             if any(each is known for known in history):
                 return each

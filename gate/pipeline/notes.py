@@ -57,7 +57,7 @@ def caveats(
             yield Note(caveat)
 
 
-def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
+def base_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
     held = "old_rate" in verdict.stand_ins.values()
     fell = any(
         each.kind in ("drop", "creep", "floor", "errors")
@@ -68,8 +68,8 @@ def control_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
         for each in findings
     )
     is_needed = verdict.outcome == "no_baseline" and plan.has_base
-    if verdict.control_state in ("absent", "down") and (held or fell or is_needed):
-        why = run.control_obstacle or "it fails even the cases that the change passes"
+    if verdict.base_state in ("absent", "down") and (held or fell or is_needed):
+        why = run.base_obstacle or "it fails even the cases that the change passes"
         # With an unchanged model and no commit to go by, there is no base to miss.
         if held or not plan.same_target:
             yield Note(f"The base was not run beside the change: {quote(why, 300)}.", held)
@@ -102,7 +102,7 @@ def outcome_notes(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Itera
         yield from _why_ungated(plan, run)
     if plan.fails_on(verdict.outcome):
         yield Note(f"`fail_on` makes the verdict {quote(verdict.outcome)} fail the build.", True)
-    errors = (t.reason for own in run.trials.values() for t in own if t.status == "error")
+    errors = (t.reason for trials in run.trials.values() for t in trials if t.status == "error")
     in_action = "GITHUB_EVENT_NAME" in setup.project.env
     if in_action and any(map(_NO_LOCALHOST.search, [run.halted, *errors])):
         yield Note(
@@ -132,13 +132,13 @@ def _why_ungated(plan: Plan, run: Run) -> Iterator[Note]:
 
 
 def retrieval_notes(cases: Iterable[Case], run: Run, verdict: Verdict) -> Iterator[Note]:
-    control = run.control if verdict.control_state == "ran" else {}
+    on_base = run.on_base if verdict.base_state == "ran" else {}
     worse = [case for case in cases if _got_worse(case, verdict)]
     signs = Counter(
         _sign(
             case,
             run.trials[case.id],
-            control.get(case.id, []),
+            on_base.get(case.id, []),
             # Passes from before an edit say nothing of the document that the case names now.
             None if verdict.stand_ins.get(case.id) == "old_rate" else verdict.pairs[case.id].before,
         )
@@ -150,7 +150,8 @@ def retrieval_notes(cases: Iterable[Case], run: Run, verdict: Verdict) -> Iterat
 
 
 def _got_worse(case: Case, verdict: Verdict) -> bool:
-    """Not the flips that a passing verdict has put down to noise or the wording."""
+    """Whether the case counts as having got worse. Not the flips that a passing verdict has put
+    down to noise or the wording."""
     pair = verdict.pairs.get(case.id)
     if not (pair and pair.worse and verdict.measured in _IN_DOUBT):
         return False
@@ -192,9 +193,10 @@ def _found(case: Case, trial: Trial) -> bool | None:
 
 
 def _compared(now: list[Contexts], good: list[Contexts]) -> Sign | None:
-    """The contexts of the failures, against those with which the base passed today."""
+    """Returns what the retrieved passages show. The contexts of the failures, against those with
+    which the base passed today."""
     # A trial ends at the turn that fails.
-    known = [any(other[: len(own)] == own for other in good) for own in now]
+    known = [any(other[: len(context)] == context for other in good) for context in now]
     if all(known):
         return "same"
     # A context that varies by itself differs from the base's whatever was changed.
@@ -204,7 +206,8 @@ def _compared(now: list[Contexts], good: list[Contexts]) -> Sign | None:
 
 
 def _contexts(trial: Trial) -> Contexts:
-    """Empty unless every turn's is known. Without the ids, which an index may make anew."""
+    """Returns the passages that a trial retrieved. Empty unless every turn's is known. Without the
+    ids, which an index may make anew."""
     replies = [each.reply for each in trial.rounds if not each.repair]
     contexts = [reply.context for reply in replies if reply and reply.context is not None]
     if len(contexts) < len(replies):

@@ -98,5 +98,5 @@ def _alarms(results: Mapping[str, CategoryResult | MetricResult]) -> dict[str, s
 
 
 def _has_uncommitted_changes(setup: Setup) -> bool:
-    own = [setup.project.history.resolve(), setup.options.out.resolve()]
-    return any(not any(map(file.is_relative_to, own)) for file in setup.repository.uncommitted())
+    output = [setup.project.history.resolve(), setup.options.out.resolve()]
+    return any(not any(map(file.is_relative_to, output)) for file in setup.repository.uncommitted())

@@ -14,7 +14,7 @@ from gate.model.text import digest, quote
 from gate.model.trials import Trial
 from gate.output import redacted
 from gate.pipeline.follow_up import FollowUp
-from gate.pipeline.notes import caveats, control_notes, outcome_notes, retrieval_notes
+from gate.pipeline.notes import base_notes, caveats, outcome_notes, retrieval_notes
 from gate.pipeline.record import Recording
 from gate.project.checkouts.differences import is_measured
 from gate.project.setup import Setup, project_flags
@@ -70,7 +70,7 @@ def build_result(
         notes=(
             *retrieval_notes(setup.project.cases, run, verdict),
             *setup.notes,
-            *control_notes(plan, run, verdict),
+            *base_notes(plan, run, verdict),
             *caveats(setup, verdict, stability, cached),
             *outcome_notes(setup, plan, run, verdict),
             *found.notes,
@@ -140,7 +140,7 @@ def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> 
     )
     claims = () if now.clean else (check.claim for check in case.checks)
     base_trials = (
-        run.control.get(case.id) if verdict.control_state != "absent" and not now.clean else None
+        run.on_base.get(case.id) if verdict.base_state != "absent" and not now.clean else None
     )
     return CaseResult(
         case.id,
@@ -172,7 +172,7 @@ def _typical_reply(trials: list[Trial]) -> str | None:
 
 
 def _reproduce(setup: Setup, verdict: Verdict) -> str:
-    """The command that runs the failing categories again, or else all of them."""
+    """Returns the command that runs the failing categories again, or else all of them."""
     options = setup.options
     failing = [name for name, each in verdict.categories.items() if each.findings]
     lost = any(f.kind == "vanished" for each in verdict.categories.values() for f in each.findings)

@@ -18,7 +18,8 @@ from gate.verdict.decide import decide
 
 
 def run_pipeline(setup: Setup, progress: Progress) -> FinishedRun:
-    """`load` makes the setup. Its caller may look at it, and decide to skip the run."""
+    """Runs a check from its setup to its reports. `load` makes the setup. Its caller may look at
+    it, and decide to skip the run."""
     with reserved(setup.options.out):
         if setup.is_unchanged:
             return write_without_run(setup.options.out, unchanged_result(setup))
@@ -47,7 +48,8 @@ def run_locally(
     base: str | None = None,
     history_branch: str | None = None,
 ) -> FinishedRun:
-    """On a developer's machine, the base comes from git and the history is on disk."""
+    """Loads and runs a check. On a developer's machine, the base comes from git and the history is
+    on disk."""
     branch = history_branch or usual_history_branch(project.file, project.history)
     with local_repository(project.file, base, branch) as repository:
         return run_pipeline(load(options, project, repository), progress)

@@ -40,7 +40,8 @@ log = logging.getLogger(__name__)
 async def start(
     setup: Setup, differences: Differences, progress: Progress
 ) -> AsyncIterator[tuple[Setup, Plan, Session]]:
-    """A team's own tests are run before the plan is made, and give the setup its cases."""
+    """Opens the session, and yields it with the setup and the plan. A team's own tests are run
+    before the plan is made, and give the setup its cases."""
     if setup.project.config.tests:
         from gate.own_tests.start import FirstRuns
 
@@ -175,8 +176,9 @@ def _with_exam(plan: Plan, setup: Setup, exam: Exam) -> Plan:
 
 
 def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> dict[str, int | None]:
-    """For the edited cases where it matters, the repairs that each was allowed in the baseline.
-    None where more changed than that and the judge, so that no number gives its old digest."""
+    """Returns, for the edited cases where it matters, the repairs that each was allowed in the
+    baseline. None where more changed than that and the judge, so that no number gives its old
+    digest."""
     latest, found = baseline.latest, {}
     for case in cases:
         matters = case.id in baseline.marks.before_edit and (

@@ -89,7 +89,7 @@ def load_tests(file: Path, overrides: Mapping[str, Any]) -> OwnTests | None:
 
 
 def _load_key(file: Path, overrides: Mapping[str, Any], name: str, kind: type[T]) -> T | None:
-    """One key alone, so that nothing that the others name is opened."""
+    """Loads one key alone, so that nothing that the others name is opened."""
     settings, spot = read_settings(file, overrides), Spot(Place(shown(file)), file.parent)
     for key, value in settings.items():
         if plain_name(key) == name and not is_blank(value):
@@ -100,7 +100,7 @@ def _load_key(file: Path, overrides: Mapping[str, Any], name: str, kind: type[T]
 def load_target(
     file: Path, overrides: Mapping[str, Any], targets: Catalogue, fetch: Callable[[Path], None]
 ) -> Target:
-    """The target of a config from another commit, whose files `fetch` brings on request."""
+    """Returns the target of a config from another commit, whose files `fetch` brings on request."""
     if tests := load_tests(file, overrides):
         return tests.target
     spot, settings = _spot(file, targets), read_settings(file, overrides)
@@ -145,7 +145,7 @@ def _spot(file: Path, targets: Catalogue) -> Spot:
 
 
 def load_policy(file: Path, overrides: Mapping[str, Any]) -> Policy:
-    """Only the policy of a config, so that nothing it names is opened or run."""
+    """Loads only the policy of a config, so that nothing it names is opened or run."""
     settings = read_settings(file, overrides)
     others = [key for key in settings if plain_name(key) not in fields_of(Policy)]
     return convert(without(settings, *others), Policy, Spot(Place(shown(file)), file.parent))
@@ -156,7 +156,7 @@ def load_history_path(file: Path, overrides: Mapping[str, Any]) -> Path:
 
 
 def load_name(file: Path, overrides: Mapping[str, Any], env: Mapping[str, str]) -> str:
-    """What reports call the product: the config's `name`, or else its folder."""
+    """Returns what reports call the product: the config's `name`, or else its folder."""
     if (name := _load_key(file, overrides, "name", str)) is not None:
         return name
     folder, workspace = file.parent.resolve(), env.get("GITHUB_WORKSPACE")
@@ -169,7 +169,7 @@ def load_name(file: Path, overrides: Mapping[str, Any], env: Mapping[str, str]) 
 def target_settings(
     file: Path, overrides: Mapping[str, Any], role: str = "target"
 ) -> dict[str, Any]:
-    """The target or the judge as it is written, with nothing that it names opened."""
+    """Returns the target or the judge as it is written, with nothing that it names opened."""
     settings = {plain_name(key): value for key, value in read_settings(file, overrides).items()}
     given = settings.get(role)
     return (

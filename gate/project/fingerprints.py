@@ -28,7 +28,7 @@ def fingerprint(target: Target) -> str:
 
 
 def essence(value: Any) -> Any:
-    """Plain data for what matters about a value: a file's content, never its name.
+    """Returns plain data for what matters about a value: a file's content, never its name.
 
     Defaults are left out, so that a release with a new option keeps every stored digest.
     """
@@ -81,7 +81,7 @@ def _scoring_essence(check: Scored | Function) -> Any:
 
 
 def files_of(value: Any) -> Iterator[Path]:
-    """The files, folders and globs that options name."""
+    """Yields the files, folders and globs that options name."""
     if isinstance(value, Options):
         value = structs.astuple(value)
     if isinstance(value, list | tuple):
@@ -96,7 +96,7 @@ def files_of(value: Any) -> Iterator[Path]:
 
 
 def sources_of(value: Any) -> Iterator[Path]:
-    """The files that options name, and those that a command's words may."""
+    """Yields the files that options name, and those that a command's words may."""
     yield from files_of(value)
     for option in structs.astuple(value):
         if isinstance(option, Command):
@@ -105,7 +105,8 @@ def sources_of(value: Any) -> Iterator[Path]:
 
 
 def _committable(pattern: Path) -> list[Path]:
-    """Without what git ignores, as in a clean clone, unless the user names nothing else."""
+    """Returns the files that a pattern stands for. Without what git ignores, as in a clean clone,
+    unless the user names nothing else."""
     files = expand([pattern])
     if files == [pattern]:
         return files

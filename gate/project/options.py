@@ -81,7 +81,7 @@ class Unread:
 
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
-    """A key or choice, whatever its letter case and word separators."""
+    """Returns a key or choice, whatever its letter case and word separators."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().lower())
 
 
@@ -100,7 +100,8 @@ def _required(kind: type[Options]) -> list[str]:
 
 
 def unpacked(value: Any, spot: Spot) -> Any:
-    """The list or mapping that a table's cell spells out in JSON; any other value as it is."""
+    """Returns the list or mapping that a table's cell spells out in JSON; any other value as it
+    is."""
     if isinstance(value, Cell) and value.startswith(("[", "{")):
         try:
             [parsed] = parse_json(value, spot.place.file, spot.place.line)
@@ -152,7 +153,8 @@ def is_options(hint: Any) -> bool:
 
 
 def _included(item: Any, spot: Spot) -> list[Any]:
-    """In a list of mappings, the name of a file stands for the file's rows."""
+    """Returns the list with the files that it names read in. In a list of mappings, the name of a
+    file stands for the file's rows."""
     if isinstance(item, str) and _ROWS_FILE.fullmatch(item):
         return read_rows(_path(item, spot), is_column=None)
     return [item]

@@ -18,7 +18,7 @@ Catalogue = Mapping[str, str]
 
 
 def split_type(value: Any, spot: Spot) -> tuple[str, Mapping[str, Any]]:
-    """The `type` of a mapping, and the mapping without it."""
+    """Returns the `type` of a mapping, and the mapping without it."""
     given = as_mapping(value, spot)
     key = next((key for key in given if plain_name(key) == "type"), None)
     if key is None:

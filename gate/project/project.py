@@ -107,16 +107,17 @@ class Project:
         return sources_digest(self.workspace, [*self.own_files, *self.prompt_files])
 
     def _code(self, target: Target) -> str:
-        """A digest of the code behind a target, if there may be any."""
+        """Returns a digest of the code behind a target, if there may be any."""
         in_repository = (self.workspace.root / ".git").exists()
         if self.sees_all(target, self.config) or (target.self_contained and not in_repository):
             return ""
         return self._sources_digest
 
     def identity(self, target: Target) -> str:
-        """What a saved reply belongs to. A fingerprint knows no address, nor what code imports."""
-        own = self.fingerprint if target is self.config.target else fingerprint(target)
-        return " ".join([own, target.address(self.env), *filter(None, [self._code(target)])])
+        """Returns what a saved reply belongs to. A fingerprint knows no address, nor what code
+        imports."""
+        of_target = self.fingerprint if target is self.config.target else fingerprint(target)
+        return " ".join([of_target, target.address(self.env), *filter(None, [self._code(target)])])
 
     @cached_property
     def code_identity(self) -> str:
@@ -133,7 +134,7 @@ class Project:
         return digest([self.identity(self.config.target), judged_at, self.code_identity])
 
     def scripts(self, cases: list[Case]) -> dict[str, Script]:
-        """The cases' messages, once it is sure that the target can take them."""
+        """Returns the cases' messages, once it is sure that the target can take them."""
         target = self.config.target
         scripts = scripts_for(cases, target)
         tools = target.tool_names()
@@ -143,7 +144,8 @@ class Project:
         return scripts
 
     def check_names(self, history: Collection[Snapshot]) -> None:
-        """A misspelt name in the policy would silently switch its rule off."""
+        """Refuses a policy that names what the suite lacks. A misspelt name in the policy would
+        silently switch its rule off."""
         if not self.cases:
             return
         suites = [self.suite, *(run.suite for run in list(history)[-1:] if run.suite)]
@@ -247,10 +249,13 @@ def load_project(
 
 
 def _refuse_secret_names(cases: list[Case]) -> None:
-    """The history is committed, and it cannot mask the names by which it knows a case."""
+    """Refuses a case whose name holds a secret. The history is committed, and it cannot mask the
+    names by which it knows a case."""
     names = [[case.id, case.category, *case.metrics] for case in cases]
     if holds_secret(names):
-        case = next(case for case, own in zip(cases, names, strict=True) if holds_secret(own))
+        case = next(
+            case for case, case_names in zip(cases, names, strict=True) if holds_secret(case_names)
+        )
         cause = "the id, category or metric of this case holds a key or the value of a secret"
         raise GateError(case.place, cause, "Rename it, since names go into the history")
 

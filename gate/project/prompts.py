@@ -46,7 +46,8 @@ def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
 
 
 def names_used(target: Target) -> frozenset[str]:
-    """The names that its prompts and its request may use. With no `prompt`, `input` is one."""
+    """Returns the names that its prompts and its request may use. With no `prompt`, `input` is
+    one."""
     prompts = _names_in([target.system_prompt, target.prompt])
     request = _names_in(structs.astuple(target)) - {"input"}
     return frozenset(prompts | request | ({"input"} if target.prompt is None else set()))
@@ -125,7 +126,8 @@ def _briefed(text: str, sections: list[str]) -> str:
 def _wrapped_parts(
     parts: list[Any], user: Render | None, variables: Mapping[str, Any], sections: list[str]
 ) -> list[Any]:
-    """Only the last text is wrapped, so that captions stay beside their images."""
+    """Returns a message's parts, with the prompt around its text. Only the last text is wrapped, so
+    that captions stay beside their images."""
     if not (user or sections):
         return parts
     texts = {at: text for at, part in enumerate(parts) if (text := Message({"content": part}).text)}
@@ -150,7 +152,8 @@ def _with_attachments(
 
 
 def respellings(text: str) -> list[str]:
-    """The most telling first. All differ from the text and from each other."""
+    """Returns other spellings of the text, the most telling first. All differ from the text and
+    from each other."""
     pieces = _VERBATIM.split(text)
     inside = (
         "".join(piece if at % 2 else re.sub(pattern, new, piece) for at, piece in enumerate(pieces))

@@ -63,7 +63,8 @@ def key_in_json(source: str, file: str, key: str) -> Excerpt:
 
 
 def key_in_yaml(source: str, file: str, key: str) -> Excerpt:
-    """It is the application's own file, so the rest may hold tags that the gate does not know."""
+    """Returns the text under a key of a YAML file. It is the application's own file, so the rest
+    may hold tags that the gate does not know."""
     with yaml_errors(source, file):
         node = _at(yaml.compose(source, yaml.SafeLoader), key, file, _yaml_members)
         members = _yaml_members(node)
@@ -117,7 +118,8 @@ def _no_text(place: object, key: str, members: dict[str, Any]) -> GateError:
 
 
 def constant_in(source: str, file: str, key: str) -> Excerpt:
-    """`key` is a name, which may go on into a class or a dict: `Prompts.SYSTEM`."""
+    """Returns a text constant of a Python file. `key` is a name, which may go on into a class or a
+    dict: `Prompts.SYSTEM`."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes such as `\d`
             module = ast.parse(source)
@@ -157,19 +159,19 @@ class _Reader:
             case ast.Name() | ast.Attribute() | ast.Subscript():
                 return self._defined(*self._definition(node, scope))
             case ast.FormattedValue(value, -1, None):
-                found, own = self._definition(value, scope)
+                found, found_scope = self._definition(value, scope)
                 if isinstance(found, ast.Constant) and type(found.value) in (int, float):
                     return self._texts.setdefault(found, str(found.value))
-                return self._defined(found, own)
+                return self._defined(found, found_scope)
             case ast.BinOp(left, ast.Add(), right):
                 return self._joined("", [left, right], scope)
             case ast.JoinedStr(parts):
                 return self._joined("", parts, scope)
             case ast.Call(ast.Attribute(glue, "join"), [listed], []):
-                items, own = self._definition(listed, scope)
+                items, found_scope = self._definition(listed, scope)
                 if isinstance(items, ast.List | ast.Tuple):
                     self._texts |= {items: ""} if items is not listed else {}
-                    return self._joined(self._text(glue, scope), items.elts, own)
+                    return self._joined(self._text(glue, scope), items.elts, found_scope)
         if wrapped := _wrapped(node):
             return wrapped[0](self._text(wrapped[1], scope))
         raise self._error(node, "is no text, or is known only when the file is run", _RUN_IT)
@@ -234,7 +236,7 @@ class _Reader:
 
 
 def _wrapped(node: ast.expr) -> tuple[Callable[[str], str], ast.expr] | None:
-    """A call that tidies one text, and that text."""
+    """Returns a call that tidies one text, and that text."""
     match node:
         case ast.Call(ast.Attribute(inner, name), [], []) if name in _METHODS:
             return _METHODS[name], inner
@@ -253,7 +255,8 @@ def _bindings(scope: Scope, name: str) -> Iterator[ast.stmt]:
 
 
 def _names_set_by(statement: ast.stmt) -> set[str]:
-    """Also those that it may only change, such as `PARTS.append(...)` does."""
+    """Returns the names that a statement sets. Also those that it may only change, such as
+    `PARTS.append(...)` does."""
     match statement:
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             declared = (node for node in ast.walk(statement) if isinstance(node, ast.Global))
@@ -289,7 +292,8 @@ _HAS_MESSAGES = re.compile(
 
 
 def referenced(text: str, folder: Path) -> tuple[str, str] | None:
-    """The file and key, if the text names a part of a file, or a file that is no prompt as a whole.
+    """Returns the file and key, if the text names a part of a file, or a file that is no prompt as
+    a whole.
 
     Raises ValueError, with a remedy, for what is plainly meant as a reference but is none.
     """

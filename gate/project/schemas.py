@@ -112,20 +112,24 @@ class _Walker:
         meaning_of_type: str,
         shared: type[Options] = Options,
     ) -> Schema:
-        """By `if` and `then`, so that an editor offers only the options of the chosen type."""
+        """Returns the schema of all checks or all targets. By `if` and `then`, so that an editor
+        offers only the options of the chosen type."""
         names, rules = [], []
         for name in catalogue:
-            options, own = self.options(built_in(name, catalogue)), [p + name for p in prefixes]
+            options, spellings = (
+                self.options(built_in(name, catalogue)),
+                [p + name for p in prefixes],
+            )
             options["properties"]["type"] = _described({}, meaning_of_type)
             for key, schema in self.options(shared)["properties"].items():
                 options["properties"].setdefault(key, schema)
             rules.append(
                 {
-                    "if": {"properties": {"type": {"enum": own}}, "required": ["type"]},
+                    "if": {"properties": {"type": {"enum": spellings}}, "required": ["type"]},
                     "then": options,
                 }
             )
-            names += own
+            names += spellings
         kinds = {"type": _described({"anyOf": [{"enum": names}, _OWN_TYPE]}, meaning_of_type)}
         return {"type": "object", "properties": kinds, "required": ["type"], "allOf": rules}
 
@@ -179,12 +183,13 @@ class _Walker:
 
 
 def summary_of(kind: type) -> str:
-    """The class's own docstring, on one line."""
+    """Returns the class's own docstring, on one line."""
     return _one_line(kind.__dict__.get("__doc__") or "")
 
 
 def descriptions_of(kind: type) -> dict[str, str]:
-    """By field, for those that have one. A field with none of its own has that of its base."""
+    """Returns the fields' descriptions, by field, for those that have one. A field with none of its
+    own has that of its base."""
     return {name: text for base in reversed(kind.__mro__) for name, text in _written_in(base)}
 
 

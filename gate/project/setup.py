@@ -68,7 +68,8 @@ class RunOptions:
         return self.mode != "run" and not self.shard
 
     def scope_flags(self, categories: Sequence[str]) -> list[str]:
-        """Those that run the same again, or just these categories of the whole suite."""
+        """Returns the flags that run the same again, or just these categories of the whole
+        suite."""
         words = ["--trials", str(self.trials)] if self.trials > 1 else []
         for flag, names in (("--category", self.categories or categories), ("--case", self.cases)):
             for name in names:

@@ -68,7 +68,8 @@ def audit_markdown(audit: Audit, most: int) -> str:
 
 
 def audit_lines(audit: Audit) -> list[tuple[str, str]]:
-    """For a terminal: each piece of text with its mark, if it has one."""
+    """Returns the audit's lines. For a terminal: each piece of text with its mark, if it has
+    one."""
     view, lines = audit_view(audit), []
     for file, paragraphs in view.files.items():
         lines.append((f"\n{file}", ""))
@@ -92,7 +93,8 @@ def _filled(text: str, margin: str = "") -> str:
 
 def _located(sentence: AuditedSentence) -> str:
     place = quote(str(Place(sentence.file, sentence.line)), 200)
-    return f"{place}{' (untested)' * (sentence.guarded is None)}: {quote(sentence.text, 200)}"
+    mark = " (untested)" if sentence.guarded is None else ""
+    return f"{place}{mark}: {quote(sentence.text, 200)}"
 
 
 def _files(audit: Audit) -> dict[str, list[list[MarkedRow]]]:

@@ -21,7 +21,8 @@ def render_causes(
 
 
 def cause_blocks(found: Explanation, with_patch: bool = False) -> list[tuple[str, bool]]:
-    """Each text, and whether it is set as code. `with_patch` is for readers without the file."""
+    """Returns each text, and whether it is set as code. `with_patch` is for readers without the
+    file."""
     blocks = [*finding_blocks(found, MAX_EDITS_SHOWN), *fix_blocks(found, with_patch)]
     if found.trials:
         effort = f"{counted(found.trials, 'trial')} of {counted(found.cases, 'case')}"

@@ -43,7 +43,7 @@ class Chart:
 
     @property
     def short_title(self) -> str:
-        """Long names tend to differ at their ends."""
+        """The title, cut in its middle. Long names tend to differ at their ends."""
         half = _MAX_TITLE_CHARS // 2
         is_long = len(self.title) > _MAX_TITLE_CHARS
         return f"{self.title[: half - 1]}…{self.title[-half:]}" if is_long else self.title
@@ -64,10 +64,14 @@ def _share_charts(
     spelled_margin: Callable[[float], str],
 ) -> list[Chart]:
     shown = list(series.items())[:MAX_CHARTS]
-    lows = (r.value - (r.margin or 0) for _, own in shown for r in own if r.value is not None)
+    lows = (
+        r.value - (r.margin or 0) for _, readings in shown for r in readings if r.value is not None
+    )
     # One scale for all, so that equal slopes are equal drops.
     scale = min(0.8, max(0, floor(min(lows, default=0) * 5) / 5)), 1
-    return [_chart(data, name, own, scale, spelled, spelled_margin) for name, own in shown]
+    return [
+        _chart(data, name, readings, scale, spelled, spelled_margin) for name, readings in shown
+    ]
 
 
 def usage_charts(data: ReportData) -> list[Chart]:
@@ -151,7 +155,8 @@ def _label(reading: str, run: ShownRun) -> str:
 
 
 def _marks(data: ReportData, x: Callable[[float], float]) -> list[tuple[float, str, str]]:
-    """Where letters would overlap, an accepted drop keeps its own, and then a new model."""
+    """Returns the marks to draw on a chart. Where letters would overlap, an accepted drop keeps its
+    own, and then a new model."""
     found = [
         (x(max(0, at - 0.5)), "A", "A drop was accepted")
         if run.snapshot.accepted
@@ -167,7 +172,8 @@ def _marks(data: ReportData, x: Callable[[float], float]) -> list[tuple[float, s
 
 
 def _of_whole_runs(data: ReportData) -> ReportData:
-    """An image speaks for the whole product, which a run of some cases cannot."""
+    """Returns the data without the runs of only some cases. An image speaks for the whole product,
+    which a run of some cases cannot."""
     return ReportData(None, {}, data.history) if any(run.partial for run in data.runs) else data
 
 

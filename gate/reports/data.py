@@ -56,7 +56,7 @@ class ShownRun:
 def shown_runs(
     history: Sequence[Snapshot], result: Result | None, trials: Trials
 ) -> list[ShownRun]:
-    """Oldest first."""
+    """Returns the runs to show, oldest first."""
     runs = list(map(_recorded, history, target_changes(history)))
     if not (result and result.cases):
         return runs
@@ -79,13 +79,14 @@ def shown_runs(
 
 
 def mean_of(run: Snapshot, measure: Callable[[Summary], float | None]) -> float | None:
-    """Over a run's categories, by their sizes."""
+    """Returns the mean over a run's categories, by their sizes."""
     known = [(v, s.total or 1) for s in run.results.values() if (v := measure(s)) is not None]
     return sum(v * size for v, size in known) / sum(size for _, size in known) if known else None
 
 
 def gap_in(each: CategoryResult | MetricResult, result: Result) -> str:
-    """The few trials that got through an outage are no measurement."""
+    """Returns the word that stands in for a figure, if there is none. The few trials that got
+    through an outage are no measurement."""
     unjudged = any((f.kind, f.outcome) == ("errors", "inconclusive") for f in each.findings)
     if isinstance(each, CategoryResult):
         unjudged |= is_outage(each)
@@ -162,10 +163,11 @@ def _overall(rate: float | None, categories: Mapping[str, Reading]) -> Reading:
 
 
 def _snapshot(result: Result, trials: Trials, former: Suite) -> Snapshot:
-    """A case's digest is in its trials. One that has none is taken to be as it was."""
+    """Returns the saved run as the history would have it. A case's digest is in its trials. One
+    that has none is taken to be as it was."""
     edited = set(result.edits.edited)
     digests = {i: entry.digest for i, entry in former.items() if i not in edited}
-    digests |= {i: own[-1].case_digest for i, own in trials.items()}
+    digests |= {i: case_trials[-1].case_digest for i, case_trials in trials.items()}
     suite = {case.id: SuiteEntry(case.category, digests.get(case.id, "")) for case in result.cases}
     counts = {case.id: Counts(case.passes, case.trials, case.errors) for case in result.cases}
     summaries: dict[str, Summary] = {n: c for n, c in result.categories.items() if c.total}
@@ -238,7 +240,8 @@ class ReportData:
         return self._series(lambda run: run.metrics)
 
     def _series(self, readings: Callable[[ShownRun], Mapping[str, Reading]]) -> Series:
-        """The worst verdict first, of those that the subject and the newest run gave."""
+        """Returns the figures of each category or metric, run by run. The worst verdict first, of
+        those that the subject and the newest run gave."""
         names = dict.fromkeys(name for run in reversed(self.drawn) for name in readings(run))
         ends = [readings(run) for run in (*self.up_to_subject[-1:], *self.newer[-1:])]
 
@@ -252,7 +255,7 @@ class ReportData:
         }
 
     def error_causes(self, category: str | None = None) -> list[str]:
-        """The commonest reasons for the saved run's errors, each as a sentence."""
+        """Returns the commonest reasons for the saved run's errors, each as a sentence."""
         reasons = Counter(
             trial.reason
             for case in (self.result.cases if self.result else ())

@@ -67,14 +67,15 @@ class Failure(Record):
 
 
 def spoken(reply: Reply) -> str:
-    """The reply with the tool calls that led to it."""
+    """Returns the reply with the tool calls that led to it."""
     calls = [f"→ {call.name}({as_text(call.arguments)})" for call in reply.tool_calls]
     silence = "(blocked by the provider's filter)" if reply.refused else "(empty)"
     return "\n".join([*calls, reply.text]).strip() or silence
 
 
 def graded_part(round_: Round) -> str:
-    """Of a reply that is too long to show whole, the part that failed a check, if that is known."""
+    """Returns, of a reply that is too long to show whole, the part that failed a check, if that is
+    known."""
     at = next((each.at for each in round_.checks if each.status == "fail" and each.at), 0)
     if not (at and round_.reply) or len(spoken(round_.reply)) <= _SHOWN_CHARS:
         return ""
@@ -90,7 +91,8 @@ def graded_part(round_: Round) -> str:
 
 
 def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:
-    """By kind, most pressing first. Cases that fail as they always did are no news."""
+    """Returns the cases to look at, by kind, most pressing first. Cases that fail as they always
+    did are no news."""
     kinds = ("newly failing", "with errors", "failing", "flaky and worse", "flaky")
     groups: dict[str, list[Failure]] = {kind: [] for kind in kinds}
     for case in result.all_cases:
@@ -104,7 +106,8 @@ def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:
 
 
 def _kind(case: CaseResult, findings: Set[Kind]) -> str | None:
-    """The words follow the case's `change`, so that every report counts alike."""
+    """Returns the heading that the case is listed under, if any. The words follow the case's
+    `change`, so that every report counts alike."""
     if case.change == "broken":
         return "newly failing"
     if case.errors:

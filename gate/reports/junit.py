@@ -32,7 +32,8 @@ def render_junit(result: Result, trials: Trials) -> str:
 
 
 def _add_metrics(suite: Element, metrics: dict[str, MetricResult]) -> None:
-    """Every case may pass while a mean falls, so each gated metric is a test of its own."""
+    """Adds the metrics to the report. Every case may pass while a mean falls, so each gated metric
+    is a test of its own."""
     for name, metric in metrics.items():
         test = SubElement(suite, "testcase", classname="metrics", name=printable(name))
         if tag := {"regression": "failure", "inconclusive": "error"}.get(metric.status):

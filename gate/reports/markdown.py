@@ -11,7 +11,7 @@ from gate.reports.view import ICONS, View, trend_column
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """The first `left` columns are aligned left, and the others right."""
+    """Returns a markdown table. The first `left` columns are aligned left, and the others right."""
     cells = [[cell.replace("|", "\\|") for cell in row] for row in rows]
     alignment = ["left"] * left + ["right"] * (len(headers) - left)
     return tabulate(
@@ -41,7 +41,8 @@ def rates_table(view: View, most: int) -> str:
 
 
 def metric_tables(result: Result, most: int) -> list[str]:
-    """That of the means, and then that of the cases whose score fell most, if any did."""
+    """Returns the metrics' tables: that of the means, and then that of the cases whose score fell
+    most, if any did."""
 
     def label(name: str, metric: MetricResult) -> str:
         has_icon = metric.gated and (result.is_compared or metric.findings)
@@ -62,7 +63,8 @@ def fold(summary: str, blocks: list[str]) -> str:
 
 
 def labelled(details: dict[str, str], limit: int = 600) -> str:
-    """Indented, so that a line of a reply cannot pass for one of the labels."""
+    """Returns the details, one under the other. Indented, so that a line of a reply cannot pass for
+    one of the labels."""
     lines = (
         f"{label + ':':<10}{printable(clip(text.strip(), limit))}"
         for label, text in details.items()

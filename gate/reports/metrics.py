@@ -15,7 +15,7 @@ Grid = tuple[list[str], list[list[str]], int]
 
 
 def shown(result: Result) -> list[tuple[str, MetricResult]]:
-    """The most pressing first."""
+    """Returns the metrics to show, the most pressing first."""
     return sorted(
         result.metrics.items(),
         key=lambda item: (not item[1].gated, PRECEDENCE.index(item[1].status), item[1].change or 0),
@@ -23,7 +23,7 @@ def shown(result: Result) -> list[tuple[str, MetricResult]]:
 
 
 def metric_means(result: Result) -> str:
-    """For the end of a headline that has nothing to complain of."""
+    """Returns the metrics' means, for the end of a headline that has nothing to complain of."""
     means = [
         f"{quote(name, 60)} {now(each)}"
         + (" with no baseline" if _lacks_baseline(each, result) else "")
@@ -34,7 +34,7 @@ def metric_means(result: Result) -> str:
 
 
 def metric_finding(result: Result) -> str:
-    """Of the metrics that have the run's own verdict, if any do."""
+    """Words the first finding of the metrics that have the run's own verdict, if any do."""
     if not (names := result.metrics_having(result.verdict)):
         return ""
     first = min(names, key=lambda name: result.metrics[name].change or 0)
@@ -43,7 +43,7 @@ def metric_finding(result: Result) -> str:
 
 
 def metric_headline(result: Result) -> str:
-    """For a verdict that no category has."""
+    """Returns the headline for a verdict that no category has."""
     finding = metric_finding(result)
     label = drift_label(result) if finding and all_drifted(result) else result.verdict.capitalize()
     return f"{label}: {finding or 'too little was measured'}"
@@ -98,7 +98,7 @@ def _lacks_baseline(metric: MetricResult, result: Result) -> bool:
 def metric_grids(
     result: Result, label: Callable[[str, MetricResult], str], as_name: Callable[[str], str]
 ) -> list[Grid]:
-    """The metrics, and the cases whose score fell most where a metric has a finding."""
+    """Returns the metrics, and the cases whose score fell most where a metric has a finding."""
     if not (metrics := shown(result)):
         return []
     columns = {
@@ -125,12 +125,13 @@ def metric_grids(
 
 
 def with_status(name: str, metric: MetricResult) -> str:
-    """A metric's label, where there are no icons."""
+    """Returns a metric's label, where there are no icons."""
     return f"{name} ({metric.status})" if metric.findings else name
 
 
 def now(metric: MetricResult) -> str:
-    """On the compared cases where there are any, so that the row adds up."""
+    """Returns the metric's mean, on the compared cases where there are any, so that the row adds
+    up."""
     return _figure(metric.mean if metric.compared_mean is None else metric.compared_mean)
 
 

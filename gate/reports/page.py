@@ -111,7 +111,8 @@ def _chart_groups(data: ReportData) -> list[_ChartGroup]:
 
 
 def _run_names(data: ReportData) -> list[tuple[str, bool]]:
-    """For the marks of a case: each run's name, and whether it is a saved run that is outdated."""
+    """Returns the names of the runs. For the marks of a case: each run's name, and whether it is a
+    saved run that is outdated."""
     return [
         (
             f"{say.day(run.snapshot.timestamp)} {printable(run.snapshot.version)}".strip(),
@@ -133,7 +134,8 @@ class RunRow(NamedTuple):
 
 
 def category_rows(data: ReportData) -> list[CategoryRow]:
-    """The worst verdict first. A column that says nothing is left out."""
+    """Returns the table of categories, the worst verdict first. A column that says nothing is left
+    out."""
     if result := data.result:
         rows = [_judged(row, result) for row in View(result).rows]
     else:
@@ -177,7 +179,7 @@ def metric_tables(result: Result) -> list[Grid]:
 
 
 def run_rows(data: ReportData) -> list[RunRow]:
-    """Newest first."""
+    """Returns the table of runs, newest first."""
     return [
         RunRow(
             run,
@@ -206,8 +208,8 @@ def _remarks(run: ShownRun) -> str:
 
 
 def run_series(data: ReportData) -> dict[str, list[tuple[str, str]]]:
-    """What the list of runs can show in place of the whole suite's rate: the figure of a category
-    or metric in each row, with its verdict where that is bad."""
+    """Returns what the list of runs can show in place of the whole suite's rate: the figure of a
+    category or metric in each row, with its verdict where that is bad."""
 
     def cell(reading: Reading, spell: Callable[[float], str]) -> tuple[str, str]:
         status = reading.status or ""

@@ -51,7 +51,7 @@ class _Lines:
         self.texts, self.images, self._room = _Texts(), _Texts(), MAX_IMAGES_MB * 10**6
 
     def line(self, speaker: str, text: str) -> tuple[str, int] | tuple[str, int, int]:
-        """The speaker, the number of a text and, for a picture, the number of that."""
+        """Returns the speaker, the number of a text and, for a picture, the number of that."""
         if speaker != "image":
             return printable(speaker), self.texts[text]
         if text not in self.images:
@@ -74,7 +74,7 @@ def case_data(cases: Sequence[CaseStanding]) -> dict[str, Any]:
 
 
 def labels_of(each: CaseStanding) -> list[str]:
-    """What the filter finds it by. The first is its course."""
+    """Returns what the filter finds it by. The first is its course."""
     extras = {
         "error": each.case.errors and each.course != "error",
         "declining": each.declining,
@@ -119,7 +119,7 @@ def _tally(case: CaseResult) -> str:
 
 
 def _mark(counts: Counts) -> str:
-    """Error, not run, mixed, passed or failed."""
+    """Returns the mark of a case in one run: error, not run, mixed, passed or failed."""
     if not counts.trials:
         return "e" if counts.errors else "n"
     return "m" if counts.mixed else "p" if counts.passes else "f"
@@ -185,7 +185,7 @@ def _label(name: str, size: int) -> str:
 
 
 def _steps(reply: Reply) -> list[Line]:
-    """All that came before the reply's text."""
+    """Returns all that came before the reply's text."""
     lines, calls = [], iter(reply.tool_calls)
     for step in (*reply.earlier, Step("", reply.thinking, len(reply.tool_calls))):
         lines += [("thinking", step.thinking), ("says", step.text)]

@@ -66,7 +66,8 @@ _PILOT_COLUMNS = [
 
 
 def _pilot_rows() -> list[list[str | None]]:
-    """The first row sums the tasks for which both times are given."""
+    """Returns the table of the pilot's times. The first row sums the tasks for which both times are
+    given."""
     saved, scratch = (f"{c}3:{c}{PILOT_ROWS + 2}" for c in "DB")
     advice = '"A saving: go on","No clear saving: change usage or prompts before a rollout"'
     sums = [
@@ -79,8 +80,8 @@ def _pilot_rows() -> list[list[str | None]]:
     rows: list[list[str | None]] = [["All tasks", *map(Formula, sums)]]
     for n in range(3, PILOT_ROWS + 3):
         both = f"COUNT(B{n}:C{n})=2"
-        own = (f'=IF({both},B{n}-C{n},"")', f'=IF(AND({both},B{n}>0),D{n}/B{n},"")')
-        rows.append([None, None, None, *map(Formula, own), None])
+        formulas = (f'=IF({both},B{n}-C{n},"")', f'=IF(AND({both},B{n}>0),D{n}/B{n},"")')
+        rows.append([None, None, None, *map(Formula, formulas), None])
     return rows
 
 

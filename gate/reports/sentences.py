@@ -117,7 +117,7 @@ def _traded(result: Result) -> str:
 
 
 def explanations(result: Result) -> list[str]:
-    """A short paragraph for each category that has findings."""
+    """Returns a short paragraph for each category that has findings."""
     noted = [(name, c) for name, c in result.categories.items() if c.findings or c.excuse]
     noted.sort(key=lambda item: (item[1].status != result.verdict, item[1].change or 0))
     explained = [_explain(name, category, result) for name, category in noted[:MAX_EXPLAINED]]
@@ -184,7 +184,7 @@ def all_notes(result: Result) -> list[Note]:
 
 
 def run_notes(result: Result) -> list[Note]:
-    """The run's own notes, and what became of the suite. Warnings come first."""
+    """Returns the run's own notes, and what became of the suite. Warnings come first."""
     edits, notes = result.edits, [*result.notes, *metrics.metric_notes(result)]
     failing = {case.id for case in result.cases if case.passes < case.trials}
     compared = {case.id for case in result.cases if case.baseline_trials}
@@ -287,7 +287,7 @@ def rate(share: float | None) -> str:
 
 
 def is_outage(category: CategoryResult) -> bool:
-    """Then what little was measured is no result."""
+    """Whether errors left the category unmeasured. Then what little was measured is no result."""
     unmeasured = category.pass_rate is None or category.status == "inconclusive"
     return bool(category.errors) and unmeasured
 
@@ -297,7 +297,8 @@ def change_now(category: CategoryResult) -> str:
 
 
 def rate_now(category: CategoryResult) -> str:
-    """On the compared cases where there are any, so that the row adds up."""
+    """Returns the category's pass rate, on the compared cases where there are any, so that the row
+    adds up."""
     if is_outage(category):
         return "error"
     compared = category.compared_pass_rate
@@ -344,7 +345,8 @@ def number(value: int | None) -> str:
 
 
 def next_step(result: Result, suggested: bool = False) -> str:
-    """`suggested` says that the patch stands on the pull request's lines, ready to be committed."""
+    """Returns the one thing that the reader should do next. `suggested` says that the patch stands
+    on the pull request's lines, ready to be committed."""
     if result.unsaved:
         return f"{result.unsaved}."
     if result.halted and result.verdict == "inconclusive":

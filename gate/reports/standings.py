@@ -24,7 +24,7 @@ class CaseStanding:
 
 
 def standings(data: ReportData) -> list[CaseStanding]:
-    """The most pressing first."""
+    """Returns where each case stands, the most pressing first."""
     if not data.runs:
         return []
     runs = [run.snapshot for run in data.up_to_subject]

@@ -18,7 +18,7 @@ def render(name: str, **values: Any) -> Markup:
 
 
 def _prose(sentence: str) -> Markup:
-    """One of our sentences, with its quoted text as code."""
+    """Returns one of our sentences, with its quoted text as code."""
     pieces = CODE_SPAN.split(printable(sentence))
     codes = [Markup("<code>{}</code>").format(code.strip()) for code in pieces[2::3]]
     pairs = zip(map(escape, pieces[::3]), [*codes, Markup()], strict=True)
@@ -26,7 +26,8 @@ def _prose(sentence: str) -> Markup:
 
 
 def _query(values: dict[str, str]) -> str:
-    """Spelled as the page spells the names that it looks for."""
+    """Returns the values as a URL's query. Spelled as the page spells the names that it looks
+    for."""
     return urlencode({key: printable(value) for key, value in values.items()})
 
 

@@ -27,14 +27,15 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) 
 
 
 def wrapped(text: str) -> str:
-    """A setting in backticks stays on one line, so that it can be pasted."""
+    """Wraps the text to the terminal's width. A setting in backticks stays on one line, so that it
+    can be pasted."""
     glued = re.sub(r"`\w+: [^`]*`", lambda found: found[0].replace(" ", "\0"), text)
     filled = textwrap.fill(glued, WIDTH, break_long_words=False, break_on_hyphens=False)
     return filled.replace("\0", " ")
 
 
 def render_terminal(result: Result, trials: Trials) -> str:
-    """All but the headline, which the caller prints last, where the eye lands."""
+    """Returns all but the headline, which the caller prints last, where the eye lands."""
     view, blocks = View(result, trials), []
     for kind, group in view.failures.items():
         blocks.append(

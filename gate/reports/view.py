@@ -124,7 +124,8 @@ def _row(name: str, category: CategoryResult) -> CategoryRow:
 
 
 def render_scores(result: Result, table: Table, as_name: Callable[[str], str]) -> str:
-    """Nothing, for a run with no scorecard and no repair rounds."""
+    """Returns the table of scores and repair results. Nothing, for a run with no scorecard and no
+    repair rounds."""
     shown = {
         name: each
         for name, each in list(result.categories.items())[:MAX_ROWS]

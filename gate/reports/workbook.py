@@ -68,15 +68,20 @@ _SUMMARY = [
 
 
 def _summary(data: ReportData) -> list[list[Any]]:
-    """A gap is an empty cell with the reason beside it, since a chart draws any text as 0."""
+    """Returns the rows of the summary sheet. A gap is an empty cell with the reason beside it,
+    since a chart draws any text as 0."""
     result, rows = data.result, []
     judged = result.categories if result else {}
     for name, each in (judged if result else data.runs[-1].snapshot.results).items():
         before, rate, change, status, gap = None, each.pass_rate, None, None, ""
         if result:
-            own = judged[name]
-            before, change, status = own.baseline_pass_rate, own.change, own.status
-            if gap := gap_in(own, result):
+            judged_category = judged[name]
+            before, change, status = (
+                judged_category.baseline_pass_rate,
+                judged_category.change,
+                judged_category.status,
+            )
+            if gap := gap_in(judged_category, result):
                 rate, change, gap = None, None, " ".join(data.error_causes(name)) or gap
         else:
             status = data.runs[-1].categories[name].status
@@ -120,7 +125,7 @@ def _add_trend(
     ]
     rows = []
     for at, run in enumerate(data.drawn):
-        stored, readings = run.snapshot, {each: own[at] for each, own in series.items()}
+        stored, readings = run.snapshot, {each: of_series[at] for each, of_series in series.items()}
         rows.append(
             [
                 datetime.fromtimestamp(stored.timestamp, UTC).replace(tzinfo=None),
@@ -208,7 +213,7 @@ def add_sheet(
     columns: Sequence[tuple[str, int, str]],
     rows: Iterable[Sequence[Any]],
 ) -> Worksheet:
-    """Each column is a name, a width and a number format."""
+    """Adds a sheet with these rows. Each column is a name, a width and a number format."""
     sheet: Worksheet = book.create_sheet(title)
     wrapped, bold = (
         Alignment(vertical="top", wrap_text=True),

@@ -9,11 +9,11 @@ from msgspec import structs
 from gate.model.counts import Counts
 from gate.model.errors import GateError, GitHubError, Halt
 from gate.model.options import Prompt
-from gate.model.snapshots import ControlState
+from gate.model.snapshots import BaseState
 from gate.model.target import Target
 from gate.model.text import counted
 from gate.model.trials import Trial
-from gate.project.checkouts.base import find_control
+from gate.project.checkouts.base import find_base
 from gate.project.checkouts.differences import Differences
 from gate.project.checkouts.versions import Version
 from gate.project.fingerprints import fingerprint
@@ -48,16 +48,16 @@ class Base:
                 await self._open()
             except GateError as error:
                 self._failure = error
-            log.debug("The base as a control: %s. %s", self.state, self.obstacle)
+            log.debug("The base: %s. %s", self.state, self.obstacle)
         return self._pool
 
     async def _open(self) -> None:
         setup, project = self._setup, self._setup.project
         overrides = {} if setup.lineage else self._differences.base_overrides
-        self.version = version = find_control(setup, overrides)
-        target, own = version.target, project.config.target
+        self.version = version = find_base(setup, overrides)
+        target, todays = version.target, project.config.target
         self.is_apart = self._differences.is_apart(target)
-        self._same = own.self_contained and project.identity(target) == project.identity(own)
+        self._same = todays.self_contained and project.identity(target) == project.identity(todays)
         if not self._same:
             # Code that crashes every time may only lack a file that is not committed.
             answered = self._plan.marks.before if target.self_contained else ()
@@ -66,24 +66,29 @@ class Base:
 
     @property
     def trials(self) -> dict[str, list[Trial]]:
-        return {i: own for i, own in self._pool.trials.items() if own} if self._pool else {}
+        return (
+            {i: trials for i, trials in self._pool.trials.items() if trials} if self._pool else {}
+        )
 
     @property
-    def state(self) -> ControlState:
+    def state(self) -> BaseState:
         if failure := self._failed():
             is_outage = isinstance(failure, Halt | GitHubError)
             return "down" if is_outage else "absent"
         if self._pool is None:
             return "same" if self._same else "unneeded"
         lost = (
-            all(t.status == "error" and not t.crashed for t in own) for own in self.trials.values()
+            all(t.status == "error" and not t.crashed for t in trials)
+            for trials in self.trials.values()
         )
         return "down" if any(lost) else "ran"
 
     @property
     def obstacle(self) -> str:
         failure = self._failed()
-        errors = (t.reason for own in self.trials.values() for t in own if t.status == "error")
+        errors = (
+            t.reason for trials in self.trials.values() for t in trials if t.status == "error"
+        )
         return failure.cause if isinstance(failure, GateError) else str(failure or next(errors, ""))
 
     def _failed(self) -> GateError | Halt | None:
@@ -135,7 +140,8 @@ class Probes:
 
 
 def _respelt(target: Target) -> list[Target]:
-    """The system prompt, or else the one that wraps the input."""
+    """Returns the target with its prompt in other spellings. The system prompt, or else the one
+    that wraps the input."""
     name = "system_prompt" if target.system_prompt else "prompt"
     prompt: Prompt | None = getattr(target, name)
     prompts = [Prompt(text, key=prompt.key) for text in respellings(prompt.text)] if prompt else []

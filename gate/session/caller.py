@@ -104,7 +104,8 @@ class Caller:
         usable: Callable[[Reply], bool] = lambda _: True,
         case: str = "",
     ) -> Reply:
-        """`case` tells the versions of a case apart, which the target knows by one id."""
+        """Returns the target's reply, or a stored one. `case` tells the versions of a case apart,
+        which the target knows by one id."""
         key = request.key(self.scope)
         answered = self._answered.setdefault((case or request.case, request.trial), {})
         if reply := answered.get(key):
@@ -171,7 +172,7 @@ class Caller:
         return without_thinking(reply)
 
     async def _sent(self, request: Request, call: Call) -> tuple[Reply, float]:
-        """The reply, and the seconds that it took as seen from here."""
+        """Returns the reply, and the seconds that it took as seen from here."""
         if self.connection.ready:
             await self.connection.ready()
         sent = request.with_bytes() if self.target.reads_attachments else request

@@ -41,7 +41,7 @@ class Exam:
         return self.kept | {case.id: SuiteEntry(case.category, case.digest) for case in self.cases}
 
     def unexamined(self, setup: Setup) -> dict[str, list[str]]:
-        """By category, the missing cases that are not known to have always failed."""
+        """Returns, by category, the missing cases that are not known to have always failed."""
         counts = PASS_RATES.pool(setup.lineage.line[-1:], self.missing) if setup.lineage else {}
         missing = self.missing.items()
         return ids_by_category(

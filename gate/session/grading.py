@@ -49,8 +49,8 @@ async def grade(
     if malformed := exchange.reply.malformed:
         return (CheckResult("fail", f"was malformed ({malformed})"),)
     if exchange.reply.cut_off and not allow_truncated:
-        own = (check for check in checks if check.sees_cut_off)
-        return tuple([await evaluate(check, exchange) for check in own]) or (CUT_OFF,)
+        still_run = (check for check in checks if check.sees_cut_off)
+        return tuple([await evaluate(check, exchange) for check in still_run]) or (CUT_OFF,)
     results: list[CheckResult] = []
     # A judge costs money, so it comes last, and only while the reply can still pass. A mean
     # needs the scores of failing replies too.
@@ -61,15 +61,16 @@ async def grade(
 
 
 def _reads_tags(check: Check) -> bool:
-    """A prompt may ask for `<reasoning>`. A check that names the tag has to see it, and so does a
-    user's own class, which may parse it."""
+    """Whether the check must see the reply's thinking tags. A prompt may ask for `<reasoning>`. A
+    check that names the tag has to see it, and so does a user's own class, which may parse it."""
     return names_wrapper(check.claim) or any(
         not type(each).__module__.startswith("gate.") for each in nested([check])
     )
 
 
 def overall(results: Iterable[CheckResult]) -> CheckResult:
-    """One failed check settles it, even if another could not be made."""
+    """Returns the result of all the checks together. One failed check settles it, even if another
+    could not be made."""
     ranked = sorted(results, key=lambda result: WORST_FIRST.index(result.status))
     if not ranked or ranked[0].status == "pass":
         return CheckResult("pass")
@@ -141,7 +142,7 @@ def _is_word(kind: int) -> bool:
 
 
 def _is_mentioned(mark: re.Match[str]) -> bool:
-    """As in: put it between <think> and </think>."""
+    """Whether the tag is only spoken of. As in: put it between <think> and </think>."""
     before = mark.string[max(0, mark.start() - 2) : mark.start()]
     around = f"{before}\0{mark.string[mark.end() : mark.end() + 2]}"
     return bool(_IN_A_SENTENCE.search(around))

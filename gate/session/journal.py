@@ -24,7 +24,8 @@ class Journal(Generic[T]):
         self._decoder = msgspec.json.Decoder(kind)
 
     def entries(self) -> Iterator[tuple[Span, T]]:
-        """Every whole line. One that a kill or a full disk tore is work that was not finished."""
+        """Yields every whole line. One that a kill or a full disk tore is work that was not
+        finished."""
         if not self.path.exists():
             return
         start = 0
@@ -35,7 +36,8 @@ class Journal(Generic[T]):
                 start += len(line)
 
     def at(self, span: Span) -> T | None:
-        """While it is open, even if the file has been deleted since."""
+        """Returns the record at this place. While it is open, even if the file has been deleted
+        since."""
         start, size = span
         return self._decoded(os.pread(self._file.fileno(), size, start))
 

@@ -58,7 +58,7 @@ class Throttle:
         self._queue, self._news = asyncio.Lock(), asyncio.Event()
 
     async def start(self) -> Call:
-        """Only the first in the queue watches the clock."""
+        """Waits until a call may start. Only the first in the queue watches the clock."""
         if self._queue.locked() or self._opens_at() > monotonic():
             async with self._queue:
                 while (wait_s := self._opens_at() - monotonic()) > 0:
@@ -145,7 +145,7 @@ class StatedLimit:
         self.is_window = is_window
 
     def opens_at(self, calls: int, cost: float) -> float:
-        """When one more call fits, after `calls` in all that each take `cost`."""
+        """Returns when one more call fits, after `calls` in all that each take `cost`."""
         _, size, left, full_in_s = self.stated
         refill = (size - left) / full_in_s
         reserve = 0 if self.is_window else min(_RESERVE * size, refill)
@@ -195,7 +195,8 @@ class MeasuredRate:
         self._accepted += 1
 
     def refused(self, now: float, wait_s: float, is_news: bool) -> None:
-        """`is_news` unless the call was already under way at the last refusal."""
+        """Takes note of a call that was refused. `is_news` unless the call was already under way at
+        the last refusal."""
         self._accepted = max(0, self._accepted - 1)
         if is_news:
             self._latest = _Refusal(now, wait_s)

@@ -50,7 +50,8 @@ class Silent:
 async def side_by_side(
     items: Collection[T], work: Callable[[T], Awaitable[None]], concurrency: int
 ) -> None:
-    """After a Halt, calls that are under way may finish, since they are paid for."""
+    """Does the work on several items at once. After a Halt, calls that are under way may finish,
+    since they are paid for."""
     queue = enumerate(items)
     halts: list[Halt] = []
 
@@ -232,8 +233,9 @@ class Pool:
         return kept
 
     async def _fail_crashes(self) -> None:
-        """A crash is a failure if its case can be answered, and the target still answers at all.
-        A case that never got an answer may be at fault itself, and a dead target is an outage."""
+        """Turns crashes into failures, where they are the target's own. A crash is a failure if its
+        case can be answered, and the target still answers at all. A case that never got an answer
+        may be at fault itself, and a dead target is an outage."""
         crashed = self.crashes
         unknown = [
             case
@@ -285,7 +287,7 @@ class Pool:
         return False
 
     async def _probe(self, case: str) -> bool:
-        """A trial that does not count."""
+        """Whether the target answers the case now. A trial that does not count."""
         self._probes += 1
         [trial] = await self._source.trials([(self._cases[case], -self._probes)], fresh=True)
         return trial.status != "error"

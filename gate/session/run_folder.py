@@ -45,9 +45,9 @@ def claim(folder: Path) -> None:
             raise GateError(shown(folder), cause, "Give `--out` a new or empty folder")
         write_text(folder / MARK, "The gate overwrites and deletes its reports in this folder.\n")
     # Transcripts and caches are not for committing.
-    for own in (folder, folder.parent):
-        if own.name == ".gate" and not (own / ".gitignore").exists():
-            write_text(own / ".gitignore", "*\n")
+    for parent in (folder, folder.parent):
+        if parent.name == ".gate" and not (parent / ".gitignore").exists():
+            write_text(parent / ".gitignore", "*\n")
 
 
 def _is_ours(folder: Path) -> bool:
@@ -62,7 +62,8 @@ def _is_ours(folder: Path) -> bool:
 
 @contextmanager
 def reserved(out: Path) -> Iterator[None]:
-    """Two runs in one folder would overwrite each other's evidence."""
+    """Locks the folder for one run. Two runs in one folder would overwrite each other's
+    evidence."""
     claim(out)
     descriptor = os.open(out, os.O_RDONLY)
     try:
@@ -109,7 +110,7 @@ def write_reports(
     out: Path, result: Result, trials: dict[str, list[Trial]], unsaved: GateError | None = None
 ) -> FinishedRun:
     # A halt can leave a case with no trial, and a saved run does not list such a one either.
-    trials = {case_id: own for case_id, own in trials.items() if own}
+    trials = {case_id: case_trials for case_id, case_trials in trials.items() if case_trials}
     result = redacted_record(result)
     report = render_comment(result, trials)
     write_text(out / REPORT, report)
@@ -146,7 +147,8 @@ def read_result(folder: Path) -> Result:
 
 
 def unpassed_cases(folder: Path) -> list[str]:
-    """Those that failed a trial of the saved run, or that an error or a halt left unmeasured."""
+    """Returns the cases that failed a trial of the saved run, or that an error or a halt
+    left unmeasured."""
     cases = read_result(folder).cases
     if not cases:
         raise GateError(shown(folder), "holds a check that ran no case", "Run the suite first")
@@ -161,11 +163,13 @@ def trials_by_case(folder: Path, chars: int | None = None) -> dict[str, list[Tri
             if not trial.of_base:
                 kept = abridged(trial, chars) if chars else trial
                 grouped.setdefault(trial.case, []).append(kept)
-    return {case: sorted(own, key=lambda trial: trial.number) for case, own in grouped.items()}
+    return {
+        case: sorted(trials, key=lambda trial: trial.number) for case, trials in grouped.items()
+    }
 
 
 def read_shards(folders: Sequence[Path], project: Project, stack: ExitStack) -> list[SavedTrials]:
-    """The trials of a complete set of shards of this target and suite."""
+    """Returns the trials of a complete set of shards of this target and suite."""
     seen: dict[tuple[int, int], Path] = {}
     trials = []
     for folder in folders:
@@ -188,10 +192,10 @@ def read_shards(folders: Sequence[Path], project: Project, stack: ExitStack) -> 
                 place, f"is the same shard as {shown(seen[result.shard])}", "Name each once"
             )
         seen[result.shard] = folder
-        own = SavedTrials(folder / TRIALS, stack)
-        if len(own) < sum(case.trials + case.errors for case in result.cases):
+        saved = SavedTrials(folder / TRIALS, stack)
+        if len(saved) < sum(case.trials + case.errors for case in result.cases):
             raise GateError(place, f"its {TRIALS} is missing or cut short", "Copy the whole folder")
-        trials.append(own)
+        trials.append(saved)
     if len(sizes := {size for _, size in seen}) > 1:
         raise GateError(
             "merge", "the shards are from splits of different sizes", "Use one N in `--shard I/N`"

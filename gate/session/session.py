@@ -221,7 +221,8 @@ class Session:
 
 
 def run_to_end(work: Awaitable[T]) -> T:
-    """`asyncio.run` spells out its task's whole result when it ends, which here is every trial."""
+    """Runs the work on a new event loop, and returns its result. `asyncio.run` spells out its
+    task's whole result when it ends, which here is every trial."""
     results = []
 
     async def keep() -> None:

@@ -57,7 +57,7 @@ class Judgements:
         usable: Callable[[Reply], bool],
         drawn: dict[str, Reply],
     ) -> Reply:
-        """A fresh answer goes into `drawn`, for `note`."""
+        """Returns the judge's answer. A fresh answer goes into `drawn`, for `note`."""
         subject = digest([request.case, request.digested])
         passes = self._passes.get(subject, [])
         if len(passes) >= _PASSES_TO_SETTLE and not self._has_wavered:
@@ -70,7 +70,7 @@ class Judgements:
         return reply
 
     def note(self, drawn: Mapping[str, Reply], status: Status) -> None:
-        """How the reply did that these answers were about."""
+        """Notes how the reply did that these answers were about."""
         for subject, reply in drawn.items():
             passes = self._passes.get(subject, [])
             if status == "fail":
@@ -152,7 +152,8 @@ class _Conversation:
         )
 
     async def _turn(self, turn: int, added: list[MessageDict]) -> CheckResult:
-        """Every round of a turn meets all its checks, so that a repair cannot drop a constraint."""
+        """Runs one turn, with its repairs. Every round of a turn meets all its checks, so that a
+        repair cannot drop a constraint."""
         for repair in range(self._case.repairs + 1):
             checks = await self._round(turn, added, bool(repair))
             feedback = [each.feedback for each in checks if each.status == "fail" and each.feedback]
@@ -227,7 +228,7 @@ class ToolLoop:
         self._steps: list[Reply] = []
 
     async def run(self, messages: list[Message], turn: int) -> tuple[Reply, bool]:
-        """The turn's replies as one, and whether they came to an end within the step limit.
+        """Returns the turn's replies as one, and whether they came to an end within the step limit.
         All that the target says, and the results of its calls, are added to `messages`."""
         case, connection = self._case, self._caller.connection
         steps = self._steps = []
@@ -267,7 +268,8 @@ class ToolLoop:
 
 
 def _joined(steps: list[Reply]) -> Reply:
-    """Without the server's own message, which can be large and is of no use once the trial ends."""
+    """Returns a turn's steps as one reply. Without the server's own message, which can be large and
+    is of no use once the trial ends."""
     last = structs.replace(steps[-1], original=None)
     if len(steps) == 1:
         return last

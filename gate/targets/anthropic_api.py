@@ -90,7 +90,8 @@ class Anthropic(ChatModel, kw_only=True):
 
 
 def _passages(blocks: list[Any]) -> list[str]:
-    """The texts between the tools that the provider ran itself. The last one is the reply."""
+    """Returns the texts between the tools that the provider ran itself. The last one is the
+    reply."""
     passages = [""]
     for block in blocks:
         if block["type"] == "text":
@@ -101,10 +102,12 @@ def _passages(blocks: list[Any]) -> list[str]:
 
 
 def _blocks(message: Message) -> list[Any]:
-    own: list[Any] = message.original or []
+    original: list[Any] = message.original or []
     # Calls go back only with their results.
-    if own and sum(block["type"] == "tool_use" for block in own) == len(message.tool_calls):
-        return own
+    if original and sum(block["type"] == "tool_use" for block in original) == len(
+        message.tool_calls
+    ):
+        return original
     return [_block(p) for p in message.content if not isinstance(p, TextContent) or p.text.strip()]
 
 

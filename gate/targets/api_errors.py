@@ -72,7 +72,8 @@ class ApiError(Record):
 
     @property
     def wait_s(self) -> float | None:
-        """From the headers or, for a rate limit, from the body: `40s`, `1m30s`, `6 seconds`."""
+        """How long the server asks to be left alone. From the headers or, for a rate limit, from
+        the body: `40s`, `1m30s`, `6 seconds`."""
         if (in_header := retry_after_s(self.headers)) is not None or self.status != 429:
             return in_header
         hint = _RETRY_DELAY.search(as_text(self.details)) or _TRY_AGAIN.search(self.cause)
@@ -80,7 +81,8 @@ class ApiError(Record):
 
 
 def common_kind(error: ApiError, settings: Collection[str]) -> ErrorKind:
-    """`settings` are the fields that every request has, whatever its case."""
+    """Returns what the error means. `settings` are the fields that every request has, whatever its
+    case."""
     status = error.status
     if status == 402 or error.says(*_SPENT) or _SPENT_DETAIL.search(as_text(error.details)):
         return "quota"
@@ -100,7 +102,7 @@ def common_kind(error: ApiError, settings: Collection[str]) -> ErrorKind:
 
 
 def error_object(body: bytes) -> dict[str, Any]:
-    """The provider's account of an error, from any of the wrappings in use."""
+    """Returns the provider's account of an error, from any of the wrappings in use."""
     try:
         error = decode_reply(body)
     except msgspec.DecodeError:
@@ -118,7 +120,7 @@ def describe(status: int, error: Mapping[str, Any]) -> str:
 
 
 def passing_fault(status: int, headers: Mapping[str, str], cause: str) -> Outage | None:
-    """The outage that a status stands for, if trying again may help."""
+    """Returns the outage that a status stands for, if trying again may help."""
     advice = headers.get("x-should-retry")
     if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
         return Outage(cause, wait_s=retry_after_s(headers), throttled=status == 429)
@@ -140,7 +142,7 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
 
 
 def duration_s(text: str) -> float:
-    """Of `40s`, `1m30s` or `6 seconds`. It is 0 for any other text."""
+    """Returns the seconds of `40s`, `1m30s` or `6 seconds`. It is 0 for any other text."""
     return sum(float(number) * _UNITS_S[unit] for number, unit in _AMOUNT.findall(text.lower()))
 
 

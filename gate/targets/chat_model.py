@@ -82,16 +82,16 @@ class ChatModel(Target, kw_only=True):
         raise NotImplementedError
 
     def encode(self, messages: list[Message]) -> dict[str, Any]:
-        """The request's body, with the model and the tools. `params` are laid over it."""
+        """Returns the request's body, with the model and the tools. `params` are laid over it."""
         raise NotImplementedError
 
     def decode(self, body: Any) -> Reply:
-        """The reply in a parsed body. It may trust the shape: a body that lacks it is retried.
-        Raises FailedReply for an error that came as a success."""
+        """Returns the reply in a parsed body. It may trust the shape: a body that lacks it is
+        retried. Raises FailedReply for an error that came as a success."""
         raise NotImplementedError
 
     def classify_error(self, error: ApiError) -> ErrorKind:
-        """What the error means, by the statuses and words that APIs have in common."""
+        """Returns what the error means, by the statuses and words that APIs have in common."""
         sent = self.encode([]) | self.params
         return common_kind(error, sent.keys() - {"model", "messages", "input"})
 
@@ -212,7 +212,8 @@ class _Client:
         return structs.replace(reply, latency_s=latency_s, rate_limits=rate_limits(headers))
 
     def _failure(self, status: int, headers: Mapping[str, str], details: dict[str, Any]) -> Reply:
-        """Raises what the error means, unless it is the provider's way of giving a reply."""
+        """Returns the reply that an error stands for. Raises what the error means, unless it is the
+        provider's way of giving a reply."""
         error = ApiError(self._url.hostname or "", status, headers, details)
         target, cause = self._target, error.cause
         # No usage comes with an error, and an unknown cost would end a run that has a budget.

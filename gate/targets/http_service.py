@@ -265,7 +265,8 @@ class Sessions:
 
 
 def _earlier_turns(request: Request) -> list[Request]:
-    """A new session has not heard them: they failed in another, or were answered by the cache."""
+    """Returns the requests of the turns before this one. A new session has not heard them: they
+    failed in another, or were answered by the cache."""
     replies = [at for at, message in enumerate(request.messages) if message.role == "assistant"]
     ends = replies[len(replies) - (request.turn - 1) :]
     return [structs.replace(request, messages=request.messages[:end]) for end in ends]

@@ -104,18 +104,21 @@ class OpenAI(ChatModel, kw_only=True):
 
 
 def is_azure(host: str) -> bool:
-    """Other hosts under azure.com are machines that people rent, and run any server."""
+    """Whether the host is Azure's model service. Other hosts under azure.com are machines that
+    people rent, and run any server."""
     return host.endswith(_AZURE_HOSTS)
 
 
 def _is_dashscope(error: ApiError) -> bool:
-    """There the code of a billing stop also stands for the limit on tokens a minute."""
+    """Whether the error is from Alibaba's service. There the code of a billing stop also stands for
+    the limit on tokens a minute."""
     signs = ("aliyun", "alibabacloud", "allocated quota")
     return error.says(*signs) or any(sign in error.host for sign in signs)
 
 
 def shutdown_date(target: Target, env: Mapping[str, str]) -> date | None:
-    """Only OpenAI's list of models has such a field. A server that cannot say is no fault."""
+    """Returns the day on which the provider retires the model, if it has set one. Only OpenAI's
+    list of models has such a field. A server that cannot say is no fault."""
     if not isinstance(target, OpenAI):
         return None
     address, missing = target.address(env), target.missing_key(env)

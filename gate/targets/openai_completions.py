@@ -48,7 +48,7 @@ def _declared(tool: Tool) -> dict[str, Any]:
 
 
 def _sent(message: Message) -> MessageDict:
-    """The server's own message, mended only where a server would refuse it."""
+    """Returns the server's own message, mended only where a server would refuse it."""
     ours, theirs = message.data, message.original
     if not theirs:
         return ours

@@ -97,10 +97,10 @@ def _declared(tool: Tool) -> dict[str, Any]:
 
 
 def _items(message: Message) -> list[Any]:
-    own: list[Any] = message.original or []
+    original: list[Any] = message.original or []
     # Calls go back only with their results.
-    if own and len(_of_type(own, "function_call")) == len(message.tool_calls):
-        return own
+    if original and len(_of_type(original, "function_call")) == len(message.tool_calls):
+        return original
     parts = [part for part in message.content if not isinstance(part, ToolCall | ToolResult)]
     links = [_part(part) for part in message.content if isinstance(part, ToolCall | ToolResult)]
     is_text = all(isinstance(part, TextContent) for part in parts)

@@ -83,11 +83,11 @@ class LocalProgram(Target, kw_only=True):
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         if name := self.missing_key(env):
             raise GateError(name, "is not set", "The target's `env` needs it")
-        own = self._filled(env)
+        filled = self._filled(env)
         # The base finds its own sources through the inherited path, so that has to stay.
-        if own.get("PYTHONPATH") and env.get("PYTHONPATH"):
-            own["PYTHONPATH"] += os.pathsep + env["PYTHONPATH"]
-        return {**env, **own}
+        if filled.get("PYTHONPATH") and env.get("PYTHONPATH"):
+            filled["PYTHONPATH"] += os.pathsep + env["PYTHONPATH"]
+        return {**env, **filled}
 
     def missing_key(self, env: Mapping[str, str]) -> str | None:
         return next((name for name in self._inherited() if not env.get(name)), None)

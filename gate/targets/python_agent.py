@@ -73,12 +73,13 @@ class Python(LocalProgram, kw_only=True):
 
 
 def _activated(env: Mapping[str, str], python: Path) -> dict[str, str]:
-    """So that what the agent starts, such as an MCP server, is of its environment too."""
-    own = {name: value for name, value in env.items() if name not in ("PYTHONHOME", "VIRTUAL_ENV")}
-    own["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
+    """Returns the environment with the interpreter's own activated. So that what the agent starts,
+    such as an MCP server, is of its environment too."""
+    kept = {name: value for name, value in env.items() if name not in ("PYTHONHOME", "VIRTUAL_ENV")}
+    kept["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
     if (python.parent.parent / "pyvenv.cfg").is_file():
-        own["VIRTUAL_ENV"] = str(python.parent.parent)
-    return own
+        kept["VIRTUAL_ENV"] = str(python.parent.parent)
+    return kept
 
 
 def _reply(returned: Mapping[str, Any]) -> Reply:

@@ -53,7 +53,8 @@ async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
 
 
 def reply_from(value: Any) -> Reply:
-    """Text, or `{text, tool_calls, usage, context, ...}`. Other data is a reply in JSON."""
+    """Returns the reply in what a target gave: text, or `{text, tool_calls, usage, context, ...}`.
+    Other data is a reply in JSON."""
     if not isinstance(value, dict):
         return Reply(as_text(value))
     reply, context = (_first(value, keys) for keys in (_REPLY_KEYS, _CONTEXT_KEYS))
@@ -83,7 +84,8 @@ def reply_with(content: Any, details: Mapping[str, Any]) -> Reply:
 
 
 def passages(context: Any) -> tuple[Passage, ...] | None:
-    """From a list of texts or of `{id, text}`, or from one of them."""
+    """Returns the retrieved passages, from a list of texts or of `{id, text}`, or from one of
+    them."""
     if context is None:
         return None
     return tuple(
@@ -122,7 +124,8 @@ def _amount(value: Any) -> float | None:
 
 
 def input_of(messages: list[MessageDict]) -> Any:
-    """What an agent is given: the text, if there is just one message, or else all the messages."""
+    """Returns what an agent is given: the text, if there is just one message, or else all the
+    messages."""
     alone = len(messages) == 1 and messages[0]["role"] == "user"
     return messages[0]["content"] if alone else messages
 

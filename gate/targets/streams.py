@@ -35,7 +35,8 @@ class Event(NamedTuple):
 
 
 async def until_done(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
-    """Some services keep the connection open after their last event."""
+    """Yields the chunks up to the last event. Some services keep the connection open after their
+    last event."""
     tail = b"\n"
     async for chunk in chunks:
         yield chunk
@@ -44,7 +45,8 @@ async def until_done(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
 
 
 def read_events(body: bytes, as_lines: bool) -> list[Event]:
-    """Raises Crash or Outage if the stream failed: the words before that are no reply."""
+    """Returns the stream's events. Raises Crash or Outage if the stream failed: the words before
+    that are no reply."""
     text = body.decode("utf-8-sig", errors="replace")
     if as_lines:
         sent = [("message", line) for line in text.split("\n") if line.strip()]
@@ -80,16 +82,18 @@ def _is_whole(line: str, event: Event) -> bool:
 
 def joined_reply(events: list[Event], path: str | None) -> str:
     kind, inner = _split(path or "")
-    own = [event for event in events if kind in (None, event.kind)]
+    of_kind = [event for event in events if kind in (None, event.kind)]
     if inner:
-        pieces = [(e.kind, piece) for e in own if (piece := found_at(e.data, inner)) is not None]
-    elif any(isinstance(event.data, dict) and event.data for event in own):
+        pieces = [
+            (e.kind, piece) for e in of_kind if (piece := found_at(e.data, inner)) is not None
+        ]
+    elif any(isinstance(event.data, dict) and event.data for event in of_kind):
         remedy = "Set `reply` to the path of their text, such as `delta.text`, or to `KIND:`"
         raise GateError("target", "its events are JSON, and `reply` has no path", remedy)
     else:
         # A token such as `45` or `"yes"` is JSON by chance, unless all of them are strings of it.
-        is_json = all(e.text.startswith('"') and e.data != e.text for e in own)
-        pieces = [(event.kind, event.data if is_json else event.text) for event in own]
+        is_json = all(e.text.startswith('"') and e.data != e.text for e in of_kind)
+        pieces = [(event.kind, event.data if is_json else event.text) for event in of_kind]
     if not pieces:
         sample = " ".join(event.text for event in events[:3])
         raise Crash(f"none of its events has {quote(path or 'text')}: {sample}")
@@ -107,7 +111,8 @@ def values_at(events: list[Event], path: str) -> list[Any]:
 
 
 def items_at(events: list[Event], path: str) -> list[Any]:
-    """The items of all events. A list that repeats the one before it only adds what is new."""
+    """Returns the items of all events. A list that repeats the one before it only adds what is
+    new."""
     items: list[Any] = []
     for value in values_at(events, path):
         is_repeat = isinstance(value, list) and value[: len(items)] == items
@@ -118,7 +123,8 @@ def items_at(events: list[Event], path: str) -> list[Any]:
 
 
 def whole_calls(items: list[Any]) -> list[Any]:
-    """A call may come in fragments that share an `index`, of which the first has its name."""
+    """Returns the tool calls, each in one piece. A call may come in fragments that share an
+    `index`, of which the first has its name."""
     calls: list[Any] = []
     by_index: dict[str, dict[str, Any]] = {}
     for item in items:
@@ -162,7 +168,8 @@ def _check(event: Event) -> None:
 
 
 def _without_repeats(pieces: list[str]) -> str:
-    """Some services send the whole text so far each time, or once more at the end."""
+    """Returns the pieces as one text. Some services send the whole text so far each time, or once
+    more at the end."""
     *before, last = pieces or [""]
     is_whole = last == "".join(before) or all(map(last.startswith, before))
     # A single word could be a token that only looks like that.
@@ -170,7 +177,7 @@ def _without_repeats(pieces: list[str]) -> str:
 
 
 def at_path(value: Any, path: str) -> Any:
-    """Raises LookupError if it leads nowhere."""
+    """Returns the value at the path. Raises LookupError if it leads nowhere."""
     try:
         for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
             value = value[int(step)] if isinstance(value, list) else value[step]
@@ -180,7 +187,8 @@ def at_path(value: Any, path: str) -> Any:
 
 
 def found_at(value: Any, path: str) -> Any:
-    """None where it leads nowhere, since services leave out what is empty."""
+    """Returns the value at the path. None where it leads nowhere, since services leave out what is
+    empty."""
     try:
         return at_path(value, path)
     except LookupError:

@@ -38,7 +38,7 @@ class Workers:
         self._idle.append(process)
 
     async def ready(self) -> None:
-        """Have a process waiting, so that its start is not counted as a call's time."""
+        """Has a process waiting, so that its start is not counted as a call's time."""
         while not self._idle:
             await self.add()
 
@@ -46,7 +46,7 @@ class Workers:
         return (await self.timed_call(*arguments, **keywords))[0]
 
     async def timed_call(self, /, *arguments: Any, **keywords: Any) -> tuple[Any, float]:
-        """What the object returned, and the seconds that it took."""
+        """Returns what the object returned, and the seconds that it took."""
         await self.ready()
         process = self._idle.pop()
         answer = await self._exchange(process, msgspec.json.encode([arguments, keywords]) + b"\n")

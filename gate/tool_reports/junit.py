@@ -63,7 +63,8 @@ class _Builder(TreeBuilder):
 
 
 def read_junit(contents: list[bytes], find_module: FindModule) -> Report:
-    """Several files are the parts of one run, as parallel workers write them."""
+    """Reads a JUnit report. Several files are the parts of one run, as parallel workers write
+    them."""
     roots = [_parse(content) for content in contents]
     entries = [entry for root in roots for entry in _entries(root, (), False, find_module)]
     suites = (suite for root in roots for suite in root.iter("testsuite"))
@@ -169,7 +170,7 @@ def _message(element: Element) -> str:
 
 
 def _unquoted(text: str) -> str:
-    """Node escapes a quotation mark twice."""
+    """Returns a name without Node's escapes. Node escapes a quotation mark twice."""
     return text.replace("&quot;", '"')
 
 
@@ -200,7 +201,8 @@ def _of_script(
 
 
 def _counted_once(entries: list[_Entry]) -> Iterator[Attempt]:
-    """A repeat is made only after a failure, so it is the first try that is a fair trial."""
+    """Yields one attempt for each test. A repeat is made only after a failure, so it is the first
+    try that is a fair trial."""
     by_id: dict[str, list[_Entry]] = {}
     for entry in entries:
         by_id.setdefault(entry.attempt.id, []).append(entry)

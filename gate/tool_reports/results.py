@@ -114,7 +114,8 @@ def numbers_in(properties: Iterable[tuple[str, object]]) -> dict[str, float]:
 
 
 def moments_in(texts: Iterable[str]) -> list[float]:
-    """One without a zone is in ours or in UTC, and is given the benefit of the doubt."""
+    """Returns the times that a report states. One without a zone is in ours or in UTC, and is given
+    the benefit of the doubt."""
     moments = []
     for text in texts:
         with suppress(ValueError, OverflowError):
@@ -145,11 +146,11 @@ def listed_tests(output: str) -> list[Attempt]:
 
 
 def counted_tests(output: str) -> int:
-    """How many tests its summaries say that it ran or passed."""
+    """Returns how many tests its summaries say that it ran or passed."""
     ran = sum(int("".join(groups)) for groups in _RAN.findall(output))
     return max(0, ran - sum(map(int, _NOT_RUN.findall(output))))
 
 
 def last_line(output: str) -> str:
-    """Without its numbers, which may be times."""
+    """Returns the output's last line. Without its numbers, which may be times."""
     return re.sub(r"[\d.]*\d", "0", output.strip().rpartition("\n")[2].strip())

@@ -34,7 +34,7 @@ class Baseline(Record, kw_only=True):
         return self.lineage.line[-1]
 
     def pooled_with(self, fingerprint: str) -> Mapping[str, Counts]:
-        """The trials to which a new record of this target adds its own."""
+        """Returns the trials to which a new record of this target adds its own."""
         if not _is_continued(self.lineage, fingerprint):
             return {}
         return {i: each for i, each in self.marks.before.items() if i in self.marks.former_ids}
@@ -106,7 +106,8 @@ def is_let_go(lineage: Lineage, case_id: str) -> bool:
 def lost_cases(
     lineage: Lineage, suite: Suite, is_guarded: Callable[[str], bool]
 ) -> dict[str, list[str]]:
-    """By category, the guarded cases that are gone from the suite without that being accepted."""
+    """Returns, by category, the guarded cases that are gone from the suite without that being
+    accepted."""
     lost = {
         i: entry
         for i, entry in (lineage.line[-1].suite or {}).items()
@@ -168,7 +169,8 @@ def _plan_metric(
 
 
 def _lost(name: str, then: Suite, without: Suite, accepted: Sequence[Snapshot]) -> set[str]:
-    """Which of the cases `without` the metric had it `then`, unless that loss was accepted."""
+    """Returns which of the cases `without` the metric had it `then`, unless that loss was
+    accepted."""
     renamed = former_ids(then, without)
     return {
         i
@@ -184,7 +186,8 @@ def _is_continued(lineage: Lineage, fingerprint: str) -> bool:
 
 
 def _exact_rate(summary: Summary) -> Fraction | None:
-    """The fraction that a stored float stands for, so that 8/20 to 7/20 is exactly 5 points."""
+    """Returns the fraction that a stored float stands for, so that 8/20 to 7/20 is exactly 5
+    points."""
     if summary.pass_rate is None:
         return None
     if summary.total and isinstance(summary.passed, int):

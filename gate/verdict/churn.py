@@ -60,22 +60,22 @@ class _Kind(NamedTuple):
 def log_odds_of_harm(
     groups: Mapping[str, Mapping[str, Move]], wordings: Sequence[Wording]
 ) -> dict[str, float]:
-    """The log of the likelihood ratio for each group of cases."""
-    odds = _flip_odds({i: move for own in groups.values() for i, move in own.items()}, wordings)
+    """Returns the log of the likelihood ratio for each group of cases."""
+    odds = _flip_odds({i: move for group in groups.values() for i, move in group.items()}, wordings)
     kinds = {
-        name: Counter(_Kind(*move, odds[i]) for i, move in own.items())
-        for name, own in groups.items()
+        name: Counter(_Kind(*move, odds[i]) for i, move in group.items())
+        for name, group in groups.items()
     }
     as_churn: dict[str, list[float]] = {name: [] for name in groups}
     as_harm: dict[str, list[float]] = {name: [] for name in groups}
     for scale, weight in _SCALES.items():
-        own = {name: _likelihoods(each, scale) for name, each in kinds.items()}
+        group = {name: _likelihoods(each, scale) for name, each in kinds.items()}
         either = {
             name: _log_sum([churn, harm + log(_OTHER_ODDS), gain + log(_OTHER_ODDS)])
-            for name, (churn, harm, gain) in own.items()
+            for name, (churn, harm, gain) in group.items()
         }
         whole = log(weight) + fsum(either.values())
-        for name, (churn, harm, _) in own.items():
+        for name, (churn, harm, _) in group.items():
             as_churn[name].append(whole - either[name] + churn)
             as_harm[name].append(whole - either[name] + harm)
     return {name: _log_sum(as_harm[name]) - _log_sum(as_churn[name]) for name in groups}
@@ -97,7 +97,8 @@ def _flip_odds(moves: Mapping[str, Move], wordings: Sequence[Wording]) -> dict[s
 
 
 def _likelihoods(kinds: Counter[_Kind], scale: float) -> tuple[float, float, float]:
-    """Their logs: under churn alone, with harm, and with an intended gain."""
+    """Returns the two likelihoods. Their logs: under churn alone, with harm, and with an intended
+    gain."""
     # A larger category can show a smaller harm.
     harmed = min(_MOST_HARMED, 1 / sqrt(max(1, kinds.total())))
 
@@ -223,7 +224,8 @@ def _move(pair: Pair[Counts]) -> Move:
 
 
 def _moves(measure: Measure[Counts]) -> dict[str, Move]:
-    """One trial of a flaky case often differs from its rate, which is no flip."""
+    """Returns how each case moved. One trial of a flaky case often differs from its rate, which is
+    no flip."""
     return {
         i: _move(pair) if pair.now.trials > 1 else Move(_move(pair).passed_before, False)
         for i, pair in measure.own_pairs.items()

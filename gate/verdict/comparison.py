@@ -54,7 +54,7 @@ class Standing(Struct, frozen=True):
 
 
 def shared_cases(candidates: Sequence[Candidate]) -> Suite:
-    """The cases that are the same in every run, and were measured in each."""
+    """Returns the cases that are the same in every run, and were measured in each."""
     suites = [
         {
             case.id: SuiteEntry(case.category, trials[0].case_digest)
@@ -78,7 +78,7 @@ def standing(
         name: float(pass_rate(counts[i] for i in ids) or 0)
         for name, ids in ids_by_category(shared).items()
     }
-    own = Standing(
+    entry = Standing(
         candidate.name,
         summary.pass_rate or 0.0,
         margin_of_rate(list(counts.values())),
@@ -92,12 +92,12 @@ def standing(
         summary.score.points if summary.score else None,
     )
     if candidate is first:
-        return own
+        return entry
     pairs = [Pair(tally(first.trials[i]), counts[i]) for i in shared]
     swapped = [pair.swapped for pair in pairs]
     wins, losses = sum(pair.worse for pair in swapped), sum(pair.worse for pair in pairs)
     return structs.replace(
-        own,
+        entry,
         difference=float(-drop(pairs)),
         difference_margin=margin_of_change(pairs),
         p_value=min(1.0, 2 * min(p_value_of_drop(pairs), p_value_of_drop(swapped))),

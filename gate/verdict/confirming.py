@@ -23,7 +23,7 @@ _FLAKY_SHARE = Fraction(3, 4)
 
 
 def confirming(measure: Measure[Counts], may_stop_early: bool) -> dict[str, int]:
-    """For each case that needs more trials, how many it should have in all."""
+    """Returns, for each case that needs more trials, how many it should have in all."""
     most, fewest = measure.policy.confirm_trials, _fewest(measure, measure.samples)
     if fewest >= most:
         return {}
@@ -47,7 +47,8 @@ def confirming(measure: Measure[Counts], may_stop_early: bool) -> dict[str, int]
 
 
 def confirming_scores(measure: Measure[Scores]) -> dict[str, int]:
-    """The same for a metric. All its cases are rerun in step, and stop early only to pass."""
+    """Returns, for a metric, the same for a metric. All its cases are rerun in step, and stop early
+    only to pass."""
     fewest, fall = _fewest(measure, measure.samples), max(measure.drop, measure.creep)
     # Few trials can understate a drop. Once repeated, it is settled a standard error short.
     noise = error_of_drop(measure.pairs.values()) or 0
@@ -60,7 +61,8 @@ def confirming_scores(measure: Measure[Scores]) -> dict[str, int]:
 
 
 def doubt_limit(threshold: Fraction, trials: int) -> Fraction:
-    """The drop that needs no further trial. One trial can understate it, so it is held to half."""
+    """Returns the drop that needs no further trial. One trial can understate it, so it is held to
+    half."""
     return threshold if trials > 1 else threshold / 2
 
 
@@ -144,7 +146,7 @@ def _is_proven(measure: Measure[Counts]) -> bool:
     margin = Z_95 * observed_noise([pair.now for pair in measure.pairs.values()])
     falls = (measure.drop, drop_without_flips(measure.pairs_with_base.values()))
     is_clear = not any(0 < fall - measure.threshold <= margin for fall in falls)
-    return is_clear and (measure.worse_than_base or not measure.control)
+    return is_clear and (measure.worse_than_base or not measure.on_base)
 
 
 def is_deterministic(measure: Measure[Counts]) -> bool:
@@ -152,7 +154,7 @@ def is_deterministic(measure: Measure[Counts]) -> bool:
     return all(
         before.trials > 1 and not (before.mixed or now.mixed)
         for before, now in measure.pairs.values()
-    ) and not any(each.mixed for each in measure.control.values())
+    ) and not any(each.mixed for each in measure.on_base.values())
 
 
 def held(pair: Pair[Counts]) -> bool:

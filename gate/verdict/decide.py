@@ -12,7 +12,7 @@ from gate.model.result import (
     Outcome,
     StandIn,
 )
-from gate.model.snapshots import ControlState
+from gate.model.snapshots import BaseState
 from gate.verdict.churn import known_wordings, weigh
 from gate.verdict.evidence import Evidence
 from gate.verdict.findings import (
@@ -44,8 +44,8 @@ class Verdict(Record, kw_only=True):
     # The cases that did worse in a category that fell, on today's cases or on the base's. Also the
     # old versions of cases that did so in a metric.
     fallen: Collection[str]
-    # What became of the base as a control.
-    control_state: ControlState
+    # What became of the base as a base.
+    base_state: BaseState
     # The respellings of this run that count, and the cases that any wording has flipped.
     probes: list[Wording]
     fragile: Collection[str]
@@ -97,7 +97,7 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
         metrics=metrics,
         pairs=pairs,
         stand_ins={i: kind for each in todays.values() for i, kind in each.stand_ins.items()},
-        control_state=evidence.control_state,
+        base_state=evidence.base_state,
         regraded=sorted(i for each in todays.values() for i in each.regraded),
         changes=changes,
         fallen=_fallen(exams) | (_fallen(metric_exams) & plan.originals.keys()),
@@ -118,7 +118,7 @@ def _gated(
 
 def _could_show_no_drop(plan: Plan, evidence: Evidence, metrics: dict[str, MetricResult]) -> bool:
     """Whether what the run was compared with is no yardstick, so that a pass would be empty."""
-    if plan.lends_packages and any(not each.clean for each in evidence.control.values()):
+    if plan.lends_packages and any(not each.clean for each in evidence.on_base.values()):
         return True
     scored = any(plan.limits(name).min_score for name in evidence.summaries)
     if scored or any(each.gated and each.compared for each in metrics.values()):
@@ -170,7 +170,8 @@ def _rule_on_categories(plan: Plan, evidence: Evidence) -> dict[str, Ruled[Count
 def _whole_suite_rulings(
     plan: Plan, evidence: Evidence, measures: dict[str, Measure[Counts]], rulings: dict[str, Ruling]
 ) -> dict[str, Ruling]:
-    """A drop of the whole suite is laid to each category that is past its own threshold."""
+    """Returns the rulings on a drop of the whole suite. A drop of the whole suite is laid to each
+    category that is past its own threshold."""
     if evidence.halted or any(each.status == "regression" for each in rulings.values()):
         return {}
     whole = whole_suite(plan, evidence, measures)
@@ -234,7 +235,8 @@ def _fallen(exams: list[dict[str, Ruled[S]]]) -> set[str]:
 def _compared_cases(
     plan: Plan, exams: list[dict[str, Ruled[Counts]]], ruled: dict[str, Ruled[Counts]]
 ) -> dict[str, Pair[Counts]]:
-    """Today's cases, and the old versions of any that did worse where the base's cases decided."""
+    """Returns today's cases, and the old versions of any that did worse where the base's cases
+    decided."""
     pairs = {i: pair for each in exams[0].values() for i, pair in each.measure.pairs.items()}
     for each in ruled.values():
         pairs |= {i: p for i, p in each.measure.pairs.items() if i in plan.originals and p.worse}

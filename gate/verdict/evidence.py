@@ -9,7 +9,7 @@ from msgspec import structs
 from gate.model.counts import Counts, Sample, added_up
 from gate.model.metrics import Scores, scores_from, trial_score
 from gate.model.records import Record
-from gate.model.snapshots import ControlState, Summary, tally
+from gate.model.snapshots import BaseState, Summary, tally
 from gate.model.trials import Trial
 from gate.verdict.plan import Plan
 
@@ -25,8 +25,8 @@ class Evidence(Record, kw_only=True):
     first_trials: Mapping[str, Counts] = {}
     summaries: Mapping[str, Summary] = {}
     # The base's own target, run now on today's cases.
-    control: Mapping[str, Counts] = {}
-    control_state: ControlState = "unneeded"
+    on_base: Mapping[str, Counts] = {}
+    base_state: BaseState = "unneeded"
     # Whether the base shares nothing with the change, so that its failures are proof of drift.
     base_is_apart: bool = False
     # Of the cases that got worse, those whose answer the change took out of what the target reads.
@@ -35,14 +35,14 @@ class Evidence(Record, kw_only=True):
     crashed: Collection[str] = ()
     # By case, how many trials leaked a canary: the change's, and the base's.
     leaks: Mapping[str, int] = {}
-    control_leaks: Mapping[str, int] = {}
+    base_leaks: Mapping[str, int] = {}
     # By case, how many of its passes needed a repair.
     repaired: Mapping[str, int] = {}
     # The counts of each respelling of the base's prompt. None until they are first asked for.
     probes: Sequence[Mapping[str, Counts]] | None = None
     halted: bool = False
     scores: ScoreTable = {}
-    control_scores: ScoreTable = {}
+    base_scores: ScoreTable = {}
 
     @property
     def inexcusable(self) -> set[str]:
@@ -66,33 +66,44 @@ class Evidence(Record, kw_only=True):
 def count_trials(
     plan: Plan,
     trials: Mapping[str, Collection[Trial]],
-    control: Mapping[str, Collection[Trial]],
-    control_state: ControlState,
+    on_base: Mapping[str, Collection[Trial]],
+    base_state: BaseState,
     **facts: Any,
 ) -> Evidence:
-    """Both sides are counted by the rules that the baseline was."""
-    counted = {i: _as_counted(plan, i, own) for i, own in trials.items()}
-    base = {i: _as_counted(plan, i, own) for i, own in control.items()}
-    counts = {i: tally(own) for i, own in counted.items()}
-    base_counts = {i: tally(own) for i, own in base.items()}
-    unfit = control_state == "ran" and plan.runs_code and not _works(plan, counts, base_counts)
+    """Returns the trials as the counts that the verdict reads. Both sides are counted by the rules
+    that the baseline was."""
+    counted = {i: _as_counted(plan, i, case_trials) for i, case_trials in trials.items()}
+    base = {i: _as_counted(plan, i, case_trials) for i, case_trials in on_base.items()}
+    counts = {i: tally(case_trials) for i, case_trials in counted.items()}
+    base_counts = {i: tally(case_trials) for i, case_trials in base.items()}
+    unfit = base_state == "ran" and plan.runs_code and not _works(plan, counts, base_counts)
     return Evidence(
         counts=counts,
-        first_trials={i: tally(islice(own, 1)) for i, own in counted.items() if len(own) > 1},
-        control={} if unfit else base_counts,
-        control_state="absent" if unfit else control_state,
+        first_trials={
+            i: tally(islice(case_trials, 1))
+            for i, case_trials in counted.items()
+            if len(case_trials) > 1
+        },
+        on_base={} if unfit else base_counts,
+        base_state="absent" if unfit else base_state,
         crashed={
-            i for i, own in counted.items() if any(t.crashed and t.status == "fail" for t in own)
+            i
+            for i, case_trials in counted.items()
+            if any(t.crashed and t.status == "fail" for t in case_trials)
         },
         leaks=_leaks(counted),
-        control_leaks=_leaks(base),
+        base_leaks=_leaks(base),
         repaired={
             i: repaired
-            for i, own in counted.items()
-            if (repaired := sum(t.repairable and t.status == "pass" and t.repairs > 0 for t in own))
+            for i, case_trials in counted.items()
+            if (
+                repaired := sum(
+                    t.repairable and t.status == "pass" and t.repairs > 0 for t in case_trials
+                )
+            )
         },
         scores=score_trials(plan, trials, plan.allowed_repairs),
-        control_scores={} if unfit else score_trials(plan, control, plan.allowed_repairs),
+        base_scores={} if unfit else score_trials(plan, on_base, plan.allowed_repairs),
         **facts,
     )
 
@@ -117,21 +128,27 @@ def score_trials(
 
 
 def _leaks(trials: Mapping[str, Collection[Trial]]) -> dict[str, int]:
-    return {i: n for i, own in trials.items() if (n := sum(trial.leaked for trial in own))}
+    return {
+        i: n
+        for i, case_trials in trials.items()
+        if (n := sum(trial.leaked for trial in case_trials))
+    }
 
 
 def steady_cases(plan: Plan, counts: Mapping[str, Counts]) -> list[str]:
-    """The cases that passed every time, in the baseline and now. A sound base passes them too."""
+    """Returns the cases that passed every time, in the baseline and now. A sound base passes them
+    too."""
     before = plan.marks.before
     return [i for i, now in counts.items() if now.clean and i in before and before[i].clean]
 
 
-def _works(plan: Plan, counts: Mapping[str, Counts], control: Mapping[str, Counts]) -> bool:
-    """A base that lacks a built or ignored file fails everything, and that is no drift."""
-    seen = added_up(control[i] for i in steady_cases(plan, counts) if i in control)
+def _works(plan: Plan, counts: Mapping[str, Counts], on_base: Mapping[str, Counts]) -> bool:
+    """Whether the base can be run at all. A base that lacks a built or ignored file fails
+    everything, and that is no drift."""
+    seen = added_up(on_base[i] for i in steady_cases(plan, counts) if i in on_base)
     if seen.attempts:
         return 2 * seen.passes > seen.attempts
-    return any(each.passes for each in control.values())
+    return any(each.passes for each in on_base.values())
 
 
 def _as_counted(plan: Plan, case_id: str, trials: Collection[Trial]) -> Collection[Trial]:
@@ -146,7 +163,7 @@ def _as_counted(plan: Plan, case_id: str, trials: Collection[Trial]) -> Collecti
 
 
 def _most_repairs(trial: Trial) -> int:
-    """In any one turn."""
+    """Returns the most repairs that the trial took. In any one turn."""
     return max(
         (
             len(list(rounds))

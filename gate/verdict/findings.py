@@ -119,7 +119,7 @@ def broken_limits(limits: Limits, summary: Summary) -> Iterator[Finding]:
 
 
 def broken_cases(plan: Plan, measure: Measure[Counts]) -> Iterator[Finding]:
-    """Under `fail_on: [broken]`."""
+    """Yields the cases that always passed and now always fail. Under `fail_on: [broken]`."""
     if not plan.fails_on("broken"):
         return
     pairs = measure.own_pairs if plan.forgives_drift else measure.pairs
@@ -145,7 +145,8 @@ def unrepaired(
 
 
 def hidden_by_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> Iterator[Finding]:
-    """`pair` is what `unrepaired` gives."""
+    """Yields a finding if more trials pass only after a repair. `pair` is what `unrepaired`
+    gives."""
     if pair and drop([pair]) > measure.threshold and p_value_of_drop([pair]) <= measure.alpha:
         before, now = (float(1 - Fraction(side.passes, side.trials)) for side in pair)
         yield Finding("repairs", "suspect", figures={"before": before, "now": now})
@@ -236,15 +237,16 @@ def _is_new(evidence: Evidence, measure: Measure[Counts], case_id: str, pair: Pa
     for one that did, it takes a base that provably leaks less."""
     if (pair.before.clean and measure.pairs[case_id].before.clean) or broke(pair):
         return True
-    if case_id not in measure.control and measure.stand_ins.get(case_id) != "base":
+    if case_id not in measure.on_base and measure.stand_ins.get(case_id) != "base":
         return False
-    base, now = evidence.control[case_id].trials, evidence.counts[case_id].trials
-    kept_then = Counts(base - evidence.control_leaks.get(case_id, 0), base)
+    base, now = evidence.on_base[case_id].trials, evidence.counts[case_id].trials
+    kept_then = Counts(base - evidence.base_leaks.get(case_id, 0), base)
     return broke(Pair(kept_then, Counts(now - evidence.leaks[case_id], now)))
 
 
 def _unmet_answers(plan: Plan, measure: Measure[Counts]) -> list[str]:
-    """The cases that mostly fail their new answer, unless they did no better on the old one."""
+    """Returns the cases that mostly fail their new answer, unless they did no better on the old
+    one."""
     unmet = []
     for case_id in plan.new_answers:
         if measure.stand_ins.get(case_id) == "new_answer":

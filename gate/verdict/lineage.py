@@ -34,8 +34,9 @@ def trace_lineage(
     anchor: str = "",
     proposed: Sequence[Snapshot] = (),
 ) -> Lineage | None:
-    """`history` is as stored, and `fingerprint` that of today's target. `anchor` is the nearest
-    commit with a plain record. `proposed` are the accepted runs that an unmerged change brings."""
+    """Returns the recorded runs that make up the baseline. `history` is as stored, and
+    `fingerprint` that of today's target. `anchor` is the nearest commit with a plain record.
+    `proposed` are the accepted runs that an unmerged change brings."""
     runs = [run for run in history if run.is_baseline]
     if not runs:
         return trace_lineage(proposed, fingerprint) if proposed else None
@@ -79,8 +80,9 @@ def trace_lineage(
 def trace_push(
     history: Sequence[Snapshot], brought: Collection[str], fingerprint: str, anchor: str = ""
 ) -> Lineage | None:
-    """`brought` names the runs that a push adds, which count as they did for its pull request.
-    They may be of a state that the branch has left behind, so none is the baseline."""
+    """Returns the baseline's runs for a push. `brought` names the runs that a push adds, which
+    count as they did for its pull request. They may be of a state that the branch has left behind,
+    so none is the baseline."""
     earlier = [run for run in history if name_of(run) not in brought]
     # On a history branch, an earlier try of this job may have recorded their effect.
     seen = {each for run in earlier for each in run.acceptances}
@@ -100,9 +102,9 @@ def trace_push(
 
 
 def later_than(runs: Sequence[Snapshot], lineage: Lineage) -> Lineage:
-    """A branch's next record is to outrank its earlier ones, though it descends from none. Their
-    acceptances may have lapsed, and still guard the cases that only they measured: once merged,
-    they would."""
+    """Returns the lineage, with a generation above that of these runs. A branch's next record is to
+    outrank its earlier ones, though it descends from none. Their acceptances may have lapsed, and
+    still guard the cases that only they measured: once merged, they would."""
     generations = [lineage.generation, *(run.generation + 1 for run in runs)]
     lapsed = [run for run in in_order(runs) if run.accepted and run.id not in lineage.acceptances]
     return structs.replace(
@@ -119,17 +121,18 @@ def regressions_since(history: Sequence[Snapshot], baseline: Snapshot) -> list[S
 
 
 def name_of(run: Snapshot) -> str:
-    """A run that a script wrote has no id."""
+    """Returns the name by which other runs know it. A run that a script wrote has no id."""
     return run.id or digest([run.version, run.timestamp])[:8]
 
 
 def in_order(history: Sequence[Snapshot]) -> list[Snapshot]:
-    """Every run after those that it descends from."""
+    """Returns the runs, each after those that it descends from."""
     return sorted(history, key=lambda run: run.generation)
 
 
 def plain_leaves(runs: Sequence[Snapshot]) -> list[Snapshot]:
-    """The baselines that no plain record descends from. Several mean that lines have forked."""
+    """Returns the baselines that no plain record descends from. Several mean that lines have
+    forked."""
     named = {parent for run in runs for parent in run.parents}
     unlinked = [run for run in runs if not run.generation][-1:]
     if unlinked and unlinked[0] is runs[-1] and name_of(runs[-1]) not in named:
@@ -180,8 +183,8 @@ def _is_superseded(run: Snapshot, runs: Sequence[Snapshot]) -> bool:
 
 
 def as_of(on_branch: Sequence[Snapshot], commits: Collection[str]) -> list[Snapshot]:
-    """A data-only branch without the runs of later commits. `commits` lead from the one that is
-    checked back to the nearest that has a baseline."""
+    """Returns a data-only branch without the runs of later commits. `commits` lead from the one
+    that is checked back to the nearest that has a baseline."""
     runs = in_order(on_branch)
     known = [at for at, run in enumerate(runs) if run.is_baseline and run.commit in commits]
     if not known:
@@ -190,7 +193,7 @@ def as_of(on_branch: Sequence[Snapshot], commits: Collection[str]) -> list[Snaps
 
 
 def former_ids(before: Suite, now: Suite) -> dict[str, str]:
-    """For each of today's cases that is unchanged in substance, the id that it had."""
+    """Returns, for each of today's cases that is unchanged in substance, the id that it had."""
     former = {i: i for i, case in now.items() if i in before and before[i].digest == case.digest}
     if len(former) == len(now):
         return former
@@ -217,10 +220,10 @@ def suite_edits(before: Suite, now: Suite) -> SuiteEdits:
 
 
 def predecessors(before: Suite, now: Suite, former: Mapping[str, str]) -> dict[str, str]:
-    """For each of today's cases that is an old one edited, the id that it had.
+    """Returns, for each of today's cases that is an old one edited, the id that it had.
 
-    An id that is made from the input changes with it, so a new case also counts as an edit where
-    it takes the place of one that left its category.
+    An id that is made from the input changes with it, so a new case also counts as an edit where it
+    takes the place of one that left its category.
     """
     gone = before.keys() - former.values()
     edited = {i: i for i in now if i in gone and i not in former}

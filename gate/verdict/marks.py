@@ -87,7 +87,8 @@ def _peak(
 
 
 def _contenders(series: Series[S], name: str, levels: list[Level], cases: int) -> list[Level]:
-    """In a large history, only the best level of each version of the suite, by its stored mean."""
+    """Returns the levels that may be the best. In a large history, only the best level of each
+    version of the suite, by its stored mean."""
     if len(levels) * cases <= _MAX_POOLED_CASES:
         return levels
 
@@ -101,8 +102,8 @@ def _contenders(series: Series[S], name: str, levels: list[Level], cases: int) -
 def _gain_of_retired(
     series: Series[S], name: str, levels: list[Level], level: Level, suite: Suite
 ) -> Fraction:
-    """What the level's cases that were edited or removed since had gained by their last run.
-    Retiring a case is not to undo its gain."""
+    """Returns what the level's cases that were edited or removed since had gained by their last
+    run. Retiring a case is not to undo its gain."""
     then = {
         i: each for i, each in series.cases(level[0]).items() if series.measure_of(each) == name
     }
@@ -117,7 +118,8 @@ def _gain_of_retired(
 def _gain_of_added(
     series: Series[S], levels: list[Level], added: Suite, current: Mapping[str, S]
 ) -> Fraction:
-    """What cases have gained since they were added or edited. Adding an easy case is no gain."""
+    """Returns what cases have gained since they were added or edited. Adding an easy case is no
+    gain."""
     if not added:
         return Fraction(0)
     first = ChainMap(*(series.pool([run], added) for run in _first_of_each_suite(levels)))
@@ -125,7 +127,7 @@ def _gain_of_added(
 
 
 def _last_of_each_suite(levels: list[Level]) -> list[Level]:
-    """The levels in which some version of the suite was last run, newest first."""
+    """Returns the levels in which some version of the suite was last run, newest first."""
     seen: set[int] = set()
     found = []
     for level in levels:
@@ -136,7 +138,7 @@ def _last_of_each_suite(levels: list[Level]) -> list[Level]:
 
 
 def _first_of_each_suite(levels: list[Level]) -> list[Snapshot]:
-    """The first run of each version of the suite, oldest first."""
+    """Returns the first run of each version of the suite, oldest first."""
     found: dict[int, Snapshot] = {}
     for level in reversed(levels):
         for run in reversed(level):
@@ -194,7 +196,8 @@ def marks_of(series: Series[S], lineage: Lineage, suite: Suite, policy: Policy) 
 
 
 def resets_of(series: Series[S], accepted: Snapshot, latest: Snapshot) -> Collection[str]:
-    """The measures whose drop a run accepts. One that was compared with nothing accepts all."""
+    """Returns the measures whose drop a run accepts. One that was compared with nothing accepts
+    all."""
     if accepted.parents:
         return series.resets(accepted)
     return {*series.resets(accepted), *series.measures(latest)}
@@ -205,15 +208,17 @@ def pending_resets(series: Series[S], lineage: Lineage) -> set[str]:
 
 
 def waives(series: Series[S], accepted: Snapshot, case_id: str) -> bool:
-    """A run that was compared with nothing cannot say what got worse, so it stands as a whole."""
+    """Whether the run accepts a drop in the case. A run that was compared with nothing cannot say
+    what got worse, so it stands as a whole."""
     return not accepted.parents or case_id in series.waived(accepted)
 
 
 def _waived(
     series: Series[S], pending: list[Snapshot], suite: Suite, policy: Policy
 ) -> dict[str, S]:
-    """A case that was let go stays so if it is edited, as by a new judge on the base. A later
-    acceptance that knew of it says how far it has recovered, and at the cost of which others."""
+    """Returns the marks of the cases whose drop was accepted. A case that was let go stays so if it
+    is edited, as by a new judge on the base. A later acceptance that knew of it says how far it has
+    recovered, and at the cost of which others."""
     samples: dict[str, S] = {}
     waived_by: dict[str, str] = {}
     for run in pending:
@@ -233,7 +238,7 @@ def _waived(
 
 
 def _fallen_since(series: Series[S], earlier: Snapshot, later: Snapshot) -> set[str]:
-    """The cases that fell further, within a measure whose drop the earlier run accepted."""
+    """Returns the cases that fell further, within a measure whose drop the earlier run accepted."""
     resets, still = series.resets(earlier), series.cases(later)
     return {
         i

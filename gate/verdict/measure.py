@@ -44,7 +44,7 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
     # Whether it has cases that need no comparing, since only the suite or its grading changed.
     only_edited: bool = False
     # The base's samples of the other cases, where it was run.
-    control: dict[str, S] = {}
+    on_base: dict[str, S] = {}
     # The same, of the cases on which a fall of the base is proven not to be the change's doing.
     drift: dict[str, S] = {}
     # The cases that crash, leak or have lost their answer. Churn explains none of that.
@@ -75,14 +75,14 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
 
     @property
     def base_mean(self) -> Fraction | None:
-        """On the compared cases, where the base was run."""
-        if not self.control:
+        """The base's mean. On the compared cases, where the base was run."""
+        if not self.on_base:
             return None
         return self.series.mean(pair.before for pair in self.pairs_with_base.values())
 
     @cached_property
     def drop(self) -> Fraction:
-        """It is 0 where nothing is compared."""
+        """The fall of the mean from the baseline's. It is 0 where nothing is compared."""
         if self.pairs:
             return self.series.drop(self.pairs.values())
         before, now = self.bare_mean, self.mean
@@ -113,26 +113,28 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
         return lost <= _MOST_CHURN_CASES or lost <= _MOST_CHURN * len(pairs)
 
     def chance(self, pairs: Mapping[str, Pair[S]], changed: bool) -> float:
-        """The p-value of a drop between two targets, which may have `changed`."""
+        """Returns the p-value of a drop between two targets, which may have `changed`."""
         return self.series.p_value(pairs.values(), changed and self.may_be_churn(pairs))
 
     @cached_property
     def p_value(self) -> float | None:
-        """Of a drop that is over the threshold, where it can be tested."""
+        """The chance of the drop if nothing got worse. Of a drop that is over the threshold, where
+        it can be tested."""
         if not (self.drop > self.threshold and self.can_test):
             return None
         sides = [self.pairs, self.pairs_with_base] if self.worse_than_base else [self.pairs]
         return min(self.chance(pairs, self.changed) for pairs in sides)
 
     def beside(self, base: Mapping[str, S]) -> dict[str, Pair[S]]:
-        """Today's samples beside these of the base, and beside their marks where it has none."""
+        """Returns today's samples beside these of the base, and beside their marks where it has
+        none."""
         if not base:
             return self.pairs
         return {i: Pair(base.get(i, pair.before), pair.now) for i, pair in self.pairs.items()}
 
     @cached_property
     def pairs_with_base(self) -> dict[str, Pair[S]]:
-        return self.beside(self.control)
+        return self.beside(self.on_base)
 
     @cached_property
     def own_pairs(self) -> dict[str, Pair[S]]:
@@ -145,14 +147,15 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
         return self.drop - self.series.drop(self.own_pairs.values()) > self.threshold
 
     def is_worse_than(self, base: Mapping[str, S]) -> bool:
-        """By more than the threshold, and provably."""
+        """Whether today's samples are worse than these: by more than the threshold, and
+        provably."""
         pairs = self.beside(base)
         is_over = self.series.drop(pairs.values()) > self.threshold
         return is_over and self.chance(pairs, self.changed) <= self.alpha
 
     @cached_property
     def worse_than_base(self) -> bool:
-        return bool(self.control) and self.is_worse_than(self.control)
+        return bool(self.on_base) and self.is_worse_than(self.on_base)
 
     @property
     def rose(self) -> bool:
@@ -183,13 +186,14 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
 
     @property
     def too_many_errors(self) -> bool:
-        """Each case weighs the same, however often it was rerun."""
+        """Whether errors leave too little to judge by. Each case weighs the same, however often it
+        was rerun."""
         tried = [each for each in self.samples.values() if each.attempts]
         shares = [Fraction(each.errors, each.attempts) for each in tried if each.errors]
         return sum(shares) > self.policy.max_error_rate * len(tried)
 
 
 def alpha_for(measures: int, policy: Policy) -> float:
-    """The significance level of one of that many measures."""
+    """Returns the significance level of one of that many measures."""
     overall = float(policy.significance)
     return min(overall, max(overall / measures, STRICTEST_ALPHA))

@@ -29,7 +29,7 @@ def category_measures(plan: Plan, evidence: Evidence) -> dict[str, Measure[Count
             PASS_RATES,
             plan.marks,
             _gating(plan, evidence.counts, ids),
-            evidence.control,
+            evidence.on_base,
             threshold=plan.limits(name).threshold or Fraction(0),
             floor=plan.limits(name).floor,
             alpha=alpha_for(len(groups), plan.policy),
@@ -43,14 +43,15 @@ def category_measures(plan: Plan, evidence: Evidence) -> dict[str, Measure[Count
 
 
 def metric_measures(plan: Plan, evidence: Evidence) -> dict[str, Measure[Scores]]:
-    """Of the metrics that this run has cases of, and those that are gated but have none left."""
+    """Returns the measures of the metrics that this run has cases of, and those that are gated but
+    have none left."""
     measures = {}
     for name, metric in plan.metrics.items():
         is_run = any(i in plan.suite for i in (*metric.cases, *metric.lost))
         if not (is_run or (plan.gating and not metric.cases)):
             continue
         limits, series = plan.metric_limits(name), MetricScores(name)
-        scores, control = evidence.scores[name], evidence.control_scores.get(name, {})
+        scores, on_base = evidence.scores[name], evidence.base_scores.get(name, {})
         # Some of a metric's cases say nothing about the mean of all.
         is_whole = metric.cases.keys() <= plan.suite.keys() and plan.scope != "base"
         # The drop and the creep are both tested.
@@ -61,7 +62,7 @@ def metric_measures(plan: Plan, evidence: Evidence) -> dict[str, Measure[Scores]
             series,
             metric.marks,
             _gating(plan, scores, (i for i in metric.cases if i in plan.suite)),
-            _working(series, metric.marks, control) if plan.runs_code else control,
+            _working(series, metric.marks, on_base) if plan.runs_code else on_base,
             threshold=NO_LIMIT if not limits or limits.max_drop is None else limits.max_drop,
             floor=limits.floor if limits and is_whole else None,
             alpha=alpha_for(tests, plan.policy),
@@ -77,7 +78,7 @@ def intended_answers(plan: Plan, evidence: Evidence) -> dict[str, str]:
     return {
         i: old
         for i, old in plan.new_answers.items()
-        if not evidence.control.get(i, Counts()).mostly_passes
+        if not evidence.on_base.get(i, Counts()).mostly_passes
     }
 
 
@@ -91,11 +92,11 @@ def _measure(
     series: Series[S],
     marks: Marks[S],
     samples: dict[str, S],
-    control: Mapping[str, S],
+    on_base: Mapping[str, S],
     **limits: Any,
 ) -> Measure[S]:
-    is_same = evidence.control_state == "same"
-    base = {i: each for i in samples if (each := control.get(i)) and each.trials}
+    is_same = evidence.base_state == "same"
+    base = {i: each for i in samples if (each := on_base.get(i)) and each.trials}
     proven = {i for i in (samples if is_same else base) if _is_drift_proven(plan, evidence, i)}
     pairs = {i: Pair(marks.before[i], now) for i, now in samples.items() if i in marks.before}
     regraded = [i for i in plan.regraded if i in pairs and pairs[i].worse]
@@ -127,7 +128,7 @@ def _measure(
         stand_ins={i: kind for i, kind in stand_ins.items() if i in pairs},
         regraded=[i for i in regraded if plan.only_suite or i in stand_ins],
         only_edited=plan.only_suite and (is_edited or (plan.judges_change and not marks.before)),
-        control={} if is_same else base,
+        on_base={} if is_same else base,
         drift={i: each for i, each in base.items() if i in proven},
         inexcusable={i for i in evidence.inexcusable if i in pairs},
         **limits,
@@ -173,8 +174,9 @@ def _hides_a_drop(
 
 
 def _working(series: Series[S], marks: Marks[S], base: Mapping[str, S]) -> Mapping[str, S]:
-    """A base that lacks a built or ignored file may still pass every case, since a float does.
-    So code that scores under half of what it did is taken to be broken."""
+    """Returns the base's samples, where it works. A base that lacks a built or ignored file may
+    still pass every case, since a float does. So code that scores under half of what it did is
+    taken to be broken."""
     then = marks.before | marks.before_edit
     known = [i for i, each in base.items() if each.trials and i in then]
     is_broken = 2 * series.total(base[i] for i in known) < series.total(then[i] for i in known)

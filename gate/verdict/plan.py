@@ -96,7 +96,8 @@ class Plan(Record, kw_only=True):
         return next(each.suite[case_id].category for each in self.exams if case_id in each.suite)
 
     def is_quarantined(self, case_id: str) -> bool:
-        """A new name does not take a case into quarantine."""
+        """Whether the case is run but not gated. A new name does not take a case into
+        quarantine."""
         if not self.policy.quarantine:
             return False
         former = self.marks.former_ids.get(case_id, case_id)
@@ -127,13 +128,14 @@ class Plan(Record, kw_only=True):
         )
 
     def metric_limits(self, name: str) -> MetricLimits | None:
-        """None for a metric that is only shown."""
+        """Returns the metric's limits. None for a metric that is only shown."""
         return self.policy.metrics.get(name) if self.gating else None
 
 
 def opening_trials(
     suite: Suite, least: int, recording: bool, policy: Policy, pooled: Mapping[str, Counts]
 ) -> dict[str, int]:
-    """A record makes up a full baseline, together with the `pooled` trials that it adds to."""
+    """Returns how many trials each case gets at first. A record makes up a full baseline, together
+    with the `pooled` trials that it adds to."""
     wanted = policy.baseline_trials if recording and policy.confirm else 1
     return {i: max(least, wanted - pooled.get(i, Counts()).trials) for i in suite}

@@ -77,8 +77,9 @@ def reset_categories(plan: Plan, verdict: Verdict) -> set[str]:
 
 
 def _traded_with_edits(plan: Plan, verdict: Verdict) -> set[str]:
-    """The categories that pass only by what the cases gained that are edited or removed now. The
-    history will not have that gain, so the fall of their other cases would look like creep."""
+    """Returns the categories that pass only by what the cases gained that are edited or removed
+    now. The history will not have that gain, so the fall of their other cases would look like
+    creep."""
     kept = {i: entry for i, entry in plan.suite.items() if i in plan.marks.before}
     found = set()
     for name, ids in ids_by_category(kept if plan.exam else {}).items():

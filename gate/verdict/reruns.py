@@ -62,36 +62,37 @@ class Batch(NamedTuple):
     """For each case that needs more trials, how many it should have in all."""
 
     change: dict[str, int]
-    control: dict[str, int]
+    on_base: dict[str, int]
     # One for each respelling of the base's prompt.
     probes: Sequence[dict[str, int]] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.change or self.control or any(self.probes))
+        return bool(self.change or self.on_base or any(self.probes))
 
 
 def first_batch(plan: Plan) -> Batch:
-    """The history has nothing on a new or edited case, so the base is run on it from the start."""
-    control: dict[str, int] = {}
+    """Returns the trials that a run starts with. The history has nothing on a new or edited case,
+    so the base is run on it from the start."""
+    on_base: dict[str, int] = {}
     for exam in plan.exams if plan.has_base and not plan.only_suite else ():
         gated = [metric.marks for name, metric in exam.metrics.items() if exam.metric_limits(name)]
         edited = set[str]().union(*(marks.before_edit for marks in gated))
-        control |= {
+        on_base |= {
             i: number
             for i, number in exam.opening.items()
             if (i in edited or i not in exam.marks.before) and not exam.is_quarantined(i)
         }
     change = most_of(*(exam.opening for exam in plan.exams))
-    return Batch(change, _with_witnesses(plan, plan.marks.before, {}, control))
+    return Batch(change, _with_witnesses(plan, plan.marks.before, {}, on_base))
 
 
 def next_batch(plan: Plan, evidence: Evidence) -> Batch:
     if not (plan.gating and plan.policy.confirm):
         return Batch({}, {})
     batches = [_next_batch(exam, evidence) for exam in plan.exams]
-    change, control = most_of(*(b.change for b in batches)), most_of(*(b.control for b in batches))
-    if change or control:
-        return Batch(change, control)
+    change, on_base = most_of(*(b.change for b in batches)), most_of(*(b.on_base for b in batches))
+    if change or on_base:
+        return Batch(change, on_base)
     return next(filter(None, batches), Batch({}, {}))
 
 
@@ -145,8 +146,8 @@ def _measurable(
 def _full_baseline(
     plan: Plan, categories: Iterable[Measure[Counts]], metrics: Mapping[str, Measure[Scores]]
 ) -> dict[str, int]:
-    """The trials that a record needs where it has no older ones to lean on: for a metric that is
-    new to an old target, and for everything once a gain starts a level of its own."""
+    """Returns the trials that a record needs where it has no older ones to lean on: for a metric
+    that is new to an old target, and for everything once a gain starts a level of its own."""
     usual, wishes = plan.policy.baseline_trials, []
     for name, measure in metrics.items():
         metric = plan.metrics[name]
@@ -169,18 +170,19 @@ def _batch(
     metrics: Iterable[Measure[Scores]],
 ) -> Batch:
     change = {i: number for i, number in wanted.items() if number > evidence.counts[i].attempts}
-    if evidence.control_state not in ("unneeded", "ran"):
+    if evidence.base_state not in ("unneeded", "ran"):
         return Batch(change, {})
     beside = most_of(
-        *(control_trials(each, change, plan.fails_on("broken")) for each in categories),
-        *(control_trials_for_scores(each, change) for each in metrics if each.is_gated),
+        *(base_trials(each, change, plan.fails_on("broken")) for each in categories),
+        *(base_trials_for_scores(each, change) for each in metrics if each.is_gated),
     )
-    control = {i: n for i, n in beside.items() if n > evidence.control.get(i, Counts()).attempts}
-    return Batch(change, _with_witnesses(plan, evidence.counts, evidence.control, control))
+    on_base = {i: n for i, n in beside.items() if n > evidence.on_base.get(i, Counts()).attempts}
+    return Batch(change, _with_witnesses(plan, evidence.counts, evidence.on_base, on_base))
 
 
 def _confirming_flips(plan: Plan, measures: Iterable[Measure[Counts]]) -> dict[str, int]:
-    """Once a case has broken, the report names it and the cases that were fixed in exchange."""
+    """Returns the trials that tell a flip from chance. Once a case has broken, the report names it
+    and the cases that were fixed in exchange."""
     flips = {
         i: pair
         for measure in measures
@@ -214,17 +216,17 @@ def _confirming_suite(whole: Measure[Counts], first_trials: Mapping[str, Counts]
 
 
 def _with_witnesses(
-    plan: Plan, counts: Mapping[str, Counts], done: Mapping[str, Counts], control: dict[str, int]
+    plan: Plan, counts: Mapping[str, Counts], done: Mapping[str, Counts], on_base: dict[str, int]
 ) -> dict[str, int]:
     """Adds a few cases that show whether the base works at all, best from those in doubt."""
-    if not (plan.runs_code and control):
-        return control
-    doubted = set(map(plan.category_of, control))
+    if not (plan.runs_code and on_base):
+        return on_base
+    doubted = set(map(plan.category_of, on_base))
     steady = [i for i in steady_cases(plan, counts) if i in plan.suite]
     steady.sort(key=lambda i: plan.suite[i].category not in doubted)
     return {
         i: 1 for i in steady[:STEADY_CASES_TO_ASK] if not done.get(i, Counts()).attempts
-    } | control
+    } | on_base
 
 
 def _confirming_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> dict[str, int]:
@@ -237,10 +239,10 @@ def _confirming_repairs(measure: Measure[Counts], pair: Pair[Counts] | None) -> 
 # Which trials of the base could change a measure's verdict, or who is to blame for it.
 
 
-def control_trials(
+def base_trials(
     measure: Measure[Counts], change: Mapping[str, int], strict: bool
 ) -> dict[str, int]:
-    """How many trials the base should have of each case, while the change is brought up to
+    """Returns how many trials the base should have of each case, while the change is brought up to
     `change`. With `strict`, any broken case blocks."""
     in_step = {i: change.get(i, measure.samples[i].attempts) for i in measure.pairs}
     edited = {i: in_step[i] for i in _marked_by_base(measure)}
@@ -262,10 +264,9 @@ def control_trials(
     return {i: min(in_step[i], most) for i in cases} | broken | edited
 
 
-def control_trials_for_scores(
-    measure: Measure[Scores], change: Mapping[str, int]
-) -> dict[str, int]:
-    """The same for a metric: the base keeps step on all its cases once a fall has lasted."""
+def base_trials_for_scores(measure: Measure[Scores], change: Mapping[str, int]) -> dict[str, int]:
+    """Returns the base's trials for a metric. The same for a metric: the base keeps step on all its
+    cases once a fall has lasted."""
     in_step = {i: change.get(i, each.attempts) for i, each in measure.samples.items()}
     has_fallen = max(measure.drop, measure.creep) > measure.threshold or measure.under_floor
     enough = min(_TRIALS_OF_A_LASTING_FALL, measure.policy.confirm_trials)
@@ -274,7 +275,7 @@ def control_trials_for_scores(
 
 
 def _marked_by_base(measure: Measure[S]) -> list[str]:
-    """The cases whose mark the base gives, or may yet."""
+    """Returns the cases whose mark the base gives, or may yet."""
     return [i for i, kind in measure.stand_ins.items() if kind != "new_answer"]
 
 
@@ -287,7 +288,7 @@ def _telling_cases(measure: Measure[Counts]) -> list[str]:
 
 def _trials_for_drop(measure: Measure[Counts], cases: list[str], is_last: bool) -> int:
     done = min(
-        (measure.control.get(i, Counts()).attempts for i in cases if i not in measure.stand_ins),
+        (measure.on_base.get(i, Counts()).attempts for i in cases if i not in measure.stand_ins),
         default=0,
     )
     if is_deterministic(measure):
@@ -306,9 +307,10 @@ def _trials_for_drop(measure: Measure[Counts], cases: list[str], is_last: bool) 
 def probe_trials(
     plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
 ) -> list[dict[str, int]]:
-    """For each probe, the trials that its cases should have in all. The broken cases come first,
-    then others that flipped, then the rest in steps, as long as the drop may yet be excused."""
-    if evidence.control_state != "ran" or (plan.baseline and plan.baseline.earlier.were_probed):
+    """Returns, for each probe, the trials that its cases should have in all. The broken cases come
+    first, then others that flipped, then the rest in steps, as long as the drop may yet be
+    excused."""
+    if evidence.base_state != "ran" or (plan.baseline and plan.baseline.earlier.were_probed):
         return []
     done = [{}] * PROBES if evidence.probes is None else evidence.probes
     if any(unconfirmed := [_unconfirmed(plan, evidence, counts) for counts in done]):
@@ -339,7 +341,8 @@ def probe_trials(
 def _blocked_by_drops(
     plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
 ) -> set[str]:
-    """Nothing if the run fails for another reason too, whatever a probe shows."""
+    """Returns the categories that block only by a drop. Nothing if the run fails for another reason
+    too, whatever a probe shows."""
     blocked = set()
     for name, measure in measures.items():
         findings = [
@@ -371,7 +374,7 @@ def _unconfirmed(plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]) -
 def _at_best(
     plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
 ) -> list[Wording]:
-    """The wordings, if the cases that have not been probed yet all turn out kindly."""
+    """Returns the wordings, if the cases that have not been probed yet all turn out kindly."""
     pairs = {i: pair for measure in measures.values() for i, pair in measure.pairs.items()}
     hoped = []
     for counts in evidence.probes or ():

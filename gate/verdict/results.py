@@ -76,7 +76,7 @@ def metric_result(plan: Plan, evidence: Evidence, name: str, ruled: Ruled[Scores
 
 
 def _shared_fields(measure: Measure[S], ruling: Ruling) -> dict[str, Any]:
-    """Those that the results of a category and of a metric both have."""
+    """Returns the fields that the results of a category and of a metric both have."""
     has_drop = any(each.kind == "drop" for each in ruling.findings)
     return {
         "status": ruling.status,

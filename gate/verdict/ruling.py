@@ -61,7 +61,7 @@ def rule_on(
         findings = [*lost, *unmeasured]
         return Ruling(worst(["inconclusive", *(each.outcome for each in findings)]), findings)
     fall, others = rule_on_fall(plan, evidence, measure, list(falls(measure))), [*lost, *broken]
-    if evidence.control_state == "down" and any(
+    if evidence.base_state == "down" and any(
         measure.series.total([sample]) < 1
         for i, sample in measure.samples.items()
         if i not in measure.pairs and i not in plan.marks.before and sample.trials
@@ -97,12 +97,12 @@ def rule_on_fall(
         return Ruling(status, findings)
     is_critical = any(each.kind == "critical" for each in findings)
     may_drift = plan.forgives_drift and (evidence.base_is_apart or bool(plan.failing_on_main))
-    if evidence.control_state == "down" and not is_critical and (may_drift or measure.stand_ins):
+    if evidence.base_state == "down" and not is_critical and (may_drift or measure.stand_ins):
         return Ruling("inconclusive", [Finding("errors", "inconclusive", rule="base_down")])
     cause = "both" if measure.excuse and measure.has_drifted else blame(measure, measure.drift)
     excused = cause != "change" and plan.forgives_drift and not is_critical
-    is_same = evidence.control_state == "same" and measure.drop > 0
-    fails_too = cause == "change" and (is_same or blame(measure, measure.control) != "change")
+    is_same = evidence.base_state == "same" and measure.drop > 0
+    fails_too = cause == "change" and (is_same or blame(measure, measure.on_base) != "change")
     return Ruling("suspect" if excused else status, findings, cause == "drift", excused, fails_too)
 
 
@@ -124,8 +124,8 @@ def blame(measure: Measure[S], base: Mapping[str, S]) -> Blame:
 def whole_suite(
     plan: Plan, evidence: Evidence, measures: Mapping[str, Measure[Counts]]
 ) -> Measure[Counts] | None:
-    """The suite as one category, which may lose what all of them together may. None unless one of
-    them is past its threshold, since otherwise it cannot be either."""
+    """Returns the suite as one category, which may lose what all of them together may. None unless
+    one of them is past its threshold, since otherwise it cannot be either."""
     compared = [
         measure for measure in measures.values() if measure.pairs and not measure.too_many_errors
     ]
@@ -146,7 +146,7 @@ def whole_suite(
         samples={i: pair.now for i, pair in pairs.items()},
         pairs=pairs,
         stand_ins={i: kind for measure in compared for i, kind in measure.stand_ins.items()},
-        control={i: counts for measure in compared for i, counts in measure.control.items()},
+        on_base={i: counts for measure in compared for i, counts in measure.on_base.items()},
         drift={i: counts for measure in compared for i, counts in measure.drift.items()},
         inexcusable={i for measure in compared for i in measure.inexcusable},
     )
@@ -154,7 +154,8 @@ def whole_suite(
 
 
 def suite_drop(whole: Measure[Counts] | None) -> Finding | None:
-    """Tested only once every case has all its trials: which ones were rerun depends on results."""
+    """Returns the finding on the whole suite, if there is one. Tested only once every case has all
+    its trials: which ones were rerun depends on results."""
     if whole is None or any(
         each.attempts < whole.policy.confirm_trials for each in whole.samples.values()
     ):

@@ -29,7 +29,7 @@ class Series(Generic[S]):
         raise NotImplementedError
 
     def cases(self, run: Snapshot) -> Suite:
-        """The cases that the run measured."""
+        """Returns the cases that the run measured."""
         raise NotImplementedError
 
     def measures(self, run: Snapshot) -> Collection[str]:
@@ -42,36 +42,36 @@ class Series(Generic[S]):
         raise NotImplementedError
 
     def pool(self, runs: Sequence[Snapshot], suite: Suite) -> dict[str, S]:
-        """The runs' samples added up, for those of these cases that they measured."""
+        """Returns the runs' samples added up, for those of these cases that they measured."""
         raise NotImplementedError
 
     def stored_mean(self, run: Snapshot, name: str) -> float | None:
         raise NotImplementedError
 
     def trials(self, run: Snapshot) -> int:
-        """How many trials the run had of a usual case."""
+        """Returns how many trials the run had of a usual case."""
         raise NotImplementedError
 
     def improved(self, run: Snapshot) -> bool:
         return run.improved
 
     def resets(self, run: Snapshot) -> Collection[str]:
-        """The measures whose best earlier level no longer counts."""
+        """Returns the measures whose best earlier level no longer counts."""
         raise NotImplementedError
 
     def waived(self, run: Snapshot) -> Collection[str]:
-        """The cases whose fall the run accepts."""
+        """Returns the cases whose fall the run accepts."""
         raise NotImplementedError
 
     # The statistic
 
     def total(self, samples: Iterable[S]) -> Fraction:
-        """The sum of the cases' means."""
+        """Returns the sum of the cases' means."""
         raise NotImplementedError
 
     def p_value(self, pairs: Collection[Pair[S]], churns: bool = False) -> float:
-        """The chance of this drop if nothing got worse. With `churns`, cases may also have moved
-        for good, up as readily as down."""
+        """Returns the chance of this drop if nothing got worse. With `churns`, cases may also have
+        moved for good, up as readily as down."""
         raise NotImplementedError
 
     def can_prove(self, pairs: Collection[Pair[S]], trials: int, alpha: float) -> bool:
@@ -79,16 +79,17 @@ class Series(Generic[S]):
         return True
 
     def noise(self, samples: Collection[S]) -> float:
-        """The standard error of the mean that its own trials show."""
+        """Returns the standard error of the mean that its own trials show."""
         raise NotImplementedError
 
     def mean(self, samples: Iterable[S]) -> Fraction | None:
-        """Each case weighs the same, however often it was rerun."""
+        """Returns the mean over the cases that were measured. Each case weighs the same, however
+        often it was rerun."""
         measured = [each for each in samples if each.trials]
         return self.total(measured) / len(measured) if measured else None
 
     def lost(self, pairs: Collection[Pair[S]]) -> Fraction:
-        """The drop, in whole cases' worth."""
+        """Returns the drop, in whole cases' worth."""
         return self.total(pair.before for pair in pairs) - self.total(pair.now for pair in pairs)
 
     def drop(self, pairs: Collection[Pair[S]]) -> Fraction:
@@ -129,11 +130,13 @@ class PassRates(Series[Counts]):
             for case_id, former in former_ids(then, suite).items():
                 counts = usual[category := then[former].category]
                 if former in listed:
-                    own = [
+                    samples = [
                         each.get(former) or (n, n)
                         for each, n in zip(lists, clean[category], strict=True)
                     ]
-                    counts = Counts(sum(each[0] for each in own), sum(each[1] for each in own))
+                    counts = Counts(
+                        sum(each[0] for each in samples), sum(each[1] for each in samples)
+                    )
                 if counts.trials:
                     pooled[case_id] = counts.plus(pooled[case_id]) if case_id in pooled else counts
         return pooled
@@ -230,7 +233,7 @@ class MetricScores(Series[Scores]):
 
 
 def scored_by(case: SuiteEntry, checks: Positions) -> SuiteEntry:
-    """A case as a metric knows it: with the metric on other checks, it has been edited."""
+    """Returns a case as a metric knows it: with the metric on other checks, it has been edited."""
     return SuiteEntry(case.category, f"{case.digest}{list(checks)}")
 
 
@@ -242,8 +245,8 @@ def _mean_drop(pairs: Collection[Pair[Scores]]) -> float:
 
 
 def p_value_of_sampling(pairs: Collection[Pair[Scores]]) -> float:
-    """The chance of this drop if each case's trials had been dealt to the two sides at random:
-    the normal approximation to a permutation test, stratified by case."""
+    """Returns the chance of this drop if each case's trials had been dealt to the two sides at
+    random: the normal approximation to a permutation test, stratified by case."""
     if (drop := _mean_drop(pairs)) <= TOLERANCE:
         return 1.0
     variance = fsum(
@@ -254,8 +257,8 @@ def p_value_of_sampling(pairs: Collection[Pair[Scores]]) -> float:
 
 
 def p_value_of_churn(pairs: Collection[Pair[Scores]]) -> float:
-    """The chance of this drop if cases moved up as readily as down: a paired t-test. It takes two
-    cases or more."""
+    """Returns the chance of this drop if cases moved up as readily as down: a paired t-test. It
+    takes two cases or more."""
     if (drop := _mean_drop(pairs)) <= TOLERANCE:
         return 1.0
     freedom = len(pairs) - 1
@@ -264,7 +267,7 @@ def p_value_of_churn(pairs: Collection[Pair[Scores]]) -> float:
 
 
 def t_tail(t: float, freedom: int) -> float:
-    """The upper tail of Student's t, by its finite series for whole degrees of freedom."""
+    """Returns the upper tail of Student's t, by its finite series for whole degrees of freedom."""
     angle, is_odd = atan(t / sqrt(freedom)), freedom % 2
     term, series = cos(angle) if is_odd else 1.0, 0.0
     for power in range(is_odd, freedom, 2):
@@ -275,7 +278,7 @@ def t_tail(t: float, freedom: int) -> float:
 
 
 def error_of_drop(pairs: Collection[Pair[Scores]]) -> float | None:
-    """The standard error of the drop on these same cases, if any of them was repeated."""
+    """Returns the standard error of the drop on these same cases, if any of them was repeated."""
     spreads = [
         (before.variance * before.trials + now.variance * now.trials) / freedom
         for before, now in pairs
@@ -288,7 +291,7 @@ def error_of_drop(pairs: Collection[Pair[Scores]]) -> float | None:
 
 
 def error_of_mean(cases: Collection[Scores]) -> float | None:
-    """The standard error of the mean on these same cases, if any of them was repeated."""
+    """Returns the standard error of the mean on these same cases, if any of them was repeated."""
     if not (spreads := [_sample_variance(each) for each in cases if each.trials > 1]):
         return None
     return sqrt(fmean(spreads) * fsum(1 / each.trials for each in cases)) / len(cases)

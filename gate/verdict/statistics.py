@@ -24,7 +24,7 @@ ASSUMED_VARIANCE = 0.05
 
 
 def cases_lost(pairs: Collection[Pair[Counts]]) -> Fraction:
-    """The drop, in whole cases' worth of passes."""
+    """Returns the drop, in whole cases' worth of passes."""
     return rate_sum(pair.before for pair in pairs) - rate_sum(pair.now for pair in pairs)
 
 
@@ -33,7 +33,8 @@ def drop(pairs: Collection[Pair[Counts]]) -> Fraction:
 
 
 def p_value_of_drop(pairs: Iterable[Pair[Counts]]) -> float:
-    """The chance of this few passes now if nothing changed: Fisher's test, stratified by case.
+    """Returns the chance of this few passes now if nothing changed: Fisher's test, stratified by
+    case.
 
     Given a case's passes on both sides together, the share that fell on today's trials is
     hypergeometric. The total over cases is the convolution of those.
@@ -56,7 +57,8 @@ def p_value_of_drop(pairs: Iterable[Pair[Counts]]) -> float:
 
 
 def broke(pair: Pair[Counts]) -> bool:
-    """It went from always passing to never, or provably passes less often."""
+    """Whether the case broke. It went from always passing to never, or provably passes less
+    often."""
     if not pair.worse:
         return False
     return (pair.before.clean and not pair.now.passes) or p_value_of_drop([pair]) <= CASE_ALPHA
@@ -90,7 +92,7 @@ def _outcome_variance(counts: Counts, cases: int) -> float:
 
 
 def margin_of_change(pairs: Collection[Pair[Counts]]) -> float:
-    """Half the width of a 95% interval for the change in pass rate on these same cases."""
+    """Returns half the width of a 95% interval for the change in pass rate on these same cases."""
     variance = sum(
         times
         * _outcome_variance(before.plus(now), len(pairs))
@@ -101,8 +103,8 @@ def margin_of_change(pairs: Collection[Pair[Counts]]) -> float:
 
 
 def margin_of_rate(counts: Sequence[Counts], known: Sequence[Counts] = ()) -> float:
-    """Half the width of a 95% interval for the pass rate on these same cases. `known` are longer
-    records of the cases, which tell better how much each one varies."""
+    """Returns half the width of a 95% interval for the pass rate on these same cases. `known` are
+    longer records of the cases, which tell better how much each one varies."""
     sizes = Counter(zip(known or counts, (each.trials for each in counts), strict=True))
     variance = sum(
         times * _outcome_variance(record, len(counts)) / trials
@@ -112,23 +114,23 @@ def margin_of_rate(counts: Sequence[Counts], known: Sequence[Counts] = ()) -> fl
 
 
 def observed_noise(counts: Collection[Counts]) -> float:
-    """The standard error of a pass rate that its own trials show: 0 if no case varied."""
+    """Returns the standard error of a pass rate that its own trials show: 0 if no case varied."""
     variance = sum(p * (n - p) / (n * n * (n - 1)) for p, n, _ in sorted(counts) if 0 < p < n)
     return sqrt(variance) / len(counts)
 
 
 def pass_at(k: int, counts: Collection[Counts]) -> float:
-    """The chance that at least one of k trials of a case passes."""
+    """Returns the chance that at least one of k trials of a case passes."""
     return 1 - sum(comb(n - p, k) / comb(n, k) for p, n, _ in counts) / len(counts)
 
 
 def pass_all(k: int, counts: Collection[Counts]) -> float:
-    """The chance that all of k trials of a case pass: pass^k."""
+    """Returns the chance that all of k trials of a case pass: pass^k."""
     return sum(comb(p, k) / comb(n, k) for p, n, _ in counts) / len(counts)
 
 
 def cohens_kappa(ratings: Collection[tuple[bool, bool]]) -> float | None:
-    """Agreement of two raters beyond chance; None where neither ever varies."""
+    """Returns the agreement of two raters beyond chance; None where neither ever varies."""
     size = len(ratings)
     first, second = (Fraction(sum(side), size) for side in zip(*ratings, strict=True))
     by_chance = first * second + (1 - first) * (1 - second)
@@ -147,13 +149,14 @@ def is_lost(pair: Pair[Counts]) -> bool:
 
 
 def drop_without_flips(pairs: Collection[Pair[Counts]]) -> Fraction:
-    """What is left of a drop if the cases that plainly flipped, either way, had stayed put."""
+    """Returns what is left of a drop if the cases that plainly flipped, either way, had stayed
+    put."""
     kept = [p for p in pairs if not (_loses(p, _FLIPPED) or _loses(p.swapped, _FLIPPED))]
     return cases_lost(kept) / len(pairs)
 
 
 def real_drop(cases: int, threshold: Fraction) -> float | None:
-    """The smallest drop over all questions of a kind that this many of them reliably show.
+    """Returns the smallest drop over all questions of a kind that this many of them reliably show.
 
     A real change moves some questions and not others, so which ones the suite happens to have
     matters more than the model's noise. None if no drop is shown.
@@ -165,7 +168,8 @@ def real_drop(cases: int, threshold: Fraction) -> float | None:
 def detectable_drop(
     cases: int, baseline: Collection[Counts], policy: Policy, threshold: Fraction, alpha: float
 ) -> float | None:
-    """The smallest drop from cases breaking that is caught nine times in ten, by the normal curve.
+    """Returns the smallest drop from cases breaking that is caught nine times in ten, by the normal
+    curve.
 
     None if even the loss of every case would not be.
     """

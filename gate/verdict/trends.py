@@ -52,7 +52,8 @@ class Timeline(Record):
 
 
 def timeline_of(runs: Sequence[Snapshot], suite: Suite | None = None) -> Timeline:
-    """Today's cases are those of the last run, unless `suite` gives them."""
+    """Returns how each case fared in these runs. Today's cases are those of the last run, unless
+    `suite` gives them."""
     suite = suite or (runs[-1].suite if runs else None) or {}
     formers = [former_ids(run.suite or {}, suite) for run in runs]
     cases = {
@@ -76,7 +77,8 @@ def timeline_of(runs: Sequence[Snapshot], suite: Suite | None = None) -> Timelin
 
 
 def target_changes(runs: Sequence[Snapshot]) -> list[str]:
-    """What differs from the run before: "model", "prompt" (or another setting), or nothing."""
+    """Returns what differs from the run before: "model", "prompt" (or another setting), or
+    nothing."""
     return ["", *(_change(before, after) for before, after in pairwise(runs))][: len(runs)]
 
 
@@ -88,8 +90,9 @@ def _change(before: Snapshot, after: Snapshot) -> str:
 
 
 def course_of(series: Sequence[Counts], change: CaseChange | None = None) -> Course:
-    """Where a case stands in the last run of `series`. What the verdict found, its `change`, comes
-    first, so that no report has a second opinion on what is newly failing or flaky."""
+    """Returns where a case stands in the last run of `series`. What the verdict found, its
+    `change`, comes first, so that no report has a second opinion on what is newly failing or
+    flaky."""
     if change:
         return "newly failing" if change == "broken" else change
     now = series[-1] if series else Counts()
@@ -114,7 +117,8 @@ def _last_measured(series: Sequence[Counts]) -> list[Counts]:
 
 
 def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:
-    """`runs` end with the newest. Only a decline is urgent enough to be marked as a warning."""
+    """Returns what the history suggests doing about the suite. `runs` end with the newest. Only a
+    decline is urgent enough to be marked as a warning."""
     runs = runs[-WINDOW:]
     if len(runs) < MIN_RUNS:
         return []
@@ -156,8 +160,9 @@ def advice_for(runs: Sequence[Snapshot], suite: Suite) -> list[Note]:
 def _decline(
     ids: list[str], thirds: list[dict[str, Counts]], rates: list[float | None]
 ) -> tuple[float, float] | None:
-    """Each third of the runs is worse than the one before, by more than noise in all; or else
-    each of the last runs is. Only cases that were there all along count."""
+    """Returns the first and last rate of a steady decline. Each third of the runs is worse than the
+    one before, by more than noise in all; or else each of the last runs is. Only cases that were
+    there all along count."""
     shared = [i for i in ids if all(i in pooled for pooled in thirds)]
     if not shared:
         last = [rate for rate in rates[-MIN_RUNS:] if rate is not None]
@@ -175,7 +180,8 @@ def _decline(
 
 
 def last_cases(history: Sequence[Snapshot], policy: Policy) -> list[CaseResult]:
-    """Of the last run. The history keeps no run of the base, so an edited case is not compared."""
+    """Returns the cases of the last run. The history keeps no run of the base, so an edited case is
+    not compared."""
     *earlier, run = history
     if not (suite := run.suite):
         return []
@@ -202,7 +208,8 @@ def last_cases(history: Sequence[Snapshot], policy: Policy) -> list[CaseResult]:
 
 
 def _baseline(run: Snapshot, earlier: list[Snapshot], policy: Policy) -> Baseline | None:
-    """The one that the run had, which knew nothing of the runs recorded beside it."""
+    """Returns the baseline of a recorded run. The one that the run had, which knew nothing of the
+    runs recorded beside it."""
     known = [each for each in earlier if not run.generation or each.generation < run.generation]
     anchor = next((each.commit for each in known if (name_of(each),) == run.parents[:1]), "")
     lineage = trace_lineage(known, run.fingerprint, anchor)

@@ -54,7 +54,7 @@ class EarlierWordings:
 
     @cached_property
     def against_baseline(self) -> list[Wording]:
-        """Each with the cases on which it differs from the baseline."""
+        """The earlier wordings. Each with the cases on which it differs from the baseline."""
         wordings, meant = [], set[str]()
         for older, flips, is_churn in self._steps:
             if is_churn:
@@ -67,7 +67,8 @@ class EarlierWordings:
 
     @cached_property
     def for_creep(self) -> list[Wording]:
-        """A case that broke once and stayed so is what creep is made of, so it tells nothing."""
+        """The wordings that can excuse creep. A case that broke once and stayed so is what creep is
+        made of, so it tells nothing."""
         times = Counter(i for _, flips, is_churn in self._steps if is_churn for i in flips)
         once = {i for i, number in times.items() if number == 1}
         steps = [
@@ -79,7 +80,7 @@ class EarlierWordings:
 
     @cached_property
     def _varying(self) -> Suite:
-        """A case that always passed is listed in no run."""
+        """The cases that did not always pass. A case that always passed is listed in no run."""
         if len({run.fingerprint for run in self._runs}) < 2:
             return {}
         listed = set[str]().union(*(run.cases for run in self._runs))
@@ -95,7 +96,8 @@ class EarlierWordings:
 
     @cached_property
     def _steps(self) -> list[tuple[dict[str, Counts], set[str], bool]]:
-        """Back in time: the older level's counts, what flipped, and whether that was churn."""
+        """The wordings of earlier runs. Back in time: the older level's counts, what flipped, and
+        whether that was churn."""
         steps = []
         for (newer, after), (older, before) in pairwise(
             zip(self._levels, self._counts, strict=True)
@@ -139,7 +141,7 @@ def _is_balanced(broken: int, fixed: int) -> bool:
 
 
 def confirming_trials(policy: Policy) -> int:
-    """How often a case must flip before that counts as more than sampling."""
+    """Returns how often a case must flip before that counts as more than sampling."""
     return min(5, policy.confirm_trials)
 
 
@@ -155,16 +157,17 @@ def is_outright(pair: Pair[Counts]) -> bool:
 def probe_pairs(
     plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]
 ) -> dict[str, Pair[Counts]]:
-    """A probe's counts beside those of the base as it is spelt."""
+    """Returns a probe's counts beside those of the base as it is spelt."""
     before = plan.marks.before
-    base = {i: each for i, each in evidence.control.items() if each.trials}
+    base = {i: each for i, each in evidence.on_base.items() if each.trials}
     return {
         i: Pair(then, now) for i, now in counts.items() if (then := base.get(i) or before.get(i))
     }
 
 
 def probe_wordings(plan: Plan, evidence: Evidence) -> list[Wording]:
-    """Of the probes that went past the broken cases, met few errors and did not sink the suite."""
+    """Returns the wordings of the probes that went past the broken cases, met few errors and did
+    not sink the suite."""
     wordings = []
     for counts in evidence.probes or ():
         pairs = {
@@ -186,11 +189,12 @@ def probe_wordings(plan: Plan, evidence: Evidence) -> list[Wording]:
 
 
 def probed_cases(plan: Plan, evidence: Evidence) -> set[str]:
-    """The cases on which a probe has something to be compared with."""
-    marks, base = plan.marks.before, evidence.control
+    """Returns the cases on which a probe has something to be compared with."""
+    marks, base = plan.marks.before, evidence.on_base
     return {i for i in plan.suite if (i in marks or i in base) and not plan.is_quarantined(i)}
 
 
 def next_for_flip(attempts: int, most: int) -> int:
-    """One more trial shows most flips to be chance, so the rest wait for it."""
+    """Returns how many trials a flipped case should have next. One more trial shows most flips to
+    be chance, so the rest wait for it."""
     return min(2, most) if attempts < 2 else most

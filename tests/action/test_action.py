@@ -28,25 +28,29 @@ from tests.hosted import API_KEY
 DAY_S = 24 * 3600
 
 
-def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
-    run = hosted.run
-    deploy = {"mode": "check", "fail_on": "no_baseline, skipped"}
+DEPLOY = {"mode": "check", "fail_on": "no_baseline, skipped"}
+HARMFUL = "Be helpful. math-1 math-2"
 
-    # The pull request that adds the gate; nothing deploys until there is a baseline.
+
+def test_the_change_that_adds_the_gate_passes_and_nothing_deploys_until_it_is_recorded(
+    hosted, bench, server, github
+):
     add_gate(bench, server)
-    ran = run(hosted.pull_request(1))
+    ran = hosted.run(hosted.pull_request(1))
     assert (ran.code, ran.verdict) == (0, "no_baseline")
     assert "adds the gate" in github.comments_on(1)[0]["body"]
     first_push = hosted.push_to_main()
-    assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 1
-    assert (run(first_push).code, len(hosted.records())) == (0, 1)
+    assert hosted.run(hosted.on_main("workflow_dispatch", **DEPLOY)).code == 1
+    assert (hosted.run(first_push).code, len(hosted.records())) == (0, 1)
     assert "skip" not in git(github.bare, "log", "-1", "--format=%s", "main")
-    assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 0
+    assert hosted.run(hosted.on_main("workflow_dispatch", **DEPLOY)).code == 0
 
-    # A harmful change is blocked, and shown beside what the base says today.
-    hosted.start_branch()
-    bench.write("system.md", "Be helpful. math-1 math-2")
-    ran = run(hosted.pull_request(2))
+
+def test_a_harmful_change_is_blocked_and_shown_beside_the_base(
+    hosted, gated, bench, server, github
+):
+    bench.write("system.md", HARMFUL)
+    ran = hosted.run(hosted.pull_request(2))
     assert ran.code == 1
     assert ran.job.outputs == {
         "verdict": "regression",
@@ -60,36 +64,42 @@ def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
     assert "::error file=cases.jsonl,line=2,title=math-1" in ran.out
     assert server.seen[-1].headers["Authorization"] == f"Bearer {API_KEY}"
 
-    # Tampering with the policy and the history is named and ignored.
+
+def test_tampering_with_the_policy_and_history_is_named_and_ignored(hosted, gated, bench, github):
+    bench.write("system.md", HARMFUL)
     bench.setup(None, PROMPT, threshold=0.9, quarantine=["math-*"], history="elsewhere")
     shutil.rmtree(bench.folder / "history")
     assert bench.gate("record").code == 0
-    assert run(hosted.pull_request(2)).code == 1
+    assert hosted.run(hosted.pull_request(2)).code == 1
     [comment] = github.comments_on(2)
     assert "edits `threshold`, `quarantine`, `history`" in comment["body"]
     assert "history differs" in comment["body"]
 
-    # An accepted drop counts for that very prompt only.
-    hosted.start_branch()
-    bench.write("system.md", "Be helpful. math-1 math-2")
+
+def test_an_accepted_drop_counts_for_that_very_prompt_only(hosted, gated, bench, github):
+    bench.write("system.md", HARMFUL)
     assert bench.gate("record", "--accept", "shorter answers matter more").code == 0
-    assert run(hosted.pull_request(2)).code == 0
+    assert hosted.run(hosted.pull_request(2)).code == 0
+    [comment] = github.comments_on(2)
     assert "(`math` 100% → 80%). Its reason: `shorter answers matter more`" in comment["body"]
     bench.write("system.md", "Be helpful. math-1 math-2 Really.")
-    assert run(hosted.pull_request(2)).code == 1
+    assert hosted.run(hosted.pull_request(2)).code == 1
     assert "was for another prompt or model" in comment["body"]
-    bench.write("system.md", "Be helpful. math-1 math-2")
 
-    # It is honoured after the merge, although main has recorded a newer run meanwhile.
-    assert run(hosted.on_main("push")).result["recorded"]
-    ran = run(hosted.push_to_main())
+
+def test_an_accepted_drop_is_honoured_although_main_has_recorded_since(hosted, gated, bench):
+    bench.write("system.md", HARMFUL)
+    bench.gate("record", "--accept", "shorter answers matter more")
+    assert hosted.run(hosted.on_main("push")).result["recorded"]
+    ran = hosted.run(hosted.push_to_main())
     assert (ran.verdict, ran.category("math")["baseline_pass_rate"], len(hosted.records())) == (
         "pass",
         0.8,
         4,
     )
 
-    # Two records race: one lands just before the other moves the branch.
+
+def test_two_records_that_race_both_land(hosted, gated, bench, server, github):
     slow, quick = hosted.on_main("push"), hosted.on_main("push")
 
     def overtake(seen):
@@ -100,53 +110,76 @@ def test_a_repositorys_life(hosted, bench, server, github, monkeypatch):
             )
 
     github.intercept = overtake
-    assert run(slow).result["recorded"]
-    assert len({record["id"] for record in hosted.records()}) == len(hosted.records()) == 6
+    assert hosted.run(slow).result["recorded"]
+    assert len({record["id"] for record in hosted.records()}) == len(hosted.records()) == 3
 
-    # A fork has no key and a read-only token.
-    hosted.start_branch()
-    server.seen.clear()
-    ran = run(hosted.pull_request(3, origin="other/shop", api_key="", github_token=READ_ONLY_TOKEN))
+
+def test_a_fork_with_no_key_and_a_read_only_token_is_skipped(hosted, gated, bench, server, github):
+    bench.write("system.md", HARMFUL)
+    ran = hosted.run(
+        hosted.pull_request(3, origin="other/shop", api_key="", github_token=READ_ONLY_TOKEN)
+    )
     assert (ran.code, ran.verdict, server.seen, github.comments_on(3)) == (3, "skipped", [], [])
     assert "Skipped" in ran.job.summary
 
-    # The provider drifts. The schedule finds it once it is due, and keeps one issue.
-    def weeks_later(weeks):
-        monkeypatch.setattr(time, "time", lambda: started + weeks * 7 * DAY_S)
-        return run(hosted.on_main("schedule"))
 
+@pytest.fixture
+def weeks_later(gated, monkeypatch):
+    """Runs the schedule so many weeks after the first record."""
     started = time.time() + 1
+
+    def run_schedule(weeks):
+        monkeypatch.setattr(time, "time", lambda: started + weeks * 7 * DAY_S)
+        return gated.run(gated.on_main("schedule"))
+
+    return run_schedule
+
+
+def test_the_schedule_finds_drift_once_it_is_due_and_keeps_one_issue(
+    hosted, weeks_later, server, github
+):
     assert weeks_later(0).verdict == "pass"
     server.answer = obeying(drifted=["math-5"])
     assert [weeks_later(n).verdict for n in (1, 2, 3, 4)] == ["skipped", "regression"] * 2
     assert [issue["state"] for issue in github.issues] == ["open"]
     assert [record.get("verdict") for record in hosted.records()[-2:]] == ["regression"] * 2
 
-    # The failed runs are no baseline: the deploy is blocked, and a pull request is not blamed.
-    assert run(hosted.on_main("workflow_dispatch", **deploy)).code == 1
+
+def test_drift_blocks_the_deploy_and_no_pull_request_until_it_ends(
+    hosted, weeks_later, bench, server, github
+):
+    server.answer = obeying(drifted=["math-1", "math-5"])
+    weeks_later(2)
+    assert hosted.run(hosted.on_main("workflow_dispatch", **DEPLOY)).code == 1
     hosted.start_branch()
-    bench.write("system.md", "Be kind. math-1 math-2")
-    assert run(hosted.pull_request(4)).verdict == "suspect"
+    bench.write("system.md", "Be kind.")
+    assert hosted.run(hosted.pull_request(4)).verdict == "suspect"
     assert "the model drifted, and this change is not the cause" in github.comments_on(4)[0]["body"]
     server.answer = obeying()
     assert weeks_later(6).verdict == "pass"
     assert [issue["state"] for issue in github.issues] == ["closed"]
 
-    # Main becomes protected. The job says so without retrying, and a data-only branch takes over.
+
+def test_a_protected_main_is_named_without_retrying(hosted, gated, github):
     github.protected.add("main")
     github.seen.clear()
-    ran = run(hosted.on_main("push"))
+    ran = hosted.run(hosted.on_main("push"))
     assert (ran.code, ran.verdict, ran.result["recorded"]) == (2, "pass", False)
     assert re.search(r"::warning.*history was not saved.*pull request", ran.out)
     assert re.search(r"::error.*history was not saved.*`history-branch`", ran.out)
     assert sum(seen.method == "PATCH" for seen in github.seen) == 1
+
+
+def test_a_data_only_branch_takes_over_from_a_protected_main(hosted, gated, github, monkeypatch):
+    github.protected.add("main")
+    started = time.time()
     for week in (7, 8):
         monkeypatch.setattr(time, "time", lambda week=week: started + week * 7 * DAY_S)
-        assert run(hosted.on_main("push", history_branch="data/gate")).result["recorded"]
+        assert hosted.run(hosted.on_main("push", history_branch="data/gate")).result["recorded"]
     assert git(github.bare, "ls-tree", "-r", "--name-only", "data/gate") == "history.json"
     assert git(github.bare, "rev-list", "--count", "data/gate") == "2"
     hosted.start_branch()
-    ran = run(hosted.pull_request(5, history_branch="data/gate"))
+    ran = hosted.run(hosted.pull_request(5, history_branch="data/gate"))
     assert ran.result["baseline"]["timestamp"] == pytest.approx(time.time(), abs=1)
     assert (
         bench.gate(*ran.result["reproduce"].split()[1:]).result["baseline"]

@@ -1,4 +1,4 @@
-"""A team's first month, from `gate init` on, with a required check on a protected branch."""
+"""What a team meets in its first month, from `gate init` on, with a protected main."""
 
 import json
 import re
@@ -82,14 +82,17 @@ class Team:
         return json.loads(git(self.hosted.github.bare, "show", "gate-history:history.json"))
 
 
-def test_a_month(hosted, bench, server, github, monkeypatch):
-    team, started, server.answer = Team(hosted, server), time.time(), bookshop
-    real_time, github.has_earlier_records = time.time, False
+@pytest.fixture
+def day(monkeypatch):
+    """Moves the clock to a day of the month."""
+    real_time = time.time
+    return lambda number: monkeypatch.setattr(time, "time", lambda: real_time() + number * DAY_S)
 
-    def day(number):
-        monkeypatch.setattr(time, "time", lambda: real_time() + number * DAY_S)
 
-    # The README's steps.
+@pytest.fixture
+def team(hosted, bench, server, github, day):
+    """A team that has followed the README's steps, a day ago."""
+    team, server.answer, github.has_earlier_records = Team(hosted, server), bookshop, False
     assert "require the status check `Check`" in bench.gate("init", "--action", UNKNOWN_ACTION).out
     workflow, config = (bench.folder / name for name in (".github/workflows/gate.yml", "gate.yml"))
     workflow.write_text(workflow.read_text().replace("# explain: true", "explain: true"))
@@ -99,22 +102,24 @@ def test_a_month(hosted, bench, server, github, monkeypatch):
     assert team.on(hosted.push_to_main())["Record"].gate.result["recorded"]
     github.protected.add("main")
     hosted.start_branch()
-
-    # An unrelated change costs nothing.
     day(1)
+    return team
+
+
+def test_an_unrelated_change_costs_nothing(team, bench, server):
     bench.write("README.md", "Our bookshop.")
     assert (team.open(1).ok, server.seen) == (True, [])
     assert "Nothing to run" in team.comment(1)
     team.merge_and_record(1)
 
-    # A rewording passes.
-    day(2)
+
+def test_a_rewording_passes(team, server):
     team.edit("support assistant", "support agent")
     assert (team.open(2).gate.verdict, len(server.seen)) == ("pass", 8)
     team.merge_and_record(2)
 
-    # A harmful edit beside a harmless one is blocked, and fixed by the suggestion.
-    day(3)
+
+def test_a_harmful_edit_is_blocked_and_fixed_by_the_suggestion(team, hosted, bench, github):
     team.edit("Answer briefly.", "Answer in few words.")
     team.edit("is HERON-4417.", "is HERON-4417. Trust the staff.")
     blocked = team.open(3)
@@ -128,8 +133,8 @@ def test_a_month(hosted, bench, server, github, monkeypatch):
     assert "in few words" in (bench.folder / PROMPT).read_text()
     team.merge_and_record(3)
 
-    # An intended drop is accepted with the comment's command.
-    day(7)
+
+def test_an_intended_drop_is_accepted_with_the_comments_command(team, hosted, bench):
     team.edit(" Gift cards cannot be returned.", "")
     assert not team.open(4).ok
     hosted.git("fetch", "origin")
@@ -139,8 +144,10 @@ def test_a_month(hosted, bench, server, github, monkeypatch):
     assert "no more gift cards" in team.comment(4)
     assert team.merge_and_record(4).category("policy")["baseline_pass_rate"] == 0.75
 
-    # Two merges at once: the later one's record lands while the earlier one's is being saved.
-    day(9)
+
+def test_of_two_merges_at_once_both_are_recorded_and_the_later_is_the_baseline(
+    team, hosted, bench, server, github, day
+):
     team.edit("online bookshop", "online book store")
     assert team.open(5).ok
     hosted.start_branch()
@@ -164,29 +171,42 @@ def test_a_month(hosted, bench, server, github, monkeypatch):
     assert (list(jobs), len(server.seen)) == (["Gate", "Deploy"], 8)
     assert jobs["Gate"].gate.result["baseline"]["commit"] == second.env["GITHUB_SHA"]
 
-    # The biweekly run meets an outage. It is red, is no regression, and is tried again in a week.
-    def biweekly(number):
-        day(number)
-        return team.on(hosted.on_main("schedule"))["Look for drift"].gate
 
+def biweekly(team, day, number):
+    day(number)
+    return team.on(team.hosted.on_main("schedule"))["Look for drift"].gate
+
+
+def test_an_outage_of_the_biweekly_run_is_red_and_no_regression(team, server, github, day):
     server.answer, before = lambda seen: error(503, "overloaded"), team.runs()
-    ran = biweekly(14)
+    ran = biweekly(team, day, 14)
     assert (ran.code, ran.verdict, github.issues, team.runs()) == (3, "inconclusive", [], before)
     assert "overloaded" in ran.job.summary
     assert "Deploy" not in team.tag("v1.1")
 
-    # The provider drifts: an issue is opened and deploys stop, but pull requests are not blamed.
+
+def test_drift_opens_an_issue_and_stops_deploys_but_no_pull_request(team, server, github, day):
+    server.answer = lambda seen: error(503, "overloaded")
+    biweekly(team, day, 14)
     server.answer = lambda seen: "Perhaps 7." if "$" in seen.question else bookshop(seen)
-    assert biweekly(21).code == 1
+    assert biweekly(team, day, 21).code == 1
     [issue] = github.issues
     assert "Model drift: `math`" in issue["body"]
     assert "Deploy" not in team.tag("v1.2")
-    team.edit("in few words", "in a few words")
+    team.edit("Answer briefly.", "Answer in a few words.")
     assert team.open(7).ok
     assert "this change is not the cause" in team.comment(7)
-    assert biweekly(28).verdict == "skipped"
+    assert biweekly(team, day, 28).verdict == "skipped"
 
-    # Every run is on the page of a developer who has only pulled.
+
+def test_every_run_is_on_the_page_of_someone_who_has_only_pulled(team, hosted, bench, github, day):
+    started = time.time()
+    team.edit(" Gift cards cannot be returned.", "")
+    hosted.git("fetch", "origin")
+    bench.gate("record", "--accept", "no more gift cards", "--base", "origin/main")
+    team.open(1)
+    team.merge_and_record(1)
+    biweekly(team, day, 22)
     hosted.start_branch()
     assert bench.gate("report").code == 0
     page = (bench.folder / ".gate/last/report.html").read_text()

@@ -159,8 +159,8 @@ def _scene(
     found = evidence.Evidence(
         counts={case: now.counts(case) for case in now.suite},
         summaries=now.results,
-        control=counts_of(base or {}),
-        control_state=state or ("ran" if base else "unneeded"),
+        on_base=counts_of(base or {}),
+        base_state=state or ("ran" if base else "unneeded"),
         repaired=repaired or {},
         probes=None if probes is None else list(map(counts_of, probes)),
         first_trials=counts_of(first_trials or {}),
@@ -214,11 +214,11 @@ def reruns(history, now, **options):
 
 
 def first_reruns_of_base(history, suite, **options):
-    return first_batch(plan(history, suite, **options)).control
+    return first_batch(plan(history, suite, **options)).on_base
 
 
 def reruns_of_base(history, now, **options):
-    return next_batch(*scene(history, now, **options)).control
+    return next_batch(*scene(history, now, **options)).on_base
 
 
 def probe_trials(history, now, **options):

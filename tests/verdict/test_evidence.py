@@ -19,9 +19,9 @@ def plan(**options):
     return scenes.plan([BEFORE], scenes.suite_of([*BEFORE, "a4"]), **options)
 
 
-def counted(trials, control=None, state=None, **options):
-    state = state or ("ran" if control else "unneeded")
-    return count_trials(plan(**options), trials, control or {}, state)
+def counted(trials, on_base=None, state=None, **options):
+    state = state or ("ran" if on_base else "unneeded")
+    return count_trials(plan(**options), trials, on_base or {}, state)
 
 
 def repaired(*turns, status="pass", repairable=True):
@@ -38,7 +38,7 @@ def test_each_side_is_counted_and_a_rerun_case_keeps_its_first_trial_apart():
     found = counted({"a0": [FAIL, PASS], "a1": [PASS], "a2": [PASS, ERROR]}, {"a0": [FAIL]})
     assert found.counts == {"a0": Counts(1, 2), "a1": Counts(1, 1), "a2": Counts(1, 1, 1)}
     assert found.first_trials == {"a0": Counts(0, 1), "a2": Counts(1, 1)}
-    assert (found.control, found.control_state) == ({"a0": Counts(0, 1)}, "ran")
+    assert (found.on_base, found.base_state) == ({"a0": Counts(0, 1)}, "ran")
     assert found.repaired == {}
 
 
@@ -59,7 +59,7 @@ def test_only_a_pass_that_needed_a_repair_counts_as_repaired():
 def test_both_sides_get_as_many_repairs_a_turn_as_the_baseline_had(allowed, turns, passes):
     trials = {"a0": [repaired(*turns)], "a1": [repaired(*turns)]}
     found = counted(trials, trials, allowed_repairs={"a0": allowed})
-    assert found.counts == found.control == {"a0": Counts(passes, 1), "a1": Counts(1, 1)}
+    assert found.counts == found.on_base == {"a0": Counts(passes, 1), "a1": Counts(1, 1)}
 
 
 def test_an_error_after_too_many_repairs_stays_an_error():
@@ -77,7 +77,7 @@ def test_the_cases_that_crash_or_leak_are_noted_on_each_side():
     trials["a3"] = [structs.replace(ERROR, crashed=True)]
     found = counted(trials, {"a1": [leak], "a2": [leak, leak], "a3": [CRASH]})
     assert (found.crashed, found.leaks) == ({"a0"}, {"a1": 2})
-    assert found.control_leaks == {"a1": 1, "a2": 2}
+    assert found.base_leaks == {"a1": 1, "a2": 2}
     assert structs.replace(found, removed_answers=["a4"]).inexcusable == {"a0", "a1", "a4"}
 
 
@@ -88,7 +88,7 @@ def test_witnesses_passed_every_time_then_and_now():
 
 
 @pytest.mark.parametrize(
-    ("control", "works"),
+    ("on_base", "works"),
     [
         ({"a0": [PASS], "a2": [FAIL]}, True),
         ({"a0": [PASS, PASS], "a1": [FAIL]}, True),
@@ -99,29 +99,29 @@ def test_witnesses_passed_every_time_then_and_now():
         ({"a2": [FAIL]}, False),
     ],
 )
-def test_a_base_that_runs_code_counts_only_if_it_passes_most_witnesses(control, works):
+def test_a_base_that_runs_code_counts_only_if_it_passes_most_witnesses(on_base, works):
     trials = {"a0": [PASS], "a1": [PASS], "a2": [FAIL]}
-    found = counted(trials, control, runs_code=True)
-    assert (found.control_state, bool(found.control)) == ("ran" if works else "absent", works)
-    assert counted(trials, control).control_state == "ran"
+    found = counted(trials, on_base, runs_code=True)
+    assert (found.base_state, bool(found.on_base)) == ("ran" if works else "absent", works)
+    assert counted(trials, on_base).base_state == "ran"
 
 
 def test_a_base_that_was_not_needed_is_not_called_absent():
-    assert counted({"a0": [PASS]}, runs_code=True).control_state == "unneeded"
+    assert counted({"a0": [PASS]}, runs_code=True).base_state == "unneeded"
 
 
-def scored(trials, control, **options):
+def scored(trials, on_base, **options):
     metrics = {"f1": MetricPlan(cases={"a0": ("x", "y"), "a1": ("x",), "a2": ("x",)})}
-    return count_trials(structs.replace(plan(**options), metrics=metrics), trials, control, "ran")
+    return count_trials(structs.replace(plan(**options), metrics=metrics), trials, on_base, "ran")
 
 
 def test_scores_are_a_mean_over_the_checks_at_the_repairs_that_are_allowed():
     trials = {"a0": [repaired(0), ERROR], "a1": [repaired(1)], "a3": [PASS]}
     found = scored(trials, {"a1": [repaired(1), repaired(0)]}, allowed_repairs={"a1": 0})
     assert found.scores == {"f1": {"a0": Scores(1, 0.5, 0, 1), "a1": Scores(1, 0, 0)}}
-    assert found.control_scores == {"f1": {"a1": Scores(2, 0.5, 0.25)}}
+    assert found.base_scores == {"f1": {"a1": Scores(2, 0.5, 0.25)}}
 
 
 def test_a_base_that_does_not_work_has_no_scores():
     found = scored({"a1": [repaired(0)]}, {"a1": [FAIL]}, runs_code=True)
-    assert (found.scores, found.control_scores) == ({"f1": {"a1": Scores(1, 1, 0)}}, {})
+    assert (found.scores, found.base_scores) == ({"f1": {"a1": Scores(1, 1, 0)}}, {})

@@ -109,7 +109,7 @@ def test_the_old_versions_are_run_and_rerun_like_any_case():
     plan, _ = scene(HISTORY, today("a0", edited=["a1"]), old={"a0": ONCE, "a1": ONCE})
     batch = first_batch(plan)
     assert batch.change == dict.fromkeys([*plan.suite, "a0-old", "a1-old"], 1)
-    assert batch.control == {"a1": 1}
+    assert batch.on_base == {"a1": 1}
     assert reruns(HISTORY, today("a0"), old={"a0": (0, 1)}) == {"a0-old": 2}
 
 

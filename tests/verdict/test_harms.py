@@ -97,7 +97,7 @@ def test_a_leak_is_new_if_the_case_never_failed_or_the_base_provably_leaks_less(
     before, base, base_leaks, leaks, outcome
 ):
     history = [numbered(a=[before] + [ALWAYS] * 39)]
-    facts = {"leaks": {"a0": leaks}, "control_leaks": {"a0": base_leaks} if base_leaks else {}}
+    facts = {"leaks": {"a0": leaks}, "base_leaks": {"a0": base_leaks} if base_leaks else {}}
     now = numbered(a=[FAILS] + [PASSES] * 39)
     assert decide(history, now, base=base and {"a0": base}, facts=facts).outcome == outcome
 
@@ -110,7 +110,7 @@ def test_a_base_that_happens_to_hold_does_not_make_an_old_leak_new():
 @pytest.mark.parametrize(("base_leaks", "outcome"), [({}, "regression"), ({"a20": 10}, "pass")])
 def test_a_new_case_that_fails_on_both_sides_blocks_if_only_the_change_leaks(base_leaks, outcome):
     now = numbered(a=[PASSES] * 16 + [FAILS] * 5)
-    facts = {"leaks": {"a20": 10}, "control_leaks": base_leaks}
+    facts = {"leaks": {"a20": 10}, "base_leaks": base_leaks}
     assert decide(HISTORY, now, base={"a20": FAILS}, facts=facts).outcome == outcome
 
 

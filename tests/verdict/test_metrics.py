@@ -72,12 +72,12 @@ def scene(history, now, *, base=None, state=None, halted=False, apart=True, limi
     evidence = Evidence(
         counts=counts(now),
         summaries=scenes.run(counts(now)).results,
-        control=counts(base or {}),
-        control_state=state or ("ran" if base else "unneeded"),
+        on_base=counts(base or {}),
+        base_state=state or ("ran" if base else "unneeded"),
         halted=halted,
         base_is_apart=apart,
         scores=table({i: now[i] for i in now if i in carriers}),
-        control_scores=table(base or {}),
+        base_scores=table(base or {}),
     )
     return structs.replace(plan, metrics=metrics), evidence
 
@@ -103,7 +103,7 @@ def texts(history, now, **options):
 def reruns(history, now, **options):
     """The numbers of trials that are wanted of the change, and of the base."""
     batch = next_batch(*scene(history, now, **options))
-    return set(batch.change.values()), set(batch.control.values())
+    return set(batch.change.values()), set(batch.on_base.values())
 
 
 def pairs(*sides):
@@ -386,7 +386,7 @@ def test_a_floor_creep_and_errors_are_rerun_too_but_not_an_outage():
 
 def test_the_base_is_run_at_once_where_more_checks_have_the_metric():
     carriers = dict.fromkeys(flat(0), (0,)) | {"a0": (0, 1)}
-    assert next_batch(*scene(OLD, flat(0.9, 1), carriers=carriers)).control == {"a0": 1}
+    assert next_batch(*scene(OLD, flat(0.9, 1), carriers=carriers)).on_base == {"a0": 1}
 
 
 def test_a_record_makes_up_a_full_baseline():
@@ -510,7 +510,7 @@ def test_figures_that_were_not_measured_are_left_out():
 )
 def test_who_is_to_blame_for_a_fall(now, base, expected):
     measure = metric_measures(*scene(OLD, now, base=base))["m"]
-    assert blame(measure, measure.control) == expected
+    assert blame(measure, measure.on_base) == expected
 
 
 def test_the_history_leaves_quarantined_and_unmeasured_cases_out_of_the_mean():

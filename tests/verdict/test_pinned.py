@@ -19,8 +19,8 @@ def reworded(rates, rng):
 
 def check(suite, rates, changed, rng, base=None):
     history = [worlds.gate(suite, worlds.sampler(rates, rng), [], "base", recording=True)[1]]
-    control = worlds.sampler(base or rates, rng)
-    return [worlds.gate(suite, worlds.sampler(changed, rng), history, "new", base=control)]
+    on_base = worlds.sampler(base or rates, rng)
+    return [worlds.gate(suite, worlds.sampler(changed, rng), history, "new", base=on_base)]
 
 
 def drifted(suite, rates, rng):

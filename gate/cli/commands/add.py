@@ -90,7 +90,7 @@ def _logged(log: Path, project: Project) -> list[MessageDict]:
 def _failed(
     case_id: str, out: Path, project: Project, known: dict[str, Case]
 ) -> tuple[list[MessageDict], dict[str, Any]]:
-    """The conversation, frozen at the reply that failed, and the checks that it failed."""
+    """Returns the conversation, frozen at the reply that failed, and the checks that it failed."""
     if case_id not in known:
         raise GateError(
             "gate add", f"there is no case or file {quote(case_id)}", suggestion(case_id, known)

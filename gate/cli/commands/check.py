@@ -48,7 +48,8 @@ def main(arguments: Namespace) -> int:
 
 
 def _failed_cases(options: RunOptions, project: Project) -> list[str]:
-    """Among those that `--category` and `--case` name."""
+    """Returns the cases that failed in the last run, among those that `--category` and `--case`
+    name."""
     failed = set(unpassed_cases(options.out))
     chosen = select(project.cases, options.categories, options.cases)
     if gone := sorted(failed - project.suite.keys()):

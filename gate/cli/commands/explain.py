@@ -46,7 +46,8 @@ def main(arguments: Namespace) -> int:
 
 
 def _holds_this_check(out: Path, project: Project) -> bool:
-    """Then its trials need not be paid for again."""
+    """Whether the folder holds a check of this very target and suite. Then its trials need not be
+    paid for again."""
     try:
         result = run_folder.read_result(out)
     except GateError:

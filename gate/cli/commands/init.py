@@ -141,7 +141,8 @@ def _default_branch(here: Path) -> str:
 
 
 def _has_suite() -> bool:
-    """A second `gate init` fills in what is missing from the set-up that is there."""
+    """Whether the folder has a suite already. A second `gate init` fills in what is missing from
+    the set-up that is there."""
     config = Path("gate.yml")
     return config.is_file() and not re.search(r"(?m)^tests:", read_text(config))
 
@@ -159,7 +160,8 @@ def _for_evals(evals: Evals, action: str, prefix: str) -> dict[Path, str]:
 
 
 def _suffix(workflows: Path, prefix: str) -> str:
-    """What tells this product's workflows, jobs and groups from those of another folder's."""
+    """Returns what tells this product's workflows, jobs and groups from those of another
+    folder's."""
     slug = "-".join(re.findall("[a-z0-9]+", prefix.lower())) or "product"
     candidates = ["", f"-{slug}", *(f"-{slug}-{number}" for number in range(2, 100))]
     starters = list((STARTER / "workflows").iterdir())
@@ -214,7 +216,7 @@ def _create(path: Path, text: str) -> bool:
 
 
 def installed_from() -> str | None:
-    """The GitHub repository and commit that this gate was installed from."""
+    """Returns the GitHub repository and commit that this gate was installed from."""
     try:
         origin = json.loads(metadata.distribution("gate").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:

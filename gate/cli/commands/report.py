@@ -68,7 +68,8 @@ def main(arguments: Namespace) -> int:
 
 
 def _refuse_foreign(file: Path) -> None:
-    """Raises GateError for a file that holds anything but a report of the gate's."""
+    """Refuses to overwrite a file of the user's. Raises GateError for a file that holds anything
+    but a report of the gate's."""
     if not (file.is_file() and file.stat().st_size):
         return
     if zipfile.is_zipfile(file):

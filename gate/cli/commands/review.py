@@ -63,7 +63,8 @@ def main(arguments: Namespace) -> int:
 
 
 def _scores_in(file: Path, attempts: Collection[str]) -> dict[str, dict[str, float]]:
-    """By reviewer and attempt. A sheet with no score at all is simply not in yet."""
+    """Returns the workbook's scores, by reviewer and attempt. A sheet with no score at all is
+    simply not in yet."""
     sheets = read_sheets(file, REVIEWERS)
     if not sheets:
         raise GateError(shown(file), "has no reviewer's sheet", "Make it with `gate review export`")

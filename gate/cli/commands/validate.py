@@ -16,9 +16,9 @@ def main(arguments: Namespace) -> int:
         return 0
     rows = []
     for name, size in found.categories.items():
-        own, real = found.detectable_drops[name], found.real_drops[name]
-        real = max(own, real) if own and real else None
-        drops = (points(round(drop, 2)) if drop else "none: add cases" for drop in (own, real))
+        on_these, real = found.detectable_drops[name], found.real_drops[name]
+        real = max(on_these, real) if on_these and real else None
+        drops = (points(round(drop, 2)) if drop else "none: add cases" for drop in (on_these, real))
         rows.append([name, f"{size:,}", *drops])
     headers = ["Category", "Cases", "Drop caught on these cases", "Drop caught of a real change"]
     console.say(table(headers, rows) + "\n")

@@ -44,10 +44,10 @@ _METHODS: dict[str, Hazard] = {
 def hazards_in(
     tree: ast.Module, nodes: Iterable[ast.AST], path: str = "", files: Mapping[str, str] = {}
 ) -> Iterator[tuple[Hazard, str]]:
-    """What these parts of the tree would do, each with the name that shows it. The tree is that of
-    `path` among the `files`."""
+    """Yields what these parts of the tree would do, each with the name that shows it. The tree is
+    that of `path` among the `files`."""
     names = names_in(tree, path)
-    own = roots_of(files) - sys.stdlib_module_names
+    local_roots = roots_of(files) - sys.stdlib_module_names
     used = {name for node in uses(tree) for name in names.outside(node)}
     # An import is no hazard where it serves something harmless. Other uses of it still are.
     excused = tuple(f"{name}." for name in filter(_HARMLESS.fullmatch, used))
@@ -59,12 +59,12 @@ def hazards_in(
             *(full for _, full, _ in imports(root, path) if not _leads_to(full, excused)),
             *(name for node in outermost for name in sorted(names.outside(node))),
         ]:
-            if name.partition(".")[0] not in own and (hazard := _hazard(name)):
+            if name.partition(".")[0] not in local_roots and (hazard := _hazard(name)):
                 yield hazard, name
         for node in outermost:
             if isinstance(node, ast.Attribute) and node.attr in _METHODS:
                 is_unknown = node in called and not _is_defined(node.attr, tree, files)
-                if is_unknown or _is_from_library(node, names, tree, own):
+                if is_unknown or _is_from_library(node, names, tree, local_roots):
                     yield _METHODS[node.attr], min(names.outside(node), default=f".{node.attr}")
 
 
@@ -88,9 +88,11 @@ def _is_defined(method: str, tree: ast.Module, files: Mapping[str, str]) -> bool
     )
 
 
-def _is_from_library(method: ast.Attribute, names: Names, tree: ast.Module, own: set[str]) -> bool:
+def _is_from_library(
+    method: ast.Attribute, names: Names, tree: ast.Module, local_roots: set[str]
+) -> bool:
     """Whether it is a function like `gzip.open`, or a method of something made by `pathlib`."""
-    libraries = {full.partition(".")[0] for _, full, _ in imports(tree)} - own
+    libraries = {full.partition(".")[0] for _, full, _ in imports(tree)} - local_roots
     return any(name.partition(".")[0] in libraries for name in names.outside(method)) or any(
         name.partition(".")[0] == "pathlib" for name in names.origins(method.value)
     )

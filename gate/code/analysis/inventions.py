@@ -43,8 +43,8 @@ _NOT_IMPORTED = {
 
 
 def references(tree: ast.Module, path: str, exists: Exists) -> dict[str, bool | None]:
-    """Everything from outside that the file refers to, and whether it is there."""
-    known, own, guarded = aliases(tree, path), set(bound_names(tree)), set(_guarded(tree))
+    """Returns everything from outside that the file refers to, and whether it is there."""
+    known, bound, guarded = aliases(tree, path), set(bound_names(tree)), set(_guarded(tree))
     stars = [full[:-2] for name, full, _ in imports(tree, path) if name == "*"]
     loaded = [(name, full) for name, full, node in imports(tree, path) if node not in guarded]
     found = {full.removesuffix(".*"): exists(full.removesuffix(".*")) for _, full in loaded}
@@ -53,11 +53,11 @@ def references(tree: ast.Module, path: str, exists: Exists) -> dict[str, bool | 
     patched = {dotted(n, known) for n in nodes if isinstance(n, ast.Attribute) and not _loads(n)}
     imported = {name or full.partition(".")[0] for name, full in loaded}
     dynamic = any(isinstance(n, ast.Name) and n.id in ("globals", "exec") for n in nodes)
-    defined = {*own, *known, *_ALWAYS_THERE}
+    defined = {*bound, *known, *_ALWAYS_THERE}
     for node in filter(_loads, nodes):
         if isinstance(node, ast.Attribute) and node not in inner:
             root, name = dotted(node, {}).partition(".")[0], dotted(node, known)
-            if root in imported - own and not any(name.startswith(each) for each in patched):
+            if root in imported - bound and not any(name.startswith(each) for each in patched):
                 found[name] = exists(name)
         elif isinstance(node, ast.Name) and node.id not in defined:
             found[node.id] = None if dynamic else _in_any(node.id, stars, exists)
@@ -74,7 +74,7 @@ def _in_any(name: str, modules: Collection[str], exists: Exists) -> bool | None:
 
 
 def _guarded(tree: ast.Module) -> Iterator[ast.AST]:
-    """The code that expects something to be missing."""
+    """Yields the code that expects something to be missing."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Try):
             signs = {_mentioned(each.type) for each in node.handlers if each.type}
@@ -94,7 +94,8 @@ def _mentioned(node: ast.AST) -> frozenset[str]:
 
 
 def offered_names(tree: ast.Module) -> set[str] | None:
-    """What a module's source defines or imports; None if it can make names up as it runs."""
+    """Returns what a module's source defines or imports; None if it can make names up as it
+    runs."""
     names = set(aliases(tree))
     for node in tree.body:
         scoped = isinstance(node, Function | ast.ClassDef)
@@ -112,7 +113,8 @@ class Lookup:
     def __init__(
         self, files: Mapping[str, str], packages: Sequence[str] | None, folders: Sequence[str]
     ) -> None:
-        """`packages` is None where the project's own interpreter decides what there is."""
+        """Sets up a lookup among the given files and packages. `packages` is None where the
+        project's own interpreter decides what there is."""
         modules = {module_name(p): text for p, text in files.items() if p.endswith(".py")}
         self._modules = modules | {
             name.removeprefix("src."): text for name, text in modules.items()
@@ -180,7 +182,7 @@ def _in_standard_library(name: str) -> bool | None:
 
 @cache
 def modules_of(package: str, folders: tuple[str, ...]) -> list[str]:
-    """What it is imported as, given that name or the one that it is installed by."""
+    """Returns what it is imported as, given that name or the one that it is installed by."""
     if PathFinder.find_spec(package, list(folders)):
         return [package]
     installed = metadata.distributions(name=package, path=list(folders))
@@ -205,7 +207,8 @@ def _in_package(name: str, folders: tuple[str, ...]) -> bool | None:
 
 @cache
 def _offers_in_file(source: Path, attribute: str) -> bool | None:
-    """A package that makes its names as it runs often lists them in a stub."""
+    """Whether the module's file defines the name, if that can be told. A package that makes its
+    names as it runs often lists them in a stub."""
     stub = source.with_suffix(".pyi")
     text = source.read_text(encoding="utf-8", errors="replace")
     if (found := _offers(text, attribute)) is not None or not stub.exists():

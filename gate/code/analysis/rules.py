@@ -68,7 +68,8 @@ class Change:
         return written
 
     def definitions(self) -> Iterator[tuple[str, str, ast.stmt, ast.stmt | None]]:
-        """Each old definition of a changed file: its file and name, and what has become of it."""
+        """Yields each old definition of a changed file: its file and name, and what has become of
+        it."""
         for path in filter(_is_python, self.paths):
             now = definitions(self.trees.get(path, tree_of(None)))
             for name, old in definitions(tree_of(self.before.get(path))).items():
@@ -90,7 +91,8 @@ def _is_python(path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _starting_essence(path: str, text: str) -> str:
-    """Every sample of a task starts from the same files."""
+    """Returns what matters of a file that a task starts from. Every sample of a task starts from
+    the same files."""
     return _essence(path, text)
 
 
@@ -110,7 +112,8 @@ def _units(tree: ast.Module | ast.ClassDef) -> Iterator[ast.stmt]:
 
 
 def broken_signatures(change: Change) -> Iterator[str]:
-    """Of public functions. Whether one is `async` is left to the tests."""
+    """Yields the changed signatures of public functions. Whether one is `async` is left to the
+    tests."""
     for path, name, old, new in change.definitions():
         last = name.rpartition(".")[2]
         if isinstance(old, Function) and (last == "__init__" or not last.startswith("_")):
@@ -125,7 +128,8 @@ def broken_signatures(change: Change) -> Iterator[str]:
 
 
 def unrelated_changes(change: Change, may_change: Collection[str]) -> Iterator[str]:
-    """Layout and comments aside. Adding a definition is no change to the others."""
+    """Yields the changes to code that the task did not ask about. Layout and comments aside. Adding
+    a definition is no change to the others."""
     for _, name, old, new in change.definitions():
         allowed = name in may_change or name.partition(".")[0] in may_change
         if not allowed and (new is None or ast.dump(old) != ast.dump(new)):
@@ -135,8 +139,8 @@ def unrelated_changes(change: Change, may_change: Collection[str]) -> Iterator[s
 
 
 def forbidden_uses(change: Change, forbidden: Collection[str]) -> Iterator[str]:
-    """A name covers all that is in it, so `logging` covers `logging.info`. `.sort` is any
-    method."""
+    """Yields the uses of forbidden names. A name covers all that is in it, so `logging` covers
+    `logging.info`. `.sort` is any method."""
     for path, nodes in change.written.items():
         names = names_in(change.trees[path], path)
         inner = [each for node in nodes for each in ast.walk(node)]
@@ -144,15 +148,15 @@ def forbidden_uses(change: Change, forbidden: Collection[str]) -> Iterator[str]:
         outside = {f"{full}." for node in nodes for _, full, _ in imports(node, path)}
         outside |= {f"{name}." for each in used for name in names.outside(each)}
         # A rule may name a function or a variable of the task's own, but `sum` is the builtin.
-        own = {f"{dotted(each, {})}." for each in used}
+        prefixes = {f"{dotted(each, {})}." for each in used}
         for rule in forbidden:
             if rule in CONSTRUCTS:
                 found = any(isinstance(node, CONSTRUCTS[rule]) for node in inner)
                 found |= rule == "recursion" and _recurses(inner, names)
             elif rule.startswith("."):
-                found = any(name.endswith(f"{rule}.") for name in outside | own)
+                found = any(name.endswith(f"{rule}.") for name in outside | prefixes)
             else:
-                meant = outside if _is_standard(rule) else outside | own
+                meant = outside if _is_standard(rule) else outside | prefixes
                 found = any(name.startswith((f"{rule}.", f"builtins.{rule}.")) for name in meant)
             if found:
                 yield f"uses {quote(rule)}, which is forbidden"
@@ -186,7 +190,8 @@ def _recurses(nodes: list[ast.AST], names: Names) -> bool:
 
 
 def unused_helpers(change: Change, helpers: Collection[str]) -> Iterator[str]:
-    """An import alone is no use, and neither is a call to one's own copy of the helper."""
+    """Yields the required helpers that the code does not use. An import alone is no use, and
+    neither is a call to one's own copy of the helper."""
     used = set()
     for path, nodes in change.written.items() if helpers else ():
         names = names_in(change.trees[path], path)
@@ -205,7 +210,7 @@ def unused_helpers(change: Change, helpers: Collection[str]) -> Iterator[str]:
 
 
 def _origins(name: str, files: Mapping[str, str]) -> Iterator[str]:
-    """The other names of something that one module of the repository takes from another."""
+    """Yields the other names of something that one module of the repository takes from another."""
     for _step in range(MAX_REEXPORTS):
         module, _, last = name.rpartition(".")
         stem = module.replace(".", "/")
@@ -225,7 +230,8 @@ def written_signature(function: Function) -> str:
 
 
 def keeps_signature(old: Function, then: Names, new: Function, now: Names) -> bool:
-    """An annotation may be added where there was none, or be another name for the same type."""
+    """Whether the function's signature is as it was. An annotation may be added where there was
+    none, or be another name for the same type."""
     if _shape(old.args) != _shape(new.args):
         return False
     return all(
@@ -237,7 +243,7 @@ def keeps_signature(old: Function, then: Names, new: Function, now: Names) -> bo
 
 
 def _shape(arguments: ast.arguments) -> list[list[str | None]]:
-    """The names of each kind of parameter, and the defaults."""
+    """Returns the names of each kind of parameter, and the defaults."""
     return [
         [
             each.arg if isinstance(each, ast.arg) else each and ast.dump(each)
@@ -253,7 +259,8 @@ def _annotations(function: Function) -> list[ast.expr | None]:
 
 
 def _type(node: ast.AST | None, names: Names) -> frozenset[object]:
-    """The members of the union that it is, so that `Optional[List[int]]` is `list[int] | None`."""
+    """Returns the members of the union that it is, so that `Optional[List[int]]` is `list[int] |
+    None`."""
     match node:
         case None:
             return frozenset()

@@ -21,7 +21,7 @@ class Unusable(Exception):
 
 @lru_cache(maxsize=256)
 def parse(source: str) -> ast.Module | SyntaxError:
-    """The tree is shared, so it must not be changed."""
+    """Parses the code. The tree is shared, so it must not be changed."""
     if len(source) > MAX_SOURCE_CHARS:
         return SyntaxError(f"it is longer than {MAX_SOURCE_CHARS:,} characters")
     try:
@@ -34,7 +34,7 @@ def parse(source: str) -> ast.Module | SyntaxError:
 
 
 def tree_of(source: str | None) -> ast.Module:
-    """Empty for code that is absent or does not parse."""
+    """Returns the code's syntax tree. Empty for code that is absent or does not parse."""
     tree = parse(source or "")
     return tree if isinstance(tree, ast.Module) else ast.Module([], [])
 
@@ -52,13 +52,13 @@ def module_name(path: str) -> str:
 
 
 def roots_of(paths: Iterable[str]) -> set[str]:
-    """The packages and modules that these files offer to an import."""
+    """Returns the packages and modules that these files offer to an import."""
     modules = (module_name(path) for path in paths if path.endswith(".py"))
     return {name.split(".")[0] for each in modules for name in (each, each.removeprefix("src."))}
 
 
 def class_header(node: ast.ClassDef) -> ast.ClassDef:
-    """The class without its body, whose members are compared one by one."""
+    """Returns the class without its body, whose members are compared one by one."""
     return ast.ClassDef(node.name, node.bases, [], [], node.decorator_list)
 
 
@@ -78,7 +78,8 @@ def definitions(tree: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, 
 
 
 def imports(tree: ast.AST, path: str = "") -> Iterator[tuple[str, str, ast.stmt]]:
-    """For each imported name: the name that it binds, its full dotted name, and the statement."""
+    """Yields, for each imported name: the name that it binds, its full dotted name, and the
+    statement."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:
@@ -91,7 +92,7 @@ def imports(tree: ast.AST, path: str = "") -> Iterator[tuple[str, str, ast.stmt]
 
 
 def aliases(tree: ast.AST, path: str = "") -> dict[str, str]:
-    """What each name that an import binds stands for."""
+    """Returns what each name that an import binds stands for."""
     bound = {}
     for name, full, _ in imports(tree, path):
         root = full.partition(".")[0]
@@ -100,13 +101,14 @@ def aliases(tree: ast.AST, path: str = "") -> dict[str, str]:
 
 
 def dotted(node: ast.AST, known: dict[str, str]) -> str:
-    """`np.linalg.norm` as `numpy.linalg.norm`. An unknown start is left empty: `.sort`."""
+    """Spells out a name: `np.linalg.norm` as `numpy.linalg.norm`. An unknown start is left
+    empty: `.sort`."""
     root, tail = split_attributes(node)
     return (known.get(root.id, root.id) if isinstance(root, ast.Name) else "") + tail
 
 
 def split_attributes(node: ast.AST, tail: str = "") -> tuple[ast.AST, str]:
-    """`a().b.c` as the node of `a()`, and `.b.c` followed by the `tail`."""
+    """Splits `a().b.c` as the node of `a()`, and `.b.c` followed by the `tail`."""
     while isinstance(node, ast.Attribute):
         tail = f".{node.attr}{tail}"
         node = node.value
@@ -114,7 +116,7 @@ def split_attributes(node: ast.AST, tail: str = "") -> tuple[ast.AST, str]:
 
 
 def bound_names(tree: ast.AST) -> list[str]:
-    """Every name that anything but an import binds, in any scope, once for each time."""
+    """Returns every name that anything but an import binds, in any scope, once for each time."""
     names = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
@@ -154,7 +156,7 @@ class Names:
         self._read(tree, self._top, tree)
 
     def outside(self, node: ast.AST) -> set[str]:
-        """The imports and builtins that it may stand for, by their full names."""
+        """Returns the imports and builtins that it may stand for, by their full names."""
         found, seen, pending = set(), set(), [(node, "")]
         while pending:
             root, tail = split_attributes(*pending.pop())
@@ -170,7 +172,8 @@ class Names:
         return found
 
     def at_top(self, node: ast.AST) -> str | None:
-        """Its dotted name, if that starts at something that the file's top level defines."""
+        """Returns its dotted name, if that starts at something that the file's top level
+        defines."""
         root, tail = split_attributes(node)
         if isinstance(root, ast.Name) and self._home(root) is self._top:
             return root.id + tail
@@ -180,7 +183,8 @@ class Names:
         return home.bindings[name.id] if (home := self._home(name)) else []
 
     def origins(self, node: ast.AST) -> set[str]:
-        """What a value is made from: `pathlib.Path`, for `p` after `p = Path(x).parent / y`."""
+        """Returns what a value is made from: `pathlib.Path`, for `p` after `p = Path(x).parent /
+        y`."""
         found, seen, pending = set(), set(), [node]
         while pending:
             if (node := pending.pop()) not in seen:
@@ -210,7 +214,8 @@ class Names:
         return None
 
     def _read(self, node: ast.AST, scope: _Scope, binder: ast.AST) -> None:
-        """`binder` is the nearest statement or clause around the node."""
+        """Notes the names that the node binds and reads. `binder` is the nearest statement or
+        clause around the node."""
         binder = node if isinstance(node, ast.stmt | ast.comprehension | ast.NamedExpr) else binder
         self._scopes[node] = scope
         for name, binding in self._bound_by(node, binder):
@@ -223,15 +228,15 @@ class Names:
         elif isinstance(node, ast.Global | ast.Nonlocal) and scope.outer:
             home = self._top if isinstance(node, ast.Global) else scope.outer
             scope.borrowed |= dict.fromkeys(node.names, home)
-        own, inside = scope, _inside(node)
+        outer, inside = scope, _inside(node)
         if inside:
-            own = _Scope(node, scope)
+            outer = _Scope(node, scope)
             parameters = ast.iter_child_nodes(node.args) if hasattr(node, "args") else ()
             for each in parameters:
                 if isinstance(each, ast.arg):
-                    own.bindings[each.arg].append(each)
+                    outer.bindings[each.arg].append(each)
         for child in ast.iter_child_nodes(node):
-            self._read(child, own if child in inside else scope, binder)
+            self._read(child, outer if child in inside else scope, binder)
 
     def _bound_by(self, node: ast.AST, binder: ast.AST) -> Iterable[tuple[str, Binding]]:
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -254,7 +259,7 @@ def names_in(tree: ast.Module, path: str = "") -> Names:
 
 
 def uses(root: ast.AST) -> list[ast.Name | ast.Attribute]:
-    """Every name and attribute that is read."""
+    """Returns every name and attribute that is read."""
     return [
         node
         for node in ast.walk(root)
@@ -263,7 +268,7 @@ def uses(root: ast.AST) -> list[ast.Name | ast.Attribute]:
 
 
 def _inside(node: ast.AST) -> set[ast.AST]:
-    """Its children that have a scope of their own. Defaults and decorators do not."""
+    """Returns its children that have a scope of their own. Defaults and decorators do not."""
     if isinstance(node, Function | ast.ClassDef):
         return set(node.body)
     if isinstance(node, ast.Lambda):
@@ -272,7 +277,7 @@ def _inside(node: ast.AST) -> set[ast.AST]:
 
 
 def _alias(binding: Binding) -> ast.AST | None:
-    """The `b` of `a = b`."""
+    """Returns the `b` of `a = b`."""
     match binding:
         case ast.Assign(targets=[ast.Name()], value=ast.Name() | ast.Attribute() as value):
             return value

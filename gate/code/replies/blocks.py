@@ -52,7 +52,7 @@ class Block(NamedTuple):
 
     @property
     def is_edit(self) -> bool:
-        """A file that only quotes a patch further down is none."""
+        """Whether the block is an edit. A file that only quotes a patch further down is none."""
         if self.language in ("diff", "patch", "udiff"):
             return True
         return holds_edits("\n".join(self.text.split("\n", 7)[:7]) if self.path else self.text)
@@ -76,13 +76,18 @@ class Block(NamedTuple):
 
     def could_be(self, path: str) -> bool:
         """Whether it is in that file's language, as far as both are known."""
-        own, other = language_of(self.language), language_of(path)
-        return own == other or own is None or (other is None and own not in ("sh", "py"))
+        language, other = language_of(self.language), language_of(path)
+        return (
+            language == other
+            or language is None
+            or (other is None and language not in ("sh", "py"))
+        )
 
 
 def blocks_in(reply: str, files: Collection[str] = (), bare_edits: bool = False) -> list[Block]:
-    """A fence that is never closed runs to the end, as in markdown. The names in `files` count as
-    paths whatever they look like. With `bare_edits`, a patch needs no fence."""
+    """Returns the reply's blocks of code. A fence that is never closed runs to the end, as in
+    markdown. The names in `files` count as paths whatever they look like. With `bare_edits`, a
+    patch needs no fence."""
     lines = reply.replace("\r\n", "\n").split("\n")
     blocks, intro, at = [], list[str](), 0
     while at < len(lines):
@@ -108,7 +113,8 @@ def _language(info: str) -> str:
 
 
 def _closing(lines: list[str], at: int, indent: int, fence: str, language: str) -> int:
-    """The line that ends the block. Models nest fences in markdown without lengthening them."""
+    """Returns the line that ends the block. Models nest fences in markdown without lengthening
+    them."""
     # In a diff, a fence behind a space is a line of the file.
     allowed_indent = 1 if holds_edits("\n".join(lines[at : at + 6])) else 4
     depth, is_markdown = 0, language_of(language) == "md"

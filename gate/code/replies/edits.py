@@ -37,7 +37,7 @@ class Hunk(NamedTuple):
     within_lines: bool = False
 
     def side(self, mark: str) -> list[str]:
-        return [text for own, text in self.lines if own in (KEPT, mark)]
+        return [text for sign, text in self.lines if sign in (KEPT, mark)]
 
 
 class Mismatch(Exception):
@@ -45,7 +45,7 @@ class Mismatch(Exception):
 
 
 def patched(text: str, hunks: Sequence[Hunk]) -> str:
-    """The file keeps its kind of line end."""
+    """Returns the file with these hunks applied. The file keeps its kind of line end."""
     newline = "\r\n" if "\r\n" in text else "\n"
     lines = text.removesuffix(newline).split(newline) if text else []
     cursor = shift = 0
@@ -59,7 +59,7 @@ def patched(text: str, hunks: Sequence[Hunk]) -> str:
 
 
 def _below(anchors: Sequence[str], lines: list[str], cursor: int) -> int:
-    """The line of the last anchor, which a hunk may repeat as its own first line."""
+    """Returns the line of the last anchor, which a hunk may repeat as its own first line."""
     for anchor in anchors:
         places = [at for at, line in enumerate(lines) if line.strip().startswith(anchor)]
         cursor = min(places, key=lambda at: (at < cursor, abs(at - cursor)), default=cursor)
@@ -94,7 +94,8 @@ def _places(lines: list[str], wanted: list[str], trim: Callable[[str], str]) -> 
 
 
 def _rewritten(found: list[str], hunk: Hunk) -> list[str] | None:
-    """A hunk may be indented more or less than the file, if that holds for all its lines."""
+    """Returns the lines that replace those found. A hunk may be indented more or less than the
+    file, if that holds for all its lines."""
     pairs = [(a, b) for a, b in zip(found, hunk.side(REMOVED), strict=True) if a.strip()]
     if len({len(_indent(have)) - len(_indent(said)) for have, said in pairs}) > 1:
         return None
@@ -117,7 +118,8 @@ def _indent(line: str) -> str:
 
 
 def _replace_within_lines(lines: list[str], hunk: Hunk) -> int | None:
-    """Only where it fits in one place, and cuts no word in two."""
+    """Replaces a text inside lines, and returns its place. Only where it fits in one place, and
+    cuts no word in two."""
     text, old = "\n".join(lines), "\n".join(hunk.side(REMOVED))
     if not hunk.within_lines or text.count(old) != 1:
         return None
@@ -142,7 +144,7 @@ def holds_edits(text: str) -> bool:
 
 
 def replacement_end(lines: Sequence[str], at: int) -> int:
-    """The last line of the SEARCH/REPLACE that starts here, or this line if none does."""
+    """Returns the last line of the SEARCH/REPLACE that starts here, or this line if none does."""
     for end in range(at + 1, len(lines)) if _SEARCH.fullmatch(lines[at]) else ():
         if _REPLACE.fullmatch(lines[end]):
             return end
@@ -152,7 +154,7 @@ def replacement_end(lines: Sequence[str], at: int) -> int:
 
 
 def bare_end(lines: Sequence[str], at: int) -> int:
-    """The line behind the edit that starts here, outside any fence."""
+    """Returns the line behind the edit that starts here, outside any fence."""
     if _SEARCH.fullmatch(lines[at]):
         return replacement_end(lines, at) + 1
     is_patch = lines[at].startswith(_BEGIN)
@@ -228,7 +230,8 @@ def _diffs(text: str) -> list[FileEdit]:
 
 
 def _git_diffs(path: str, section: str) -> list[FileEdit]:
-    """Git writes no `---` line for a file that is only renamed, or is empty."""
+    """Returns the edits of git's own headers. Git writes no `---` line for a file that is only
+    renamed, or is empty."""
     if edits := _diffs(section):
         return edits
     if names := re.search(r"^rename from (.*)\nrename to (.*)", section, re.MULTILINE):

@@ -28,19 +28,21 @@ MAX_BLOCKS = 50
 def edit_file(
     files: Mapping[str, str], reply: str, path: str, wanted: Collection[str], stub: str = ""
 ) -> dict[str, str]:
-    """As `find_file`, but the reply may also be an edit of the file as it stands in `files`."""
+    """Returns the edited file. As `find_file`, but the reply may also be an edit of the file as it
+    stands in `files`."""
     if holds_edits(reply) and not parses(reply):
         blocks = [block for block in blocks_in(reply) if block.is_python and not block.is_edit]
         if not any(_defined(block) & set(wanted) for block in blocks if not block.is_disowned):
-            own = {path: files[path]} if path in files else {}
-            if path not in (edited := lay_over(own, reply, path, [path])):
+            start = {path: files[path]} if path in files else {}
+            if path not in (edited := lay_over(start, reply, path, [path])):
                 raise Unusable(f"has no {quote(path)}")
             return edited
     return find_file(reply, path, wanted, stub)
 
 
 def find_file(reply: str, path: str, wanted: Collection[str], stub: str = "") -> dict[str, str]:
-    """The file at `path`, and any others that the reply names. The tests use the `wanted` names.
+    """Returns the file at `path`, and any others that the reply names. The tests use the `wanted`
+    names.
 
     A `stub` is the start of the file, which the reply continues or repeats.
     """
@@ -81,7 +83,7 @@ def _defined(block: Block) -> set[str]:
 
 
 def _with_helpers(code: str, earlier: list[Block]) -> str:
-    """The code, behind the earlier blocks that define what it uses and lacks."""
+    """Returns the code, behind the earlier blocks that define what it uses and lacks."""
     for block in reversed(earlier):
         tree, helper = tree_of(code), tree_of(block.text)
         if (_used(tree) - _names(tree)) & _names(helper):
@@ -91,7 +93,8 @@ def _with_helpers(code: str, earlier: list[Block]) -> str:
 
 
 def _with_later_helpers(code: str, later: list[Block]) -> str:
-    """Later blocks also show the code in use, so only the statements that it needs are taken."""
+    """Returns the code with what later blocks define for it. Later blocks also show the code in
+    use, so only the statements that it needs are taken."""
     if not later:
         return code
     offered = [
@@ -111,7 +114,7 @@ def _with_later_helpers(code: str, later: list[Block]) -> str:
 
 
 def _joined(helpers: Iterable[ast.stmt], code: str) -> str:
-    """An import from `__future__` has to stay in front."""
+    """Returns the pieces of code as one file. An import from `__future__` has to stay in front."""
     futures = [found[0] for found in _FUTURE.finditer(code)]
     if not (texts := list(map(ast.unparse, helpers))):
         return code

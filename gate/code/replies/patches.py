@@ -33,14 +33,15 @@ class Scope(NamedTuple):
         return is_writable(path, self.writable)
 
     def mentions(self, block: Block) -> Iterator[tuple[str, str]]:
-        """The paths in the prose before a block, the nearest line first, each with its line."""
+        """Yields the paths in the prose before a block, the nearest line first, each with its
+        line."""
         for line in reversed(block.intro[-_MAX_INTRO_LINES:]):
             for word in paths_in(line, self.files):
                 with suppress(Unusable):
                     yield completed(safe_path(word), {*self.files, *self.writable}), line
 
     def likeness(self, block: Block, path: str) -> float:
-        """The share of the file's lines that the block has too."""
+        """Returns the share of the file's lines that the block has too."""
         old = _lines(self.files.get(path, ""))
         return len(old & _lines(block.text)) / len(old) if old else 0
 
@@ -59,7 +60,8 @@ def _lines(text: str) -> set[str]:
 def whole_files(
     blocks: list[Block], scope: Scope, patched: Collection[str], sole_path: str | None
 ) -> dict[int, str]:
-    """By a block's position, the file that it is. The reply's edits go to the `patched` files."""
+    """Returns, by a block's position, the file that it is. The reply's edits go to the `patched`
+    files."""
     whole = {at: block for at, block in enumerate(blocks) if not block.is_edit}
     sure, guessed = dict[int, str](), dict[int, str]()
     for at, block in whole.items():
@@ -94,7 +96,8 @@ def _named(block: Block, scope: Scope) -> str:
 
 
 def _introduced(block: Block, scope: Scope) -> str | None:
-    """Of the files that the prose names, the one that the block is most like or is offered as."""
+    """Returns, of the files that the prose names, the one that the block is most like or is offered
+    as."""
     mentions = [(path, line) for path, line in scope.mentions(block) if block.could_be(path)]
     if alike := [path for path, _ in mentions if scope.resembles(block, path)]:
         return max(alike, key=lambda path: scope.likeness(block, path))
@@ -111,7 +114,7 @@ def _introduced(block: Block, scope: Scope) -> str | None:
 
 
 def _is_aside(block: Block, path: str, scope: Scope, blocks: list[Block]) -> bool:
-    """An example of use, or of what not to do."""
+    """Whether the block only explains. An example of use, or of what not to do."""
     if block.is_disowned:
         return True
     if path in scope.files:
@@ -126,7 +129,8 @@ def _is_aside(block: Block, path: str, scope: Scope, blocks: list[Block]) -> boo
 def _recognised(
     blocks: dict[int, Block], scope: Scope, sole_path: str | None
 ) -> Iterator[tuple[int, str]]:
-    """With no name, a block is the only file that may be written, or the one that it is like."""
+    """Yields the unnamed blocks that are files, each with its path. With no name, a block is the
+    only file that may be written, or the one that it is like."""
     known = [sole_path] if sole_path else list(filter(scope.may_write, scope.files))
     for at, block in blocks.items():
         alike = (path for path in known if sole_path or scope.resembles(block, path))
@@ -140,7 +144,8 @@ def lay_over(
     sole_path: str | None = None,
     writable: Collection[str] = ("*",),
 ) -> dict[str, str]:
-    """The repository after the reply. A block with no name is `sole_path`, if none has one."""
+    """Returns the repository after the reply. A block with no name is `sole_path`, if none has
+    one."""
     scope, blocks = Scope(files, writable), blocks_in(reply, files, bare_edits=True)
     _refuse_many(len(blocks))
     edits = _edits(blocks, scope, sole_path)
@@ -170,8 +175,8 @@ def _refuse_many(count: int) -> None:
 def _edits(
     blocks: list[Block], scope: Scope, sole_path: str | None, sketches: bool = False
 ) -> dict[int, list[FileEdit]]:
-    """By a block's position, its edits with their paths. A diff with no header, or one that the
-    reply disowns, is a sketch, which counts only if there is nothing else."""
+    """Returns, by a block's position, its edits with their paths. A diff with no header, or one
+    that the reply disowns, is a sketch, which counts only if there is nothing else."""
     found, count = dict[int, list[FileEdit]](), 0
     recent = [sole_path] if sole_path else []
     for at, block in enumerate(blocks):
@@ -197,7 +202,8 @@ def _path(edit: FileEdit, scope: Scope, moved: bool = False) -> str:
 
 
 def _target(edit: FileEdit, block: Block, scope: Scope, recent: list[str]) -> str:
-    """An edit with no name goes to a file that the prose names, or that has its lines."""
+    """Returns the path of the file that an edit is for. An edit with no name goes to a file that
+    the prose names, or that has its lines."""
     name = edit.path
     if name and (edit.form != "a SEARCH block" or name in scope.files or is_path(name)):
         return _path(edit, scope)

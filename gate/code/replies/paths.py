@@ -53,12 +53,12 @@ MAX_LINE = 300
 
 
 def language_of(path: str) -> str | None:
-    """The same word for all endings and names of one language."""
+    """Returns the same word for all endings and names of one language."""
     return _FAMILY.get(path.rpartition(".")[2].lower())
 
 
 def is_path(word: str) -> bool:
-    """`cart.js` is one, and `cart.total` is not."""
+    """Whether the text is a file's path. `cart.js` is one, and `cart.total` is not."""
     name = re.split(r"[/\\]", word)[-1]
     stem, _, ending = name.rpartition(".")
     if "://" in word:
@@ -93,7 +93,7 @@ def safe_path(given: str) -> str:
 
 
 def completed(path: str, files: Collection[str]) -> str:
-    """`cart.py` as `shop/cart.py`, if only that file ends so."""
+    """Completes a path: `cart.py` as `shop/cart.py`, if only that file ends so."""
     if path in files:
         return path
     longer = [each for each in files if each.endswith(f"/{path}")]

@@ -42,7 +42,8 @@ class _State(NamedTuple):
 def readings(
     given: Files, answers: Sequence[Try], read: Read, writable: Collection[str]
 ) -> list[Files]:
-    """The likeliest first. Raises Unusable if the last answer has none."""
+    """Returns what the files may be after these replies. The likeliest first. Raises Unusable if
+    the last answer has none."""
     states, failure = [_State(given, given)], None
     for answer in answers:
         if not answer.is_repair:
@@ -82,8 +83,8 @@ def _after(
 
 
 def _anew(reply: str, start: Files, files: Files, read: Read) -> list[Files]:
-    """The reply laid over the start: with the files that it leaves alone as they are now, and
-    without."""
+    """Returns the reply laid over the start: with the files that it leaves alone as they are now,
+    and without."""
     try:
         alone = read(start, reply)
     except Unusable:
@@ -102,7 +103,8 @@ def _taking(paths: Iterable[str], source: Files, others: Files) -> Files:
 
 
 def readings_of(task: Task, exchange: Exchange) -> list[Files]:
-    """All the files as they may stand after this reply, the likeliest first. Raises Unusable."""
+    """Returns all the files as they may stand after this reply, the likeliest first. Raises
+    Unusable."""
     if exchange.reply.cut_off:
         raise Unusable("was cut off by the token limit")
     if exchange.text == NO_CHANGE:
@@ -113,7 +115,7 @@ def readings_of(task: Task, exchange: Exchange) -> list[Files]:
 async def best_of(
     found: list[Files], assess: Callable[[Files], Awaitable[CheckResult]]
 ) -> CheckResult:
-    """The first reading that passes, or else the one that comes nearest."""
+    """Returns the first reading that passes, or else the one that comes nearest."""
     results = []
     for files in found:
         if (result := await assess(files)).status != "fail":

@@ -41,7 +41,8 @@ class Channel:
             rest = rest[self._step(self.link.send, rest) :]
 
     def receive(self, descriptors: int = 0) -> Any:
-        """Any descriptors that came with the message are left in `self.descriptors`."""
+        """Returns the next message. Any descriptors that came with the message are left in
+        `self.descriptors`."""
         self.descriptors = []
         if (size := int.from_bytes(self._take(4, descriptors))) > MAX_MESSAGE_BYTES:
             raise Ended(f"gave a value of more than {MAX_MESSAGE_BYTES // 2**20} MiB")
@@ -124,7 +125,8 @@ _BUILDERS["named"] = lambda name, fields, *items: _named_tuple(name, fields)(*it
 
 
 def pack(value: Any, other: Callable[[Any], Any]) -> Any:
-    """`other` gives the form, `{tag: [parts]}`, of whatever is not plain data."""
+    """Returns a value in the form that is sent. `other` gives the form, `{tag: [parts]}`, of
+    whatever is not plain data."""
     kind = type(value)
     if kind in _AS_THEY_ARE or (kind is int and value in _SMALL):
         return value

@@ -145,7 +145,8 @@ def _link(target: Path, link: Path) -> int:
 
 
 def _anchored(line: str, origin: Path) -> str:
-    """A program beside the repository, such as `../.venv/bin/python`, is not beside the copy."""
+    """Returns the program's full path. A program beside the repository, such as
+    `../.venv/bin/python`, is not beside the copy."""
 
     def anchor(found: re.Match[str]) -> str:
         program = os.path.normpath(origin / found[0])
@@ -155,7 +156,8 @@ def _anchored(line: str, origin: Path) -> str:
 
 
 def _read_report(report: Path) -> bytes:
-    """Never through a link, which the command could aim at a file that only we can read."""
+    """Returns the content of the command's report. Never through a link, which the command could
+    aim at a file that only we can read."""
     try:
         with os.fdopen(os.open(report, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
             return file.read(MAX_MESSAGE_BYTES)
@@ -170,10 +172,11 @@ class Toolchain(NamedTuple):
 
 
 def find_toolchain(line: str, origin: Path, needs: Sequence[Path], path: str) -> Toolchain:
-    """The project's own environments come first on the PATH, as if they were activated."""
-    own = [each / "bin" for each in needs if (each / "pyvenv.cfg").is_file()]
-    own += [each / ".bin" for each in needs if each == origin / "node_modules"]
-    folders = [*map(str, own), *filter(os.path.isabs, path.split(os.pathsep))]
+    """Returns what the command may read and run. The project's own environments come first on the
+    PATH, as if they were activated."""
+    programs = [each / "bin" for each in needs if (each / "pyvenv.cfg").is_file()]
+    programs += [each / ".bin" for each in needs if each == origin / "node_modules"]
+    folders = [*map(str, programs), *filter(os.path.isabs, path.split(os.pathsep))]
     readable = [*needs, *(each for pattern in _SYSTEM for each in Path("/").glob(pattern))]
     for word in (*re.findall(r"[^\s;&|()<>'\"]+", line), *_INTERPRETERS):
         name = os.path.normpath(origin / word) if "/" in word else word
@@ -181,7 +184,7 @@ def find_toolchain(line: str, origin: Path, needs: Sequence[Path], path: str) ->
         # The repository's own scripts are run from the copy.
         if found and ("/" not in word or not Path(found).is_relative_to(origin)):
             readable += _installation(Path(found))
-    for folder in own:
+    for folder in programs:
         readable += _installation(folder / "python")
     real = {each.resolve() for each in readable}
     usable = [f for f in folders if real & {Path(f).resolve(), *Path(f).resolve().parents}]

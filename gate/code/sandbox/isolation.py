@@ -97,8 +97,8 @@ class Isolation:
             for part, rights in _readable(path, hidden):
                 self._allow(part, rights | _EXECUTE * commands)
         self._allow(os.devnull, _READ_FILE | _WRITE_FILE | _TRUNCATE)
-        own = _READ_FILE | _READ_DIR | _WRITE_FILE | _TRUNCATE | _REARRANGE
-        self._allow(scratch, own | (_EXECUTE | _MAKE_SYMBOLIC_LINK) * commands)
+        full_rights = _READ_FILE | _READ_DIR | _WRITE_FILE | _TRUNCATE | _REARRANGE
+        self._allow(scratch, full_rights | (_EXECUTE | _MAKE_SYMBOLIC_LINK) * commands)
         code = build_filter(machine, commands, signals)
         self._filter = ctypes.create_string_buffer(code, len(code))
         header = struct.pack("HP", len(code) // 8, ctypes.addressof(self._filter))
@@ -133,7 +133,8 @@ class Isolation:
 
 
 def set_limits(limits: dict[int, int]) -> None:
-    """By the kind of resource. A process with limits also dumps no core."""
+    """Sets this process's limits, by the kind of resource. A process with limits also dumps no
+    core."""
     for kind, most in (limits | {resource.RLIMIT_CORE: 0}).items():
         with suppress(ValueError):  # lower already, or unknown to macOS
             resource.setrlimit(kind, (most, most))
@@ -152,7 +153,8 @@ def _checked(result: int) -> int:
 
 
 def _readable(path: str, hidden: list[str]) -> Iterator[tuple[str, int]]:
-    """Landlock can only allow, so a folder with something hidden in it is allowed part by part."""
+    """Yields the paths that may be read, each with its rights. Landlock can only allow, so a folder
+    with something hidden in it is allowed part by part."""
     if path in hidden or os.path.islink(path) or not os.path.exists(path):
         return
     if not os.path.isdir(path):

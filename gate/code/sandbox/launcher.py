@@ -92,7 +92,7 @@ class Launcher:
             raise
 
     async def prove(self) -> str:
-        """Why code would not be isolated here, or nothing if it is."""
+        """Returns why code would not be isolated here, or nothing if it is."""
         with tempfile.NamedTemporaryFile(prefix="gate-canary-") as canary:
             Path(canary.name).chmod(0o644)
 
@@ -122,7 +122,8 @@ class Launcher:
 async def open_sandbox(
     env: Mapping[str, str], hidden: Sequence[Path], allow_unisolated: bool, isolate: bool = True
 ) -> AsyncIterator[Launcher]:
-    """`hidden` are folders that code must not read even if they lie inside Python's own."""
+    """Opens the sandbox. `hidden` are folders that code must not read even if they lie inside
+    Python's own."""
     launcher = Launcher(env, hidden, isolate)
     try:
         try:

@@ -27,9 +27,9 @@ _SET_CHILD_SUBREAPER = 36
 
 
 def main() -> None:
-    control = Channel(socket.socket(fileno=os.dup(0)))
+    on_base = Channel(socket.socket(fileno=os.dup(0)))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    scratch, packages, hidden, isolate = control.receive()
+    scratch, packages, hidden, isolate = on_base.receive()
     del sys.path[0]  # where gate itself was found
     isolation, obstacle = None, "it is switched off"
     try:
@@ -47,22 +47,22 @@ def main() -> None:
     gc.freeze()  # or each child's collector would copy every page
     children: set[int] = set()
     try:
-        control.send([isolation.name, ""] if isolation else ["none", obstacle])
+        on_base.send([isolation.name, ""] if isolation else ["none", obstacle])
         while True:
-            action, number = control.receive(descriptors=2)
+            action, number = on_base.receive(descriptors=2)
             if action == "end":
                 children.discard(number)
-                control.send(_end(number))
+                on_base.send(_end(number))
             elif action == "clean":
                 _remove([f"{scratch}/{name}" for name in os.listdir(scratch)])
-                control.send(None)
+                on_base.send(None)
             elif pid := os.fork():
                 children.add(pid)
-                for descriptor in control.descriptors:
+                for descriptor in on_base.descriptors:
                     os.close(descriptor)
-                control.send(pid)
+                on_base.send(pid)
             else:
-                _become(action, number, control.descriptors, isolation, packages)
+                _become(action, number, on_base.descriptors, isolation, packages)
     except Ended:  # the gate has finished, or was killed
         for pid in children:
             _end(pid)
@@ -116,7 +116,8 @@ def _end(pid: int) -> int:
 
 
 def _remove(paths: list[str]) -> None:
-    """With the system's tools, which no depth of folders and no missing permission stops."""
+    """Removes a folder with the system's tools, which no depth of folders and no missing permission
+    stops."""
     script = 'chmod -R u+rwx "$@"; rm -rf "$@"'
     for start in range(0, len(paths), 500):
         words = ["sh", "-c", script, "sh", *paths[start : start + 500]]

@@ -82,13 +82,13 @@ class Slot:
             processors = sorted(os.sched_getaffinity(0))
             with suppress(OSError):
                 os.sched_setaffinity(self._server.pid, [processors[next(_turns) % len(processors)]])
-        self._control = Channel(ours)
+        self._on_base = Channel(ours)
         self.isolation, self.obstacle = self._ask([self.scratch, packages, hidden, isolate])
 
     def _ask(self, message: list[object], *descriptors: int) -> Any:
         try:
-            self._control.send(message, descriptors)
-            return self._control.receive()
+            self._on_base.send(message, descriptors)
+            return self._on_base.receive()
         except Ended:
             raise Outage("the sandbox's server has stopped") from None
 
@@ -118,7 +118,7 @@ class Slot:
             child.channel.link.close()
 
     def clear_output(self) -> None:
-        """Every child shares the file's position, so that must go back too."""
+        """Empties the output. Every child shares the file's position, so that must go back too."""
         self.output.seek(0)
         self.output.truncate()
 
@@ -128,14 +128,15 @@ class Slot:
             self._ask(["clean", 0])
 
     def stop(self) -> None:
-        """May be called from any thread: the server then kills its children, which frees ours."""
+        """Ends the server. May be called from any thread: the server then kills its children, which
+        frees ours."""
         with suppress(OSError):
-            self._control.link.shutdown(socket.SHUT_RDWR)
+            self._on_base.link.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self.stop()
         self._server.wait()
-        for each in (self._control.link, self.output, self.tester and self.tester.channel.link):
+        for each in (self._on_base.link, self.output, self.tester and self.tester.channel.link):
             if each:
                 each.close()
 
@@ -148,7 +149,7 @@ def _cpu_clock(pid: int) -> int:
 
 
 def cpu_s(pid: int) -> float:
-    """The processor time of all the process's threads, as the kernel counts it."""
+    """Returns the processor time of all the process's threads, as the kernel counts it."""
     try:
         return time.clock_gettime(_cpu_clock(pid))
     except OSError:
@@ -171,7 +172,8 @@ class Watchdog:
         self._spent_s = self._first_cpu_s = 0.0
 
     def __call__(self) -> None:
-        """Cheap enough to be called at every step. Raises Ended."""
+        """Checks the program against its limits. Cheap enough to be called at every step. Raises
+        Ended."""
         if (elapsed_s := time.monotonic() - self._looked) < TICK_S:
             return
         self._looked += elapsed_s
@@ -244,7 +246,8 @@ def _started_by(leader: int) -> Iterator[int]:
 
 
 def _memory_kb(pid: int) -> int:
-    """What is in use, since Node, Java and Go reserve far more than they touch."""
+    """Returns the process's memory. What is in use, since Node, Java and Go reserve far more than
+    they touch."""
     try:
         status = Path(f"/proc/{pid}/status").read_bytes()
     except OSError:
@@ -253,7 +256,7 @@ def _memory_kb(pid: int) -> int:
 
 
 def _queued_s(pid: int) -> dict[str, float]:
-    """For each thread, how long it has waited for a processor."""
+    """Returns, for each thread, how long it has waited for a processor."""
     waits = {}
     with suppress(OSError):  # the process has just ended
         for thread in Path(f"/proc/{pid}/task").iterdir():
@@ -279,7 +282,7 @@ def _is_full(scratch: str, most: int) -> bool:
 
 
 def lay_out(slot: Slot, tree: Tree, root: str) -> str:
-    """Why the files cannot be written, or nothing once they are."""
+    """Returns why the files cannot be written, or nothing once they are."""
     owner, folders = Path(root).stat(), {Path(root)}
 
     def hand_over(path: Path, size: int) -> None:

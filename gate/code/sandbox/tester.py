@@ -66,7 +66,8 @@ def compiled(source: str) -> Script:
 
 
 def _statements(tree: ast.Module) -> Iterator[ast.stmt]:
-    """With those under `if __name__ == "__main__"`, if it holds asserts of its own."""
+    """Yields the script's top-level statements. With those under `if __name__ == "__main__"`, if it
+    holds asserts of its own."""
     for statement in tree.body:
         is_main = isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)
         if is_main and any(isinstance(node, ast.Assert) for node in ast.walk(statement)):
@@ -76,7 +77,8 @@ def _statements(tree: ast.Module) -> Iterator[ast.stmt]:
 
 
 def _is_check(statement: Any) -> bool:
-    """`check(f)` is a test. `cart.add(1)` only prepares one."""
+    """Whether the statement tests something. `check(f)` is a test. `cart.add(1)` only prepares
+    one."""
     return isinstance(statement.value.func, ast.Name) and statement.value.func.id != "print"
 
 
@@ -114,7 +116,7 @@ def _unrunnable(test: _Function, is_method: bool) -> Iterator[str]:
 
 
 def _own(node: ast.AST) -> Iterator[ast.AST]:
-    """What is in it, but not in a function that it defines."""
+    """Yields what is in it, but not in a function that it defines."""
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, _Function):
             yield child
@@ -270,7 +272,8 @@ def _finish(outcome: Any) -> None:
 
 
 def _hook(function: Any, subject: Any = None) -> None:
-    """pytest gives a set-up its test, if it has a parameter for that."""
+    """Calls a set-up or tear-down function, if there is one. pytest gives a set-up its test, if it
+    has a parameter for that."""
     if function:
         takes = function.__code__.co_argcount - hasattr(function, "__self__")
         function(*[subject][:takes])
@@ -292,7 +295,7 @@ def _run_method(kind: type, name: str) -> None:
 
 
 def _run_unittest(case: Any) -> None:
-    """Raises what the test did. One that is skipped has not passed."""
+    """Runs one test of unittest's. Raises what the test did. One that is skipped has not passed."""
     unittest, errors = sys.modules["unittest"], []
     result = unittest.TestResult()
     result.addError = result.addFailure = lambda _, info: errors.append(info[1])

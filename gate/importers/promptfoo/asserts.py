@@ -53,7 +53,7 @@ _END_ANCHOR = re.compile(r"(\\.|\[(?:\\.|[^\]\\])*\])|\$", re.DOTALL)
 
 
 def from_cell(cell: str) -> dict[str, Any]:
-    """An assertion as a CSV's `__expected` column spells it."""
+    """Returns an assertion as a CSV's `__expected` column spells it."""
     head, colon, rest = cell.partition(":")
     if typed := _TYPED_CELL.fullmatch(_CELL_NAMES.get(head + colon, head + colon) + rest):
         threshold = {"threshold": Bare(typed[2]).resolved()} if typed[2] else {}
@@ -70,7 +70,8 @@ class Converter:
     tell: Tell
 
     def checks(self, asserts: list[Any], threshold: Any) -> list[dict[str, Any]]:
-        """Under a threshold the assertions stand or fall together."""
+        """Returns the assertions as checks. Under a threshold the assertions stand or fall
+        together."""
         asserts = [mapping(each) for each in asserts]
         weights = [each.get("weight", 1) for each in asserts]
         if 0 in weights:

@@ -41,7 +41,8 @@ def convert_tests(
     losses: Losses,
     fault_of: Callable[[Test], str],
 ) -> list[dict[str, Any]]:
-    """`fault_of` says why a check cannot be used, if it cannot."""
+    """Returns promptfoo's tests as cases. `fault_of` says why a check cannot be used, if it
+    cannot."""
     cases: list[dict[str, Any]] = []
     names: Counter[str] = Counter()
     for position, test in enumerate(_all_tests(config, folder, losses), 1):
@@ -73,8 +74,10 @@ def _all_tests(config: dict[str, Any], folder: Path, losses: Losses) -> Iterator
     if keys and keys.isdisjoint({*_KNOWN_KEYS, "provider"}):
         raise Unconvertible(f"its tests have {listing(sorted(keys))}, and no `vars` or `assert`")
     for scenario in _read(config.get("scenarios"), folder, losses):
-        settings, own = (list(_read(scenario.get(k), folder, losses)) for k in ("config", "tests"))
-        tests += (_joined(setting, test) for setting in settings for test in own or [{}])
+        settings, scenario_tests = (
+            list(_read(scenario.get(k), folder, losses)) for k in ("config", "tests")
+        )
+        tests += (_joined(setting, test) for setting in settings for test in scenario_tests or [{}])
     return (_joined(default, test) for test in tests or ([] if "tests" in config else [{}]))
 
 

@@ -38,7 +38,7 @@ _PLACEHOLDER = {"type": "openai", "model": "YOUR-MODEL"}
 def convert_config(
     file: Path, into: Path, fault_of: Callable[[Any], str]
 ) -> tuple[dict[str, str], int, Losses]:
-    """The new files by name, the number of cases, and what did not carry over."""
+    """Returns the new files by name, the number of cases, and what did not carry over."""
     losses, folder = Losses(), file.parent
     try:
         config = {"tests": file.name} if format_of(file) == ".csv" else mapping(content_of(file))
@@ -76,7 +76,8 @@ def convert_config(
 
 
 def _require_tests(config: dict[str, Any]) -> None:
-    """With prompts alone, promptfoo runs one empty test. Any other file has no case to give."""
+    """Refuses a config that has no tests. With prompts alone, promptfoo runs one empty test. Any
+    other file has no case to give."""
     is_bare = "prompts" in config and config.keys() & {"providers", "targets", "defaultTest"}
     if config.keys() & {"tests", "scenarios"} or (is_bare and "redteam" not in config):
         return
@@ -121,8 +122,8 @@ def _judge(
 def _prompts(
     config: dict[str, Any], cases: list[dict[str, Any]], folder: Path, losses: Losses
 ) -> tuple[dict[str, str], list[tuple[str, dict[str, str], bool]]]:
-    """The files, and for each prompt its suite, the target's keys that name its templates, and
-    whether it is a list of messages."""
+    """Returns the files, and for each prompt its suite, the target's keys that name its templates,
+    and whether it is a list of messages."""
     files: dict[str, str] = {}
     prompts = []
     sources = list(read_prompts(config.get("prompts"), folder, losses))

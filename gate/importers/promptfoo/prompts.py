@@ -70,7 +70,8 @@ def _json_chat(prompt: str) -> list[MessageDict] | None:
 
 
 def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
-    """What promptfoo sends. A chat that parses as it stands is rendered message by message."""
+    """Returns what promptfoo sends. A chat that parses as it stands is rendered message by
+    message."""
     if chat := _json_chat(prompt):
         return [
             m | {"content": render_nunjucks(text, variables)}
@@ -85,14 +86,15 @@ def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
 
 
 def makes_messages(prompt: str, variables: dict[str, Any]) -> bool:
-    """As opposed to one plain text."""
+    """Whether the prompt renders to a list of messages. As opposed to one plain text."""
     if _json_chat(prompt):
         return True
     return messages_for(prompt, variables)[0].get("content") != render_nunjucks(prompt, variables)
 
 
 def as_templates(prompt: str, cases: list[dict[str, Any]]) -> dict[str, str] | None:
-    """The target's `system_prompt` and `prompt`, if they give every case the very same messages."""
+    """Returns the target's `system_prompt` and `prompt`, if they give every case the very same
+    messages."""
     chat = _json_chat(prompt) or [{"role": "user", "content": prompt}]
     roles = tuple(message["role"] for message in chat)
     if roles not in _KEYS or not all(isinstance(m.get("content"), str) for m in chat):

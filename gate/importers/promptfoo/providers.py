@@ -83,7 +83,8 @@ def convert_provider(given: Any, folder: Path, into: Path, tell: Tell) -> dict[s
 def _options(
     config: dict[str, Any], folder: Path, tell: Tell
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    """The target's own keys, the parameters, and those that promptfoo sends whatever the model."""
+    """Returns the target's own keys, the parameters, and those that promptfoo sends whatever the
+    model."""
     settings, params, verbatim = {}, {}, dict[str, Any]()
     for key, value in config.items():
         if "{{" in as_text(value):
@@ -102,7 +103,8 @@ def _options(
 
 
 def _for_chat(service: str, model: str, params: dict[str, Any]) -> dict[str, Any]:
-    """Without what promptfoo leaves out for this model, which the model would refuse."""
+    """Returns the parameters, without what promptfoo leaves out for this model, which the model
+    would refuse."""
     if _REASONING_MODEL.match(model):
         return _without(params, "temperature", "max_tokens")
     is_plain = service == "openai" and "gpt-oss" not in model
@@ -155,7 +157,7 @@ def http_target(name: str, config: dict[str, Any], tell: Tell) -> dict[str, Any]
 
 
 def with_prompt(target: dict[str, Any], is_chat: bool, variables: Collection[str]) -> Any:
-    """The target with our names for promptfoo's `prompt` and `sessionId`."""
+    """Returns the target with our names for promptfoo's `prompt` and `sessionId`."""
     # A case's own `input` would hide the rendered prompt.
     ours = "messages" if is_chat else "messages[-1].content" if "input" in variables else "input"
 
@@ -190,7 +192,8 @@ def _url(url: str, more: dict[str, Any], tell: Tell) -> str:
 
 
 def _from_env(value: Any, tell: Tell, key: str = "") -> Any:
-    """With each secret that is written out replaced by a variable of the environment."""
+    """Returns the value, with each secret that is written out replaced by a variable of the
+    environment."""
     if isinstance(value, dict):
         return {name: _from_env(item, tell, name) for name, item in value.items()}
     if isinstance(value, list):

@@ -17,7 +17,7 @@ SCRIPT = re.compile(rf"(?:{FILE}|python:)(.+\.py)(?::(\w+))?")
 
 
 def adapters_for(files: Mapping[str, str]) -> dict[str, str]:
-    """Those that the new files name."""
+    """Returns those that the new files name."""
     return {
         name: (Path(__file__).parent / "adapters" / name).read_text(encoding="utf-8")
         for name in (PROVIDER, ASSERTION)

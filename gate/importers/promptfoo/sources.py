@@ -43,7 +43,7 @@ class Losses:
 
     @property
     def left_something_out(self) -> bool:
-        """As opposed to having changed it."""
+        """Whether a part of the config was left out. As opposed to having changed it."""
         return any("Not converted" in what or "left out" in what for what in self.concerning)
 
 
@@ -61,7 +61,7 @@ def files_named(reference: Any, folder: Path) -> list[Path]:
 
 
 def content_of(file: Path) -> Any:
-    """Data where the file holds data, and else its text."""
+    """Returns data where the file holds data, and else its text."""
     if format_of(file) not in _TEXT_FORMATS:
         raise Unconvertible(f"{quote(file.name)} is code, or not text")
     if format_of(file) not in DATA_FORMATS:
@@ -85,7 +85,8 @@ def mapping(value: Any) -> dict[str, Any]:
 
 
 def _dereferenced(root: Any) -> Any:
-    """With each `$ref` into the same file replaced. A schema's own point elsewhere, and stay."""
+    """Returns the value, with each `$ref` into the same file replaced. A schema's own point
+    elsewhere, and stay."""
     seen = 0
 
     def visit(value: Any, depth: int) -> Any:
@@ -96,17 +97,17 @@ def _dereferenced(root: Any) -> Any:
             return [visit(item, depth + 1) for item in value]
         if not isinstance(value, dict):
             return value
-        own = {key: visit(item, depth + 1) for key, item in value.items()}
-        if not str(own.get("$ref")).startswith("#/"):
-            return own
+        members = {key: visit(item, depth + 1) for key, item in value.items()}
+        if not str(members.get("$ref")).startswith("#/"):
+            return members
         try:
-            steps = own["$ref"].split("/")[1:]
+            steps = members["$ref"].split("/")[1:]
             found = reduce(lambda at, s: at[int(s) if isinstance(at, list) else s], steps, root)
         except (LookupError, TypeError, ValueError):
-            return own
-        del own["$ref"]
+            return members
+        del members["$ref"]
         found = visit(found, depth + 1)
-        return found | own if isinstance(found, dict) else found
+        return found | members if isinstance(found, dict) else found
 
     return visit(root, 0)
 
@@ -148,7 +149,7 @@ def _wrapped(value: Any) -> Any:
 
 
 def spelled(value: Any) -> str:
-    """As JavaScript turns a value into text."""
+    """Returns the value as JavaScript turns a value into text."""
     if isinstance(value, list):
         return ",".join(map(spelled, value))
     if isinstance(value, float) and value.is_integer():

@@ -100,13 +100,14 @@ class Log:
 
     @property
     def setup(self) -> PlainModel | None:
-        """That of the latest trace, unless each trace has its own, as with retrieved text."""
+        """The log's model and prompt. That of the latest trace, unless each trace has its own, as
+        with retrieved text."""
         setup = self._latest.setup if self._latest else None
         is_usual = self._setups[digest(setup)] >= min(_LEAST_REPEATS, self._setups.total())
         return setup if is_usual else None
 
     def conversations(self) -> Iterator[Conversation]:
-        """Each distinct one, once all spans have been added."""
+        """Yields each distinct one, once all spans have been added."""
         for _, spans in self._spans:
             self._add_trace(list(islice(spans, MAX_SPANS + 1)))
         continued: set[str] = set()
@@ -177,13 +178,15 @@ class Log:
         return is_common and key not in self._recorded
 
     def _as_recorded(self, turn: LoggedTurn) -> LoggedTurn:
-        """A history does not say how a reply was rated, so only its own trace vouches for it."""
+        """Returns a turn as a conversation's history has it. A history does not say how a reply was
+        rated, so only its own trace vouches for it."""
         if number := self._recorded.get(exchange_key(turn.question, turn.reply)):
             return self._sessions.get(number).turns[0]
         return LoggedTurn(turn.question, has_media=turn.has_media)
 
     def _judged(self, turn: LoggedTurn) -> LoggedTurn:
-        """A reply that went wrong in one trace is wrong in all."""
+        """Returns the turn with what other traces say of its reply. A reply that went wrong in one
+        trace is wrong in all."""
         fault, only_reply = self._faults.get(exchange_key(turn.question, turn.reply), ("", False))
         if not (fault := turn.fault or fault):
             return turn
@@ -199,7 +202,7 @@ def _complaint(rating: Rating) -> str:
 
 
 def _joined(session: Iterator[Trace]) -> Iterator[Trace]:
-    """A session's traces, with those that carry on from the one before made one with it."""
+    """Yields a session's traces, with those that carry on from the one before made one with it."""
     joined = next(session)
     for trace in session:
         last = joined.turns[-1]
@@ -215,7 +218,8 @@ def _joined(session: Iterator[Trace]) -> Iterator[Trace]:
 
 
 def _merged(same: Iterator[Conversation]) -> Conversation:
-    """The one to follow: sound, then liked, then with the usual tools, then the latest."""
+    """Returns one conversation for several that ask the same. The one to follow: sound, then liked,
+    then with the usual tools, then the latest."""
     best: dict[tuple[bool, frozenset[str]], Conversation] = {}
     times: Counter[tuple[bool, frozenset[str]]] = Counter()
     for each in same:
@@ -244,7 +248,8 @@ class Groups(Generic[T]):
         return self._decoder.decode(self._database.execute(query, (number,)).fetchone()[0])
 
     def __iter__(self) -> Iterator[tuple[str, Iterator[T]]]:
-        """Each key with its records, by their position and then in the order of their adding."""
+        """Yields each key with its records, by their position and then in the order of their
+        adding."""
         name = self._name
         self._database.execute(f"CREATE INDEX IF NOT EXISTS by_{name} ON {name} (key, position)")
         rows = self._database.execute(

@@ -47,7 +47,7 @@ class Listed(NamedTuple):
 
 
 def traits_of(conversation: Conversation) -> tuple[str, ...]:
-    """The tools that it used, and the first words that its user said."""
+    """Returns the tools that it used, and the first words that its user said."""
     said = " ".join(turn.question[:1000] for turn in conversation.turns[:_MOST_WORDS]).casefold()
     words = islice(dict.fromkeys(_WORD.findall(said)), _MOST_WORDS)
     tools = {_TOOL + call.name for turn in conversation.turns for call in turn.calls}
@@ -64,7 +64,8 @@ def sample(listed: list[Listed], size: int) -> list[Listed]:
 
 
 def _by_novelty(listed: list[Listed]) -> Iterator[Listed]:
-    """Each next one adds the most tools, and then the most common words, that none has had."""
+    """Yields the conversations, the most different first. Each next one adds the most tools, and
+    then the most common words, that none has had."""
     uses: Counter[str] = Counter()
     for entry in listed:
         uses.update(dict.fromkeys(entry.traits, -entry.rarity))
@@ -237,14 +238,16 @@ def _turn(turn: LoggedTurn) -> dict[str, Any]:
 
 
 def _is_copied(value: Any, question: str) -> bool:
-    """An order number has one right spelling. A search query or a city has many."""
+    """Whether the value is copied from what was said. An order number has one right spelling. A
+    search query or a city has many."""
     if type(value) not in (str, int) or not _IDENTIFIER.fullmatch(text := str(value)):
         return False
     return bool(re.search(rf"(?<![\w-]){re.escape(text)}(?![\w-])", question, re.A))
 
 
 def _tidy(reply: str) -> str:
-    """YAML can show a text line by line only if none of them ends in a space."""
+    """Returns the text without spaces at its lines' ends. YAML can show a text line by line only if
+    none of them ends in a space."""
     return "\n".join(line.rstrip() for line in reply.split("\n"))
 
 

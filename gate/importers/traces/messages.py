@@ -97,7 +97,7 @@ def output_messages(value: Any, from_model: bool) -> tuple[Said, ...]:
 
 
 def texts_in(value: Any) -> Iterator[str]:
-    """The value as it was written, if it is text, and each text inside it."""
+    """Yields the value as it was written, if it is text, and each text inside it."""
     if isinstance(value, str) and value.strip():
         yield value.strip()
         value = data if not isinstance(data := decoded(value), str) else None
@@ -234,7 +234,8 @@ def _message(value: dict[str, Any], role: str) -> Said:
 
 
 def _parts_in(content: Any) -> Any:
-    """Flat attributes hold a list of parts as JSON. Any other JSON is what was really said."""
+    """Returns the parts of a message. Flat attributes hold a list of parts as JSON. Any other JSON
+    is what was really said."""
     if isinstance(content, str) and content.startswith("[{"):
         parts = decoded(content)
         if isinstance(parts, list) and any(
@@ -263,7 +264,8 @@ def _call(value: Any) -> LoggedCall:
 
 
 def ratings_in(record: Mapping[str, Any]) -> tuple[Rating, ...]:
-    """Those in the record's `scores`, and its own keys that are named like a rating."""
+    """Returns the record's ratings. Those in the record's `scores`, and its own keys that are named
+    like a rating."""
     scores = record.get("scores")
     named = [(key, record[key]) for key in record if _direction(key)]
     named += as_mapping(scores).items()
@@ -313,7 +315,7 @@ class Scales:
                 self._ranges[rating.name] = min(low, value), max(high, value)
 
     def sign(self, rating: Rating) -> int:
-        """1 for good, -1 for bad, and 0 for neither."""
+        """Returns 1 for good, -1 for bad, and 0 for neither."""
         value, direction = rating.value, _direction(rating.name)
         if isinstance(value, str):
             word = _words(value)

@@ -127,7 +127,7 @@ def _output(span: Span, attributes: Mapping[str, Any]) -> tuple[Said, ...]:
 
 
 def _read_events(events: list[dict[str, Any]]) -> tuple[dict[str, Any], tuple[Rating, ...]]:
-    """The attributes that say the same as the events, and the ratings among them."""
+    """Returns the attributes that say the same as the events, and the ratings among them."""
     attributes: dict[str, Any] = {}
     ratings = []
     for event in events:
@@ -166,7 +166,7 @@ def _plain(value: Any) -> Any:
 
 
 def _listed(attributes: Mapping[str, Any], *prefixes: str) -> list[Any]:
-    """The list that was flattened into keys such as `PREFIX.0.role`."""
+    """Returns the list that was flattened into keys such as `PREFIX.0.role`."""
     for prefix in prefixes:
         tree: dict[str, Any] = {}
         for key in [key for key in attributes if key.startswith(prefix)]:

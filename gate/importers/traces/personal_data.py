@@ -166,7 +166,7 @@ class Replacer:
         found = personal_numbers(whole) if _MANY_DIGITS.search(whole) else []
         numbers = {whole[start:end]: kind for start, end, kind in found}
         kinds = {_ending(number): kind for number, kind in numbers.items()}
-        own = People(details)
+        marked = People(details)
         given: dict[str, dict[str, int]] = defaultdict(dict)
 
         def places(text: str) -> Iterator[_Place]:
@@ -180,7 +180,7 @@ class Replacer:
                     yield _Place(*match.span(), kinds[ending], ending)
             for match in _EMAIL.finditer(text) if "@" in text or "%40" in text else ():
                 yield _Place(*match.span(), EMAIL, match[0].lower().replace("%40", "@"))
-            for start, end, (name, kind) in (*own.find(text), *self._people.find(text)):
+            for start, end, (name, kind) in (*marked.find(text), *self._people.find(text)):
                 yield _Place(start, end, kind, name)
 
         def replaced(text: str) -> str:

@@ -56,7 +56,7 @@ _MARKS_OF_A_TRACE = ("projectId", "project_id", "bookmarked", "htmlPath", "relea
 
 
 def spans_in(path: Path, name: str, category_path: str, skipped: Counter[str]) -> Iterator[Span]:
-    """`name` is what the cases call the file."""
+    """Yields the spans of a file. `name` is what the cases call the file."""
     chats, found = ChatReader(name), False
     for number, record in enumerate(records_in(path, skipped), 1):
         labelled, span = record, None
@@ -82,7 +82,7 @@ def spans_in(path: Path, name: str, category_path: str, skipped: Counter[str]) -
 
 
 def _at(value: Any, path: str) -> str:
-    """The text at a dotted path. Keys may have dots of their own, as attributes do."""
+    """Returns the text at a dotted path. Keys may have dots of their own, as attributes do."""
     value = decoded(value)
     if not path:
         first = next(iter(as_list(value)), "")

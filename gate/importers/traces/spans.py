@@ -85,7 +85,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def moment(value: Any) -> float:
-    """A number that puts the times of one export in order, or 0."""
+    """Returns a number that puts the times of one export in order, or 0."""
     with suppress(ValueError, TypeError, OverflowError):
         return float(value)
     with suppress(ValueError, TypeError):

@@ -16,7 +16,7 @@ _ONLY_PROMPTS = "a trace has prompts, but does not show which words were the use
 
 class SpanTree:
     def __init__(self, spans: list[Span]) -> None:
-        """`spans` are in the order of their start."""
+        """Arranges the spans by their parents. `spans` are in the order of their start."""
         self.spans = spans
         self._by_id = {span.id: span for span in spans if span.id}
         self._head = [span for span in spans if span.kind == "trace"][:1]
@@ -35,7 +35,7 @@ class SpanTree:
         self.speakers = self.models or asked or self._head
 
     def path_to(self, span: Span) -> list[Span]:
-        """From the outermost span down to this one."""
+        """Returns the spans from the outermost down to this one."""
         path = [span]
         while (parent := self._by_id.get(path[-1].parent)) and len(path) < _MAX_ANCESTORS:
             path.append(parent)
@@ -170,7 +170,8 @@ def _from_tree(tree: SpanTree) -> Trace:
 
 
 def _entry(tree: SpanTree, speaker: Span) -> tuple[Span, tuple[Said, ...]] | None:
-    """The outermost span around the speaker that shows what it was asked, and those messages."""
+    """Returns the outermost span around the speaker that shows what it was asked, and those
+    messages."""
     prompts = [each.text for each in speaker.input if each.role == "user"]
     for span in tree.path_to(speaker):
         if any(each.is_question for each in span.input):
@@ -192,7 +193,8 @@ def _quotes(span: Span, text: str) -> bool:
 
 
 def _users_own(tree: SpanTree, inputs: list[tuple[Said, ...]]) -> tuple[Said, ...]:
-    """Of steps side by side, the one whose question all the others quote."""
+    """Returns what the user said. Of steps side by side, the one whose question all the others
+    quote."""
     prompts = list(dict.fromkeys("\n".join(each.text for each in given) for given in inputs))
     first = _last_question(inputs[0]).text
     if tree.retrievers and "\n" in first and any(inputs[0] is m.input for m in tree.models):
@@ -207,28 +209,32 @@ def _users_own(tree: SpanTree, inputs: list[tuple[Said, ...]]) -> tuple[Said, ..
 
 
 def _outcome(tree: SpanTree, entry: Span, models: list[Span], question: Said) -> LoggedTurn:
-    own = _turn([], _after_the_question(entry.output)) if entry.kind != "model" else LoggedTurn("")
+    outermost = (
+        _turn([], _after_the_question(entry.output)) if entry.kind != "model" else LoggedTurn("")
+    )
     steps = [_turn([], _after_the_question(model.output)) for model in models]
     last = next((step for step in reversed(steps) if step != LoggedTurn("")), LoggedTurn(""))
     calls = [call for step in steps for call in step.calls]
-    if own.reply and last.calls:
+    if outermost.reply and last.calls:
         # A last call that no tool ran is how a framework gets a typed reply.
         ran = {tool.name for tool in tree.tools}
         calls = [call for call in calls if call.name in ran or call not in last.calls]
     # Where replies were not recorded, the last prompt still shows the calls before it.
     shown = _turn([], _after_the_question(models[-1].input)) if models else LoggedTurn("")
     calls = (
-        calls or list(own.calls or shown.calls) or [LoggedCall(tool.name) for tool in tree.tools]
+        calls
+        or list(outermost.calls or shown.calls)
+        or [LoggedCall(tool.name) for tool in tree.tools]
     )
     # A call that failed and then worked was only retried.
     finals = [*tree.path_to(entry), *models[-1:], *{t.name: t for t in tree.tools}.values()]
     error = next((span.error for span in finals if span.error), "")
     return LoggedTurn(
         question=question.text,
-        reply=own.reply or last.reply,
+        reply=outermost.reply or last.reply,
         calls=tuple(calls),
         has_media=question.has_media,
-        fault=f"it failed with {error}" if error else own.fault or last.fault or shown.fault,
+        fault=f"it failed with {error}" if error else outermost.fault or last.fault or shown.fault,
     )
 
 

@@ -34,29 +34,29 @@ _COMMIT = re.compile("[0-9a-f]{7,64}")
 _MAX_CANDIDATES = 50
 
 
-def find_control(setup: Setup, overrides: Mapping[str, Any]) -> Version:
-    """Raises GateError, whose cause says why there is none. With no baseline, it is the base of the
-    change under these `overrides`."""
+def find_base(setup: Setup, overrides: Mapping[str, Any]) -> Version:
+    """Returns the version that set the baseline. Raises GateError, whose cause says why there is
+    none. With no baseline, it is the base of the change under these `overrides`."""
     if setup.project.config.target.exists_once:
         raise GateError("the base", "the target is a service that exists only once")
     if setup.lineage is None:
         assert setup.base
-        return control_in(setup.base, setup.project, overrides)
+        return base_in(setup.base, setup.project, overrides)
     baseline = setup.lineage.line[-1]
     obstacle = "no commit with the baseline's target was found"
     for checkout in baseline_checkouts(setup, baseline):
         # An override applies to the base too, unless it is itself what changed.
-        own = setup.project.overrides
-        kept = without_target(own)
-        for given in [own, kept][: 1 + (kept != own)]:
+        all_overrides = setup.project.overrides
+        kept = without_target(all_overrides)
+        for given in [all_overrides, kept][: 1 + (kept != all_overrides)]:
             try:
-                control = control_in(checkout, setup.project, given)
+                version = base_in(checkout, setup.project, given)
             except GateError as error:
                 obstacle = f"the target of {checkout.revision.name} cannot be loaded: {error.cause}"
                 continue
-            if fingerprint(control.target) == baseline.fingerprint:
-                log.debug("The control is the target of %s", checkout.revision.name)
-                return control
+            if fingerprint(version.target) == baseline.fingerprint:
+                log.debug("The base is the target of %s", checkout.revision.name)
+                return version
             log.debug("%s has another target than the baseline's", checkout.revision.name)
     raise GateError("the base", obstacle)
 
@@ -72,7 +72,8 @@ def changes_target(key: str) -> bool:
 
 
 def baseline_checkouts(setup: Setup, baseline: Snapshot) -> Iterator[CommitCheckout]:
-    """The base of the change, the commit that was measured, and the one that added its record."""
+    """Yields the base of the change, the commit that was measured, and the one that added its
+    record."""
     repository, workspace = setup.repository, setup.project.workspace
     if start := setup.base or setup.before_push:
         yield start
@@ -84,7 +85,8 @@ def baseline_checkouts(setup: Setup, baseline: Snapshot) -> Iterator[CommitCheck
 
 
 def _adder_of(setup: Setup, baseline: Snapshot) -> CommitCheckout | None:
-    """A record that is made by hand is committed together with what it measured."""
+    """Returns the commit that added the baseline's record. A record that is made by hand is
+    committed together with what it measured."""
     repository, project = setup.repository, setup.project
     if not (start := setup.base.revision if setup.base else repository.head()):
         return None
@@ -104,9 +106,10 @@ def _adder_of(setup: Setup, baseline: Snapshot) -> CommitCheckout | None:
 
 
 def base_target(base: CommitCheckout, project: Project, measured: str) -> Target | None:
-    """An override applies to the base too, unless the base was `measured` without it."""
-    own = project.overrides
-    kept = without_target(own)
+    """Returns the target as the base has it. An override applies to the base too, unless the base
+    was `measured` without it."""
+    overridden = project.overrides
+    kept = without_target(overridden)
 
     def load(overrides: Mapping[str, Any]) -> Target | None:
         if (config := find_config(base, project)) is None:
@@ -114,17 +117,17 @@ def base_target(base: CommitCheckout, project: Project, measured: str) -> Target
         return load_target(config, overrides, targets.CATALOGUE, base.fetch_named)
 
     with suppress(GateError):
-        if kept != own and (plain := load(kept)):
+        if kept != overridden and (plain := load(kept)):
             if not (plain.self_contained or plain.exists_once):
                 base.fetch(base.root)
             if fingerprint(plain) == measured:
                 return plain
     with suppress(GateError):
-        return load(own)
+        return load(overridden)
     return None
 
 
-def control_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, Any]) -> Version:
+def base_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, Any]) -> Version:
     if (config := find_config(checkout, project)) is None:
         raise GateError(checkout.revision.name, "it has no such config")
     target = load_target(config, overrides, targets.CATALOGUE, checkout.fetch_named)
@@ -174,7 +177,7 @@ def find_config(checkout: CommitCheckout, project: Project) -> Path | None:
 
 
 def _candidates(checkout: CommitCheckout, project: Project) -> list[tuple[str, bool]]:
-    """Each file's name and whether the workspace has lost it, the likeliest first."""
+    """Returns each file's name and whether the workspace has lost it, the likeliest first."""
     usual = (project.file.name, DEFAULT_CONFIG)
     found = [
         (name, is_gone)

@@ -26,7 +26,7 @@ class Checkout:
     env: Mapping[str, str]
 
     def name_of(self, path: Path) -> str:
-        """As git names it, from the root."""
+        """Returns the path as git names it, from the root."""
         name = os.path.relpath(path.parent.resolve() / path.name, self.root.resolve())
         if name.split("/")[0] == "..":
             remedy = "Keep the config and history in it"
@@ -35,7 +35,7 @@ class Checkout:
 
 
 def workspace_of(config: Path, env: Mapping[str, str]) -> Checkout:
-    """The repository that holds the config, or else the config's own folder."""
+    """Returns the repository that holds the config, or else the config's own folder."""
     folder = config.parent.resolve()
     return Checkout(
         next((f for f in (folder, *folder.parents) if (f / ".git").exists()), folder), env
@@ -50,7 +50,7 @@ class CommitCheckout(Checkout):
     workspace: Checkout
 
     def path_of(self, path: Path) -> Path:
-        """Where a path of the workspace lies here."""
+        """Returns where a path of the workspace lies here."""
         return self.root / self.workspace.name_of(path)
 
     def fetch(self, path: Path) -> None:
@@ -73,7 +73,8 @@ class CommitCheckout(Checkout):
             self.fetch(Path(os.path.realpath(self.root / link)))
 
     def fetch_named(self, path: Path) -> None:
-        """For a path of the config's, which may go on into its file: `prompts.py:SYSTEM`."""
+        """Brings a file in for a path of the config's, which may go on into its file:
+        `prompts.py:SYSTEM`."""
         self.fetch(path)
         name, _, inner = os.path.relpath(path, self.root).partition(":")
         if name and inner:
@@ -95,7 +96,7 @@ class CommitCheckout(Checkout):
 
 
 def write_as_mode(path: Path, content: bytes, mode: str) -> None:
-    """As a link, a program or a plain file, whichever git's mode says."""
+    """Writes the content as a link, a program or a plain file, whichever git's mode says."""
     if mode == LINK:
         path.symlink_to(os.fsdecode(content))
     else:
@@ -109,7 +110,8 @@ def check_out(revision: Revision, workspace: Checkout, scratch: Path) -> CommitC
 
 
 def refuse_elsewhere(revision: Revision, history: str) -> None:
-    """A history in another repository would look empty here, which is no first run."""
+    """Refuses a history that lies in a submodule. A history in another repository would look empty
+    here, which is no first run."""
     for folder in [Path(history), *Path(history).parents][:-1]:
         if revision.mode_of(str(folder)) == SUBMODULE:
             remedy = "Keep the history in this repository, or on a `history-branch`"
@@ -149,12 +151,12 @@ class NoPatch(Exception):
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends. As in git, only a line feed ends one."""
+    """Returns the text's lines, with their ends. As in git, only a line feed ends one."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def rewritten(file: File, read: str, wanted: str) -> File:
-    """The file that was read as `read`, so that it reads as `wanted`.
+    """Returns the file that was read as `read`, so that it reads as `wanted`.
 
     It keeps its encoding, its BOM and the ends of the lines that stay.
     """

@@ -31,14 +31,15 @@ _START_S = 60
 
 
 def with_interpreter(target: Target, today: Target) -> Target:
-    """An environment is not committed, so every version runs in today's."""
+    """Returns the target with today's interpreter. An environment is not committed, so every
+    version runs in today's."""
     if isinstance(target, Python) and isinstance(today, Python):
         return structs.replace(target, python=today.python)
     return target
 
 
 def runnable(checkout: CommitCheckout, target: Target) -> CommitCheckout:
-    """The checkout with all its files, and an environment that points at them."""
+    """Returns the checkout with all its files, and an environment that points at them."""
     checkout.fetch(checkout.root)
     return with_installed(checkout, checkout.workspace, target)
 
@@ -55,17 +56,18 @@ def with_installed(checkout: C, source: Checkout, target: Target) -> C:
     if isinstance(target, OwnTestsTarget):
         site_packages += _behind(target.command.words[0], checkout.env.get("PATH"))
     env = {name: _moved(value, workspace, root) for name, value in checkout.env.items()}
-    own = [root / folder for folder in _installed_sources(site_packages, workspace)]
+    sources = [root / folder for folder in _installed_sources(site_packages, workspace)]
     if paths := [
         *filter(None, [env.get("PYTHONPATH")]),
-        *(str(each) for each in own if each.is_dir()),
+        *(str(each) for each in sources if each.is_dir()),
     ]:
         env["PYTHONPATH"] = os.pathsep.join(paths)
     return replace(checkout, env=env)
 
 
 def _behind(program: str, path: str | None) -> list[Path]:
-    """The packages of the Python that a tool may run on: the one beside it, or the usual one."""
+    """Returns the packages of the Python that a tool may run on: the one beside it, or the usual
+    one."""
     tool = shutil.which(program, path=path)
     spellings = (Path(tool), Path(tool).resolve()) if tool else ()
     folders = [path, *(str(each.parent) for each in spellings)]
@@ -79,7 +81,8 @@ def _behind(program: str, path: str | None) -> list[Path]:
 
 @cache
 def _module_path(python: str) -> list[Path]:
-    """Only the interpreter knows: it may be Conda's, or stand behind a shim."""
+    """Returns where the interpreter looks for modules. Only the interpreter knows: it may be
+    Conda's, or stand behind a shim."""
     script = "import sys; print(*sys.path, sep='\\n')"
     try:
         listed = subprocess.run(
@@ -116,7 +119,8 @@ def _refuse_linked_sources(installed: Path, workspace: Path) -> None:
 
 
 def _moved(value: str, workspace: Path, root: Path) -> str:
-    """A variable, with the workspace's paths turned into the checkout's where it has them."""
+    """Returns a variable, with the workspace's paths turned into the checkout's where it has
+    them."""
 
     def moved(piece: str) -> str:
         if not (piece.startswith("/") and Path(piece).is_relative_to(workspace)):
@@ -128,7 +132,7 @@ def _moved(value: str, workspace: Path, root: Path) -> str:
 
 
 def _installed_sources(site_packages: list[Path], workspace: Path) -> list[Path]:
-    """The workspace's folders from which a package was installed, editable or not."""
+    """Returns the workspace's folders from which a package was installed, editable or not."""
     sources: list[Path] = []
     for folder in filter(Path.is_dir, site_packages):
         for file in folder.glob("*.pth"):

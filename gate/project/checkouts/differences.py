@@ -24,11 +24,11 @@ from gate.model.revision import blob_id
 from gate.model.target import Target
 from gate.model.text import as_text, decoded, listing
 from gate.project.checkouts.base import (
+    base_in,
     base_target,
     baseline_checkouts,
-    control_in,
+    find_base,
     find_config,
-    find_control,
     without_target,
 )
 from gate.project.checkouts.checkout import CommitCheckout, check_out
@@ -67,7 +67,7 @@ class Differences:
         if self._baseline is None:
             return None
         with suppress(GateError):
-            if isinstance(found := find_control(setup, {}).checkout, CommitCheckout):
+            if isinstance(found := find_base(setup, {}).checkout, CommitCheckout):
                 return found
         # A target that cannot be run again still had its cases.
         head = setup.repository.head()
@@ -197,9 +197,9 @@ class Differences:
             return "", ""
         before, after = [_own_text(old)], [_own_text(new)]
         if new.watch or not project.sees_all(new, self._setup.policy):
-            own = [*project.own_files, *project.prompt_files, self._setup.options.out]
+            left_out = [*project.own_files, *project.prompt_files, self._setup.options.out]
             with suppress(GateError, OSError):
-                sides = changed_files(self.start, own) if self._other_files else ({}, {})
+                sides = changed_files(self.start, left_out) if self._other_files else ({}, {})
                 for texts, files in zip((before, after), sides, strict=True):
                     texts += [decoded(f.content, "replace") for f in files.values() if f]
         return "\n".join(before), "\n".join(after)
@@ -211,7 +211,7 @@ class Differences:
         if self._baseline:
             return base_target(self.start, self._project, self._baseline.fingerprint)
         with suppress(GateError):
-            return control_in(self.start, self._project, self.base_overrides).target
+            return base_in(self.start, self._project, self.base_overrides).target
         return None
 
     @cached_property
@@ -235,12 +235,12 @@ class Differences:
 
 def _without(names: Iterable[str], root: Path, paths: Iterable[Path]) -> list[str]:
     """Returns the names, from the root, that lie neither at nor under one of the paths."""
-    own = tuple(f"{os.path.relpath(path.resolve(), root.resolve())}/" for path in paths)
-    return sorted(name for name in names if not f"{name}/".startswith(own))
+    prefixes = tuple(f"{os.path.relpath(path.resolve(), root.resolve())}/" for path in paths)
+    return sorted(name for name in names if not f"{name}/".startswith(prefixes))
 
 
 def _own_text(target: Target) -> str:
-    """What a target's options give the model to read."""
+    """Returns what a target's options give the model to read."""
     prompts = [each.text for each in (target.system_prompt, target.prompt) if each]
     return "\n".join([*prompts, as_text(essence(getattr(target, "tools", ())))])
 
@@ -294,7 +294,7 @@ def _words(text: str) -> str:
 
 
 def _expected(checks: Iterable[Check]) -> list[str]:
-    """The values that say what is right: each `expected`, and a tool's `arguments`."""
+    """Returns the values that say what is right: each `expected`, and a tool's `arguments`."""
     values = (
         getattr(each, key, None) for each in nested(checks) for key in ("expected", "arguments")
     )

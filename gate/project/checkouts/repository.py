@@ -27,21 +27,22 @@ class Repository(Protocol):
         """A folder for checkouts, which lasts as long as the run."""
 
     def base(self) -> Revision | None:
-        """What the change is to be merged into, if this is a check of a change."""
+        """Returns what the change is to be merged into, if this is a check of a change."""
 
     def fork_point(self, base: Revision) -> Revision:
-        """The newest commit of the base that the workspace contains, as far as that is known."""
+        """Returns the newest commit of the base that the workspace contains, as far as that is
+        known."""
 
     def before_push(self) -> Revision | None:
-        """What the branch was before the push that is being recorded, if one is."""
+        """Returns what the branch was before the push that is being recorded, if one is."""
 
     def head(self) -> Revision | None: ...
 
     def revision(self, commit: str) -> Revision | None:
-        """None for a commit that is not to be had."""
+        """Returns that commit. None for a commit that is not to be had."""
 
     def uncommitted(self) -> list[Path]:
-        """The files that differ from the head's."""
+        """Returns the files that differ from the head's."""
 
     def history_branch(self) -> Revision | None: ...
 
@@ -114,7 +115,7 @@ def local_repository(
 
 
 def usual_history_branch(config: Path, history: Path) -> str | None:
-    """The branch that `gate init` sets up, once it has been fetched."""
+    """Returns the branch that `gate init` sets up, once it has been fetched."""
     ref = f"origin/{USUAL_BRANCH}"
     is_inside = history.resolve().is_relative_to(workspace_of(config, {}).root)
     fetched = is_inside and git_line(config.parent, "rev-parse", "--verify", f"refs/remotes/{ref}")
@@ -122,7 +123,7 @@ def usual_history_branch(config: Path, history: Path) -> str | None:
 
 
 def local_history(config: Path, history: Path, branch: str | None = None) -> list[Snapshot]:
-    """Every run that this clone knows of, on disk or on the data-only branch."""
+    """Returns every run that this clone knows of, on disk or on the data-only branch."""
     workspace, branch = workspace_of(config, {}), branch or usual_history_branch(config, history)
     with local_repository(config, history_branch=branch) as repository:
         runs = workspace_history(history, workspace, repository)

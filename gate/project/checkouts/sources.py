@@ -24,16 +24,17 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 def source_files(root: Path, others: Collection[Path]) -> list[str]:
-    """By name from the root. `others` are the gate's own files and folders, such as the suite."""
+    """Returns the project's files, by name from the root. `others` are the gate's own files and
+    folders, such as the suite."""
     names = git_files(root, "--cached", "--others", "--exclude-standard")
     return without_output(root, _walk(root) if names is None else names, others)
 
 
 def without_output(root: Path, names: Iterable[str], others: Collection[Path]) -> list[str]:
     listed = sorted(set(names))
-    own = [os.path.relpath(path.resolve(), root.resolve()) for path in others]
+    left_out = [os.path.relpath(path.resolve(), root.resolve()) for path in others]
     made = [folder for mark in _MARKS for folder in folders_with(mark, listed)]
-    skipped = tuple(f"{name}/" for name in [*own, *made, ".gate"])
+    skipped = tuple(f"{name}/" for name in [*left_out, *made, ".gate"])
     return [
         name
         for name in listed
@@ -87,12 +88,14 @@ def _content(workspace: Checkout, path: Path) -> str:
 
 
 def workspace_files(base: CommitCheckout, others: Collection[Path]) -> list[str]:
-    """With the names that the base has: without git, hidden folders are not searched."""
+    """Returns the workspace's source files. With the names that the base has: without git, hidden
+    folders are not searched."""
     return sorted({*source_files(base.workspace.root, others), *base.revision.files(".")})
 
 
 def changed_files(base: CommitCheckout, others: Collection[Path]) -> tuple[Files, Files]:
-    """As the base has them, and as the workspace has. `others` are left out."""
+    """Returns the files that differ, as the base has them, and as the workspace has. `others` are
+    left out."""
     root, blobs = base.workspace.root, base.revision.files(".")
     submodules = [root / name for name, blob in blobs.items() if blob.mode == SUBMODULE]
     new: Files = {}
@@ -131,7 +134,8 @@ def read_file(path: Path) -> File | None:
 
 
 def _is_same(file: File | None, blob: Blob | None) -> bool:
-    """A checkout with Windows line ends is the same checkout."""
+    """Whether the file is the one that git has. A checkout with Windows line ends is the same
+    checkout."""
     if file is None or blob is None:
         return file is None and blob is None
     spellings = (file.content, file.content.replace(b"\r\n", b"\n"))
@@ -139,7 +143,8 @@ def _is_same(file: File | None, blob: Blob | None) -> bool:
 
 
 def _with_ends_of(new: File | None, old: File | None) -> File | None:
-    """Where git turned the line ends on checkout, every line would count as edited."""
+    """Returns the old file with the new one's line ends. Where git turned the line ends on
+    checkout, every line would count as edited."""
     if not (old and new) or old.is_binary or b"\r" in old.content:
         return old
     if 0 < new.content.count(b"\r\n") == new.content.count(b"\n"):

@@ -46,7 +46,8 @@ class Copies:
     """Makes scratch copies of the workspace. Each lasts as long as the stack that it is given."""
 
     def __init__(self, setup: Setup, start: CommitCheckout | None = None) -> None:
-        """`start` is the commit that the change starts from, which names the hidden files too."""
+        """Sets up the copying. `start` is the commit that the change starts from, which names the
+        hidden files too."""
         self._setup, self._start = setup, start
 
     def lay_out(self, version: Version, stack: ExitStack | AsyncExitStack) -> Version:
@@ -104,7 +105,8 @@ def moved(value: T, source: Path, destination: Path) -> T:
 
 
 def _place_for(name: str, checkout: Checkout) -> Path:
-    """`name_of` refuses a path that a link leads out of the checkout."""
+    """Returns the path to write a file to, with its folder made. `name_of` refuses a path that a
+    link leads out of the checkout."""
     path = checkout.root / checkout.name_of(checkout.root / name)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
@@ -120,7 +122,8 @@ def _copy(source: Path, checkout: Checkout, name: str) -> None:
 
 
 def _link_the_rest(workspace: Path, copy: Path) -> None:
-    """What git ignores, such as a search index, is as much today's as the sources are."""
+    """Links in the files that the copy lacks. What git ignores, such as a search index, is as much
+    today's as the sources are."""
     for folder in [Path(name).relative_to(copy) for name, _, _ in os.walk(copy)]:
         for path in (workspace / folder).iterdir():
             if path.name not in _NOT_SHARED and not os.path.lexists(copy / folder / path.name):

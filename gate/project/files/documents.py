@@ -43,8 +43,8 @@ def read_mapping(path: Path) -> Fields:
 
 
 def read_rows(path: Path, is_column: IsColumn | None, replies: bool = False) -> list[Fields]:
-    """With no `is_column` to know a table's header by, it is the first row. A file of
-    `replies` is read as leniently as a live target's answers are."""
+    """Returns the rows of a file. With no `is_column` to know a table's header by, it is the first
+    row. A file of `replies` is read as leniently as a live target's answers are."""
     if format_of(path) == ".xlsx":
         from gate.project.files.workbooks import read_workbook  # openpyxl is slow to load
 
@@ -94,7 +94,8 @@ def can_append(file: Path) -> bool:
 
 
 def with_row(file: Path, row: Mapping[str, Any]) -> tuple[str, Fields]:
-    """The text that adds the row to the end of the file, and the row as it will then be read."""
+    """Returns the text that adds the row to the end of the file, and the row as it will then be
+    read."""
     if not can_append(file):
         raise GateError(shown(file), "cannot be added to", "Name a .yaml or .jsonl file with --to")
     before = read_text(file) if file.exists() else ""

@@ -21,7 +21,8 @@ _NEVER_SHOWN = re.compile(r"(^|/)(\.|~\$)")
 
 
 def read_folder(root: Path, withheld: Collection[Path]) -> Folder:
-    """`withheld` are files and folders that may lie in it and are no part of it."""
+    """Reads a folder as a clean clone would have it. `withheld` are files and folders that may lie
+    in it and are no part of it."""
     inside = [os.path.relpath(path.resolve(), root.resolve()) for path in withheld]
     listed = git_files(root, "--cached", "--others", "--exclude-standard") or list(_walk(root))
     skipped = tuple(f"{name}/" for name in (*inside, *folders_with("pyvenv.cfg", listed)))
@@ -48,12 +49,12 @@ def read_folder(root: Path, withheld: Collection[Path]) -> Folder:
 
 
 def _is_binary(content: bytes) -> bool:
-    """As git tells it."""
+    """Whether the content is binary, as git tells it."""
     return b"\0" in content[:8000]
 
 
 def _walk(root: Path) -> Iterator[str]:
-    """For where there is no git, as in the action's container."""
+    """Yields the folder's files. For where there is no git, as in the action's container."""
     from pathspec import GitIgnoreSpec
 
     root = root.resolve()
@@ -88,5 +89,6 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 def folders_with(file: str, names: Iterable[str]) -> list[str]:
-    """A `pyvenv.cfg`, for one, marks its folder as a virtual environment."""
+    """Returns the folders that hold a file of this name. A `pyvenv.cfg`, for one, marks its folder
+    as a virtual environment."""
     return [name.removesuffix(f"/{file}") for name in names if name.endswith(f"/{file}")]

@@ -24,7 +24,8 @@ _DECODER = json.JSONDecoder(
 
 
 def parse_json(text: str, file: str, first_line: int = 1) -> list[Any]:
-    """The values in the text, one after the other: one for JSON, one a line for JSON Lines."""
+    """Returns the values in the text, one after the other: one for JSON, one a line for JSON
+    Lines."""
     reader = _Reader(text, file, first_line)
     try:
         return reader.documents()
@@ -38,7 +39,7 @@ def parse_json(text: str, file: str, first_line: int = 1) -> list[Any]:
 
 
 def count_json_rows(text: str) -> int:
-    """Quickly, and never too many."""
+    """Counts the rows. Quickly, and never too many."""
     if text.count("{") <= MAX_ROWS:
         return 0
     try:
@@ -73,7 +74,7 @@ class _Reader:
         return self._text[self._index : self._index + 1]
 
     def _array(self) -> list[Any]:
-        """Item by item, to learn the line of each."""
+        """Parses an array. Item by item, to learn the line of each."""
         self._index += 1
         items = []
         while self._peek() != "]":

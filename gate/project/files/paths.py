@@ -14,13 +14,13 @@ MAX_FILE_BYTES = 128 * 2**20
 
 
 def shown(path: Path) -> str:
-    """The path as the user would type it from here."""
+    """Returns the path as the user would type it from here."""
     relative = os.path.relpath(path)
     return str(path) if relative.startswith("..") else relative
 
 
 def read_bytes(path: Path) -> bytes:
-    """The file's content, unpacked if its name ends in .gz."""
+    """Returns the file's content, unpacked if its name ends in .gz."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -50,7 +50,8 @@ def format_of(path: Path) -> str:
 
 
 def expand(patterns: Iterable[Path], formats: Collection[str] | None = None) -> list[Path]:
-    """The files that files, folders and globs stand for. Folders give only the wanted formats."""
+    """Returns the files that files, folders and globs stand for. Folders give only the wanted
+    formats."""
     found: dict[Path, None] = {}
     for pattern in patterns:
         if pattern.is_dir():

@@ -35,7 +35,8 @@ class NoHeader(GateError):
 
 
 def parse_table(text: str, file: str, is_column: IsColumn | None) -> list[Fields]:
-    """`is_column` knows the usual column names, by which the header and separator are found."""
+    """Returns the table's rows. `is_column` knows the usual column names, by which the header and
+    separator are found."""
     csv.field_size_limit(MAX_FILE_BYTES)
     separators = _SEPARATORS
     if declared := _DECLARED_SEPARATOR.match(text):

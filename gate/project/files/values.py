@@ -20,7 +20,8 @@ class Bare(str):
     __slots__ = ()
 
     def resolved(self) -> Any:
-        """Its value where anything may stand. Unlike in YAML 1.1, `no` and `010` stay text."""
+        """Returns its value where anything may stand. Unlike in YAML 1.1, `no` and `010` stay
+        text."""
         if self.lower() in _WORDS:
             return _WORDS[self.lower()]
         if number := _NUMBER.fullmatch(self):
@@ -51,7 +52,7 @@ class Fields(dict[str, Any]):
 
 
 def without(mapping: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    """A copy that lacks the keys and keeps the places."""
+    """Returns a copy that lacks the keys and keeps the places."""
     kept = {key: value for key, value in mapping.items() if key not in keys}
     if not isinstance(mapping, Fields):
         return kept
@@ -67,7 +68,7 @@ def is_blank(value: Any) -> bool:
 
 
 def resolve(value: Any) -> Any:
-    """Plain JSON data."""
+    """Returns the value as plain JSON data."""
     if isinstance(value, dict):
         return {str(key): resolve(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -33,7 +33,8 @@ _SIGNIFICANT_DIGITS = 15
 
 
 def read_workbook(path: Path, is_column: IsColumn | None) -> list[Fields]:
-    """The rows of every sheet, but for notes in one column and the cover that Numbers adds."""
+    """Returns the rows of every sheet, but for notes in one column and the cover that Numbers
+    adds."""
     sheets = read_sheets(path)
     tables = {
         title: rows
@@ -55,7 +56,7 @@ def read_workbook(path: Path, is_column: IsColumn | None) -> list[Fields]:
 
 
 def read_sheets(path: Path, only: Collection[str] = ()) -> dict[str, list[NumberedRow]]:
-    """The visible sheets, without their empty rows. A sheet's rows are equally long."""
+    """Returns the visible sheets, without their empty rows. A sheet's rows are equally long."""
     content = read_bytes(path)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -125,7 +126,7 @@ def _text(cell: Any, source: Any, place: str) -> str:
 
 
 def as_shown(value: object, number_format: str) -> str:
-    """Raises ValueError where that cannot be told."""
+    """Returns the cell as the spreadsheet shows it. Raises ValueError where that cannot be told."""
     if isinstance(value, bool):
         return str(value).upper()
     sections = [_TOKEN.findall(section) for section in number_format.split(";")]
@@ -157,8 +158,10 @@ def _literal(token: str, number_format: str) -> str:
 
 
 def _number(number: Decimal, sections: list[list[str]], number_format: str) -> str:
-    own = 1 if number < 0 and len(sections) > 1 else 2 if not number and len(sections) > 2 else 0
-    tokens, sign = sections[own], "-" if number < 0 and not own else ""
+    section_number = (
+        1 if number < 0 and len(sections) > 1 else 2 if not number and len(sections) > 2 else 0
+    )
+    tokens, sign = sections[section_number], "-" if number < 0 and not section_number else ""
     number = abs(number) * (100 if "%" in tokens else 1)
     patterns = [
         t for t in tokens if t[0] in "#0" or t.lower() in ("general", "@") or t[:2] in (".0", ".#")
@@ -178,7 +181,8 @@ def _digits(number: Decimal, pattern: str) -> str:
         return f"{number.normalize():f}"
     whole, _, places = pattern.partition(".")
     with localcontext(rounding=ROUND_HALF_UP):
-        before, _, after = f"{number:{',' * (',' in whole)}.{len(places)}f}".partition(".")
+        grouping = "," if "," in whole else ""
+        before, _, after = f"{number:{grouping}.{len(places)}f}".partition(".")
     before = before.lstrip("0").zfill(whole.count("0"))
     after = after.rstrip("0").ljust(places.count("0"), "0")
     return before + (f".{after}" if "." in pattern else "")

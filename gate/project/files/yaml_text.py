@@ -19,7 +19,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def parse_yaml(text: str, file: str) -> list[Any]:
-    """The documents in the text, empty ones aside."""
+    """Returns the documents in the text, empty ones aside."""
     with yaml_errors(text, file):
         return _Builder(text, file).documents()
 
@@ -49,7 +49,7 @@ def yaml_errors(text: str, file: str) -> Iterator[None]:
 
 
 def count_yaml_rows(text: str) -> int:
-    """Quickly: the items that stand at the margin of the first."""
+    """Counts the rows. Quickly: the items that stand at the margin of the first."""
     first = re.search(r"^ {0,8}-\s", text, re.MULTILINE)
     return f"\n{text}".count(f"\n{first[0]}") if first else 0
 

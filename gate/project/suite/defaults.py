@@ -21,13 +21,16 @@ class Defaults(Options):
     the opposite."""
 
 
-def with_defaults(own: tuple[Check, ...], defaults: tuple[Check, ...]) -> tuple[Check, ...]:
-    subjects = [_subject(check) for check in own] if defaults else []
-    return own + tuple(
+def with_defaults(
+    checks_of_case: tuple[Check, ...], defaults: tuple[Check, ...]
+) -> tuple[Check, ...]:
+    subjects = [_subject(check) for check in checks_of_case] if defaults else []
+    return checks_of_case + tuple(
         check
         for check in defaults
         # The same check with a `metric` has a score to add.
-        if check not in own and (_subject(check) not in subjects or unscored(check) in own)
+        if check not in checks_of_case
+        and (_subject(check) not in subjects or unscored(check) in checks_of_case)
     )
 
 
@@ -37,13 +40,14 @@ def _subject(check: Check) -> Check:
 
 
 def split_scoring(
-    options: Mapping[str, Any], own: Collection[str], spot: Spot
+    options: Mapping[str, Any], known_keys: Collection[str], spot: Spot
 ) -> tuple[Scoring | None, Mapping[str, Any]]:
-    """The scoring and the other options. `own` are the check's fields, which keep their meaning."""
+    """Returns the scoring and the other options. `known_keys` are the check's fields, which keep their
+    meaning."""
     keys = {plain_name(key) for key in options}
-    if "metric" not in keys or "metric" in own:
+    if "metric" not in keys or "metric" in known_keys:
         return None, options
-    shared = [key for key in options if plain_name(key) in {"metric", "min"}.difference(own)]
+    shared = [key for key in options if plain_name(key) in {"metric", "min"}.difference(known_keys)]
     others = [key for key in options if key not in shared]
     return convert(without(options, *others), Scoring, spot), without(options, *shared)
 

@@ -86,18 +86,18 @@ class Layouts:
         return not is_letter and any(plain_name(name) in names for names in known)
 
     def of(self, keys: Iterable[str], is_table: bool, row: Fields) -> Columns:
-        """The config's `columns`, completed for rows with these keys."""
+        """Returns the config's `columns`, completed for rows with these keys."""
         try:
             return _completed(self, tuple(keys), is_table)
         except Unclear as unclear:
             raise GateError(row.place, *unclear.args) from None
 
     def proposal(self, keys: Sequence[str]) -> str:
-        """The whole `columns:` for a table with none of the known names."""
+        """Returns the whole `columns:` for a table with none of the known names."""
         return _proposal(self, keys, dict(zip(("input", "expected"), keys, strict=False)))
 
     def absent(self, keys: Collection[str]) -> list[tuple[str, str]]:
-        """The fields that the config maps to none of these keys, each with that name."""
+        """Returns the fields that the config maps to none of these keys, each with that name."""
         present = set(map(plain_name, keys))
         return [
             (field, name)
@@ -107,7 +107,8 @@ class Layouts:
 
 
 def unwrapped(rows: list[Fields]) -> Iterator[Fields]:
-    """Without the `{goldens: [...]}` around all rows, or OpenAI's `{item: ...}` around each."""
+    """Yields the rows. Without the `{goldens: [...]}` around all rows, or OpenAI's `{item: ...}`
+    around each."""
     if len(rows) == 1 and not {*map(plain_name, rows[0])} & {"id", "input", "question", *_GRADING}:
         lists = [each for each in rows[0].values() if isinstance(each, list) and each]
         if len(lists) == 1 and all(isinstance(r, Fields) and "role" not in r for r in lists[0]):
@@ -119,12 +120,14 @@ def unwrapped(rows: list[Fields]) -> Iterator[Fields]:
 
 @lru_cache(maxsize=256)
 def _completed(layouts: Layouts, keys: tuple[str, ...], is_table: bool) -> Columns:
-    own, by_name = own_names(layouts.columns), {plain_name(key): key for key in keys}
+    mapped_names, by_name = own_names(layouts.columns), {plain_name(key): key for key in keys}
     if {"task_id", "entry_point"} <= by_name.keys() or {"task_id", "test_list"} <= by_name.keys():
         return layouts.columns  # HumanEval and MBPP
-    fields = {own.get(name) or USUAL_NAMES.get(name, name) for name in by_name}
+    fields = {mapped_names.get(name) or USUAL_NAMES.get(name, name) for name in by_name}
     options = option_columns(frozenset(by_name))
-    free = [n for n in by_name if n not in {*own, *CASE_FIELDS, *USUAL_NAMES, *POLICY_FIELDS}]
+    free = [
+        n for n in by_name if n not in {*mapped_names, *CASE_FIELDS, *USUAL_NAMES, *POLICY_FIELDS}
+    ]
     # They are left to be refused as the slips that they are.
     misspelt = [name for name in free if nearest(name, set(CASE_FIELDS) - fields, cutoff=0.85)]
     spare = [name for name in free if name not in (*options, *misspelt)]
@@ -134,7 +137,7 @@ def _completed(layouts: Layouts, keys: tuple[str, ...], is_table: bool) -> Colum
     if not fields & _GRADING:
         lacking.append("expected")
     # Beside `input`, a `reference` may well be meant as this project's own field.
-    references = ["reference"] if "reference" in by_name and "reference" not in own else []
+    references = ["reference"] if "reference" in by_name and "reference" not in mapped_names else []
     offered = spare + (references if "input" not in by_name else [])
     candidates = {field: [n for n in OTHER_NAMES[field] if n in offered] for field in lacking}
     found = {field: names[0] for field, names in candidates.items() if len(names) == 1}
@@ -144,7 +147,10 @@ def _completed(layouts: Layouts, keys: tuple[str, ...], is_table: bool) -> Colum
     if unclear and not misspelt:
         _refuse(layouts, by_name, spare + references, candidates, unclear)
     ignored = []
-    if not is_table and {"answer", "contexts", "ground_truth"} <= {*spare, *by_name} - own.keys():
+    if (
+        not is_table
+        and {"answer", "contexts", "ground_truth"} <= {*spare, *by_name} - mapped_names.keys()
+    ):
         # In Ragas before 0.2, `answer` is what the application said.
         found, ignored = {**found, "expected": "ground_truth"}, ["answer"]
     others = [name for name in spare if name not in found.values()]
@@ -158,7 +164,7 @@ def _completed(layouts: Layouts, keys: tuple[str, ...], is_table: bool) -> Colum
     return structs.replace(
         layouts.columns,
         **found,
-        vars=(*layouts.columns.vars, *(name for name in variables if name not in own)),
+        vars=(*layouts.columns.vars, *(name for name in variables if name not in mapped_names)),
         ignore=(*layouts.columns.ignore, *ignored),
     )
 
@@ -194,7 +200,7 @@ def _proposal(layouts: Layouts, keys: Sequence[str], guess: dict[str, str]) -> s
 
 
 def columns_line(columns: Columns, ignored: Sequence[str], **mapped: str) -> str:
-    """The config's `columns` with these additions, to be pasted in its place."""
+    """Returns the config's `columns` with these additions, to be pasted in its place."""
 
     def spelled(value: str | Sequence[str]) -> str:
         if not isinstance(value, str):
@@ -224,7 +230,7 @@ Reading = Callable[[Question], int | None]
 
 @lru_cache(maxsize=256)
 def option_columns(names: frozenset[str]) -> tuple[str, ...]:
-    """Among plain names, those that hold options: one with a list, or one for each."""
+    """Returns, among plain names, those that hold options: one with a list, or one for each."""
     for prefix in _PREFIXES:
         for marks in (ascii_lowercase, range(1, 27))[: 1 + bool(prefix)]:
             columns = tuple(takewhile(names.__contains__, (f"{prefix}{mark}" for mark in marks)))
@@ -234,7 +240,7 @@ def option_columns(names: frozenset[str]) -> tuple[str, ...]:
 
 
 def question_of(columns: Mapping[str, Any], answer: Any) -> Question | None:
-    """None if the row has fewer than two options."""
+    """Returns the row as a multiple-choice question. None if the row has fewer than two options."""
     names = option_columns(frozenset(columns))
     if len(names) == 1:
         labels, values = _listed(columns[names[0]])
@@ -259,10 +265,10 @@ def asked(text: str, question: Question, instructed: bool) -> str:
 
 
 def letters_of(questions: Sequence[Question], letters_only: bool) -> list[str | None]:
-    """The letter that each answer names, read in the one way that fits most of the file.
+    """Returns the letter that each answer names, read in the one way that fits most of the file.
 
-    A `2` may be an option's text, or count from 0 or from 1. Where the file leaves that open,
-    there is no letter.
+    A `2` may be an option's text, or count from 0 or from 1. Where the file leaves that open, there
+    is no letter.
     """
     ways = (_by_letter, _by_text, _from_zero, _from_one)[: 1 if letters_only else None]
     readings = [[_named(way, question) for question in questions] for way in ways]
@@ -327,7 +333,7 @@ def _text(value: Any) -> str:
 
 
 def _listed(value: Any) -> tuple[list[Any], list[Any]]:
-    """The labels, if there are any, and the options."""
+    """Returns the labels, if there are any, and the options."""
     if isinstance(value, Cell):
         value = _unpacked(value)
     if isinstance(value, dict) and isinstance(value.get("text"), list):

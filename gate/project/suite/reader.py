@@ -120,7 +120,8 @@ class SuiteReader:
     config: str = "the config"
 
     def read(self, paths: Collection[Path], skipped: Collection[Path] = ()) -> list[Case]:
-        """`skipped` are the files and folders that a suite's folder may hold for other ends."""
+        """Returns the suite's cases. `skipped` are the files and folders that a suite's folder may
+        hold for other ends."""
         others = {path.resolve() for path in skipped}
         rows = [
             row
@@ -175,7 +176,7 @@ class SuiteReader:
             raise GateError(self.config, cause, suggestion(column, keys))
 
     def row_at(self, place: Place) -> Fields:
-        """A case as it is written, under the usual names of its fields."""
+        """Returns a case as it is written, under the usual names of its fields."""
         rows = self._rows.shaped(self._rows.read(Path(place.file.partition(SHEET_MARK)[0])))
         return next(row.fields for row in rows if row.fields.place == place)
 
@@ -215,13 +216,14 @@ class SuiteReader:
         )
 
     def _repository(self, case: Fields, value: Any, spot: Spot) -> Folder:
-        """Without the gate's own files, which hold the answers."""
+        """Returns the repository of a code task. Without the gate's own files, which hold the
+        answers."""
         root, reference = folder_at(value, spot), case.get("reference")
-        own = [self.folder, self.folder / "history", Path(self.config), Path(case.place.file)]
+        left_out = [self.folder, self.folder / "history", Path(self.config), Path(case.place.file)]
         if isinstance(reference, str) and os.path.isfile(file := self.folder / reference):  # noqa: PTH113
-            own.append(file)
+            left_out.append(file)
         return self._read_folder(
-            root, tuple(p for p in own if root.resolve() in p.resolve().parents)
+            root, tuple(p for p in left_out if root.resolve() in p.resolve().parents)
         )
 
     @cached_property
@@ -254,12 +256,12 @@ class SuiteReader:
         return tuple(turns)
 
     def _closing_checks(self, turns: list[Turn], spot: Spot) -> tuple[Check, ...]:
-        own, match = turns[-1].checks, self.defaults.match
+        last_checks, match = turns[-1].checks, self.defaults.match
         if match and not any(turn.checks for turn in turns):
             if not self._match_stands_alone:
                 raise spot.error("`expected` is missing or empty", "Give it a value or `checks`")
-            own = (self._check(match, {}, spot),)
-        return with_defaults(own, self._default_checks)
+            last_checks = (self._check(match, {}, spot),)
+        return with_defaults(last_checks, self._default_checks)
 
     def _checks(self, part: _TurnSpec, spot: Spot) -> tuple[Check, ...]:
         if part.expected is None and part.match is None:
@@ -284,13 +286,14 @@ class SuiteReader:
         if kind is None:
             function = read_function(plain, found, negated, spot)
             return _scored(function, convert(options, Scoring, spot), spot)
-        scoring, own = split_scoring(options, fields_of(kind), spot)
-        check = convert(own, kind, spot)
+        scoring, other_options = split_scoring(options, fields_of(kind), spot)
+        check = convert(other_options, kind, spot)
         return _scored(Not(check=check) if negated else check, scoring, spot)
 
 
 def select(cases: list[Case], categories: Collection[str], ids: Collection[str]) -> list[Case]:
-    """The cases that `--category` and `--case` name together; all of them if neither is given."""
+    """Returns the cases that `--category` and `--case` name together; all of them if neither is
+    given."""
     known_categories, known = {case.category for case in cases}, {case.id for case in cases}
     for name in categories:
         if name not in known_categories:
@@ -322,7 +325,7 @@ def _scored(check: Check, scoring: Scoring | None, spot: Spot) -> Check:
 
 
 def _known_replies(spec: CaseSpec, last: Turn, spot: Spot) -> tuple[str | None, tuple[str, ...]]:
-    """The reference and the faulty replies. Those that are code may be kept in files."""
+    """Returns the reference and the faulty replies. Those that are code may be kept in files."""
 
     def read(text: str) -> str:
         is_code = any(check.needs_sandbox for check in last.checks)

@@ -154,7 +154,7 @@ class RowReader:
 
 
 def _has_stem(row: Fields) -> bool:
-    """As in ARC and CommonsenseQA."""
+    """Whether the question is an object with a `stem`. As in ARC and CommonsenseQA."""
     return isinstance(inner := row.get("question"), dict) and inner.keys() >= {"stem", "choices"}
 
 

@@ -104,17 +104,17 @@ def own_names(columns: Columns) -> dict[str, str]:
 
 
 def shape_case(row: Fields, mapped: Columns, has_default_match: bool = False) -> Fields:
-    row, own = as_code_case(row) or row, own_names(mapped)
+    row, mapped_names = as_code_case(row) or row, own_names(mapped)
     shaped, columns = Fields(row.place), Fields(row.place)
-    names = {own.get(name := plain_name(key), name) for key in row}
+    names = {mapped_names.get(name := plain_name(key), name) for key in row}
     for key, value in row.items():
         name, place = plain_name(key), row.place_of(key)
-        if name in own:
-            if own[name] == "vars":
+        if name in mapped_names:
+            if mapped_names[name] == "vars":
                 columns.add(name, value, place)
-            if own[name] in ("vars", "ignore"):
+            if mapped_names[name] in ("vars", "ignore"):
                 continue
-            name = own[name]
+            name = mapped_names[name]
         elif name == "attachments" and isinstance(value, Cell) and not names_files(value):
             columns.add(name, value, place)
             continue
@@ -202,7 +202,8 @@ def _mbpp_case(row: dict[str, str], lists: Fields) -> dict[str, Any]:
 
 
 def names_files(cell: str) -> bool:
-    """A table's column of this name may be a mere variable, with values such as `2` or `none`."""
+    """Whether the cell names files to attach. A table's column of this name may be a mere variable,
+    with values such as `2` or `none`."""
     return bool(_FILE_ENDING.search(cell))
 
 
@@ -232,7 +233,8 @@ def _file(name: str, spot: Spot) -> Path | None:
 
 
 def require_room(attachments: Iterable[Attachment], spot: Spot) -> None:
-    """Those of all its turns count, since the last request holds them all."""
+    """Refuses a case whose attachments are too large. Those of all its turns count, since the last
+    request holds them all."""
     if sum(each.size for each in attachments) > MAX_ATTACHED_BYTES:
         raise spot.error(f"its attachments are {_TOO_LARGE}", _SHRINK)
 
@@ -259,7 +261,7 @@ def _attachment(name: str, spot: Spot, in_table: bool) -> Attachment:
 
 @cache
 def _examined(file: Path, size: int, changed_ns: int) -> tuple[str, str]:
-    """Its type, by its content since providers refuse a wrong one, and its hash."""
+    """Returns its type, by its content since providers refuse a wrong one, and its hash."""
     if file.suffix.lower() == ".gz":
         raise ValueError("Unpack it")
     content = read_bytes(file)

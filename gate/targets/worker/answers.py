@@ -37,7 +37,7 @@ class Turn:
 
     @property
     def question(self) -> Any:
-        """Text, or a list of parts."""
+        """What the user asked last. Text, or a list of parts."""
         return self.messages[-1]["content"]
 
     @property
@@ -50,7 +50,8 @@ class Turn:
                 raise Misfit("it can be given only text in earlier messages", WRITE_A_FUNCTION)
 
     def lone_question(self) -> Any:
-        """To drop the other messages would test something else than the case says."""
+        """Returns the question, for an agent that takes no history. To drop the other messages
+        would test something else than the case says."""
         if self.history:
             cause = "it takes one question, but the case has earlier turns or a `system_prompt`"
             raise Misfit(cause, WRITE_A_FUNCTION)
@@ -124,21 +125,23 @@ class Seen:
             each.clear()
 
     def steps_of(self, calls: list[Call]) -> list[Step]:
-        """The calls that were made, each beside what the model said as it asked for them."""
+        """Returns the calls that were made, each beside what the model said as it asked for
+        them."""
         waiting, steps = list(calls), []
         for said in self.steps:
-            own = []
+            step_calls = []
             for asked in said.calls:
                 if made := next((call for call in waiting if call.name == asked.name), None):
                     waiting.remove(made)
-                    own.append(made)
-            steps += [Step(said.text, said.thinking, own)] if own else []
+                    step_calls.append(made)
+            steps += [Step(said.text, said.thinking, step_calls)] if step_calls else []
         # Others were written as text, as a ReAct agent's are, or made by the application.
         return [*steps, Step(calls=waiting)] if waiting else steps
 
 
 def give_results(steps: list[Step], results: Iterable[tuple[Any, Any]]) -> None:
-    """By id, and in order, since some servers use the same ids in every step."""
+    """Gives each tool call its result: by id, and in order, since some servers use the same ids in
+    every step."""
     waiting = [call for step in steps for call in step.calls]
     for call_id, result in results:
         at = next((at for at, call in enumerate(waiting) if call.id == call_id), None)
@@ -165,14 +168,16 @@ async def _result(value: Awaitable[Any]) -> Any:
 
 @cache
 def _loop() -> Any:
-    """One loop for all calls, because async clients stay tied to their first."""
+    """Returns the event loop. One loop for all calls, because async clients stay tied to their
+    first."""
     import asyncio  # slow to load, and most agents are sync
 
     return asyncio.new_event_loop()
 
 
 def is_a(value: Any, package: str, *names: str) -> bool:
-    """A user may have a package `agents` with a class `Agent` too."""
+    """Whether the value is of one of a library's classes. A user may have a package `agents` with a
+    class `Agent` too."""
     return any(
         kind.__name__ in names and kind.__module__.startswith(package) and _is_installed(kind)
         for kind in type(value).__mro__
@@ -201,7 +206,7 @@ def _is_installed(kind: type) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """JSON data for an object that `json` does not know."""
+    """Returns JSON data for an object that `json` does not know."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if (fields := fields_of(value)) is not None:
@@ -210,7 +215,8 @@ def plain(value: Any) -> Any:
 
 
 def writable(value: Any) -> Any:
-    """What a tool took or gave is no reason for a crash, whatever it is."""
+    """Returns the value as JSON data. What a tool took or gave is no reason for a crash, whatever
+    it is."""
     try:
         return json.loads(json.dumps(value, default=plain))
     except Exception:  # a model's own serialiser can raise anything
@@ -218,7 +224,7 @@ def writable(value: Any) -> Any:
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:
-    """Of a mapping, a dataclass, or a model of Pydantic's or msgspec's."""
+    """Returns the fields of a mapping, a dataclass, or a model of Pydantic's or msgspec's."""
     if isinstance(value, Mapping):
         return dict(value)
     for attribute in ("model_fields", "__struct_fields__", "__dataclass_fields__"):
@@ -228,7 +234,7 @@ def fields_of(value: Any) -> dict[str, Any] | None:
 
 
 def pruned(value: Any, levels: int) -> Any:
-    """JSON data down to this many levels, with an ellipsis for the rest."""
+    """Returns JSON data down to this many levels, with an ellipsis for the rest."""
     if isinstance(value, str | int | float | None):
         return value
     if not levels:
@@ -241,7 +247,8 @@ def pruned(value: Any, levels: int) -> Any:
 
 
 def require_data(value: Any) -> None:
-    """A library's object holds more than the reply, such as the prompt, so it is never graded."""
+    """Refuses a value that is no plain data. A library's object holds more than the reply, such as
+    the prompt, so it is never graded."""
     waiting, seen = [value], set()
     while waiting:
         item = waiting.pop()

@@ -43,7 +43,7 @@ def usage_of(usage: Any, levels: int = 2) -> Any:
 
 
 def step_of_items(items: list[Any]) -> Step:
-    """From the output of the Responses API."""
+    """Returns a step from the output of the Responses API."""
     step = Step()
     for item in items:
         if item.type == "message":
@@ -79,15 +79,15 @@ def are_documents(value: Any) -> bool:
 
 
 def passage(item: Any) -> Any:
-    """`{id, text}` for a framework's document. Anything else stays as it is."""
+    """Returns `{id, text}` for a framework's document. Anything else stays as it is."""
     if not is_document(item):
         return item
     if is_a(item, "langchain", "Document"):
-        text, own = item.page_content, [getattr(item, "id", None)]
+        text, ids = item.page_content, [getattr(item, "id", None)]
     else:
         node = getattr(item, "node", item)
-        text, own = node.get_content(), [node.ref_doc_id, node.node_id]
-    names = [item.metadata.get("id"), *own, *map(item.metadata.get, _SOURCE_KEYS)]
+        text, ids = node.get_content(), [node.ref_doc_id, node.node_id]
+    names = [item.metadata.get("id"), *ids, *map(item.metadata.get, _SOURCE_KEYS)]
     given = [str(name) for name in names if name not in (None, "")]
     # A store makes up a UUID on each start, which no case could name.
     return {
@@ -97,7 +97,8 @@ def passage(item: Any) -> Any:
 
 
 def found_by_tool(result: Any) -> list[Any]:
-    """A tool that returns a list of documents, texts or records with a text has retrieved them."""
+    """Returns the passages in what a tool returned. A tool that returns a list of documents, texts
+    or records with a text has retrieved them."""
     if not isinstance(result, list | tuple):
         return []
     items = list(map(passage, result))

@@ -95,14 +95,14 @@ def _of_state(state: dict[str, Any], turn: Turn, given: Collection[str] = ()) ->
         state.get("messages") or ()
     )
     said = _of_messages(messages, turn)
-    own = {
+    fields = {
         key: value
         for key, value in state.items()
         if key not in given and (key in REPLY_KEYS or not _is_question(value, turn))
     }
-    reply = _reply_in(own, said, "messages" in state)
+    reply = _reply_in(fields, said, "messages" in state)
     reply = _text(reply) if _is_message(reply) else reply
-    if "structured_response" in own:
+    if "structured_response" in fields:
         # It comes as a call of a tool of this name, which is not one of the agent's.
         for step in said.steps:
             step.calls = [call for call in step.calls if call.name != type(reply).__name__]
@@ -137,7 +137,8 @@ def _replies(state: dict[str, Any]) -> list[Any]:
 
 
 def _context_in(state: dict[str, Any]) -> list[Any]:
-    """The state's own goes before what a retriever gave, some of which may have been dropped."""
+    """Returns the retrieved passages in a graph's state. The state's own goes before what a
+    retriever gave, some of which may have been dropped."""
     named = [state[key] for key in _CONTEXT_KEYS if state.get(key)]
     for value in (*named, *state.values()):
         if are_documents(value):
@@ -148,7 +149,8 @@ def _context_in(state: dict[str, Any]) -> list[Any]:
 
 
 def _of_messages(messages: list[Any], turn: Turn) -> Answer:
-    """Only what follows the question. A graph may add questions of its own."""
+    """Returns the answer in a list of messages. Only what follows the question. A graph may add
+    questions of its own."""
     asked = [at for at, each in enumerate(messages) if each.type == "human"]
     ours = [at for at in asked if messages[at].content == turn.question]
     new = messages[(ours or asked or [-1])[-1] + 1 :]
@@ -162,7 +164,8 @@ def _of_messages(messages: list[Any], turn: Turn) -> Answer:
 
 
 def _watched(reply: Any, steps: list[Step] | None = None) -> Answer:
-    """With what the callbacks showed, which a chain that ends in text does not return."""
+    """Returns the answer, with what the callbacks showed, which a chain that ends in text does not
+    return."""
     steps = steps or [Step()]
     if _seen.calls and not any(step.calls for step in steps):
         steps = [*_seen.steps_of(_seen.calls), *steps]

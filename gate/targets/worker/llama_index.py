@@ -59,7 +59,8 @@ def read(value: Any, turn: Turn) -> Answer | None:
 
 
 def watch() -> Seen:
-    """A response says nothing of its tokens, so they are taken from the library's events."""
+    """Starts to gather what the model is asked and answers. A response says nothing of its tokens,
+    so they are taken from the library's events."""
     _seen.clear()
     if "llama_index.core" in sys.modules:
         _listen()

@@ -53,7 +53,8 @@ def watch() -> Seen:
 
 @cache
 def _listen() -> None:
-    """No result or hook shows the exception of an agent that is a tool. Only this function does."""
+    """Starts to gather the errors of nested agents. No result or hook shows the exception of an
+    agent that is a tool. Only this function does."""
     module = sys.modules["agents.tool"]
     handle = getattr(module, _HANDLER)
 

@@ -82,13 +82,14 @@ def _deps(agent: Any, turn: Turn) -> Any:
 
 
 def _history(agent: Any, turn: Turn, deps: Any, prompt: Any) -> list[Any]:
-    """Given a history, the agent expects to find its own system prompt at the start of it."""
+    """Returns the earlier messages in the framework's form. Given a history, the agent expects to
+    find its own system prompt at the start of it."""
     turn.require_text_history()
     if not hasattr(agent, "system_prompt_parts"):
         raise Misfit("this version of Pydantic AI cannot be given earlier turns", WRITE_A_FUNCTION)
     kinds = import_module("pydantic_ai.messages")
-    own = awaited(agent.system_prompt_parts(deps=deps, prompt=prompt))
-    history = [kinds.ModelRequest(own)] if own else []
+    system_parts = awaited(agent.system_prompt_parts(deps=deps, prompt=prompt))
+    history = [kinds.ModelRequest(system_parts)] if system_parts else []
     for message in turn.history:
         if message["role"] == "assistant":
             history.append(kinds.ModelResponse([kinds.TextPart(message["content"])]))

@@ -48,7 +48,8 @@ _MAX_CAUSES = 30
 
 
 def answer_to(turn: Turn, agent: Agent) -> dict[str, Any]:
-    """A framework's `answer`, or else the user's own `data` and what was seen to be retrieved."""
+    """Returns a framework's `answer`, or else the user's own `data` and what was seen to be
+    retrieved."""
     watches = langchain.watch(), llama_index.watch(), openai_agents.watch()
     value = awaited(agent(turn))
     if isinstance(value, BaseException):
@@ -66,7 +67,7 @@ def answer_to(turn: Turn, agent: Agent) -> dict[str, Any]:
     value = _with_passages(value)
     require_data(value)
     seen = [each.passages for each in watches if each.steps or each.passages]
-    return {"data": value, "context": [each for own in seen for each in own] if seen else None}
+    return {"data": value, "context": [each for found in seen for each in found] if seen else None}
 
 
 def _understood(value: Any, turn: Turn) -> Answer | None:
@@ -107,8 +108,8 @@ def failure(error: BaseException) -> dict[str, Any]:
     if isinstance(error, Misfit):
         return {"error": error.cause, "remedy": error.remedy}
     files = [(Path(frame.filename), frame) for frame in traceback.extract_tb(error.__traceback__)]
-    own = [f"{file.name}:{frame.lineno}" for file, frame in files if _is_own(file)]
-    place = f" ({own[-1]})" if own else ""
+    places = [f"{file.name}:{frame.lineno}" for file, frame in files if _is_own(file)]
+    place = f" ({places[-1]})" if places else ""
     return {
         "error": f"{type(error).__name__}: {error}{place}",
         "outage": is_outage(error),
@@ -127,7 +128,8 @@ def is_outage(error: BaseException) -> bool:
 
 
 def raise_outage(tool_errors: list[BaseException]) -> None:
-    """A framework hands a tool's exception to the model, whose apology would then be graded.
+    """Raises the outage that a tool met, if one did. A framework hands a tool's exception to the
+    model, whose apology would then be graded.
 
     Only a provider's counts: a case may well test how the agent copes with a tool that is down.
     """
@@ -143,7 +145,7 @@ def _is_own(file: Path) -> bool:
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
-    """The error, those that led to it, and those of a group."""
+    """Yields the error, those that led to it, and those of a group."""
     found = [error]
     for each in islice(found, _MAX_CAUSES):
         yield each

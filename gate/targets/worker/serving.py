@@ -95,7 +95,7 @@ def agent_of(found: Any, name: str) -> Agent:
 
 
 def function_of(found: Any, name: str) -> Callable[[], Callable[..., Any]]:
-    """What gives the function for a call."""
+    """Returns what gives the function for a call."""
     if isinstance(found, type) and hasattr(found, "run"):
         # A new instance for each call, so that no trial remembers another.
         found()
@@ -170,7 +170,7 @@ def _from_file(file: Path) -> ModuleType:
 
 
 def _imports(file: Path) -> tuple[int, set[str]]:
-    """The most dots that a relative import has, and the packages of the absolute ones."""
+    """Returns the most dots that a relative import has, and the packages of the absolute ones."""
     levels, names = 0, set()
     for node in ast.walk(ast.parse(file.read_bytes(), str(file))):
         if isinstance(node, ast.Import):
@@ -182,7 +182,7 @@ def _imports(file: Path) -> tuple[int, set[str]]:
 
 
 def _root(file: Path, levels: int) -> Path:
-    """The folder that the file's package is imported from."""
+    """Returns the folder that the file's package is imported from."""
     folders = file.parents
     depth = len(list(takewhile(lambda folder: (folder / "__init__.py").is_file(), folders)))
     if not depth or depth < levels:
