@@ -203,12 +203,12 @@ def writers():
 
 
 # What these write is no text to mask: records and workbooks made of redacted data,
-MASKED_BEFORE = {"history/store.py", "runner/journal.py", "pipeline/run_folder.py"}
+MASKED_BEFORE = {"history/store.py", "session/journal.py", "session/run_folder.py"}
 MASKED_BEFORE |= {"cli/commands/report.py", "cli/commands/review.py"}
-MASKED_BEFORE |= {"inputs/traces/suite_file.py"}
+MASKED_BEFORE |= {"importers/traces/suite_file.py"}
 # the user's own files, which must stay exactly as they are,
-USERS_FILES = {"pipeline/checkout.py", "pipeline/reverts.py", "pipeline/fix.py", "sandbox/trees.py"}
-USERS_FILES |= {"cli/commands/init.py", "cli/commands/imports.py", "targets/certificates.py"}
+USERS_FILES = {"project/checkouts/checkout.py", "explain/fix.py", "code/sandbox/slot.py"}
+USERS_FILES |= {"cli/commands/init.py", "cli/commands/imports.py", "targets/network.py"}
 # and the pipes to the application.
 PIPES = {"targets/command.py", "targets/workers.py", "targets/worker_main.py"}
 PIPES |= {"targets/worker/serving.py"}

@@ -15,8 +15,9 @@ from gate.verdict.evidence import Evidence
 from gate.verdict.measure import Measure
 from gate.verdict.pairing import category_measures
 from gate.verdict.plan import Plan
+from gate.verdict.probes import confirming_trials, probe_wordings
 from gate.verdict.statistics import broke, drop, drop_without_flips, is_lost
-from gate.verdict.wordings import Wording, confirming_trials, probe_wordings
+from gate.verdict.wordings import Wording
 
 # Before any wording is known: a rewrite breaks this share of a suite, and fixes as many.
 _USUAL_BREAKS = 0.045

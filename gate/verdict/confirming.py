@@ -10,9 +10,9 @@ from fractions import Fraction
 from gate.model.counts import Counts, Pair, S
 from gate.model.metrics import STORED_DIGITS, Scores
 from gate.verdict.measure import Measure
+from gate.verdict.probes import confirming_trials, is_outright, next_for_flip
 from gate.verdict.series import error_of_drop
 from gate.verdict.statistics import Z_95, cases_lost, drop_without_flips, observed_noise
-from gate.verdict.wordings import confirming_trials, is_outright, next_for_flip
 
 # A drop this much over the threshold will not go away, so its trials go in large batches.
 HOPELESS_EXCESS = Fraction(3, 20)

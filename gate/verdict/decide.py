@@ -27,10 +27,11 @@ from gate.verdict.findings import (
 from gate.verdict.measure import Measure
 from gate.verdict.pairing import metric_measures
 from gate.verdict.plan import Plan
+from gate.verdict.probes import probe_wordings
 from gate.verdict.results import category_result, metric_result, vanished_results
 from gate.verdict.ruling import Ruled, Ruling, rule_on, rule_on_fall, suite_drop, whole_suite, worst
 from gate.verdict.statistics import broke
-from gate.verdict.wordings import Wording, probe_wordings
+from gate.verdict.wordings import Wording
 
 
 class Verdict(Record, kw_only=True):

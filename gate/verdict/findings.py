@@ -11,8 +11,8 @@ from gate.model.snapshots import Summary
 from gate.verdict.evidence import Evidence
 from gate.verdict.measure import Measure
 from gate.verdict.plan import Plan
+from gate.verdict.probes import confirming_trials, next_for_flip
 from gate.verdict.statistics import broke, cases_lost, drop, is_lost, p_value_of_drop
-from gate.verdict.wordings import confirming_trials, next_for_flip
 
 # A dip that chance brings about somewhere in more than this share of runs is not worth a warning.
 _QUIET_CHANCE = 0.5

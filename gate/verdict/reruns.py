@@ -30,17 +30,17 @@ from gate.verdict.findings import (
 from gate.verdict.measure import Measure
 from gate.verdict.pairing import metric_measures
 from gate.verdict.plan import Plan
-from gate.verdict.ruling import blame, whole_suite
-from gate.verdict.statistics import drop, is_lost
-from gate.verdict.wordings import (
+from gate.verdict.probes import (
     MAX_PROBED,
-    Wording,
     confirming_trials,
     is_outright,
     next_for_flip,
     probe_pairs,
     probed_cases,
 )
+from gate.verdict.ruling import blame, whole_suite
+from gate.verdict.statistics import drop, is_lost
+from gate.verdict.wordings import Wording
 
 STEADY_CASES_TO_ASK = 3
 # The share of trials that must newly need a repair for that alone to be worth a rerun.

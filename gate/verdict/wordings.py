@@ -2,18 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from math import comb
 
 from gate.model.cases import Suite
 from gate.model.counts import Counts, Pair
-from gate.model.policy import Policy
 from gate.model.records import Record
 from gate.model.snapshots import Snapshot
-from gate.verdict.evidence import Evidence
-from gate.verdict.plan import Plan
 from gate.verdict.series import PASS_RATES
 from gate.verdict.statistics import broke, is_lost
 
@@ -21,11 +17,6 @@ from gate.verdict.statistics import broke, is_lost
 MAX_WORDINGS = 8
 # A step whose breaks and fixes are as one-sided as this was meant, and is no churn.
 _ONE_SIDED_ALPHA = 0.01
-
-# A probe that flips more than this share of its cases did change the meaning.
-_SINKS = Fraction(1, 4)
-# The cases from other categories are cut off at this many in all.
-MAX_PROBED = 200
 
 
 class Wording(Record):
@@ -135,66 +126,3 @@ def _is_balanced(broken: int, fixed: int) -> bool:
         fewer > 0
         and sum(comb(flips, k) for k in range(fewer + 1)) * round(1 / _ONE_SIDED_ALPHA) > 2**flips
     )
-
-
-# Probes: the base's prompt, respelt with the same meaning, to see which cases that alone flips.
-
-
-def confirming_trials(policy: Policy) -> int:
-    """Returns how often a case must flip before that counts as more than sampling."""
-    return min(5, policy.confirm_trials)
-
-
-def is_outright(pair: Pair[Counts]) -> bool:
-    """Always passed and never does now, or the other way round."""
-    before, now = pair
-    return bool(now.trials) and (
-        (before.clean and not now.passes)
-        or (now.clean and bool(before.trials) and not before.passes)
-    )
-
-
-def probe_pairs(
-    plan: Plan, evidence: Evidence, counts: Mapping[str, Counts]
-) -> dict[str, Pair[Counts]]:
-    """Returns a probe's counts beside those of the base as it is spelt."""
-    before = plan.marks.before
-    base = {i: each for i, each in evidence.on_base.items() if each.trials}
-    return {
-        i: Pair(then, now) for i, now in counts.items() if (then := base.get(i) or before.get(i))
-    }
-
-
-def probe_wordings(plan: Plan, evidence: Evidence) -> list[Wording]:
-    """Returns the wordings of the probes that went past the broken cases, met few errors and did
-    not sink the suite."""
-    wordings = []
-    for counts in evidence.probes or ():
-        pairs = {
-            i: pair for i, pair in probe_pairs(plan, evidence, counts).items() if pair.now.trials
-        }
-        confirmed = confirming_trials(plan.policy)
-        flipped = frozenset(
-            i for i, pair in pairs.items() if is_outright(pair) and pair.now.trials >= confirmed
-        )
-        answered = len(pairs) >= (1 - plan.policy.max_error_rate) * len(counts)
-        if (
-            pairs
-            and answered
-            and len(counts) >= min(MAX_PROBED, len(probed_cases(plan, evidence)))
-            and len(flipped) <= max(1, int(_SINKS * len(pairs)))
-        ):
-            wordings.append(Wording(flipped, frozenset(pairs), is_probe=True))
-    return wordings
-
-
-def probed_cases(plan: Plan, evidence: Evidence) -> set[str]:
-    """Returns the cases on which a probe has something to be compared with."""
-    marks, base = plan.marks.before, evidence.on_base
-    return {i for i in plan.suite if (i in marks or i in base) and not plan.is_quarantined(i)}
-
-
-def next_for_flip(attempts: int, most: int) -> int:
-    """Returns how many trials a flipped case should have next. One more trial shows most flips to
-    be chance, so the rest wait for it."""
-    return min(2, most) if attempts < 2 else most

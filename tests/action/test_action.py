@@ -170,7 +170,9 @@ def test_a_protected_main_is_named_without_retrying(hosted, gated, github):
     assert sum(seen.method == "PATCH" for seen in github.seen) == 1
 
 
-def test_a_data_only_branch_takes_over_from_a_protected_main(hosted, gated, github, monkeypatch):
+def test_a_data_only_branch_takes_over_from_a_protected_main(
+    hosted, gated, bench, github, monkeypatch
+):
     github.protected.add("main")
     started = time.time()
     for week in (7, 8):

@@ -14,7 +14,7 @@ import pytest
 from gate.code.sandbox import isolation as seccomp
 from gate.code.sandbox import syscalls
 from harness.workbench import code_case, wait_until
-from tests import conformance
+from tests.code import conformance
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

@@ -1,1 +1,19 @@
-"""One module for each command. Each has `main(arguments) -> exit code`."""
+"""One module for each command, with `main(arguments) -> exit code`, and what they share."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from gate.model.errors import GateError
+from gate.project.config import parse_override
+from gate.project.project import Project, load_project
+
+_WITH_TESTS = ("validate", "run", "check", "record", "merge", "explain")
+
+
+def project_of(arguments: Namespace) -> Project:
+    """Loads the project that `--config` and `--set` name."""
+    project = load_project(Path(arguments.config), dict(map(parse_override, arguments.set)))
+    if project.config.tests and arguments.command not in _WITH_TESTS:
+        cause = "needs a `suite` and a `target`, and this config has `tests`"
+        raise GateError(f"gate {arguments.command}", cause, "Name another with --config")
+    return project

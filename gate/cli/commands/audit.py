@@ -9,7 +9,7 @@ from gate.audit.auditor import Auditor, AuditPlan, plan_audit
 from gate.audit.drafts import CALLS_A_DRAFT, Drafter, drafting_model
 from gate.audit.sampler import VariantSampler
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.model.explanation import Audit
 from gate.model.target import Target
 from gate.model.text import counted

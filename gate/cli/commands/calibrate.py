@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.model.cases import Case
 from gate.model.check import AskJudge, Exchange
 from gate.model.errors import GateError

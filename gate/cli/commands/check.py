@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.cli.summary import print_summary
 from gate.model.errors import GateError
 from gate.model.text import listing

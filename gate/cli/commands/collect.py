@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.code.analysis.syntax import Unusable
 from gate.code.submissions import Submission, SubmissionRecord, Tasks, code_tasks
 from gate.model.cases import Turn

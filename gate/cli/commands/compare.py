@@ -11,7 +11,7 @@ from typing import Any
 from gate.checks.judge_answers import task_of
 from gate.checks.judged import prefer
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.lint.validation import check_targets
 from gate.model.cases import Suite
 from gate.model.check import AskJudge

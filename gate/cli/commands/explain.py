@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.model.errors import GateError
 from gate.model.text import digest
 from gate.pipeline.run import run_locally

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.code.check import Code
 from gate.code.submissions import SubmissionRecord, Tasks, code_tasks, read_submissions
 from gate.lint.self_test import SelfTest

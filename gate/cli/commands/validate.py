@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from gate.cli import console
-from gate.cli.flags import project_of
+from gate.cli.commands import project_of
 from gate.lint.validation import validate_project
 from gate.model.text import counted, listing, points
 from gate.reports.terminal import table, wrapped

@@ -42,8 +42,8 @@ def _subject(check: Check) -> Check:
 def split_scoring(
     options: Mapping[str, Any], known_keys: Collection[str], spot: Spot
 ) -> tuple[Scoring | None, Mapping[str, Any]]:
-    """Returns the scoring and the other options. `known_keys` are the check's fields, which keep their
-    meaning."""
+    """Returns the scoring and the other options. `known_keys` are the check's fields, which keep
+    their meaning."""
     keys = {plain_name(key) for key in options}
     if "metric" not in keys or "metric" in known_keys:
         return None, options
