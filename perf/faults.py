@@ -21,7 +21,7 @@ from perf.stub import stub, write_project
 _GATE = """
 import sys
 from gate.main import main as gate_main
-from gate.runner import caller
+from gate.session import caller
 caller.FIRST_BACKOFF_S = 0.005
 sys.exit(gate_main())
 """

@@ -4,6 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any
 
 from gate.model.release import VERSION
+from gate.reports import FORMATS
 
 EXPLAIN_CALLS = 400
 FLAGS: dict[str, dict[str, Any]] = {
@@ -142,7 +143,7 @@ FLAGS: dict[str, dict[str, Any]] = {
         "help": "also have a model draft a case for each sentence that none guards",
     },
     "--format": {
-        "choices": ["html", "xlsx", "junit", "markdown", "svg", "badge"],
+        "choices": list(FORMATS),
         "help": "what to write (default: by the ending of --output, or else html)",
     },
     "--output": {"metavar": "FILE", "help": "the file to write (default: one in --out)"},

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
@@ -20,6 +20,9 @@ from gate.reports.markdown import (
 )
 from gate.reports.sentences import next_step
 from gate.reports.view import View, render_scores
+
+if TYPE_CHECKING:
+    from gate.reports.data import ReportData
 
 # The action adds a few lines of its own, and the comment stays under 100.
 MAX_LINES = 95
@@ -48,6 +51,11 @@ def render_comment(result: Result, trials: Trials, suggested: bool = False) -> s
             shown.add(part)
             text = longer
     return text
+
+
+def render_saved_comment(data: "ReportData") -> str:
+    assert data.result
+    return render_comment(data.result, data.trials)
 
 
 def _by_importance(values: dict[str, Any]) -> list[tuple[Hashable, object]]:

@@ -3,16 +3,19 @@
 from statistics import fmean
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gate.model.result import CaseResult, MetricResult, Result
+from gate.model.result import CaseResult, MetricResult
 from gate.model.text import clip, printable
 from gate.model.trials import Trial
-from gate.reports.failures import Failure, Trials
+from gate.reports.data import ReportData
+from gate.reports.failures import Failure
 from gate.reports.markdown import labelled
 
 MAX_DETAIL_CHARS = 4000
 
 
-def render_junit(result: Result, trials: Trials) -> str:
+def render_junit(data: ReportData) -> str:
+    result, trials = data.result, data.trials
+    assert result
     root, suites = Element("testsuites", name="gate"), {}
     for name, category in result.categories.items():
         suites[name] = SubElement(root, "testsuite", name=printable(name))

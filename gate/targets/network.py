@@ -28,10 +28,15 @@ class Answer(NamedTuple):
     latency_s: float
 
 
-def trusted_authorities() -> ssl.SSLContext | bool:
+def trusted_authorities() -> ssl.SSLContext:
     """Returns what an HTTP client takes as `verify`."""
-    file = authorities_file()
-    return ssl.create_default_context(cafile=file) if file else True
+    return _context_for(authorities_file())
+
+
+@cache
+def _context_for(file: str | None) -> ssl.SSLContext:
+    # Reading the certificates takes longer than all else in opening a client.
+    return ssl.create_default_context(cafile=file) if file else httpx2.create_ssl_context()
 
 
 class SdkClient:

@@ -5,6 +5,7 @@ import re
 import zipfile
 from argparse import Namespace
 from pathlib import Path
+from pkgutil import resolve_name
 
 from gate.audit.files import with_audit
 from gate.cli import console
@@ -14,53 +15,36 @@ from gate.project.checkouts.repository import local_history
 from gate.project.config import load_history_path, load_name, load_policy, parse_override
 from gate.project.files.paths import shown
 from gate.project.setup import DEFAULT_CONFIG
-from gate.reports.charts import render_badge, render_trend
-from gate.reports.comment import render_comment
+from gate.reports import FORMATS
 from gate.reports.data import ReportData
-from gate.reports.junit import render_junit
-from gate.reports.page import render_page
 from gate.reports.page_cases import MAX_TEXT_CHARS
 from gate.reports.terminal import wrapped
-from gate.reports.view import ICONS
 from gate.session import run_folder
 from gate.verdict.lineage import in_order
 
-FILES = {
-    "html": "report.html",
-    "xlsx": "report.xlsx",
-    "junit": "junit.xml",
-    "markdown": "report.md",
-    "svg": "trend.svg",
-    "badge": "badge.svg",
-}
 _SHEETS = "xl/workbook.xml"
-# What each format has near its start.
-_OWN_REPORT = re.compile(
-    r"default-src 'none'; img-src data:; style-src"
-    r'|name="Summary".*name="Cases".*name="Trend".*name="Notes"'
-    r'|<testsuites name="gate"'
-    rf"|\A### ({'|'.join(ICONS.values())}|📋|🛑) "
-    r"|<title>(Pass rate by category, and|gate: )"
-)
 
 
 def main(arguments: Namespace) -> int:
     out, output = Path(arguments.out), Path(arguments.output or "")
-    by_ending = (form for form, name in FILES.items() if Path(name).suffix == output.suffix.lower())
-    form = arguments.format or next(by_ending, "html")
+    by_ending = (
+        n for n, each in FORMATS.items() if Path(each.file).suffix == output.suffix.lower()
+    )
+    form = FORMATS[arguments.format or next(by_ending, "html")]
     data = _report_data(arguments, out)
+    if form.needs_run and data.result is None:
+        remedy = "Run `gate check`, or name one with --out"
+        raise GateError(shown(out), "holds no saved run", remedy)
     if arguments.output:
         _refuse_foreign(output)
     else:
         run_folder.claim(out)
-        output = out / FILES[form]
-    if form == "xlsx":
-        from gate.reports.workbook import render_workbook
-
+        output = out / form.file
+    if isinstance(content := resolve_name(form.renderer)(data), bytes):
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(render_workbook(data))
+        output.write_bytes(content)
     else:
-        write_text(output, _render(form, data, out))
+        write_text(output, content)
     for note in data.advice:
         console.say(wrapped(("Warning: " if note.warning else "") + note.text))
     console.say(f"Wrote {shown(output)}")
@@ -78,22 +62,10 @@ def _refuse_foreign(file: Path) -> None:
     else:
         with file.open("rb") as stream:
             opening = stream.read(1000)
-    if not _OWN_REPORT.search(opening.decode(errors="replace")):
+    if not any(re.search(each.mark, opening.decode(errors="replace")) for each in FORMATS.values()):
         raise GateError(
             shown(file), "is no report of the gate's", "Delete it, or name another file"
         )
-
-
-def _render(form: str, data: ReportData, out: Path) -> str:
-    if form not in ("junit", "markdown"):
-        return {"html": render_page, "svg": render_trend, "badge": render_badge}[form](data)
-    if data.result is None:
-        raise GateError(
-            shown(out), "holds no saved run", "Run `gate check`, or name one with --out"
-        )
-    if form == "junit":
-        return render_junit(data.result, data.trials)
-    return render_comment(data.result, data.trials)
 
 
 def _report_data(arguments: Namespace, out: Path) -> ReportData:
