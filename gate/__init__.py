@@ -35,7 +35,7 @@ _HOMES = {
     "Exchange": "model.check",
     "GateError": "model.errors",
     "Result": "model.result",
-    "Validation": "pipeline.validation",
+    "Validation": "lint.validation",
 }
 
 

@@ -48,3 +48,7 @@ def test_every_link_leads_somewhere(page):
 def test_the_public_names_are_all_documented():
     assert all(f"`gate.{name}`" in (ROOT / "docs/python.md").read_text() for name in gate.__all__)
     assert all(f"`{name}`" in (ROOT / "docs/suites.md").read_text() for name in USUAL_NAMES)
+
+
+def test_every_name_of_the_python_api_can_be_imported():
+    assert [getattr(gate, name).__name__ for name in gate.__all__] == gate.__all__
