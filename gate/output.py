@@ -18,7 +18,7 @@ import msgspec
 from markupsafe import escape
 from msgspec import structs
 
-from gate.model.secrets import CREDENTIALS, KEY_FORMS, is_distinctive
+from gate.model.secrets import CREDENTIALS, KEY_FORMS, SIGNS, is_distinctive
 from gate.model.text import as_json, printable
 from gate.model.trials import Round, Trial
 
@@ -64,6 +64,8 @@ def redacted(text: str) -> str:
         text = text.replace(secret, MASK)
     for secret in begun:
         text = _without_beginnings(text, secret)
+    if not any(sign in text for sign in SIGNS):
+        return text
     return CREDENTIALS.sub(_mask_group, KEY_FORMS.sub(MASK, text))
 
 

@@ -17,15 +17,21 @@ _PLACEHOLDERS = ("password", "postgres", "changeme", "required", "disabled", "lm
 # Braces are a template's, and the rest end a value in markup.
 _NOT_IN_A_VALUE = r"\s\"'`<>{}\\"
 
+_PREFIXES = (
+    *("sk-", "sk_", "rk-", "rk_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"),
+    *("hf_", "gsk_", "xai-", "npm_", "pypi-", "pplx-", "r8_", "tvly-", "lsv2_", "whsec_"),
+)
 # Keys that show by their form who issued them. A name such as `sk-learn-basics-12` is none.
 KEY_FORMS = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,\\]*(?:-----END [A-Z ]{0,30}-----)?"
-    r"|\b(?:(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|npm_|pypi-|pplx-|r8_|tvly-"
-    r"|lsv2_|whsec_|xox[a-z]-)(?=[\w-]{0,200}?[A-Za-z0-9]{14})(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}"
+    rf"|\b(?:(?:{'|'.join(_PREFIXES)}|xox[a-z]-)"
+    r"(?=[\w-]{0,200}?[A-Za-z0-9]{14})(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}"
     r"|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}\b|SG\.[\w-]{20,30}\.[\w-]{20,}"
     r"|eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)",
     re.A,
 )
+# A text with none of these matches neither pattern, and looking for them is many times as quick.
+SIGNS = (*_PREFIXES, "-----B", "xox", "AIza", "AKIA", "ASIA", "SG.", "eyJ", "://", "=", "Bearer ")
 # A secret that its surroundings give away. Each alternative has it as its only group.
 CREDENTIALS = re.compile(
     rf"://[^{_NOT_IN_A_VALUE}:/@]{{0,64}}:(?!(?i:{'|'.join(_PLACEHOLDERS)})@)"
