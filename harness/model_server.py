@@ -45,7 +45,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         is_text = isinstance(raw.body, str)
-        body = (raw.body if is_text else json.dumps(raw.body)).encode()
+        body = raw.body
+        if not isinstance(body, bytes):
+            body = (body if is_text else json.dumps(body)).encode()
         self.send_response(raw.status)
         kind = "text/plain" if is_text else "application/json"
         for name, value in {

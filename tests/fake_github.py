@@ -132,7 +132,7 @@ class FakeGitHub(Loopback):
 
     def _validate(self, seen, path, query):
         if (
-            re.search("/pulls/|(?<!git)/commits$", path)
+            re.search("/pulls/|/tarball/|(?<!git)/commits$", path)
             and not (ROOT / ".tools/github-api.json").exists()
         ):
             return  # the public data's part of the description lacks these
@@ -201,7 +201,18 @@ class FakeGitHub(Loopback):
             "parents": [{"sha": parent} for parent in parents.split()],
         }
 
+    def _archive(self, _, sha):
+        command = ["git", "-C", self.bare, "archive", "--format=tar.gz", "--prefix=shop/", sha]
+        return Raw(200, subprocess.run(command, capture_output=True, check=True).stdout)
+
     def _commits(self, query):
+        if "path" not in query:
+            rows = git(self.bare, "rev-list", "--parents", "-n100", query["sha"]).splitlines()
+            listed = [
+                {"sha": sha, "parents": [{"sha": parent} for parent in parents]}
+                for sha, *parents in map(str.split, rows)
+            ]
+            return self._page(listed, query)
         log = git(self.bare, "log", "--format=%s", query["sha"], "--", query["path"]).splitlines()
         log += ["Record the gate's run of 0000000"] * self.has_earlier_records
         return self._page([{"commit": {"message": each}} for each in log], query)
@@ -285,6 +296,7 @@ class FakeGitHub(Loopback):
         r"PATCH issues/(\d+)": lambda self, body, n: self.issues[int(n) - 1001].update(body) or {},
         r"GET git/ref/heads/(.+)": _ref,
         r"GET commits": _commits,
+        r"GET tarball/(\w+)": _archive,
         r"GET git/commits/(\w+)": _commit,
         r"GET git/trees/(\w+)": _tree,
         r"GET git/blobs/(\w+)": _blob,

@@ -1,5 +1,6 @@
 """`gate action`: the container's entry point."""
 
+import asyncio
 import os
 import time
 from argparse import Namespace
@@ -15,7 +16,7 @@ import msgspec
 from gate.action.inputs import Inputs, read_inputs, settings_for
 from gate.action.publishing import post, publish
 from gate.action.repository import RemoteRepository
-from gate.action.workspace import handed_back, install_requirements, take_environment, with_packages
+from gate.action.workspace import handed_back, take_environment
 from gate.cli import console
 from gate.cli.arguments import EXPLAIN_CALLS
 from gate.cli.summary import print_summary
@@ -26,12 +27,14 @@ from gate.history.store import USUAL_BRANCH
 from gate.lint.warnings import retirement_warnings
 from gate.model.errors import GateError, GitHubError
 from gate.model.result import Note, Result
+from gate.model.secrets import secrets_in
 from gate.model.text import fenced, quote
-from gate.output import harmless, write_text
+from gate.output import harmless, hide, write_text
 from gate.pipeline.load import load, touches_nothing
 from gate.pipeline.run import run_pipeline
 from gate.project.checkouts.checkout import Checkout
 from gate.project.checkouts.differences import is_measured
+from gate.project.checkouts.installation import install_requirements, with_packages
 from gate.project.config import load_policy
 from gate.project.files.paths import read_bytes
 from gate.project.project import Project, load_project
@@ -104,12 +107,7 @@ def _gate(inputs: Inputs, event: Event, repository: RemoteRepository) -> Finishe
         fails = "skipped" in (*inputs.fail_on, *load_policy(config, {}).fail_on)
         advice = "Trigger the workflow with `pull_request`."
         return _skip(options, "", event.refusal, 1 if fails else 3, advice)
-    overrides, target_env = settings_for(inputs, os.environ)
-    packages = repository.scratch / "packages"
-    workspace = Checkout(
-        Path.cwd(), with_packages(target_env, packages) if inputs.requirements else target_env
-    )
-    project = load_project(config, overrides, workspace)
+    project = _load_project(inputs, repository.scratch)
     try:
         setup = load(options, project, repository)
     except GitHubError as error:
@@ -124,7 +122,7 @@ def _gate(inputs: Inputs, event: Event, repository: RemoteRepository) -> Finishe
     if event.scheduled:
         warnings = (Note(text, True) for text in retirement_warnings(project))
         setup = replace(setup, notes=[*setup.notes, *warnings])
-    finished = _run(setup, inputs, event, packages, target_env)
+    finished = _run(setup, inputs, event)
     if finished.result.cases and not inputs.shard:
         trials = run_folder.trials_by_case(options.out, MAX_TEXT_CHARS)
         page = render_page(ReportData(finished.result, trials, setup.history))
@@ -143,9 +141,23 @@ def _only_recorded(setup: Setup, repository: RemoteRepository) -> bool:
     )
 
 
-def _run(
-    setup: Setup, inputs: Inputs, event: Event, packages: Path, target_env: Mapping[str, str]
-) -> FinishedRun:
+def _load_project(inputs: Inputs, scratch: Path) -> Project:
+    """Loads the project, with its `requirements` installed first, since a check may need them."""
+    config, root = Path(inputs.config), Path.cwd()
+    overrides, env = settings_for(inputs, os.environ)
+    if not (file := inputs.requirements):
+        return load_project(config, overrides, Checkout(root, env))
+    if not Path(file).is_file():
+        remedy = "Give its path from the repository's root"
+        raise GateError("input `requirements`", f"there is no file {quote(file)}", remedy)
+    packages, file = scratch / "site-packages", os.path.relpath(file)
+    hide(secrets_in(env))
+    asyncio.run(install_requirements(file, root, packages, env))
+    project = load_project(config, overrides, Checkout(root, with_packages(env, packages)))
+    return replace(project, requirements=file, packages=packages)
+
+
+def _run(setup: Setup, inputs: Inputs, event: Event) -> FinishedRun:
     options, project = setup.options, setup.project
     fails = "skipped" in (*inputs.fail_on, *setup.policy.fail_on)
     exit_code = 1 if fails else 0 if setup.adds_gate else 3
@@ -157,8 +169,6 @@ def _run(
     if inputs.merge and not options.merge:
         remedy = "Download the shards' artifacts into it"
         raise GateError("input `merge`", f"{quote(inputs.merge)} holds no shards", remedy)
-    if inputs.requirements:
-        install_requirements(inputs.requirements, packages, target_env)
     # Which keys an agent needs is unknown, so it gets its chance without any.
     excused = event.may_lack_secrets and not (
         inputs.api_key or project.config.target.self_contained

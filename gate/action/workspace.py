@@ -1,62 +1,14 @@
-"""The action's dealings with its job: an agent's packages, who owns new files, and the tokens."""
+"""The action's dealings with its job: who owns new files, and who can read the tokens."""
 
 import ctypes
 import os
-import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT
-
-from gate.cli import console
-from gate.model.errors import GateError
-from gate.model.text import quote
 
 _RUNNER_TOKENS = ("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 _PR_SET_DUMPABLE = 4
-
-
-def install_requirements(file: str, into: Path, env: Mapping[str, str]) -> None:
-    if not Path(file).is_file():
-        raise GateError(
-            "input `requirements`",
-            f"there is no file {quote(file)}",
-            "Give its path from the repository's root",
-        )
-    options = [
-        "--quiet",
-        "--disable-pip-version-check",
-        "--root-user-action=ignore",
-        "--no-cache-dir",
-    ]
-    command = [
-        sys.executable,
-        "-I",
-        "-m",
-        "pip",
-        "install",
-        *options,
-        "--target",
-        str(into),
-        "-r",
-        file,
-    ]
-    done = subprocess.run(command, env=env, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
-    if printed := done.stdout.decode(errors="replace").strip():
-        console.say(printed, error=True)
-    if done.returncode:
-        raise GateError(
-            "input `requirements`", f"pip could not install {quote(file)}", "See its output above"
-        )
-
-
-def with_packages(env: Mapping[str, str], folder: Path) -> dict[str, str]:
-    """Returns the environment in which an agent finds the packages. We ourselves never do."""
-    return {
-        **env,
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), env.get("PYTHONPATH")])),
-    }
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from gate.model.text import clip, decoded, listing, quote
 from gate.output import holds_secret
 from gate.project.checkouts.base import find_config
 from gate.project.checkouts.checkout import CommitCheckout, Files, NoPatch, readable
-from gate.project.checkouts.dependencies import with_installed, with_interpreter
+from gate.project.checkouts.dependencies import with_installed, with_todays_tools
 from gate.project.checkouts.sources import read_file
 from gate.project.checkouts.versions import Version, moved
 from gate.project.config import load_target
@@ -84,7 +84,7 @@ async def _write_if_proven(
         checkout = mixtures.copies.with_files(patched, stack)
         config = checkout.root / project.workspace.name_of(project.file)
         target = load_target(config, project.overrides, targets.CATALOGUE, lambda _: None)
-        target = with_interpreter(target, change.new)
+        target = with_todays_tools(target, change.new)
         if change.has_files:
             installed = with_installed(checkout, project.workspace, project.config.target)
             return Version(target, installed, "mixture")

@@ -13,10 +13,12 @@ from gate.model.explanation import Edit
 from gate.model.revision import LINK
 from gate.model.text import counted
 from gate.project.checkouts.checkout import File, Files, lines_of, readable
+from gate.project.checkouts.dependencies import LOCKFILE
 
 # A longer file is one edit, since the time to compare lines grows with the square of their number.
 MAX_SPLIT_LINES = 10_000
 MAX_SPLIT_BYTES = 2**20
+_SHOWN_LINES = 6
 _KEY = "file"
 _CLOSERS = (")", "]", "}", "else", "elif", "except", "finally")
 
@@ -37,8 +39,15 @@ class SplitFiles:
         self._pieces: dict[str, list[Piece]] = {}
         # The edit of each file that changes all at once.
         self._whole: dict[str, int] = {}
+        # A manifest and its lockfile can only be installed together, so they are one edit.
+        packages = sorted(filter(LOCKFILE.fullmatch, new), key=lambda name: "lock" in name)
+        if packages[1:] or any("lock" in name for name in packages):
+            edit = self._add(_packages_edit(packages, old, new))
+            self._whole = dict.fromkeys(packages, edit)
         for name, after in new.items():
             before = old[name]
+            if name in self._whole:
+                continue
             if before and after and _can_split(before, after):
                 self._split(name, before.text, after.text)
             else:
@@ -133,6 +142,16 @@ class SplitFiles:
                     if (scope, stem) in users:
                         users[scope, stem].append(edit)
         yield from users.values()
+
+
+def _packages_edit(names: list[str], old: Files, new: Files) -> Edit:
+    """Returns the edit of the last of these files, shown by the lines that differ in the first."""
+    before, after = (file.text if (file := side[names[0]]) else "" for side in (old, new))
+    differing = [
+        [line for line in lines_of(text) if line not in others][:_SHOWN_LINES]
+        for text, others in ((before, set(lines_of(after))), (after, set(lines_of(before))))
+    ]
+    return Edit(_KEY, "".join(differing[0]).strip(), "".join(differing[1]).strip(), names[-1])
 
 
 def _is_text(file: File) -> bool:

@@ -17,6 +17,7 @@ from gate.model.snapshots import Run
 from gate.model.target import Target
 from gate.project.checkouts.base import base_target
 from gate.project.checkouts.checkout import NoPatch
+from gate.project.checkouts.dependencies import with_todays_tools
 from gate.project.checkouts.versions import Version
 from gate.project.files.paths import shown
 from gate.project.setup import Setup
@@ -118,6 +119,7 @@ class _Search:
             # Watched files only go into the fingerprint, and a mixture may lack some.
             target = structs.replace(change.options.with_edits(subset), watch=())
             workspace = self._setup.project.workspace
+            target = with_todays_tools(target, self._setup.project.config.target)
             if not change.has_files:
                 return Version(target, workspace, "mixture")
             files = change.files.with_edits(subset)

@@ -1,12 +1,16 @@
 """Requests to one repository's REST API, within GitHub's rate limits."""
 
+import os
 import ssl
+import tarfile
 from collections.abc import Iterator
+from contextlib import suppress
 from time import sleep, time
 from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
+from urllib3.exceptions import HTTPError
 
 from gate.model.errors import GitHubError
 from gate.model.release import VERSION
@@ -42,6 +46,9 @@ class GitHub:
         self._api_url = api_url.rstrip("/")
         self._repository = repository
         self._session = requests.Session()
+        # Commits and trees never change, so each is asked for once.
+        self._objects: dict[str, Any] = {}
+        self.parents: dict[str, list[str]] = {}
         if self._api_url.startswith("https:"):
             self._session.mount("https://", _WithSystemTrust())
         self._session.headers.update(
@@ -61,6 +68,12 @@ class GitHub:
         body = body if path.startswith("git/") else redacted_data(body)
         return self._send(method, f"/repos/{self._repository}/{path}", body, repeatable, query)
 
+    def git_object(self, path: str, **query: Any) -> Any:
+        """Gets a commit or a tree by its path under `git/`."""
+        if (key := f"{path}{query}") not in self._objects:
+            self._objects[key] = self.call("GET", f"git/{path}", **query)
+        return self._objects[key]
+
     def find(self, path: str, /, **query: Any) -> Any:
         """Gets a resource. None for what does not exist."""
         try:
@@ -78,6 +91,22 @@ class GitHub:
             if len(items) < PAGE_SIZE:
                 return
             page += 1
+
+    def archive(self, commit: str) -> Iterator[bytes]:
+        """Yields the content of each file in a commit's tarball, which takes one request. It ends
+        early if the download fails."""
+        url = f"{self._api_url}/repos/{self._repository}/tarball/{commit}"
+        with (
+            suppress(requests.RequestException, HTTPError, tarfile.TarError, EOFError),
+            self._session.get(url, stream=True, timeout=TIMEOUT_S) as answer,
+        ):
+            answer.raise_for_status()
+            with tarfile.open(fileobj=answer.raw, mode="r|gz") as archive:
+                for member in archive:
+                    if member.issym():
+                        yield os.fsencode(member.linkname)
+                    elif member.isfile() and (file := archive.extractfile(member)):
+                        yield file.read()
 
     def own_login(self) -> str | None:
         """Returns the user whose token this is. An app's token, such as the default one, has

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encoded
 
-from gate.github.api import GitHub
+from gate.github.api import PAGE_SIZE, GitHub
 from gate.github.workflow import Event
 from gate.model.errors import GitHubError
-from gate.model.revision import Blob
+from gate.model.revision import Blob, blob_id
 
 COMMIT_ATTEMPTS = 8
+# Each costs a request, so more than this are taken from the commit's archive.
+_MOST_SINGLE_FILES = 15
 _RACE_WORDS = ("fast forward", "fast-forward", "already exists")
 
 
@@ -42,11 +44,11 @@ class RemoteRevision:
     def __init__(self, github: GitHub, name: str, commit: str | None) -> None:
         self.name, self.commit = name, commit
         self._github = github
-        facts = github.call("GET", f"git/commits/{commit}") if commit else None
+        facts = github.git_object(f"commits/{commit}") if commit else None
         self.tree = facts["tree"]["sha"] if facts else None
         self.message = str(facts.get("message", "")) if facts else ""
-        self._commits = {commit: facts} if facts else {}
-        self._listings: dict[str, list[dict[str, Any]]] = {}
+        if commit and facts:
+            github.parents[commit] = [parent["sha"] for parent in facts["parents"]]
 
     def files(self, path: str) -> dict[str, Blob]:
         entry = self._entry(path)
@@ -56,9 +58,12 @@ class RemoteRevision:
         return (self._entry(path) or {}).get("mode")
 
     def parents_of(self, commit: str) -> Sequence[str]:
-        if commit not in self._commits:
-            self._commits[commit] = self._github.call("GET", f"git/commits/{commit}")
-        return [parent["sha"] for parent in self._commits[commit]["parents"]]
+        known = self._github.parents
+        if commit not in known:
+            # One request gives the commit and those before it.
+            for each in self._github.call("GET", "commits", sha=commit, per_page=PAGE_SIZE):
+                known[each["sha"]] = [parent["sha"] for parent in each["parents"]]
+        return known.get(commit, ())
 
     def file_at(self, commit: str, path: str) -> bytes | None:
         if not self._github.find(f"git/commits/{commit}"):
@@ -67,9 +72,15 @@ class RemoteRevision:
         return next(iter(self.contents(blob.id for blob in files.values())), None)
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
-        return (
-            base64.b64decode(self._github.call("GET", f"git/blobs/{b}")["content"]) for b in blobs
-        )
+        wanted, found = list(blobs), {}
+        if len(distinct := set(wanted)) > _MOST_SINGLE_FILES and self.commit:
+            # By their content, since git's attributes can alter a file in an archive or omit it.
+            for content in self._github.archive(self.commit):
+                if (name := blob_id(content)) in distinct:
+                    found[name] = content
+        for name in distinct - found.keys():
+            found[name] = base64.b64decode(self._github.call("GET", f"git/blobs/{name}")["content"])
+        return [found[name] for name in wanted]
 
     def differences(self, other: "RemoteRevision", folder: str = "") -> Iterator[str]:
         """Yields the paths at which the two differ. Only the folders that do are fetched, one by
@@ -96,7 +107,7 @@ class RemoteRevision:
     def _blobs(self, path: Path, entry: dict[str, Any]) -> dict[str, Blob]:
         if entry["type"] != "tree":
             return {str(path): Blob(entry["mode"], entry["sha"])}
-        whole = self._github.call("GET", f"git/trees/{entry['sha']}", recursive="1")
+        whole = self._github.git_object(f"trees/{entry['sha']}", recursive="1")
         # The listing of a large tree is cut short, and then it goes folder by folder.
         if whole.get("truncated"):
             inside = self._listing(entry["sha"])
@@ -109,12 +120,10 @@ class RemoteRevision:
         }
 
     def _listing(self, tree: str) -> list[dict[str, Any]]:
-        if tree not in self._listings:
-            answer = self._github.call("GET", f"git/trees/{tree}")
-            if answer.get("truncated"):
-                raise GitHubError(0, "a folder has too many files for GitHub to list")
-            self._listings[tree] = answer["tree"]
-        return self._listings[tree]
+        answer = self._github.git_object(f"trees/{tree}")
+        if answer.get("truncated"):
+            raise GitHubError(0, "a folder has too many files for GitHub to list")
+        return list(answer["tree"])
 
 
 class RefusedByRule(GitHubError):

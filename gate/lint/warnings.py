@@ -29,11 +29,6 @@ async def suite_notes(project: Project, plan: Plan, run: Run) -> list[Note]:
 
 
 def unmeasured(project: Project) -> Iterator[str]:
-    for name in getattr(project.config.target, "unread_paths", ()):
-        yield (
-            f"The target's `{name}` is not read, so the checks and limits see none. Give `reply` "
-            "too, the path to the reply's text."
-        )
     if cases := _with_missing_files(project):
         yield (
             "The column `attachments` names no image or PDF that is there, so nothing is attached "

@@ -199,6 +199,8 @@ class Result(Struct, frozen=True, kw_only=True):
     sandbox: str = ""
     # Why the run ended early or did not start.
     halted: str = ""
+    # The commonest reason, if the errors are the target's own crashes and no outage.
+    crashes_with: str = ""
     # The base, if the change passed without a call because it leaves all as it is there.
     same_as: str = ""
     accepted: str = ""

@@ -6,8 +6,8 @@ from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
 EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
-# Through the API each one costs a request.
-MAX_ANCESTORS = 200
+# Through the API each hundred costs a request.
+MAX_ANCESTORS = 2000
 
 
 class Blob(NamedTuple):

@@ -76,6 +76,10 @@ class Run(Record, kw_only=True):
     # Whether the base shares nothing with the change. If it may, what that is, in words.
     base_is_apart: bool
     shared: str
+    # The changed files that say which packages are installed, if the base was run.
+    lockfiles: tuple[str, ...]
+    # The base was found but cannot answer, as when its model has been retired.
+    base_is_broken: bool
     # Of the cases that got worse, those whose answer the change took out.
     removed_answers: frozenset[str]
     # The counts of each respelling of the base's prompt, where they were tried.

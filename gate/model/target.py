@@ -1,5 +1,6 @@
 """What a target is. Its fields are the options that users write."""
 
+import re
 import shlex
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -13,6 +14,8 @@ from gate.model.records import Record
 from gate.model.replies import Reply, Request
 from gate.model.text import quote
 
+_SHELL_WORDS = ("&&", "||", "|", ">", ";")
+_SHARED_PIP = re.compile(r"(pip[\d.]*|python[\d.]* -m pip) install\b|uv pip .*--system\b")
 Ask = Callable[[Request], Awaitable[Reply]]
 # Gives the tool's result, or None for a tool that nothing answers.
 AnswerTool = Callable[[ToolCall], Awaitable[str | None]]
@@ -139,6 +142,11 @@ class Target(Options, kw_only=True):
         return type(self).__name__.lower()
 
     @property
+    def setup_commands(self) -> tuple[Command, ...]:
+        """What installs and builds it in the checkout of another version."""
+        return ()
+
+    @property
     def caveat(self) -> str:
         """What a reader of the report must know about where the replies came from."""
         return ""
@@ -172,10 +180,15 @@ class OwnTests(Options):
     watch: tuple[Path, ...] = ()
     """The files, folders or globs that hold your prompts, so that the history can tell one version
     of them from another."""
+    setup: tuple[Command, ...] = ()
+    """A command, or a list of them, that installs the packages and builds the files of another
+    version, like `uv sync --frozen` or `npm ci`. It runs in that version's checkout, with no
+    shell."""
     timeout_s: Positive = 1800
     """The most seconds that one run of `command` or `rerun` may take."""
 
     def __post_init__(self) -> None:
+        check_setup(self.setup)
         _check_words("command", self.command.words)
         if any(mark in word for word in self.command.words for mark in (IDS, PATTERN)):
             raise ValueError("`command` runs every test. Put `{ids}` or `{pattern}` in `rerun`")
@@ -187,7 +200,11 @@ class OwnTests(Options):
     def target(self) -> "OwnTestsTarget":
         command = ToolCommand(self.command.folder, self.command.words)
         return OwnTestsTarget(
-            command=command, rerun=self.rerun, watch=self.watch, timeout_s=self.timeout_s
+            command=command,
+            rerun=self.rerun,
+            setup=self.setup,
+            watch=self.watch,
+            timeout_s=self.timeout_s,
         )
 
 
@@ -195,10 +212,15 @@ class OwnTestsTarget(Target, kw_only=True):
     """The tests, together with all that they call."""
 
     digest_name = "OwnTests"
-    operational = Target.operational | {"rerun"}
+    operational = Target.operational | {"rerun", "setup"}
 
     command: Command
     rerun: Command | None = None
+    setup: tuple[Command, ...] = ()
+
+    @property
+    def setup_commands(self) -> tuple[Command, ...]:
+        return self.setup
 
     @property
     def label(self) -> str:
@@ -212,10 +234,22 @@ class OwnTestsTarget(Target, kw_only=True):
         yield Connection(ask)
 
 
+def check_setup(commands: tuple[Command, ...]) -> None:
+    """Refuses a `setup` that needs a shell, or that would replace the change's own packages."""
+    for command in commands:
+        if operator := next((word for word in command.words if word in _SHELL_WORDS), None):
+            raise ValueError(f"`setup` has {quote(operator)}, but gets no shell. Write a list")
+        if _SHARED_PIP.match(" ".join(command.words)):
+            raise ValueError(
+                "`setup` would install into the Python that the change runs on. Write "
+                "`[python3 -m venv .venv, .venv/bin/pip install -r requirements.txt]`"
+            )
+
+
 def _check_words(key: str, words: tuple[str, ...]) -> None:
     if not any(REPORT in word for word in words):
         raise ValueError(f"`{key}` has no `{REPORT}`. Add it like `--junitxml={REPORT}`")
-    if operator := next((word for word in words if word in ("&&", "||", "|", ">", ";")), None):
+    if operator := next((word for word in words if word in _SHELL_WORDS), None):
         raise ValueError(f"`{key}` has {quote(operator)}, but gets no shell. Put it in a script")
     unfit: set[str] = set()
     for word in words:

@@ -36,6 +36,8 @@ def cases_from(
     no_scores = _no_scores(attempts, project, gated)
     folder = project.file.parent
     definitions, cases = Definitions(folder, project.workspace.root.resolve()), []
+    recorded = (known[-1].suite if known else None) or {}
+    gone = _by_short_name({i: entry for i, entry in recorded.items() if i not in by_id})
     for case_id, test_attempts in by_id.items():
         test, finished = test_attempts[0], any(each.status == "pass" for each in test_attempts)
         earlier = None if finished else next((r for r in known if case_id in (r.suite or ())), None)
@@ -45,6 +47,12 @@ def cases_from(
             names.append(earlier.suite[case_id].category)
             metrics.update(name for name, scores in earlier.scores.items() if case_id in scores)
         line, digest = definitions.of(test)
+        if old := recorded.get(case_id) or gone.get(_short_name(case_id)):
+            has_moved = case_id not in recorded and not (line or test.is_data)
+            if old.digest != digest and (
+                has_moved or old.digest in definitions.other_digests(test)
+            ):
+                digest = old.digest
         cases.append(
             Case(
                 case_id,
@@ -57,6 +65,18 @@ def cases_from(
         )
     # Parallel workers report in any order.
     return sorted(cases, key=lambda case: (case.category, case.place.line, case.id))
+
+
+def _short_name(case_id: str) -> str:
+    """Returns a test's id without its file and classes, which tools and moves change."""
+    name, bracket, parameters = case_id.partition("[")
+    return name.rpartition("::")[2] + bracket + parameters
+
+
+def _by_short_name(tests: Suite) -> Suite:
+    """Returns those of the tests that their short names tell apart, by those names."""
+    counts = Counter(map(_short_name, tests))
+    return {name: entry for i, entry in tests.items() if counts[name := _short_name(i)] == 1}
 
 
 def _no_scores(attempts: Sequence[Attempt], project: Project, gated: Collection[str]) -> set[str]:

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from gate.project.checkouts.sources import source_files
+from gate.project.toolchains import toolchains_in
 
 _PROMPTFOO = re.compile(r"promptfooconfig\.(ya?ml|json|[cm]?[jt]s)")
 _PYTEST = re.compile(r"test_\w*\.py|\w*_test\.py")
@@ -19,12 +20,12 @@ _CONFIG = """\
 tests:
   command: {command}
   rerun: {rerun}
+{setup}\
   # watch: [prompts]    # your prompts, so that the history can tell one wording from another
 # The drop in the pass rate of a file's or a category's tests that is still allowed: 5 points.
 threshold: 0.05
 # fail_on: [broken]     # also block any one test that always passed and now always fails
 """
-_ACTION_STEP = re.compile(r"(?m)^      - uses: @@ACTION@@\n        with:\n((?:          .*\n)+)")
 
 
 @dataclass(frozen=True)
@@ -34,33 +35,13 @@ class Evals:
     rerun: list[str]
     # Shell lines that put the tool on a runner's PATH, from the config's folder.
     install: list[str]
+    # The value of `setup`, where a lockfile shows how the project is installed.
+    setup: str = ""
 
     @property
     def config(self) -> str:
-        return _CONFIG.format(command=_line(self.command), rerun=_line(self.rerun))
-
-    def on_the_runner(self, workflow: str, action: str, folder: str) -> str:
-        """Returns a workflow that runs without the container. The action's container has none of
-        their tools, so the same steps run without it."""
-
-        def steps(found: re.Match[str]) -> str:
-            inputs = re.sub(
-                r"(?m)^ +([\w-]+):",
-                lambda key: f"          INPUT_{key[1].upper().replace('-', '_')}:",
-                found[1],
-            )
-            lines = "".join(f"          {line}\n" for line in self.install)
-            return (
-                f"      - name: Install what your tests need\n"
-                f"        working-directory: {json.dumps(folder or '.', ensure_ascii=False)}\n"
-                f"        run: |\n{lines}"
-                f"      - run: pipx install git+https://github.com/{action}\n"
-                f"      - run: exec gate action # so that no shell stays behind with the token\n"
-                f"        env:\n"
-                f"          INPUT_GITHUB_TOKEN: ${{{{ github.token }}}}\n{inputs}"
-            )
-
-        return _ACTION_STEP.sub(steps, workflow)
+        setup = f"  setup: {self.setup}\n" if self.setup else ""
+        return _CONFIG.format(command=_line(self.command), rerun=_line(self.rerun), setup=setup)
 
 
 def find_evals(folder: Path) -> Evals | None:
@@ -96,7 +77,12 @@ def _pytest(folder: Path, paths: list[str], uses_deepeval: bool) -> Evals:
     ]
     report = "--junitxml={report}"
     tool = "DeepEval" if uses_deepeval else "pytest"
-    return Evals(tool, ["pytest", *paths, report], ["pytest", report, "{ids}"], install)
+    command, rerun = ["pytest", *paths, report], ["pytest", report, "{ids}"]
+    for each in toolchains_in(folder):
+        if each.sign in ("uv.lock", "poetry.lock"):
+            run = [each.setup[0].split()[0], "run"]
+            return Evals(tool, [*run, *command], [*run, *rerun], each.install, each.setup_value)
+    return Evals(tool, command, rerun, install)
 
 
 def _promptfoo(folder: Path, config: Path) -> Evals:
@@ -115,7 +101,11 @@ def _promptfoo(folder: Path, config: Path) -> Evals:
         "-o",
         "{report}",
     ]
-    return Evals("promptfoo", words, [*words, "--filter-pattern", "{pattern}"], install)
+    rerun = [*words, "--filter-pattern", "{pattern}"]
+    for each in toolchains_in(folder):
+        if is_listed and not each.is_python:
+            return Evals("promptfoo", words, rerun, each.install, each.setup_value)
+    return Evals("promptfoo", words, rerun, install)
 
 
 def _line(words: list[str]) -> str:

@@ -128,6 +128,7 @@ class OwnTests:
         self.base_with_todays_tests: Callable[[], Version] | None = None
 
     async def runs_of(self, version: Version, stack: AsyncExitStack | None = None) -> ToolRuns:
+        version = await self._session.installed(version)
         target, checkout = version.target, version.checkout
         assert isinstance(target, OwnTestsTarget)
         is_today = version.role == "change"
@@ -163,8 +164,6 @@ class OwnTests:
                 f"The first run lacked {listing(today.unknown)}, which later ones had. "
                 "A test is gated only if it runs every time, under the same id."
             )
-        if ending := today.tool.unexplained_exit:
-            texts.append(f"The tool {ending}, but its report has no failure that says why.")
         return [Note(text, True) for text in texts]
 
 

@@ -1,17 +1,13 @@
 """Starts a team's test tool, and takes nothing from it but a whole, fresh report."""
 
-import asyncio
 import hashlib
 import os
 import re
 import shutil
-import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from subprocess import DEVNULL, STDOUT
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
@@ -22,7 +18,7 @@ from gate.model.options import Command
 from gate.model.target import IDS, PATTERN, REPORT, OwnTestsTarget
 from gate.model.text import clip, decoded, digest, printable, quote
 from gate.output import redacted
-from gate.targets.processes import exit_cause
+from gate.targets.processes import exit_cause, last_words, run
 from gate.tool_reports.junit import read_junit
 from gate.tool_reports.promptfoo import read_promptfoo
 from gate.tool_reports.results import MAX_REPORT_BYTES, MAX_TESTS, Attempt, BadReport, Report
@@ -31,7 +27,6 @@ MAX_NAME_CHARS = 200
 # Linux takes 128 KiB in one argument.
 _MAX_SELECTION_BYTES = 100_000
 _CLOCK_SLACK_S = 5
-_OUTPUT_BYTES = 2**16
 # promptfoo picks its format by the ending, and the others do not mind.
 _REPORT_NAME = "report.json"
 _SETTINGS = {
@@ -69,8 +64,6 @@ class EvalTool:
         self._env = {**env, **_SETTINGS, "PWD": str(self._folder)}
         self._modules = Modules(target.command, self._root)
         self._seen: set[str] = set()
-        # How the tool ended, if it once failed with no failure in its report.
-        self.unexplained_exit = ""
         for key, command in (("command", target.command), ("rerun", target.rerun)):
             if command:
                 self._require_program(key, command)
@@ -97,15 +90,25 @@ class EvalTool:
             try:
                 if code < 0:
                     raise BadReport("may be incomplete")
-                attempts = self._read(Path(folder), started).attempts
+                attempts = self._without_todos(self._read(Path(folder), started).attempts)
                 _require_results(attempts)
+                if code and all(each.status in ("pass", "skip") for each in attempts):
+                    raise BadReport("has no failure, although the tool failed")
             except BadReport as flaw:
                 cause = f"the report of `tests.{key}` {flaw}"
-                ending = f"It {exit_cause(code)}{self._last_words(output)}"
+                ending = f"It {exit_cause(code)}{last_words(output)}"
                 raise NoResults(f"tests.{key}", f"{clip(cause, 300)}. {ending}") from None
-            if code and all(each.status in ("pass", "skip") for each in attempts):
-                self.unexplained_exit = exit_cause(code)
         return [self._with_fit_names(each) for each in attempts]
+
+    def _without_todos(self, attempts: list[Attempt]) -> list[Attempt]:
+        """Returns the attempts with each `it.todo` as skipped, where jest-junit has it pass."""
+        definitions = Definitions(self._folder, self._root)
+        return [
+            structs.replace(each, status="skip", reason="it is a todo")
+            if each.status == "pass" and not each.reply.latency_s and definitions.is_todo(each)
+            else each
+            for each in attempts
+        ]
 
     def _require_program(self, key: str, command: Command) -> None:
         program = command.words[0]
@@ -118,28 +121,14 @@ class EvalTool:
             raise GateError(f"tests.{key}", f"there is no program {quote(program)}", remedy)
 
     async def _execute(self, key: str, words: list[str], output: IO[bytes]) -> int:
+        limit_s = self._target.timeout_s
         try:
-            process = await asyncio.create_subprocess_exec(
-                *words,
-                cwd=self._folder,
-                env=self._env,
-                stdin=DEVNULL,
-                stdout=output,
-                stderr=STDOUT,
-                start_new_session=True,
-            )
+            return await run(words, self._folder, self._env, output, limit_s)
+        except TimeoutError:
+            raise Halt(f"`tests.{key}` did not end within `timeout_s`, {limit_s:g} s") from None
         except OSError as error:
             cause = f"cannot be started: {error.strerror}"
             raise GateError(f"tests.{key}", cause, "Check its `#!` line") from None
-        try:
-            async with asyncio.timeout(limit_s := self._target.timeout_s):
-                return await process.wait()
-        except TimeoutError:
-            raise Halt(f"`tests.{key}` did not end within `timeout_s`, {limit_s:g} s") from None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
 
     def _read(self, folder: Path, started: float) -> Report:
         """Reads the tool's report. The folder is new, so all that is in it is the report: one file,
@@ -178,12 +167,6 @@ class EvalTool:
                 start = re.compile(rb"(?<![\w.-])" + re.escape(os.fsencode(f"{folder}/")))
                 content = start.sub(b"" if way == "." else os.fsencode(f"{way}/"), content)
         return content
-
-    def _last_words(self, output: IO[bytes]) -> str:
-        output.seek(max(0, output.seek(0, 2) - _OUTPUT_BYTES))
-        text = redacted(output.read().decode(errors="replace"))
-        lines = [line for each in text.splitlines() if (line := each.strip(" \t=-!"))]
-        return f": {clip(' '.join(' '.join(lines[-4:]).split()), 300)}" if lines else ""
 
     def _with_fit_names(self, attempt: Attempt) -> Attempt:
         """Returns the attempt with its names as the history can keep them."""
@@ -261,6 +244,7 @@ class Definitions:
     def __init__(self, folder: Path, root: Path) -> None:
         self._folder, self._root = folder.resolve(), root
         self._files: dict[str, dict[tuple[str, ...], tuple[int, str]]] = {}
+        self._titles: dict[str, list[tuple[str, bool]]] = {}
 
     def of(self, test: Attempt) -> tuple[int, str]:
         """Returns where the test stands: its line, and a digest of its code without its name. Or
@@ -272,6 +256,30 @@ class Definitions:
         line, code = self._files[test.file].get(test.path or (test.title,), (0, ""))
         name = test.id.removeprefix(f"{test.file}::")
         return line, digest([code, test.parameters] if code else name)
+
+    def is_todo(self, test: Attempt) -> bool:
+        if test.path or not test.file:
+            return False
+        if test.file not in self._titles:
+            found = filter(None, map(_SCRIPT.match, self._lines(test.file)))
+            self._titles[test.file] = [(each[2], ".todo(" in each[0]) for each in found]
+        # Jest puts the titles of its `describe` blocks before a test's own.
+        fitting = [each for each in self._titles[test.file] if test.title.endswith(each[0])]
+        return bool(fitting) and max(fitting, key=lambda each: (len(each[0]), not each[1]))[1]
+
+    def other_digests(self, test: Attempt) -> set[str]:
+        """Returns the digests that the test would have had in or out of a class, and with a tool
+        that does not name its file."""
+        digests = {digest(test.id.removeprefix(f"{test.file}::"))}
+        if test.path and (line := self.of(test)[0]):
+            lines = self._lines(test.file)
+            named = _PYTHON.match(lines[line - 1])
+            assert named
+            code = _block(lines, line - 1, named.end())
+            # `_block` leaves out brackets and commas.
+            other = code.removeprefix("self") if test.path[1:] else f"self{code}"
+            digests.add(digest([digest(other), test.parameters]))
+        return digests
 
     def _lines(self, name: str) -> list[str]:
         file = Path(os.path.realpath(self._folder / name))

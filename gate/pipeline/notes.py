@@ -85,6 +85,8 @@ def base_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
                 "scheduled one. Once a run of main has seen them fail, they block no other change."
             )
         yield Note(text, True)
+    elif run.lockfiles and verdict.outcome == "regression":
+        yield Note(f"This change also edits its packages, in {listing(run.lockfiles, 3)}.", True)
     if plan.allowed_repairs:
         cases = counted(len(plan.allowed_repairs), "case")
         yield Note(

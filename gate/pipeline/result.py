@@ -1,6 +1,7 @@
 """The last step before the reports: sets all that the others found out as one Result."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -46,6 +47,7 @@ def build_result(
     advice = advice_for([*plan.recent, recording.snapshot], plan.suite) if has_trend else []
     rate = pass_rate(run.counts.values())
     doubted = verdict.outcome in ("regression", "suspect")
+    can_explain = setup.base and doubted and not run.base_is_broken
     return Result(
         verdict=verdict.outcome,
         exit_code=verdict.exit_code or (2 if recording.error else 0),
@@ -64,6 +66,7 @@ def build_result(
         edits=baseline.edits if baseline else SuiteEdits(),
         stability=stability,
         halted=run.halted,
+        crashes_with=_lasting_error(run),
         accepted=recording.snapshot.accepted if recording.saved else "",
         recorded=recording.saved,
         unsaved=recording.error.remedy if recording.error else "",
@@ -81,7 +84,7 @@ def build_result(
         explanation=found.explanation,
         audit=found.audit,
         reproduce=_reproduce(setup, verdict),
-        explain_with=_command(setup, ["explain"]) if setup.base and doubted else "",
+        explain_with=_command(setup, ["explain"]) if can_explain else "",
         accept_with=_command(setup, ["record", "--accept", "the reason"]) if doubted else "",
         suite=digest(setup.project.suite),
         shard=setup.options.shard,
@@ -97,6 +100,12 @@ def build_result(
         ),
         seen_on_main=bool(plan.failing_on_main) and not run.base_is_apart,
     )
+
+
+def _lasting_error(run: Run) -> str:
+    errors = [t for trials in run.trials.values() for t in trials if t.status == "error"]
+    reasons = Counter(trial.reason for trial in errors if trial.crashed)
+    return reasons.most_common(1)[0][0] if 2 * reasons.total() > len(errors) else ""
 
 
 def unchanged_result(setup: Setup) -> Result:

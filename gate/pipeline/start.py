@@ -110,7 +110,10 @@ def make_plan(setup: Setup, differences: Differences, exam: Exam | None = None) 
         only_suite=has_base and (is_unmarked or bool(regraded)) and differences.only_suite,
         has_base=has_base,
         runs_code=not target.self_contained,
-        lends_packages=has_base and not baseline and bool(differences.lockfiles),
+        lends_packages=has_base
+        and not baseline
+        and not project.installs_each_version
+        and bool(differences.lockfiles),
         failing_on_main=failing_on_main(setup.history, baseline, suite, pushed)
         if baseline
         else None,

@@ -7,6 +7,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any, TypeVar
 
+from gate.model.errors import GateError
 from gate.model.options import EntryPoint, Options
 from gate.model.text import digest, quote, suggestion
 from gate.project.files.values import without
@@ -15,6 +16,16 @@ from gate.project.options import Spot, as_mapping, convert, plain_name
 T = TypeVar("T", bound=Options)
 # A built-in's name and its `module:Name`, which is imported only once it is used.
 Catalogue = Mapping[str, str]
+
+
+_INSTALL = (
+    "Its path is relative to the config file, and its imports must be installed beside the gate or "
+    "in `target.python`. For a compiled one, install the gate with that same version of Python"
+)
+
+
+class MissingPackage(GateError):
+    """A user's plugin imports what is not there."""
 
 
 def split_type(value: Any, spot: Spot) -> tuple[str, Mapping[str, Any]]:
@@ -52,7 +63,10 @@ def find_object(name: str, base: type[T], catalogue: Catalogue, spot: Spot) -> A
             found = getattr(_load(entry), entry.name)
         except Exception as error:
             cause = f"cannot load {quote(name)}: {type(error).__name__}: {error}"
-            raise spot.error(cause, "Its path is relative to the config file") from None
+            failure = spot.error(cause, "Its path is relative to the config file")
+            if isinstance(error, ImportError):
+                raise MissingPackage(failure.place, failure.cause, _INSTALL) from None
+            raise failure from None
     return found
 
 

@@ -28,11 +28,13 @@ from gate.model.target import Target
 from gate.model.text import counted, digest, quote, suggestion
 from gate.output import hide, holds_secret
 from gate.project.checkouts.checkout import Checkout, workspace_of
+from gate.project.checkouts.dependencies import lend_packages_to_checks
 from gate.project.checkouts.sources import sources_digest
 from gate.project.config import DEFAULT_HISTORY, Config, load_config, load_name
 from gate.project.files.paths import read_text, shown
 from gate.project.files.tables import SHEET_MARK
 from gate.project.fingerprints import files_of, fingerprint, sources_of
+from gate.project.plugins import MissingPackage
 from gate.project.prompts import Script, names_used, scripts_for
 from gate.project.suite.reader import SuiteReader
 from gate.targets.prices import has_known_cost
@@ -52,6 +54,9 @@ class Project:
     # With `tests` there are none until those have been run.
     cases: list[Case]
     workspace: Checkout
+    # The action's requirements file, from the root, and where the workspace's were installed.
+    requirements: str = ""
+    packages: Path | None = None
 
     @cached_property
     def name(self) -> str:
@@ -88,6 +93,10 @@ class Project:
         cases = () if self.config.tests else self.cases
         suite = {case.place.file.partition(SHEET_MARK)[0] for case in cases}
         return [self.file, self.history, *map(Path, suite)]
+
+    @property
+    def installs_each_version(self) -> bool:
+        return bool(self.requirements or self.config.target.setup_commands)
 
     @property
     def prompt_files(self) -> list[Path]:
@@ -236,7 +245,7 @@ def load_project(
     hide(secrets_in_env_files(sources_of(config.target), workspace.root))
     history = config.history or file.parent / DEFAULT_HISTORY
     others = [file, history, *files_of([config.target, config.judge])]
-    cases = [] if config.tests else suite_reader(file, config).read(config.suite, others)
+    cases = [] if config.tests else _read_suite(file, config, others, workspace.env)
     _refuse_secret_names(cases)
     project = Project(file, overrides, config, cases, workspace)
     log.debug(
@@ -246,6 +255,21 @@ def load_project(
         config.target.label,
     )
     return project
+
+
+def _read_suite(
+    file: Path, config: Config, others: list[Path], env: Mapping[str, str]
+) -> list[Case]:
+    """Returns the cases. The target's packages are borrowed only for a suite with code of its own,
+    which may import them as it loads or as it runs."""
+    try:
+        cases = suite_reader(file, config).read(config.suite, others)
+    except MissingPackage:
+        lend_packages_to_checks(config.target, env)
+        return suite_reader(file, config).read(config.suite, others)
+    if any(has_users_code(case.checks) for case in cases):
+        lend_packages_to_checks(config.target, env)
+    return cases
 
 
 def _refuse_secret_names(cases: list[Case]) -> None:

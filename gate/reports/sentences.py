@@ -351,6 +351,9 @@ def next_step(result: Result, suggested: bool = False) -> str:
         return f"{result.unsaved}."
     if result.halted and result.verdict == "inconclusive":
         return "Run it again once that is fixed. `--resume` goes on from the finished trials."
+    if result.verdict == "inconclusive" and result.crashes_with:
+        cause = quote(result.crashes_with, 300)
+        return f"Fix what the target fails with, since that will not pass by itself: {cause}."
     if result.verdict == "inconclusive":
         return "Run it again once the errors have stopped."
     if result.verdict == "no_baseline" and result.mode == "check":

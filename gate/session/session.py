@@ -21,6 +21,8 @@ from gate.model.target import Target
 from gate.model.text import quote
 from gate.model.trials import Trial
 from gate.project.checkouts.checkout import Checkout, CommitCheckout
+from gate.project.checkouts.dependencies import with_todays_tools
+from gate.project.checkouts.installation import as_installed, install, needs_installing
 from gate.project.checkouts.versions import Role, Version
 from gate.project.files.paths import shown
 from gate.project.fingerprints import fingerprint
@@ -78,6 +80,7 @@ class Session:
         self._meter = Meter(project.config.budget)
         self._deadline: float | None = None
         self._throttle: Throttle | None = None
+        self._installed: dict[Path, Version] = {}
         self._callers: list[tuple[Role, Caller]] = []
         self._judgements: Judgements | None = None
         self._base_judgements: Judgements | None = None
@@ -94,8 +97,23 @@ class Session:
     def callers(self) -> list[Caller]:
         return [caller for _, caller in self._callers]
 
+    async def installed(self, version: Version) -> Version:
+        """Returns the version with its own packages, if it is to have any. Each checkout is
+        installed once."""
+        if not needs_installing(version, self.project):
+            return version
+        if (root := version.checkout.root) not in self._installed:
+            if version.role == "base":
+                self.progress.tell("Setting up the base.")
+            await install(version, self.project)
+            self._installed[root] = as_installed(version, self.project)
+        first = self._installed[root]
+        target = with_todays_tools(version.target, first.target)
+        return Version(target, first.checkout, version.role)
+
     async def connect(self, version: Version, stack: AsyncExitStack | None = None) -> Caller:
         """Opens a version for calls, until the stack is closed or else the session ends."""
+        version = await self.installed(version)
         project, target, checkout = self.project, version.target, version.checkout
         opening = target.connect(checkout.env)
         if target.is_remote and self._may_block:

@@ -46,7 +46,7 @@ class Anthropic(ChatModel, kw_only=True):
     def fixed_params(self) -> Mapping[str, tuple[Any, ...]]:
         return {"model": (), "messages": (), "system": (), "stream": (False,)}
 
-    def headers(self, key: str, url: SplitResult) -> dict[str, str]:
+    def key_headers(self, key: str, url: SplitResult) -> dict[str, str]:
         signature = {"Authorization": f"Bearer {key}"} if self.is_token(key) else {"x-api-key": key}
         # Not the SDK's newest version, but the one that `encode` and `decode` follow.
         return {"anthropic-version": "2023-06-01"} | (signature if key else {})

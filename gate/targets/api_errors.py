@@ -7,9 +7,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 import msgspec
+from msgspec import structs
 
 from gate.model.errors import Outage, RateLimit
 from gate.model.records import Record
+from gate.model.replies import Reply
 from gate.model.reply_json import decode_reply
 from gate.model.text import as_text
 
@@ -25,7 +27,21 @@ ErrorKind = Literal[
     "bad_request",  # this case's error alone
 ]
 _UNKNOWN = ("not found", "not exist", "invalid model", "not a valid model")
+MODERATION_CODES = {
+    "content_filter",
+    "content_policy_violation",
+    "data_inspection_failed",
+    "invalid_prompt",
+    "bio_policy",
+    "cyber_policy",
+    "misalignment_policy_violation",
+    "image_content_policy_violation",
+}
 _FILTERED = ("content exists risk", "blocked by content filtering")
+_REFUSAL_CLASS = re.compile(
+    r"GuardrailTripwireTriggered$|^Content(Filter\w*|PolicyViolation)Error$|RefusalError$"
+    r"|^(BlockedPromptException|PIIDetectionError|OpenAIModerationError)$"
+)
 _SPENT = (
     "reached your specified",
     "credit balance is too low",
@@ -40,6 +56,11 @@ _ONE_MESSAGE = re.compile(r"\b(?:messages|input|contents)[.\[]\d")
 
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|mil|[smh])")
 _UNITS_S = {"ms": 0.001, "mil": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+# No usage comes with an error, and an unknown cost would end a run that has a budget.
+UNBILLED = Reply(input_tokens=0, output_tokens=0, cost_usd=0.0)
+BLOCKED = structs.replace(UNBILLED, finish_reason="content_filter", refused=True)
 
 
 class FailedReply(Exception):
@@ -78,6 +99,14 @@ class ApiError(Record):
             return in_header
         hint = _RETRY_DELAY.search(as_text(self.details)) or _TRY_AGAIN.search(self.cause)
         return duration_s(hint[1] if hint else "") or None
+
+
+def is_refusal(kinds: Collection[str], codes: Collection[str], message: str) -> bool:
+    """Whether an application's exception is a provider's safety block or a guardrail, going by the
+    names of its classes, the codes in its body and its message."""
+    is_named = any(_REFUSAL_CLASS.search(kind) for kind in kinds)
+    is_filtered = any(words in message.lower() for words in _FILTERED)
+    return is_named or is_filtered or not MODERATION_CODES.isdisjoint(codes)
 
 
 def common_kind(error: ApiError, settings: Collection[str]) -> ErrorKind:

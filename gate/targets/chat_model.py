@@ -19,6 +19,8 @@ from gate.model.secrets import secrets_in
 from gate.model.target import Connection, Target
 from gate.model.text import quote
 from gate.targets.api_errors import (
+    BLOCKED,
+    UNBILLED,
     ApiError,
     ErrorKind,
     FailedReply,
@@ -28,6 +30,7 @@ from gate.targets.api_errors import (
     passing_fault,
     rate_limits,
 )
+from gate.targets.processes import variables_in, with_variables
 from gate.targets.tools import Tool, open_toolbox
 
 if TYPE_CHECKING:
@@ -40,7 +43,8 @@ _JWT = re.compile(r"eyJ[\w-]*\.[\w-]+\.[\w-]*")
 
 class ChatModel(Target, kw_only=True):
     """A model behind an API. A subclass sets the class variables and a default for `api_key_env`,
-    and writes `path`, `headers`, `encode`, `decode` and, for its own codes, `classify_error`."""
+    and writes `path`, `key_headers`, `encode`, `decode` and, for its own codes, `classify_error`.
+    """
 
     reports_cost: ClassVar[bool] = False
     is_application: ClassVar[bool] = False
@@ -59,6 +63,8 @@ class ChatModel(Target, kw_only=True):
     api_key_env: str = "none"
     """The name of the environment variable that holds the API key, or `none` for a server that
     needs no key."""
+    headers: dict[str, str] = {}
+    """Further headers of each request, like `{anthropic-workspace-id: "{{ env.WORKSPACE }}"}`."""
     params: dict[str, Any] = {}
     """Further fields of each request, sent as given, like `{temperature: 0.7}`."""
     tools: tuple[Tool, ...] = ()
@@ -77,7 +83,11 @@ class ChatModel(Target, kw_only=True):
         """The fields that `params` may not change, each with the values that change nothing."""
         return {}
 
-    def headers(self, key: str, url: SplitResult) -> dict[str, str]:
+    def needed_at(self, url: SplitResult) -> dict[str, Any]:
+        """Returns the fields that requests need only at this address."""
+        return {}
+
+    def key_headers(self, key: str, url: SplitResult) -> dict[str, str]:
         """Returns the headers that carry the key, which is empty for a server that needs none."""
         raise NotImplementedError
 
@@ -104,6 +114,8 @@ class ChatModel(Target, kw_only=True):
         for name, harmless in self.fixed_params.items():
             if name in self.params and self.params[name] not in harmless:
                 raise ValueError(f"`params.{name}` is set by the gate itself. Remove it")
+        if any("{{" in text for text in with_variables(self.headers, {}).values()):
+            raise ValueError("`headers` can take only variables. Write them like `{{ env.NAME }}`")
         if not self.api_key_env.replace("_", "").isalnum():
             raise ValueError("`api_key_env` is no variable's name. Give the name, never the key")
 
@@ -122,16 +134,22 @@ class ChatModel(Target, kw_only=True):
         return (self.base_url or env.get(self.base_url_env) or self.default_base_url).strip()
 
     def secrets(self, env: Mapping[str, str]) -> list[str]:
-        written = secrets_in({"base_url": self.address(env), "params": self.params})
+        headers = with_variables(self.headers, env)
+        written = secrets_in(
+            {"base_url": self.address(env), "params": self.params, "headers": headers}
+        )
         return [env.get(self.api_key_env, ""), *written]
 
     def missing_key(self, env: Mapping[str, str]) -> str | None:
         wanted = self.api_key_env != "none"
-        return self.api_key_env if wanted and not env.get(self.api_key_env, "").strip() else None
+        names = [*([self.api_key_env] if wanted else []), *variables_in(self.headers)]
+        return next((name for name in names if not env.get(name, "").strip()), None)
 
     @asynccontextmanager
     async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
-        client = _Client(self, self._checked_url(env), self._checked_key(env))
+        client = _Client(
+            self, self._checked_url(env), self._checked_key(env), self._checked_headers(env)
+        )
         try:
             async with open_toolbox(self.tools, self.timeout_s, env) as answer_tool:
                 answering = answer_tool if self.tools else None
@@ -153,11 +171,23 @@ class ChatModel(Target, kw_only=True):
         prefix = prefix.removesuffix("/v1") if self.path.startswith("v1/") else prefix
         return url._replace(path=f"{prefix}/{self.path}", fragment="")
 
+    def _checked_headers(self, env: Mapping[str, str]) -> dict[str, str]:
+        if name := next((name for name in variables_in(self.headers) if not env.get(name)), None):
+            raise GateError(name, "is not set", "The target's `headers` need it")
+        headers = {name: text.strip() for name, text in with_variables(self.headers, env).items()}
+        for name, text in headers.items():
+            if not (
+                re.fullmatch(r"[\w-]+", name) and (name + text).isascii() and text.isprintable()
+            ):
+                cause = f"{quote(name)} has characters that no header has"
+                raise GateError("headers", cause, "Use plain ASCII, on one line")
+        return headers
+
     def _checked_key(self, env: Mapping[str, str]) -> str:
         [usual_env] = (f.default for f in structs.fields(self) if f.name == "api_key_env")
         # A server of one's own may need no key, so there the server gets to say.
         needs_key = self.address(env) == self.default_base_url or self.api_key_env != usual_env
-        if needs_key and self.missing_key(env):
+        if needs_key and self.missing_key(env) == self.api_key_env:
             remedy = "Set it to your API key, or set `base_url` to a server that needs none"
             raise GateError(self.api_key_env, "is not set", remedy)
         key = env.get(self.api_key_env, "").strip()
@@ -175,8 +205,10 @@ class ChatModel(Target, kw_only=True):
 class _Client:
     """Asks a model through its SDK, which is loaded only once a call is to be made."""
 
-    def __init__(self, target: ChatModel, url: SplitResult, key: str) -> None:
-        self._target, self._url, self._key = target, url, key
+    def __init__(
+        self, target: ChatModel, url: SplitResult, key: str, headers: dict[str, str]
+    ) -> None:
+        self._target, self._url, self._key, self._headers = target, url, key, headers
         self._sdk: SdkClient | None = None
         self._has_answered = False
 
@@ -188,15 +220,16 @@ class _Client:
         if self._sdk is None:
             from gate.targets.network import SdkClient
 
-            headers = self._target.headers(self._key, self._url)
+            headers = self._target.key_headers(self._key, self._url) | self._headers
             self._sdk = SdkClient(self._target.sdk_client, self._url.geturl(), headers)
 
     async def ask(self, request: Request) -> Reply:
         target = self._target
         assert self._sdk
         messages = [_never_empty(message) for message in request.messages]
-        content = msgspec.json.encode(target.encode(messages) | target.params)
-        status, headers, body, latency_s = await self._sdk.post(content)
+        status, headers, body, latency_s = await self._sdk.post(self._body(messages))
+        if status in (400, 422) and not self._has_answered:
+            await self._try_settings(ApiError("", status, headers, error_object(body)))
         if status >= 300:
             return self._failure(status, headers, error_object(body))
         try:
@@ -211,18 +244,29 @@ class _Client:
         self._has_answered = True
         return structs.replace(reply, latency_s=latency_s, rate_limits=rate_limits(headers))
 
+    def _body(self, messages: list[Message]) -> bytes:
+        body = self._target.encode(messages) | self._target.needed_at(self._url)
+        return msgspec.json.encode(body | self._target.params)
+
+    async def _try_settings(self, error: ApiError) -> None:
+        """Finds out by a plain request whether the settings work, where an error only mentions one.
+        It may be quoting the case."""
+        assert self._sdk
+        is_sure = error.details.get("param")
+        if not is_sure and self._target.classify_error(error) in ("bad_params", "bad_model"):
+            answer = await self._sdk.post(self._body([Message.of("user", "Say OK.")]))
+            self._has_answered |= answer.status < 300
+
     def _failure(self, status: int, headers: Mapping[str, str], details: dict[str, Any]) -> Reply:
         """Returns the reply that an error stands for. Raises what the error means, unless it is the
         provider's way of giving a reply."""
         error = ApiError(self._url.hostname or "", status, headers, details)
         target, cause = self._target, error.cause
-        # No usage comes with an error, and an unknown cost would end a run that has a budget.
-        unbilled = Reply(input_tokens=0, output_tokens=0)
         match target.classify_error(error):
             case "refusal":
-                return structs.replace(unbilled, finish_reason="content_filter", refused=True)
+                return BLOCKED
             case "malformed":
-                return structs.replace(unbilled, malformed=cause)
+                return structs.replace(UNBILLED, malformed=cause)
             case "transient":
                 outage = passing_fault(status, headers, cause) or Outage(cause)
                 outage.wait_s, outage.rate_limits = error.wait_s, rate_limits(headers)

@@ -1,12 +1,15 @@
-"""The `command` target: a program in any language, started once a call."""
+"""The `command` target: a program in any language, started for each call or kept running."""
 
 import asyncio
+import re
 import shlex
 import shutil
+from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from tempfile import TemporaryFile
-from typing import Literal
+from typing import IO, Any, Literal
 
 import msgspec
 
@@ -20,10 +23,11 @@ from gate.model.text import as_text, quote
 from gate.targets import processes
 from gate.targets.processes import LocalProgram
 from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, input_of, reply_from
+from gate.tool_reports.results import is_outage
 
 # EX_TEMPFAIL of sysexits.h: the program's way to say that a service it needs is down.
 OUTAGE_EXIT_CODE = 75
-_STDERR_BYTES = 2**16
+_EXCEPTION = re.compile(r"^[\w.]*(?:Error|Exception)(?: \[\w+\])?: .*", re.M)
 _SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".php", ".pl", ".jar")
 
 
@@ -33,11 +37,12 @@ class CommandTarget(LocalProgram, kw_only=True):
     digest_name = "Program"
 
     command: Command
-    """The program and its arguments, like `node bot.js`. It is started for each call, in the
-    config's folder, with no shell."""
-    format: Literal["text", "json"] = "text"
+    """The program and its arguments, like `node bot.js`. It is started in the config's folder, with
+    no shell."""
+    format: Literal["text", "json", "jsonl"] = "text"
     """`text` is plain text both ways. With `json` the program reads `{input, messages, vars}` and
-    writes `{text, tool_calls, context}`."""
+    writes `{text, tool_calls, context}`. With `jsonl` it stays up, and does that a line at a
+    time."""
 
     @property
     def label(self) -> str:
@@ -65,41 +70,108 @@ class CommandTarget(LocalProgram, kw_only=True):
             if self.format == "text":
                 given = as_text(input_of(messages))
                 return Reply((await self._run(given, env)).removesuffix("\n"))
-            envelope = {
-                "input": messages[-1]["content"],
-                "messages": messages,
-                "vars": request.vars,
-            }
+            envelope = as_text(
+                {"input": messages[-1]["content"], "messages": messages, "vars": request.vars}
+            )
+            if self.format == "jsonl":
+                return reply_from(await self._exchange(envelope, idle, env))
             try:
-                return reply_from(decode_reply(output := await self._run(as_text(envelope), env)))
+                return reply_from(decode_reply(output := await self._run(envelope, env)))
             except msgspec.DecodeError:
                 raise Crash(f"its output is not JSON: {output}") from None
 
-        yield Connection(ask, hang_is_crash=True)
+        idle: list[_Running] = []
+        try:
+            yield Connection(ask, hang_is_crash=True)
+        finally:
+            await asyncio.gather(*(running.end() for running in idle))
+
+    async def _start(self, env: Mapping[str, str]) -> "_Running":
+        log = TemporaryFile()  # noqa: SIM115 (`_Running.end` closes it)
+        try:
+            words, folder = self.command.words, self.command.folder
+            return _Running(await processes.start(words, folder, env, log.fileno()), log)
+        except OSError as error:
+            log.close()
+            cause = f"cannot be started: {error.strerror}"
+            raise GateError("command", cause, "Check its `#!` line") from None
 
     async def _run(self, given: str, env: Mapping[str, str]) -> str:
-        with TemporaryFile() as errors:
+        """Starts the program for one call, and returns its output."""
+        running = await self._start(env)
+        process = running.process
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.write(given.encode())
+            process.stdin.close()
+            await process.stdout.readexactly(MAX_REPLY_BYTES + 1)
+            raise Crash(TOO_LONG)
+        except asyncio.IncompleteReadError as ended:
+            if await process.wait():
+                raise running.failure() from None
+            return ended.partial.decode(errors="replace")
+        finally:
+            await running.end()
+
+    async def _exchange(self, line: str, idle: "list[_Running]", env: Mapping[str, str]) -> Any:
+        """Asks a program that is up, or a new one. One that fails or hangs is not asked again."""
+        while idle and idle[-1].process.returncode is not None:
+            await idle.pop().end()
+        running = idle.pop() if idle else await self._start(env)
+        try:
+            answer = await running.answer(line)
+        except BaseException:
+            await running.end()
+            raise
+        idle.append(running)
+        return answer
+
+
+@dataclass
+class _Running:
+    process: Process
+    # What it writes to stderr.
+    log: IO[bytes]
+    answered: bool = False
+
+    async def answer(self, line: str) -> Any:
+        """Sends a line, and returns the next line of JSON. Other lines are taken for a log."""
+        stdin, stdout = self.process.stdin, self.process.stdout
+        assert stdin and stdout
+        if self.answered:
+            # Otherwise each later case would be graded on the answer to the one before it.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0):
+                    await self._next_json()
+                    raise Crash("it wrote two lines of JSON for one request. Log to stderr")
+        stdin.write(line.encode() + b"\n")
+        answer, self.answered = await self._next_json(), True
+        return answer
+
+    async def _next_json(self) -> Any:
+        assert self.process.stdout
+        while True:
             try:
-                process = await processes.start(
-                    self.command.words, self.command.folder, env, errors.fileno()
-                )
-            except OSError as error:
-                raise GateError(
-                    "command", f"cannot be started: {error.strerror}", "Check its `#!` line"
-                ) from None
-            assert process.stdin and process.stdout
-            try:
-                process.stdin.write(given.encode())
-                process.stdin.close()
-                await process.stdout.readexactly(MAX_REPLY_BYTES + 1)
-                raise Crash(TOO_LONG)
-            except asyncio.IncompleteReadError as ended:
-                output, code = ended.partial, await process.wait()
-            finally:
-                await processes.end(process)
-            if code == 0:
-                return output.decode(errors="replace")
-            errors.seek(max(0, errors.seek(0, 2) - _STDERR_BYTES))
-            last_lines = errors.read().decode(errors="replace").strip().splitlines()[-3:]
-        cause = ": ".join(filter(None, [f"it {processes.exit_cause(code)}", " ".join(last_lines)]))
-        raise Outage(cause) if code == OUTAGE_EXIT_CODE else Crash(cause)
+                line = await self.process.stdout.readuntil()
+            except asyncio.LimitOverrunError:
+                raise Crash(TOO_LONG) from None
+            except asyncio.IncompleteReadError:
+                await self.process.wait()
+                raise self.failure() from None
+            with suppress(msgspec.DecodeError):
+                return decode_reply(line)
+            # A program that logs without end must not keep the timeout from firing.
+            await asyncio.sleep(0)
+
+    def failure(self) -> Crash | Outage:
+        """Returns what it means that the program has ended."""
+        code, log = self.process.returncode, processes.tail(self.log).strip()
+        # A stack trace goes on after the line that says what happened.
+        said = _EXCEPTION.findall(log)[-1:] or log.splitlines()[-3:]
+        cause = ": ".join(filter(None, [f"it {processes.exit_cause(code)}", " ".join(said)]))
+        is_down = code == OUTAGE_EXIT_CODE or (said and is_outage(said[-1]))
+        return Outage(cause) if is_down else Crash(cause)
+
+    async def end(self) -> None:
+        await processes.end(self.process)
+        self.log.close()

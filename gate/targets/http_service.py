@@ -56,10 +56,9 @@ class Http(Target, kw_only=True):
     """The path to the reply's text in the JSON that comes back, like `data.0.text`. By default the
     whole body is the reply."""
     tool_calls: str | None = None
-    """The path to the list of tool calls in that JSON. Unless it is a stream, this needs `reply`
-    too."""
+    """The path to the list of tool calls in that JSON."""
     usage: str | None = None
-    """The path to the token counts in that JSON. Unless it is a stream, this needs `reply` too."""
+    """The path to the token counts in that JSON."""
     stream: Literal["sse"] | None = None
     """`sse` reads the answer as server-sent events. Paths then lead into each event, and the pieces
     of the reply are joined."""
@@ -78,11 +77,6 @@ class Http(Target, kw_only=True):
     @property
     def label(self) -> str:
         return self.url.partition("?")[0].rpartition("@")[2]
-
-    @property
-    def unread_paths(self) -> list[str]:
-        is_text = self.reply is None and not self.stream
-        return [name for name in ("tool_calls", "usage") if is_text and getattr(self, name)]
 
     @property
     def _context_path(self) -> str | None:
@@ -190,15 +184,14 @@ class Http(Target, kw_only=True):
         raise Crash(cause)
 
     def _read(self, body: bytes, charset: str | None) -> Reply:
-        if self.reply is None:
+        if self.reply is None and not (self.tool_calls or self.usage):
             return Reply(_decoded(body, charset or "utf-8"))
         try:
             answer = decode_reply(body)
-            text = at_path(answer, self.reply)
+            text = at_path(answer, self.reply) if self.reply else body.decode(errors="replace")
         except (ValueError, LookupError):
-            raise Crash(
-                f"its answer has no {quote(self.reply)}: {body.decode(errors='replace')}"
-            ) from None
+            lacking = quote(self.reply) if self.reply else "JSON"
+            raise Crash(f"its answer has no {lacking}: {body.decode(errors='replace')}") from None
         details = {
             "tool_calls": self.tool_calls and found_at(answer, self.tool_calls),
             "usage": self.usage and found_at(answer, self.usage),
@@ -214,7 +207,7 @@ class Http(Target, kw_only=True):
             "usage": {k: v for each in usage if isinstance(each, dict) for k, v in each.items()},
             "context": self._context_path and streams.items_at(events, self._context_path),
         }
-        return reply_with(streams.joined_reply(events, self.reply), details)
+        return reply_with(streams.joined_reply(events, self.reply, bool(calls)), details)
 
 
 def _decoded(body: bytes, charset: str) -> str:

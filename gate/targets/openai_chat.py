@@ -10,7 +10,7 @@ from gate.model.messages import Message
 from gate.model.replies import Reply
 from gate.model.target import Target
 from gate.targets import openai_completions, openai_responses
-from gate.targets.api_errors import ApiError, ErrorKind
+from gate.targets.api_errors import MODERATION_CODES, ApiError, ErrorKind
 from gate.targets.chat_model import ChatModel
 from gate.targets.network import trusted_authorities
 
@@ -23,15 +23,6 @@ _BILLING_CODES = {
     "project_spend_limit_exceeded",
     "api_key_spend_limit_exceeded",
     "Arrearage",
-}
-_MODERATION_CODES = {
-    "content_filter",
-    "content_policy_violation",
-    "data_inspection_failed",
-    "invalid_prompt",
-    "bio_policy",
-    "misalignment_policy_violation",
-    "image_content_policy_violation",
 }
 _MALFORMED_CODES = {"tool_use_failed", "json_validate_failed", "output_parse_failed"}
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".ai.azure.com")
@@ -68,11 +59,15 @@ class OpenAI(ChatModel, kw_only=True):
             return {"model": (), "messages": (), "stream": (False,), "n": (1,)}
         return {"model": (), "input": (), "stream": (False,), "background": (False,)}
 
-    def headers(self, key: str, url: SplitResult) -> dict[str, str]:
+    def needed_at(self, url: SplitResult) -> dict[str, Any]:
+        # With `store: false`, Azure returns a model's reasoning for the next turn only on request.
+        asks = self.api == "responses" and _is_at_azure(url)
+        return {"include": ["reasoning.encrypted_content"]} if asks else {}
+
+    def key_headers(self, key: str, url: SplitResult) -> dict[str, str]:
         if not key:
             return {}
-        azure = "api-version" in url.query or is_azure(url.hostname or "")
-        is_azure_key = azure and not self.is_token(key)
+        is_azure_key = _is_at_azure(url) and not self.is_token(key)
         return {"api-key": key} if is_azure_key else {"Authorization": f"Bearer {key}"}
 
     def encode(self, messages: list[Message]) -> dict[str, Any]:
@@ -89,7 +84,7 @@ class OpenAI(ChatModel, kw_only=True):
         # OpenRouter gives the code of OpenAI's filter to a request that it cannot parse.
         if error.says("invalid responses api request"):
             return "bad_request"
-        if codes & _MODERATION_CODES or (status == 403 and error.says("moderat", "flagged")):
+        if codes & MODERATION_CODES or (status == 403 and error.says("moderat", "flagged")):
             return "refusal"
         if codes & _MALFORMED_CODES:
             return "malformed"
@@ -101,6 +96,10 @@ class OpenAI(ChatModel, kw_only=True):
         if kind == "bad_request" and (codes & _SETTINGS_CODES or error.says("enable_thinking")):
             return "bad_params"
         return kind
+
+
+def _is_at_azure(url: SplitResult) -> bool:
+    return "api-version" in url.query or is_azure(url.hostname or "")
 
 
 def is_azure(host: str) -> bool:

@@ -14,11 +14,12 @@ from gate.model.errors import Crash, GateError
 from gate.model.messages import as_dicts
 from gate.model.options import EntryPoint, Interpreter
 from gate.model.replies import Reply, Request, Step
-from gate.model.target import Connection, Target
+from gate.model.target import Connection
 from gate.model.text import quote
+from gate.targets.api_errors import BLOCKED
 from gate.targets.processes import LocalProgram
 from gate.targets.replies import input_of, passages, reply_from, reply_with, with_calls
-from gate.targets.workers import open_workers
+from gate.targets.workers import Refused, open_workers
 
 
 class Python(LocalProgram, kw_only=True):
@@ -27,7 +28,7 @@ class Python(LocalProgram, kw_only=True):
 
     digest_name = "Python"
     # Where the packages are installed differs from machine to machine.
-    operational = Target.operational | {"python"}
+    operational = LocalProgram.operational | {"python"}
 
     entry: EntryPoint
     """The function, class or agent to call, like `agent.py:run` or `package.module:run`."""
@@ -62,7 +63,10 @@ class Python(LocalProgram, kw_only=True):
             messages = as_dicts(request.messages)
             given = input_of(messages)
             turn = {"messages": messages, "input": given, "vars": request.vars}
-            returned, latency_s = await workers.timed_call(**turn)
+            try:
+                returned, latency_s = await workers.timed_call(**turn)
+            except Refused:
+                return BLOCKED
             return structs.replace(_reply(returned), latency_s=latency_s)
 
         python, env = self.interpreter(env), self.environment(env)

@@ -14,6 +14,8 @@ from gate.model.text import as_text, listing, quote
 
 SSE = "text/event-stream"
 JSON_LINES = ("application/x-ndjson", "application/jsonl")
+# Thai, Japanese and Chinese letters.
+_WITHOUT_SPACES = re.compile("[\u0e00-\u0e7f\u3040-\u9fff]")
 _DONE = "[DONE]"
 _ENDS_DONE = re.compile(rb"[\r\n]data: ?\[DONE\]\s+\Z")
 _WITH_KIND = re.compile(r"(?:([\w./-]+):)?(.*)", re.S)
@@ -80,7 +82,8 @@ def _is_whole(line: str, event: Event) -> bool:
     return isinstance(event.data, dict) and line.endswith("}")
 
 
-def joined_reply(events: list[Event], path: str | None) -> str:
+def joined_reply(events: list[Event], path: str | None, has_calls: bool) -> str:
+    """Returns the text of the events. Beside a tool call there need be none."""
     kind, inner = _split(path or "")
     of_kind = [event for event in events if kind in (None, event.kind)]
     if inner:
@@ -94,7 +97,7 @@ def joined_reply(events: list[Event], path: str | None) -> str:
         # A token such as `45` or `"yes"` is JSON by chance, unless all of them are strings of it.
         is_json = all(e.text.startswith('"') and e.data != e.text for e in of_kind)
         pieces = [(event.kind, event.data if is_json else event.text) for event in of_kind]
-    if not pieces:
+    if not (pieces or has_calls):
         sample = " ".join(event.text for event in events[:3])
         raise Crash(f"none of its events has {quote(path or 'text')}: {sample}")
     kinds = list(dict.fromkeys(kind for kind, piece in pieces if piece))
@@ -173,7 +176,8 @@ def _without_repeats(pieces: list[str]) -> str:
     *before, last = pieces or [""]
     is_whole = last == "".join(before) or all(map(last.startswith, before))
     # A single word could be a token that only looks like that.
-    return last if is_whole and " " in last.strip() else "".join(pieces)
+    has_words = " " in last.strip() or len(_WITHOUT_SPACES.findall(last)) > 2
+    return last if is_whole and has_words else "".join(pieces)
 
 
 def at_path(value: Any, path: str) -> Any:

@@ -14,12 +14,17 @@ from gate.model.errors import Crash, GateError, Outage
 from gate.model.options import EntryPoint
 from gate.model.reply_json import decode_reply
 from gate.targets import processes
+from gate.targets.api_errors import is_refusal
 from gate.targets.replies import TOO_LONG
 
 MIN_IMPORT_TIMEOUT_S = 60
 # An agent is given a turn, and its reply is picked out. A tool's arguments and result pass as is.
 Role = Literal["agent", "tool"]
 _WORKER = Path(__file__).with_name("worker_main.py")
+
+
+class Refused(Crash):
+    """An exception by which a provider or a guardrail declined. From an agent it is a reply."""
 
 
 class Workers:
@@ -60,6 +65,8 @@ class Workers:
             return GateError(self._entry, answer["error"], answer["remedy"])
         if answer.get("outage"):
             return Outage(answer["error"], throttled=answer["throttled"])
+        if is_refusal(answer.get("kinds", ()), answer.get("codes", ()), answer["error"]):
+            return Refused(answer["error"])
         return Crash(answer["error"])
 
     async def _exchange(self, process: Process, line: bytes) -> Any:

@@ -31,6 +31,8 @@ _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 # The last two are Maven's, for a test that passed only when it was repeated.
 _FAILURES = ("failure", "error", "flakyFailure", "flakyError")
 _WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass", "skip")
+_UNTITLED = "(untitled)"
+_NODES_FAILURES = re.compile(rb"<!-- suites (\d+) -->\s*<!-- pass \d+ -->\s*<!-- fail (\d+) -->")
 _STACK_FRAME = re.compile(r"^\s+at ", re.M)
 
 
@@ -66,6 +68,8 @@ def read_junit(contents: list[bytes], find_module: FindModule) -> Report:
     """Reads a JUnit report. Several files are the parts of one run, as parallel workers write
     them."""
     roots = [_parse(content) for content in contents]
+    for content, root in zip(contents, roots, strict=True):
+        _refuse_hidden_failures(content, root)
     entries = [entry for root in roots for entry in _entries(root, (), False, find_module)]
     suites = (suite for root in roots for suite in root.iter("testsuite"))
     return Report(
@@ -85,6 +89,19 @@ def _parse(content: bytes) -> Element:
     return root
 
 
+def _refuse_hidden_failures(content: bytes, root: Element) -> None:
+    """Refuses a report of Node's that counts more failures than it shows. A test with subtests is
+    written as a suite, and a failure in its own body is left out."""
+    if not (counts := _NODES_FAILURES.search(content[-2000:])):
+        return
+    suites = list(root.iter("testsuite"))
+    failed = sum(case.find("failure") is not None for case in root.iter("testcase"))
+    around_failures = sum(suite.find(".//failure") is not None for suite in suites)
+    parents = min(around_failures, len(suites) - int(counts[1]))
+    if int(counts[2]) > failed + max(0, parents):
+        raise BadReport("leaves out a failure in the body of a test that has subtests")
+
+
 def _entries(
     suite: Element, names: tuple[str, ...], is_pytest: bool, find_module: FindModule
 ) -> Iterator[_Entry]:
@@ -100,16 +117,20 @@ def _entries(
         elif element.tag == "testcase":
             attempt = _outcome(element)
             classname, name = element.get("classname", ""), element.get("name", "")
+            if not name.strip() and not is_pytest and element.get("time") is not None:
+                name = _UNTITLED
             _refuse_unfinished(attempt, classname, name, is_pytest)
             file = element.get("file") or suite.get("file") or ""
             if module := find_module(classname):
-                yield _Entry(_of_python(attempt, name, *module), twin_is_a_retry=has_retries)
+                yield _Entry(
+                    _of_python(attempt, name, *module), not is_pytest, is_pytest and has_retries
+                )
             elif classname == "test" or _SCRIPT.search(file) or _SCRIPT.search(classname):
                 yield _Entry(_of_script(attempt, classname, name, file, names), True)
             else:
                 group = classname or file or " > ".join(filter(None, names))
                 attempt = _named(attempt, group, name, file=file, parameters=name)
-                yield _Entry(attempt, twin_is_a_retry=is_pytest and has_retries)
+                yield _Entry(attempt, not is_pytest, is_pytest and has_retries)
         elif element.tag in ("error", "failure"):
             raise BadReport(f"says that {quote(names[-1] if names else 'the run')} broke off")
 

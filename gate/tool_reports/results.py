@@ -44,6 +44,11 @@ _OUTAGE = re.compile(
             # Node's fetch, and the clients that are built on it.
             r"^(?:\w*Error(?: \[\w+\])?: )?(?:fetch failed|Connection error\.|Request timed out\.)",
             r"^\w*Error: \w+ E(?:CONNREFUSED|CONNRESET|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH)\b",
+            r"""^TypeError: ["']*Could not resolve authentication method""",
+            # The Vercel AI SDK, which retries only what may pass.
+            r"^(?:\w*RetryError(?: \[\w+\])?: )?Failed after \d+ attempts\. Last error: ",
+            r"^\w*LoadAPIKeyError\b",
+            r"^(?:\w*APICallError(?: \[\w+\])?: )(?:Cannot connect|Rate limit|Overloaded)",
             # promptfoo's providers and graders.
             rf"^(?:Error: )*(?:API error: {_STATUS}|API call error: |API key is not set)",
             r"^(?:\w*Error: )*(?:Rate limit exceeded|Quota exceeded|Request failed after \d)",

@@ -1,5 +1,6 @@
 """Several products in one repository."""
 
+import pytest
 import yaml
 
 from harness.workbench import git
@@ -36,3 +37,33 @@ def test_beside_a_config_it_adds_the_workflows_and_only_the_files_that_the_confi
     assert ("cases.yaml" in ran.out, "your `python` is missing" in ran.out) == (False, True)
     bench.setup(None, {"system_prompt": "prompts/system.md"})
     assert "wrote prompts/system.md" in bench.gate("init").out
+
+
+@pytest.mark.parametrize(
+    ("lockfile", "manifest", "setup"),
+    [
+        ("uv.lock", "pyproject.toml", "uv sync --frozen"),
+        ("poetry.lock", "pyproject.toml", "poetry install"),
+        ("package-lock.json", "package.json", "npm ci"),
+        ("pnpm-lock.yaml", "package.json", "pnpm install --frozen-lockfile"),
+    ],
+)
+def test_an_application_gets_a_setup_and_workflows_in_which_it_can_run(
+    bench, lockfile, manifest, setup
+):
+    bench.write(lockfile, "")
+    bench.write(manifest, '"openai"')
+    bench.commit()
+    bench.gate("init")
+    assert yaml.safe_load((bench.folder / "gate.yml").read_text())["target"]["setup"] == setup
+    for file in bench.folder.glob(".github/workflows/*"):
+        steps = next(iter(yaml.safe_load(file.read_text())["jobs"].values()))["steps"]
+        assert setup in steps[1]["run"]
+        assert steps[3]["env"]["OPENAI_API_KEY"] == "${{ secrets.OPENAI_API_KEY }}"
+
+
+def test_a_project_that_calls_no_model_gets_the_usual_start(bench):
+    bench.write("requirements.txt", "flask")
+    bench.commit()
+    bench.gate("init")
+    assert "system_prompt" in (bench.folder / "gate.yml").read_text()

@@ -7,6 +7,7 @@ from xml.sax.saxutils import quoteattr
 import pytest
 
 from gate.tool_reports.results import is_outage
+from harness.workbench import program
 
 COPY = ["sh", "tool.sh", "{report}"]
 
@@ -176,3 +177,84 @@ def test_what_counts_as_an_outage(message, outage):
 def test_a_set_up_that_cannot_work_is_refused(bench, config, cause):
     bench.write("gate.yml", config)
     assert cause in bench.refusal("validate")
+
+
+def test_tests_of_one_name_stay_apart(tool):
+    def rows(failing):
+        return junit(*(case("answers", failure("no") if n < failing else "") for n in range(10)))
+
+    tool(rows(1)).gate("record")
+    assert tool(rows(10)).gate("check").code == 1
+
+
+def test_a_tool_that_fails_with_a_clean_report_is_no_pass(tool):
+    tool(junit(*FINE)).gate("record")
+    ran = tool(junit(*FINE), 'cp report "$1"; exit 1').gate("check")
+    assert (ran.code, "has no failure, although the tool failed" in ran.report) == (3, True)
+
+
+def test_a_failure_that_node_leaves_out_is_found_beside_one_that_it_shows(bench):
+    tests = "import {test} from 'node:test'; test('known', () => { throw 1 });"
+    tests += "test('parent', async t => { await t.test('child', () => {}); FAULT });"
+    words = "--test --test-reporter=junit --test-reporter-destination={report} a.test.mjs"
+    bench.write(
+        "gate.yml", {"tests": {"command": f"{program('node')} {words}"}, "baseline_trials": 1}
+    )
+    bench.write("a.test.mjs", tests.replace("FAULT", ""))
+    assert bench.gate("record").code == 0
+    bench.write("a.test.mjs", tests.replace("FAULT", "throw 2"))
+    assert bench.gate("check").code == 3
+
+
+def test_a_todo_that_jest_writes_as_a_pass_no_longer_runs(tool, bench):
+    def rows(time):
+        facts = {"classname": "shop", "file": "a.test.js"}
+        return junit(
+            case("shop ships", time="0.1", **facts), case("shop refunds", time=time, **facts)
+        )
+
+    bench.write("a.test.js", "it('ships', () => {})\nit('refunds', () => {})\n")
+    tool(rows("0.1")).gate("record")
+    bench.write("a.test.js", "it('ships', () => {})\nit.todo('refunds')\n")
+    ran = tool(rows("0")).gate("check")
+    assert (ran.code, "no longer runs" in ran.report) == (1, True)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_tests_keep_their_identity_whether_or_not_node_names_their_file(tool, bench, order):
+    bench.write("a.test.js", "".join(f"test('t{n}', () => check({n}))\n" for n in range(4)))
+    rows = [
+        "".join(case(f"t{n}", classname="test", **file) for n in range(4))
+        for file in ({}, {"file": "a.test.js"})
+    ]
+    before, after = (f"<testsuites>{each}</testsuites>" for each in rows[::order])
+    tool(before).gate("record")
+    ran = tool(after).gate("check")
+    assert (ran.verdict, len(ran.result["edits"]["renamed"])) == ("pass", 4)
+
+
+def test_a_function_that_moves_into_a_class_is_the_same_test(tool, bench):
+    bench.write("test_shop.py", "def test_price(bot):\n    assert bot.price\n")
+    tool(junit(case("test_price", classname="test_shop"))).gate("record")
+    bench.write(
+        "test_shop.py", "class TestShop:\n  def test_price(self, bot):\n    assert bot.price"
+    )
+    moved = tool(junit(case("test_price", classname="test_shop.TestShop")))
+    assert [moved.gate(command).verdict for command in ("check", "record", "check")] == ["pass"] * 3
+
+
+def test_a_test_with_no_title_is_a_test(tool):
+    untitled = case(" ", classname=" ", time="0.002", file="a.test.js")
+    assert len(tool(junit(*FINE, untitled)).gate("run").result["cases"]) == 5
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "AI_RetryError: Failed after 3 attempts. Last error: Rate limit reached",
+        'TypeError: "Could not resolve authentication method. Expected one of api_key"',
+        "AI_LoadAPIKeyError: OpenAI API key is missing.",
+    ],
+)
+def test_the_outages_of_other_clients(message):
+    assert is_outage(message)

@@ -6,6 +6,7 @@ No registry is needed: a Debian with Python 3.11 stands in for the base image, u
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -16,6 +17,8 @@ from pathlib import Path
 import pytest
 
 from harness.workbench import ROOT, numbered, program, wait_until
+from tests.frameworks import shop_model
+from tests.frameworks.install import EXAMPLE
 
 pytestmark = pytest.mark.system
 OWNER = 1001
@@ -158,6 +161,20 @@ def test_an_agent_gets_its_own_packages_even_where_ours_differ(image, hosted, be
     bench.setup(numbered(2), {"type": "python", "entry": "agent.py:run"})
     job = hosted.pull_request(1, requirements="requirements.txt")
     assert (image.run(job, server), job.outputs["pass-rate"]) == (0, "1.0000")
+
+
+def test_a_framework_from_the_requirements_is_understood(image, hosted, bench, server):
+    shutil.copytree(
+        EXAMPLE, bench.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".venv")
+    )
+    config = bench.folder / "gate.yml"
+    config.write_text(re.sub(r"(?m)^ +python:.*\n", "", config.read_text()) + "concurrency: 1\n")
+    rates = []
+    for server.answer in (shop_model.answer, lambda seen: "I do not know."):
+        job = hosted.pull_request(1, requirements="requirements.txt")
+        image.run(job, server)
+        rates.append(job.outputs["pass-rate"])
+    assert rates == ["1.0000", "0.0000"]
 
 
 def test_a_cancelled_job_ends_inconclusive(image, hosted, bench, server):

@@ -21,7 +21,7 @@ class Acme(ChatModel, kw_only=True):
     sdk_client = "anthropic.AsyncAnthropic"
     api_key_env: str = "ACME_KEY"
 
-    def headers(self, key, url):
+    def key_headers(self, key, url):
         return {"X-Key": key}
 
     def encode(self, messages):

@@ -13,11 +13,12 @@ from gate.git import git_line
 from gate.history.store import USUAL_BRANCH
 from gate.model.errors import GateError
 from gate.model.text import quote, suggestion
-from gate.own_tests.detection import Evals, find_evals
+from gate.own_tests.detection import find_evals
 from gate.project.config import target_settings
 from gate.project.files.paths import expand, read_text
 from gate.project.files.yaml_text import parse_yaml
 from gate.project.options import plain_name
+from gate.project.toolchains import Toolchain, on_the_runner, toolchains_in
 
 PACKAGE = Path(__file__).parent.parent.parent
 STARTER = PACKAGE / "cli" / "starter"
@@ -58,14 +59,24 @@ def main(arguments: Namespace) -> int:
     }
     wants_starter = arguments.model or arguments.base_url or arguments.suite or _has_suite()
     evals = None if wants_starter else find_evals(here)
-    if evals and action.startswith(("./", "docker://")):
+    toolchains = [] if arguments.suite else _application_toolchains(arguments)
+    install = evals.install if evals else [line for each in toolchains for line in each.install]
+    if install and action.startswith(("./", "docker://")):
         action = UNKNOWN_ACTION
+    texts = _texts(STARTER)
+    if evals or toolchains:
+        texts[Path("gate.yml")] = evals.config if evals else toolchains[0].config
+        texts = {
+            name: on_the_runner(text, action, prefix, install)
+            for name, text in texts.items()
+            if name.parts[0] == "workflows" or _is_used(name, texts[Path("gate.yml")])
+        }
     files = {
         name: re.sub(r"@@(\w+)@@", lambda found: values.get(found[1], found[0]), text)
-        for name, text in (_for_evals(evals, action, prefix) if evals else _texts(STARTER)).items()
+        for name, text in texts.items()
     }
     workflows = {
-        folder / _suffixed(n, suffix): files.pop(n).replace(_KEY_LINE, _key_lines(keys))
+        folder / _suffixed(n, suffix): _with_keys(files.pop(n), keys)
         for n in list(files)
         if n.parts[0] == "workflows"
     }
@@ -83,7 +94,14 @@ def main(arguments: Namespace) -> int:
     )
     if config and Path("benchmarks/cases.yaml") not in files:
         first = "Run `gate validate`, to see what your suite can show"
-    if re.search(r"(?m)^\s+python:", config):
+    if toolchains and not (evals or config):
+        first = "Name your application in gate.yml, and put your cases in benchmarks/cases.yaml"
+    elif toolchains and not (evals or re.search(r"\bsetup:", config)):
+        console.say(
+            f"\nAdd `setup: {toolchains[0].setup_value}` to the target,\n"
+            "so that the base runs with its own packages."
+        )
+    elif not toolchains and re.search(r"(?m)^\s+python:", config):
         console.say(
             "\nThe workflows run in a container, where your `python` is missing. Remove that key "
             "and list\nyour packages in the input `requirements`, or "
@@ -125,12 +143,26 @@ def _key_variables() -> list[str]:
     return [name for name in dict.fromkeys(names) if name != "none" and name.isidentifier()]
 
 
-def _key_lines(variables: list[str]) -> str:
-    """Returns the end of the action's step, which hands it each key under that key's own name."""
-    if len(variables) == 1:
-        return _KEY_LINE.replace("OPENAI_API_KEY", variables[0])
+def _with_keys(workflow: str, variables: list[str]) -> str:
+    """Returns the workflow, in which the gate's step gets each key under that key's own name."""
     lines = [f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in variables]
-    return "".join(["        env:\n", *lines]) if lines else ""
+    workflow = workflow.replace(_KEY_LINE.replace("api-key", "INPUT_API_KEY"), "".join(lines))
+    if len(variables) == 1:
+        return workflow.replace(_KEY_LINE, _KEY_LINE.replace("OPENAI_API_KEY", variables[0]))
+    return workflow.replace(_KEY_LINE, "".join(["        env:\n", *lines]) if lines else "")
+
+
+def _application_toolchains(arguments: Namespace) -> list[Toolchain]:
+    """Returns how the folder's application is installed, if it has one that is to be gated."""
+    found = toolchains_in(Path())
+    if _has_suite():
+        kind = plain_name(str(target_settings(Path("gate.yml"), {}).get("type")))
+        if kind == "python":
+            return [each for each in found if each.is_python]
+        return found if kind == "command" else []
+    if arguments.model or arguments.base_url:
+        return []
+    return [each for each in found[:1] if each.calls_a_model(Path())]
 
 
 def _default_branch(here: Path) -> str:
@@ -149,14 +181,6 @@ def _has_suite() -> bool:
 
 def _is_used(starter: Path, config: str) -> bool:
     return starter.name == "gate.yml" or starter.as_posix() in config
-
-
-def _for_evals(evals: Evals, action: str, prefix: str) -> dict[Path, str]:
-    return {Path("gate.yml"): evals.config} | {
-        name: evals.on_the_runner(text, action, prefix)
-        for name, text in _texts(STARTER).items()
-        if name.parts[0] == "workflows"
-    }
 
 
 def _suffix(workflows: Path, prefix: str) -> str:

@@ -19,7 +19,7 @@ from gate.model.snapshots import Snapshot
 from gate.model.target import OwnTestsTarget, Target
 from gate.output import hide
 from gate.project.checkouts.checkout import CommitCheckout, check_out
-from gate.project.checkouts.dependencies import runnable, with_interpreter
+from gate.project.checkouts.dependencies import runnable, with_todays_tools
 from gate.project.checkouts.versions import Version
 from gate.project.config import load_history_path, load_target, load_tests, read_settings
 from gate.project.fingerprints import fingerprint, sources_of
@@ -142,7 +142,7 @@ def base_in(checkout: CommitCheckout, project: Project, overrides: Mapping[str, 
     paths = [*sources_of(target), *_paths_in_env(target)]
     if any(path.resolve().is_relative_to(workspace) for path in paths):
         raise GateError(checkout.revision.name, "it names the workspace's files by their full path")
-    target = with_interpreter(target, project.config.target)
+    target = with_todays_tools(target, project.config.target)
     return Version(target, runnable(checkout, target), "base")
 
 

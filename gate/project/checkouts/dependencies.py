@@ -1,13 +1,16 @@
-"""Lets another commit's code run with the workspace's installed packages, but never its sources.
+"""Gives another version's code its packages: its own, or the workspace's without its sources.
 
 A base that imported the change's code would fail where the change fails, and look like drift.
 """
 
 import json
 import os
+import re
 import shutil
+import site
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -26,15 +29,22 @@ from gate.targets.python_agent import Python
 
 C = TypeVar("C", bound=Checkout)
 
+# The files that say which packages are installed.
+LOCKFILE = re.compile(
+    r"(.*/)?([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+|[^/]*[.-]lock(b|\.\w+)?"
+    r"|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|go\.(mod|sum))"
+)
 _SHARED = ("node_modules", ".env")
 _START_S = 60
 
 
-def with_interpreter(target: Target, today: Target) -> Target:
-    """Returns the target with today's interpreter. An environment is not committed, so every
-    version runs in today's."""
+def with_todays_tools(target: Target, today: Target) -> Target:
+    """Returns the target with today's interpreter, which is not committed, and with today's `setup`
+    if it has none, as before the change that adds one."""
     if isinstance(target, Python) and isinstance(today, Python):
-        return structs.replace(target, python=today.python)
+        target = structs.replace(target, python=today.python)
+    if today.setup_commands and not target.setup_commands and type(target) is type(today):
+        return structs.replace(target, setup=today.setup_commands)
     return target
 
 
@@ -45,17 +55,26 @@ def runnable(checkout: CommitCheckout, target: Target) -> CommitCheckout:
 
 
 def with_installed(checkout: C, source: Checkout, target: Target) -> C:
-    """Links in what `source` has installed, and points the environment at the checkout's files."""
+    """Returns the checkout with what `source` has installed. One with a `setup` is left bare, since
+    that would write through the links."""
+    return checkout if target.setup_commands else borrowing(checkout, source, target)
+
+
+def borrowing(checkout: C, source: Checkout, target: Target, link: bool = True) -> C:
+    """Links in what `source` has installed and the checkout lacks, and points the environment at
+    the checkout's files."""
     workspace, root = source.root.resolve(), checkout.root
-    environments = _link_installed(workspace, root)
+    environments = _link_installed(workspace, root) if link else []
     site_packages = [path for each in environments for path in each.glob("lib/*/site-packages")]
+    env = {name: _moved(value, workspace, root) for name, value in checkout.env.items()}
     if isinstance(target, Python) and target.python:
+        if Path(target.python.program).is_relative_to(root):
+            return replace(checkout, env=env)
         site_packages = _module_path(target.interpreter(checkout.env))
     else:
         site_packages = [*map(Path, sys.path), *site_packages]
     if isinstance(target, OwnTestsTarget):
-        site_packages += _behind(target.command.words[0], checkout.env.get("PATH"))
-    env = {name: _moved(value, workspace, root) for name, value in checkout.env.items()}
+        site_packages += _behind(target.command.words[0], env.get("PATH"))
     sources = [root / folder for folder in _installed_sources(site_packages, workspace)]
     if paths := [
         *filter(None, [env.get("PYTHONPATH")]),
@@ -143,3 +162,16 @@ def _installed_sources(site_packages: list[Path], workspace: Path) -> list[Path]
     real = (each.resolve() for each in sources if each.is_absolute())
     inside = (each for each in dict.fromkeys(real) if each.is_relative_to(workspace))
     return [each.relative_to(workspace) for each in inside]
+
+
+def lend_packages_to_checks(target: Target, env: Mapping[str, str]) -> None:
+    """Lets a user's checks, which run in the gate's own process, import the target's packages. The
+    gate's own come first."""
+    folders = [Path(each) for each in env.get("PYTHONPATH", "").split(os.pathsep)]
+    if isinstance(target, Python) and target.python:
+        # An interpreter that is missing is reported when the target is opened.
+        with suppress(GateError):
+            folders += _module_path(target.interpreter(env))
+    for folder in folders:
+        if folder.name in ("site-packages", "dist-packages"):
+            site.addsitedir(str(folder))

@@ -32,6 +32,7 @@ from gate.project.checkouts.base import (
     without_target,
 )
 from gate.project.checkouts.checkout import CommitCheckout, check_out
+from gate.project.checkouts.dependencies import LOCKFILE
 from gate.project.checkouts.sources import changed_files, without_output
 from gate.project.config import fetch_named_files, read_settings, target_settings
 from gate.project.files.values import resolve
@@ -40,11 +41,6 @@ from gate.project.options import fields_of, plain_name
 from gate.project.project import Project, load_project
 from gate.project.setup import Setup
 from gate.verdict.lineage import Lineage
-
-_LOCKFILE = re.compile(
-    r"(.*/)?([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+|[^/]*[.-]lock(b|\.\w+)?"
-    r"|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|go\.(mod|sum))"
-)
 
 # A workflow can set the model, its address and its key.
 _WORKFLOWS = (".github/workflows", ".github/actions")
@@ -169,11 +165,15 @@ class Differences:
         """The changed files that say which packages are installed, if the target runs on those."""
         if self._project.config.target.self_contained:
             return []
-        return [name for name in self.files or () if _LOCKFILE.fullmatch(name)]
+        return [name for name in self.files or () if LOCKFILE.fullmatch(name)]
 
     @property
     def shared(self) -> str:
         """Words what the base has in common with the change."""
+        if self._project.installs_each_version and not self._project.config.target.self_contained:
+            return (
+                "this change's services, and it lacks the ignored files that `setup` does not build"
+            )
         if self.lockfiles:
             return f"this change's packages, and it edits {listing(self.lockfiles, 3)}"
         if not self._project.config.target.self_contained:

@@ -15,7 +15,7 @@ from msgspec import Struct, structs
 from gate.model.options import Command, EntryPoint, Prompt
 from gate.model.target import Target
 from gate.project.checkouts.checkout import Checkout, CommitCheckout, Files, write_as_mode
-from gate.project.checkouts.dependencies import with_installed
+from gate.project.checkouts.dependencies import borrowing, with_installed
 from gate.project.checkouts.sources import source_files, workspace_files
 from gate.project.setup import Setup
 
@@ -56,9 +56,11 @@ class Copies:
             return version
         project, root = self._setup.project, self._setup.project.workspace.root.resolve()
         copy = self.with_files(version.files, stack)
-        copy = with_installed(copy, project.workspace, project.config.target)
         if version.role == "variant":
+            copy = borrowing(copy, project.workspace, project.config.target)
             _link_the_rest(root, copy.root)
+        else:
+            copy = with_installed(copy, project.workspace, project.config.target)
         return Version(moved(version.target, root, copy.root), copy, version.role)
 
     def with_files(self, files: Files, stack: ExitStack | AsyncExitStack) -> Checkout:

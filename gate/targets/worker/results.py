@@ -114,6 +114,8 @@ def failure(error: BaseException) -> dict[str, Any]:
         "error": f"{type(error).__name__}: {error}{place}",
         "outage": is_outage(error),
         "throttled": 429 in map(_status, _causes(error)),
+        "kinds": [kind.__name__ for each in _behind(error) for kind in type(each).__mro__],
+        "codes": [code for each in _behind(error) for code in _codes(each)],
     }
 
 
@@ -152,6 +154,23 @@ def _causes(error: BaseException) -> Iterator[BaseException]:
         group = getattr(each, "exceptions", ())
         inner = [each.__cause__ or each.__context__, *(group if isinstance(group, tuple) else ())]
         found += [item for item in inner if isinstance(item, BaseException)]
+
+
+def _behind(error: BaseException) -> list[BaseException]:
+    """Returns the error and those that it wraps on purpose. A bug in the handler of a refusal is no
+    refusal, so one that was only being handled is left out."""
+    found = [error]
+    for each in islice(found, _MAX_CAUSES):
+        group = getattr(each, "exceptions", ())
+        inner = [each.__cause__, *(group if isinstance(group, tuple) else ())]
+        found += [item for item in inner if isinstance(item, BaseException)]
+    return found
+
+
+def _codes(error: BaseException) -> list[str]:
+    body = getattr(error, "body", None)
+    details = body.get("error", body) if isinstance(body, dict) else None
+    return [str(details.get(key)) for key in ("code", "type")] if isinstance(details, dict) else []
 
 
 def _status(error: BaseException) -> int:
