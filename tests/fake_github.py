@@ -29,7 +29,7 @@ PERSON = {"login": "token-owner", "type": "User"}
 PREFIX = "/api/v3"
 MAX_BODY_CHARS = 65_536
 _OBJECT = re.compile(r"GET git/(commits|trees|blobs)/[0-9a-f]{40}")
-_USED = re.compile(r"/repos/\{owner\}/\{repo\}/(issues|git|pulls|commits$)")
+_USED = re.compile(r"/repos/\{owner\}/\{repo\}/(issues|git|pulls|tarball|commits$)")
 
 
 @cache

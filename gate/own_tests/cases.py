@@ -101,7 +101,8 @@ def guarding_every_test(plan: Plan, suite: Suite, skipped: Mapping[str, Attempt]
     if not (plan.baseline and (then := plan.baseline.latest.suite)):
         return plan
     policy, kept = plan.policy, set(former_ids(then, suite).values())
-    gone = then.keys() - suite.keys() - kept
+    # A second entry of one name may have been a retry, which comes and goes.
+    gone = {i for i in then.keys() - suite.keys() - kept if not _is_twin_of(i, suite)}
     gone -= _given_other_parameters(gone - skipped.keys(), suite.keys() - then.keys())
     lost = lost_cases(
         plan.baseline.lineage,
@@ -113,6 +114,11 @@ def guarding_every_test(plan: Plan, suite: Suite, skipped: Mapping[str, Attempt]
     )
     baseline = structs.replace(plan.baseline, lost_critical=lost, vanished=vanished)
     return structs.replace(plan, baseline=baseline)
+
+
+def _is_twin_of(case_id: str, suite: Suite) -> bool:
+    name, _, number = case_id.rpartition(" #")
+    return number.isdecimal() and name in suite
 
 
 def _given_other_parameters(gone: Collection[str], new: Collection[str]) -> set[str]:

@@ -85,7 +85,7 @@ _TOOLCHAINS = (
 
 
 def toolchains_in(folder: Path) -> list[Toolchain]:
-    """Returns at most one for Python and one for Node, those that install a model's client first."""
+    """Returns at most one for Python and one for Node, first any with a model's client."""
     found = {
         each.is_python: each for each in reversed(_TOOLCHAINS) if (folder / each.sign).is_file()
     }

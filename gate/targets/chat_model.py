@@ -1,5 +1,6 @@
 """The base of the targets that call a model's API: all that does not depend on which API it is."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -210,7 +211,8 @@ class _Client:
     ) -> None:
         self._target, self._url, self._key, self._headers = target, url, key, headers
         self._sdk: SdkClient | None = None
-        self._has_answered = False
+        self._has_answered = self._has_tried = False
+        self._trying = asyncio.Lock()
 
     async def close(self) -> None:
         if self._sdk:
@@ -253,9 +255,13 @@ class _Client:
         It may be quoting the case."""
         assert self._sdk
         is_sure = error.details.get("param")
-        if not is_sure and self._target.classify_error(error) in ("bad_params", "bad_model"):
-            answer = await self._sdk.post(self._body([Message.of("user", "Say OK.")]))
-            self._has_answered |= answer.status < 300
+        if is_sure or self._target.classify_error(error) not in ("bad_params", "bad_model"):
+            return
+        async with self._trying:
+            if not (self._has_tried or self._has_answered):
+                answer = await self._sdk.post(self._body([Message.of("user", "Say OK.")]))
+                self._has_tried = True
+                self._has_answered |= answer.status < 300
 
     def _failure(self, status: int, headers: Mapping[str, str], details: dict[str, Any]) -> Reply:
         """Returns the reply that an error stands for. Raises what the error means, unless it is the

@@ -27,6 +27,8 @@ from gate.tool_reports.results import is_outage
 
 # EX_TEMPFAIL of sysexits.h: the program's way to say that a service it needs is down.
 OUTAGE_EXIT_CODE = 75
+# How long a program's first answer is watched for a second line.
+_SETTLING_S = 0.02
 _EXCEPTION = re.compile(r"^[\w.]*(?:Error|Exception)(?: \[\w+\])?: .*", re.M)
 _SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".php", ".pl", ".jar")
 
@@ -132,20 +134,21 @@ class _Running:
     process: Process
     # What it writes to stderr.
     log: IO[bytes]
-    answered: bool = False
+    answers: int = 0
 
     async def answer(self, line: str) -> Any:
         """Sends a line, and returns the next line of JSON. Other lines are taken for a log."""
         stdin, stdout = self.process.stdin, self.process.stdout
         assert stdin and stdout
-        if self.answered:
+        if self.answers:
             # Otherwise each later case would be graded on the answer to the one before it.
             with suppress(TimeoutError):
-                async with asyncio.timeout(0):
+                async with asyncio.timeout(_SETTLING_S if self.answers == 1 else 0):
                     await self._next_json()
                     raise Crash("it wrote two lines of JSON for one request. Log to stderr")
         stdin.write(line.encode() + b"\n")
-        answer, self.answered = await self._next_json(), True
+        answer = await self._next_json()
+        self.answers += 1
         return answer
 
     async def _next_json(self) -> Any:
@@ -159,7 +162,8 @@ class _Running:
                 await self.process.wait()
                 raise self.failure() from None
             with suppress(msgspec.DecodeError):
-                return decode_reply(line)
+                if not _is_log(value := decode_reply(line)):
+                    return value
             # A program that logs without end must not keep the timeout from firing.
             await asyncio.sleep(0)
 
@@ -175,3 +179,9 @@ class _Running:
     async def end(self) -> None:
         await processes.end(self.process)
         self.log.close()
+
+
+def _is_log(value: Any) -> bool:
+    """Whether a line of JSON is a logger's, such as pino's or winston's."""
+    keys = value.keys() if isinstance(value, dict) else set()
+    return bool(keys & {"level", "severity"} and keys & {"msg", "message"} and "text" not in keys)

@@ -24,5 +24,4 @@ def test_a_sparse_checkout_long_after_the_last_record(hosted, bench, github):
     github.seen.clear()
     ran = hosted.run(job)
     assert (ran.code, ran.category("general")["base_pass_rate"]) == (1, 1)
-    print("REQUESTS", len(github.seen))
     assert len(github.seen) < 60

@@ -114,7 +114,8 @@ def test_entries_with_one_id_are_one_test_or_several_as_the_tool_means_them(tool
         "a.test.js::same": (1, 1),
         "a.test.js::same #2": (0, 1),
         "Shop::late": (0, 1),
-        "Shop::twice": (0, 1),
+        "Shop::twice": (1, 1),
+        "Shop::twice #2": (0, 1),
     }
 
 

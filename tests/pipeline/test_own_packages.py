@@ -69,7 +69,7 @@ def test_a_breaking_bump_is_compared_with_the_old_packages(bench, locked, tmp_pa
 def test_explain_names_the_lockfile_and_undoes_it_with_its_manifest(bench, locked):
     locked("2.0")
     bench.write("agent.py", AGENT + "# A remark.\n")
-    assert places(bench.gate("explain", *ON_MAIN)) == [[("uv.lock", 0)]]
+    assert places(bench.gate("explain", *ON_MAIN)) == [[("uv.lock", None)]]
     patch = (bench.folder / ".gate/last/fix.patch").read_text()
     assert ("+speller 1.0" in patch, "speller==1.0" in patch, "remark" in patch) == (
         True,

@@ -285,7 +285,8 @@ def test_what_would_fail_every_case_stops_at_once(bench, server, monkeypatch, an
     bench.setup(numbered(5), ANTHROPIC.target(server), concurrency=1)
     server.script(answer)
     ran = bench.gate("check")
-    assert (ran.code, len(server.seen)) == (code, 1)
+    # An error that only mentions a setting is followed by one plain request.
+    assert (ran.code, len(server.seen)) == (code, 1 + ("settings" in words))
     assert words in ran.out + ran.err
     assert KEY not in ran.out + ran.err + ran.report
 

@@ -93,7 +93,8 @@ def test_a_tool_loop_is_retried_priced_and_cached_step_by_step(bench, server):
 def test_its_errors_stop_the_run_like_any_models(bench, server, answer, code, words):
     server.script(answer)
     ran = bench.gate("check")
-    assert (ran.code, len(server.seen)) == (code, 1)
+    # An error that only mentions a setting is followed by one plain request.
+    assert (ran.code, len(server.seen)) == (code, 1 + ("settings" in words))
     assert words in ran.out + ran.err
     assert KEY not in ran.out + ran.err
 

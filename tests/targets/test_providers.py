@@ -201,7 +201,7 @@ def test_what_would_fail_every_case_stops_at_once(bench, server, monkeypatch, an
     assert ran.code == code
     assert words in ran.out + ran.err
     assert KEY not in ran.out + ran.err + ran.report
-    assert len(server.seen) <= 2
+    assert sum(seen.question != "Say OK." for seen in server.seen) <= 2
 
 
 def test_a_key_that_dies_midway_is_inconclusive_and_keeps_the_trials(bench, server):

@@ -14,6 +14,7 @@ import json, os, sys, time
 print("starting up")
 for line in sys.stdin:
     asked = json.loads(line)["input"]
+    print(json.dumps({"level": 30, "msg": "asked"}))
     if asked == "crash":
         raise KeyError("price")
     if asked == "down":

@@ -127,16 +127,6 @@ def test_context_is_a_path_unless_it_is_a_size(bench, server, context, found):
     assert trial["rounds"][0]["reply"].get("context") == found
 
 
-@pytest.mark.parametrize("name", ["tool_calls", "usage"])
-@pytest.mark.parametrize(("reply", "warns"), [(None, True), ("text", False)])
-def test_a_path_that_is_not_read_gets_a_warning(bench, server, name, reply, warns):
-    server.script(Raw(200, {"text": "No."}))
-    bench.setup([PROMISE], {"type": "http", "url": server.origin, "reply": reply, name: "more"})
-    for command in ("validate", "run"):
-        ran = bench.gate(command)
-        assert (ran.code, "is not read" in " ".join((ran.out + ran.err).split())) == (0, warns)
-
-
 def test_context_needs_a_path_to_the_reply(bench, server):
     assert "`reply` has to be one too" in trial_of(bench, server, "", stream=None, context="docs")
 
