@@ -36,7 +36,7 @@ inputs:
     description: "`true` says in the comment which of a pull request's new sentences no case guards. It never blocks, and takes up to about two more calls a case."
     default: "false"
   requirements:
-    description: A pip requirements file to install for a Python agent or its tools, by its path from the repository's root.
+    description: A requirements file for a Python agent, its tools or your checks, by its path from the repository's root. The change and the base each get the packages of their own.
   shard:
     description: Run only this part of the suite, such as `2/4`, and leave the verdict to a job that merges.
   merge:

@@ -66,6 +66,7 @@ _LIMITS = {
     "Seconds of `Retry-After` that are waited out": "session.pacing:MAX_WAIT_S",
     "Traces: characters in one record": "importers.traces.records:MAX_RECORD_CHARS",
     "Traces: spans in a trace that is read": "importers.traces.conversations:MAX_SPANS",
+    "Seconds for each command of `setup`": "project.checkouts.installation:MAX_SETUP_S",
     "Trials a case": "project.setup:MAX_TRIALS",
     "Explain: changed files": "project.checkouts.sources:MAX_FILES",
     "Explain: all changed files, in bytes": "project.checkouts.sources:MAX_BYTES",

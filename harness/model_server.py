@@ -89,6 +89,7 @@ class Loopback(ThreadingHTTPServer):
 
 def completion(content=None, finish_reason="stop", **message):
     choice = {
+        "index": 0,
         "message": {"role": "assistant", "content": content, **message},
         "finish_reason": finish_reason,
     }

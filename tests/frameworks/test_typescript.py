@@ -14,7 +14,7 @@ pytestmark = pytest.mark.system
 def shop(seen):
     last = seen.body["messages"][-1]
     if "A-17" in str(last["content"]):
-        return tool_call("find_order", {"order": "A-17"})
+        return tool_call("find_order", order="A-17")
     return last["content"] if last["role"] == "tool" else seen.body["messages"][0]["content"]
 
 

@@ -117,6 +117,17 @@ def test_the_base_builds_the_file_that_git_ignores(bench):
     assert (ran.code, ran.category("general")["base_pass_rate"]) == (1, 1)
 
 
+def test_no_package_of_the_change_is_linked_into_those_that_the_base_installs(bench):
+    bench.write(".gitignore", "node_modules")
+    bench.write("bot.sh", "test -e node_modules/ai/node_modules && echo no || echo ok")
+    target = {"type": "command", "command": "sh bot.sh", "setup": "mkdir -p node_modules/ai"}
+    bench.setup(numbered(5), target)
+    bench.gate("record")
+    bench.commit()
+    bench.write("node_modules/ai/node_modules/zod/index.js", "")
+    assert bench.gate("check", "--base", "main").category("general")["base_pass_rate"] == 1
+
+
 @pytest.mark.parametrize(
     "setup", ["pip install -r requirements.txt", "python3 -m pip install .", "npm ci && npm test"]
 )

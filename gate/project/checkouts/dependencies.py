@@ -10,7 +10,7 @@ import shutil
 import site
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -115,7 +115,7 @@ def _module_path(python: str) -> list[Path]:
 def _link_installed(workspace: Path, root: Path) -> list[Path]:
     """Links what is installed beside the commit's files. Returns the virtual environments."""
     environments = []
-    for folder in [Path(name).relative_to(root) for name, _, _ in os.walk(root)]:
+    for folder in list(_source_folders(root)):
         for path in (workspace / folder).iterdir() if (workspace / folder).is_dir() else ():
             is_environment = os.path.isfile(path / "pyvenv.cfg")  # noqa: PTH113 (it never raises)
             if (is_environment or path.name in _SHARED) and not os.path.lexists(
@@ -125,6 +125,15 @@ def _link_installed(workspace: Path, root: Path) -> list[Path]:
                 (root / folder / path.name).symlink_to(path)
                 environments += [path] if is_environment else []
     return environments
+
+
+def _source_folders(root: Path) -> Iterator[Path]:
+    """Yields the checkout's folders, from its root, but for those that it has installed itself."""
+    for name, inside, files in os.walk(root):
+        if "pyvenv.cfg" in files or Path(name).name == "node_modules":
+            inside.clear()
+        else:
+            yield Path(name).relative_to(root)
 
 
 def _refuse_linked_sources(installed: Path, workspace: Path) -> None:
