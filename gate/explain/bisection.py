@@ -110,6 +110,8 @@ class Bisection:
         while failing and remaining:
             leads = await self._leads(_union(remaining), failing)
             if not (leads and (found := await self._find_one(remaining, leads))):
+                if obstacle := self._unrunnable.get(_union(remaining)):
+                    return f"the edits cannot be run in a copy of the project: {obstacle}"
                 return "no edit does enough harm to stand out from the noise"
             remaining = [group - found for group in remaining if group - found]
             others = _union(remaining)

@@ -78,6 +78,13 @@ def test_explain_names_the_lockfile_and_undoes_it_with_its_manifest(bench, locke
     )
 
 
+def test_explain_says_when_the_change_cannot_be_set_up(bench, locked):
+    locked("2.0")
+    bench.write("uv.lock", "speller 3.0\n")
+    said = " ".join(bench.gate("explain", *ON_MAIN).out.split())
+    assert "cannot be run in a copy of the project: its `setup`" in said
+
+
 def test_a_harmless_change_sets_nothing_up(bench, locked, tmp_path):
     bench.write("agent.py", AGENT + "# A remark.\n")
     assert bench.gate("check", *ON_MAIN).verdict == "pass"
