@@ -168,7 +168,7 @@ def test_a_framework_from_the_requirements_is_understood(image, hosted, bench, s
         EXAMPLE, bench.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".venv")
     )
     config = bench.folder / "gate.yml"
-    config.write_text(re.sub(r"(?m)^ +python:.*\n", "", config.read_text()) + "concurrency: 1\n")
+    config.write_text(re.sub(r"(?m)^ +python:.*\n", "", config.read_text()))
     rates = []
     for server.answer in (shop_model.answer, lambda seen: "I do not know."):
         job = hosted.pull_request(1, requirements="requirements.txt")
