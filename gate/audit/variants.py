@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from gate.explain.pieces import sentences_of
-from gate.explain.prompt_files import line_finder, prompts_of, with_prompt_texts
+from gate.explain.prompt_files import line_finder, place_in_fragments, prompts_of, with_prompt_texts
 from gate.model.errors import GateError
 from gate.model.options import Prompt
 from gate.model.records import Place
@@ -82,9 +82,9 @@ class Variants:
         self._prompts = prompts_of(self._target)
         self.sentences: list[Sentence] = []
         for option, prompt in self._prompts.items():
-            file, line_at = shown(prompt.file or project.file), _lines(option, prompt, project.file)
+            place_at = _places(option, prompt, project.file)
             self.sentences += [
-                Sentence(option, span, prompt.text[slice(*span)], Place(file, line_at(span[0])))
+                Sentence(option, span, prompt.text[slice(*span)], place_at(span[0]))
                 for span in spans_of(prompt.text)
             ]
 
@@ -140,6 +140,17 @@ def plain(sentence: str) -> str:
     words = sentence.split()
     is_item = not words[0].strip("-*+•0123456789.)")
     return " ".join(words[is_item and not words[0].isdigit() :])
+
+
+def _places(option: str, prompt: Prompt, config: Path) -> Callable[[int], Place]:
+    def in_fragments(offset: int) -> Place:
+        place = place_in_fragments(prompt, offset)
+        return Place(shown(Path(place.file or config)), place.line)
+
+    if prompt.fragments:
+        return in_fragments
+    file, line_at = shown(prompt.file or config), _lines(option, prompt, config)
+    return lambda offset: Place(file, line_at(offset))
 
 
 def _lines(option: str, prompt: Prompt, config: Path) -> Callable[[int], int]:

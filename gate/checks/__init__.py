@@ -1,6 +1,7 @@
 """The built-in checks, by the names that suites use."""
 
 CATALOGUE = {
+    "answer": "gate.checks.answer:Answer",
     "exact": "gate.checks.strings:Exact",
     "starts_with": "gate.checks.strings:StartsWith",
     "contains": "gate.checks.strings:Contains",

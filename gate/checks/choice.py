@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from gate.checks.words import as_words, is_whole, place_in
 from gate.model.check import Check, Exchange
-from gate.model.text import quote
+from gate.model.text import as_text, quote
 from gate.model.trials import CheckResult
 
-_LETTER = re.compile(r"[(\[]?([A-Za-z])[)\].]?")
+_AROUND_LETTERS = re.compile(r"""[\s,;&、和()\[\].'"]+|\band\b""")
+_RUN_OF_LETTERS = re.compile(r"(?<![A-Za-z])[A-Z]{2,26}(?![A-Za-z])")
 
 # How far around a mention its wording is read, which keeps the work linear.
 _REACH = 80
@@ -81,37 +82,52 @@ class Choice(Check):
 
     digest_name = "Choice"
 
-    expected: str
-    """The letter of the right option, like `B`."""
+    expected: str | tuple[str, ...]
+    """The letter of the right option, like `B`. With several, like `ABD`, the reply must choose all
+    of them."""
     options: tuple[str, ...] = ()
     """The options' texts, in order from A. With them, a reply may also choose by an option's
     text."""
 
     def __post_init__(self) -> None:
-        if not _LETTER.fullmatch(as_words(self.expected)):
-            raise ValueError(f"{quote(self.expected)} is not an option's letter. Write it like `B`")
+        if not self.letters:
+            given = quote(as_text(self.expected))
+            raise ValueError(f"{given} is not an option's letter. Write it like `B`")
         if len(self.options) == 1 or len(self.options) > len(ascii_uppercase):
             raise ValueError("needs from 2 to 26 `options`, or none")
-        if self.options and self.letter not in ascii_uppercase[: len(self.options)]:
-            last = ascii_uppercase[len(self.options) - 1]
-            raise ValueError(f"there is no option {self.letter}. Give a letter from A to {last}")
+        if self.options and self.letters[-1] not in ascii_uppercase[: len(self.options)]:
+            beyond, last = self.letters[-1], ascii_uppercase[len(self.options) - 1]
+            raise ValueError(f"there is no option {beyond}. Give a letter from A to {last}")
 
     @property
-    def letter(self) -> str:
-        return as_words(self.expected).strip("()[].").upper()
+    def letters(self) -> list[str]:
+        given = self.expected
+        return letters_in(given if isinstance(given, str) else " ".join(given))
 
     def evaluate(self, exchange: Exchange) -> CheckResult:
-        letters, at = chosen(exchange.text, self.options)
-        if len(letters) == 1:
-            return self.holds(
-                letters == [self.letter], f"chooses {letters[0]}, not {self.letter}", at=at
-            )
+        text, wanted = exchange.text, ", ".join(self.letters)
+        if len(self.letters) > 1:
+            text = _RUN_OF_LETTERS.sub(lambda run: ", ".join(letters_in(run[0])) or run[0], text)
+        letters, at = chosen(text, self.options)
+        if len(letters) == 1 or (letters and len(self.letters) > 1):
+            reason = f"chooses {', '.join(letters)}, not {wanted}"
+            return self.holds(letters == self.letters, reason, at=at)
         what = f"several options ({', '.join(letters)})" if letters else "no option"
-        return CheckResult("fail", f"chooses {what}; expected {self.letter}", at=at)
+        return CheckResult("fail", f"chooses {what}; expected {wanted}", at=at)
 
     @property
     def claim(self) -> str:
-        return f"chooses {self.letter}"
+        return f"chooses {', '.join(self.letters)}"
+
+
+def letters_in(answer: str) -> list[str]:
+    """Returns the letters of an answer such as `b)`, `A, C` or `ABD`. Any other text has none."""
+    parts = [part for part in _AROUND_LETTERS.split(as_words(answer)) if part]
+    # Out of order or in lower case, letters without a gap are a word.
+    if len(parts) == 1 and parts[0].isupper() and [*parts[0]] == sorted({*parts[0]}):
+        parts = [*parts[0]]
+    letters = {part.upper() for part in parts}
+    return sorted(letters) if letters <= {*ascii_uppercase} else []
 
 
 # Reads which options a reply to a multiple-choice question chose.
@@ -206,12 +222,14 @@ def _is_letter(text: str, mention: _Mention) -> bool:
 def _joined(text: str, mentions: Iterator[_Mention]) -> list[_Mention]:
     """Returns the mentions, with `B) Paris` as one mention, and `A or B` too."""
     joined: list[_Mention] = []
+    is_letter = False
     for each in mentions:
+        follows_letter, is_letter = is_letter, each.by_letter
         if joined:
             last = joined[-1]
             gap = text[last.end : each.start]
             same = each.letters[0] == last.letters[-1]
-            labels = (same or (last.by_letter and not each.by_letter)) and _LABELS.fullmatch(gap)
+            labels = (same or (follows_letter and not each.by_letter)) and _LABELS.fullmatch(gap)
             if labels or _JOINS.match(gap):
                 letters = tuple(dict.fromkeys(last.letters + each.letters))
                 joined[-1] = _Mention(

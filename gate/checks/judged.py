@@ -46,6 +46,13 @@ class _Judged(Check):
     judge_calls: ClassVar[int] = 1
 
 
+def _task_and_reply(exchange: Exchange) -> dict[str, str]:
+    """Returns the texts that a rubric is held against, with the tool calls if there were any."""
+    calls = "\n".join(f"{c.name}({as_text(c.arguments)})" for c in exchange.reply.tool_calls)
+    made = {"TOOL_CALLS_MADE_FOR_REPLY": calls} if calls else {}
+    return {"TASK": task_of(exchange.messages), **made, "REPLY": exchange.text}
+
+
 class Semantic(_Judged):
     """The judge finds that the reply means the same as `expected`."""
 
@@ -60,6 +67,8 @@ class Semantic(_Judged):
         require_text(self.expected)
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
+        if exchange.text.strip() == self.expected.strip():
+            return CheckResult("pass", score=1.0)
         assert exchange.judge
         rating = await consult(
             exchange.judge,
@@ -93,7 +102,7 @@ class Judge(_Judged):
         return await pass_or_fail(
             exchange.judge,
             f"REPLY answers TASK. Does it meet this rubric?\nRubric: {self.expected}",
-            {"TASK": task_of(exchange.messages), "REPLY": exchange.text},
+            _task_and_reply(exchange),
         )
 
     @property
@@ -134,7 +143,7 @@ class Criteria(_Judged, OneToFive):
             exchange.judge,
             "REPLY answers TASK. Score it from 1 (not at all) to 5 (fully) on each criterion:\n"
             + "\n".join(f"{number}. {name}" for number, name in numbered),
-            {"TASK": task_of(exchange.messages), "REPLY": exchange.text},
+            _task_and_reply(exchange),
             'Answer with JSON only: {"reason": "<one sentence>", "scores": [<one a criterion>]}',
             read,
         )

@@ -17,8 +17,19 @@ _MAX_CHARS = 1000
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 # One for one, so that a place in the plain text is that place in the reply. The Chinese comma
 # separates clauses, never thousands, and a no-break or thin space holds a number together.
-_PLAIN = ASCII_TWINS | str.maketrans(
-    "，。‐‑‒–﹣⁄∕\u00a0\u202f\u2007", ";;-----//\u2009\u2009\u2009"
+_MARKS = str.maketrans("，。‐‑‒–﹣⁄∕\u00a0\u202f\u2007", ";;-----//\u2009\u2009\u2009")
+SIMPLIFIED = str.maketrans("萬億負兩點", "万亿负两点")
+_PLAIN = ASCII_TWINS | _MARKS | SIMPLIFIED
+_CHINESE_DIGITS = {char: n for n, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
+_CHINESE_UNITS = {"十": 10, "百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
+_DIGIT = "[零〇一二三四五六七八九]"
+_COUNT = r"(?:\d{1,9}+(?:\.\d{1,9}+)?|[一二两三四五六七八九](?:点[零一二三四五六七八九]{1,9})?)"
+# Not the 千 of a kilogram, nor the 百 of a percentage.
+_UNIT = "(?:[十万亿]|千(?![克米瓦])|百(?!分))"
+CHINESE_NUMERAL = (
+    rf"(?:(?:{_COUNT}{_UNIT}{{1,3}}+|十{_UNIT}{{0,2}}+)(?:零?{_COUNT}{_UNIT}{{1,3}}+){{0,12}}+"
+    rf"(?:零?{_COUNT}|点{_DIGIT}{{1,9}})?"
+    rf"|{_DIGIT}{{3,15}}+(?=年)|(?:{_DIGIT}|两)(?:点{_DIGIT}{{1,9}}+(?![十刻]){_UNIT}{{0,3}}+)?)"
 )
 _SCALES = {
     "hundred": 100,
@@ -26,6 +37,7 @@ _SCALES = {
     "million": 10**6,
     "billion": 10**9,
     "trillion": 10**12,
+    "百": 100,
     "千": 10**3,
     "万": 10**4,
     "亿": 10**8,
@@ -44,7 +56,7 @@ _NUMBER = re.compile(
     )
   | (?:
         # After a word or number, a dash is no sign, and `minus` subtracts.
-        (?P<minus>(?<![a-z\d)%°-])(?<![\w%]\*\*)-|\bnegative\ |(?<![\d%]\ )\bminus\ )
+        (?P<minus>(?<![a-z\d)%°-])(?<![\w%]\*\*)-|负|\bnegative\ |(?<![\d%]\ )\bminus\ )
         (?:\\?[$€£¥￥])?
     )?
     (?:
@@ -56,7 +68,10 @@ _NUMBER = re.compile(
           | (?<!\d)(?P<top2>\d\d?)/(?P<bottom2>\d\d?)(?![.,/]?\d)
         )
       | (?P<root>(?:\d{{1,9}}+\ ?)?(?:\\sqrt\{{?|√)\d++)
-      | (?P<continental>\d{{1,3}}+(?:\.\d{{3}}){{1,6}}+,\d\d?(?![.,]?\d))
+      | (?P<continental>
+            (?:\d{{1,3}}+(?:\.\d{{3}}){{1,6}}+ | (?<![\d(\[{{])(?<!\d,)\d++),\d\d?(?![.,]?\d)
+        )
+      | (?=\d[\d.]{{0,18}}+[百千万亿][\d零百千万亿])(?P<chinese>{CHINESE_NUMERAL})
       | (?P<digits>{_UNSIGNED})
         (?:
             /(?P<divisor>{_UNSIGNED})
@@ -66,7 +81,7 @@ _NUMBER = re.compile(
               |(?P<raised>[⁻⁺]?[⁰¹²³⁴-⁹]{{1,3}}))
         )?
     )
-    (?:\s?(?P<scale>(?:hundred|thousand|[mb]illion|trillion)\b|[千万亿](?![克米瓦])))?
+    (?:\s?(?P<scale>(?:hundred|thousand|[mb]illion|trillion)\b|[百千万亿](?![克米瓦分])))?
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -76,15 +91,18 @@ _SMALL = (
     "sixteen seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
+NUMBER_WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
     word: 10 * n for n, word in enumerate(_TENS.split(), 2)
 }
-_WORD = rf"(?:{'|'.join([*_WORDS, *filter(str.isascii, _SCALES)])})\b"
+_WORD = rf"(?:{'|'.join([*NUMBER_WORDS, *filter(str.isascii, _SCALES)])})\b"
 _IN_WORDS = re.compile(
     # `One` is as often a pronoun.
     r"\b(?P<pronoun>(?:no|any|the|this|that|which|each|a \w+) one\b(?![ -](?:hundred|thousand))"
     r"|one (?:of|another|moment|can|could|would|might|must)\b)"
-    rf"|\b(?P<minus>(?:minus|negative) )?{_WORD}(?:(?:[ -]|(?<=[dn]) and ){_WORD}){{0,20}}",
+    rf"|\b(?P<minus>(?:minus|negative) )?{_WORD}(?:(?:[ -]|(?<=[dn]) and ){_WORD}){{0,20}}"
+    # Many Chinese words hold a numeral, and name no number.
+    r"|(?P<idiom>一[下些样般共定起直切致旦向再同]|[统唯万同进哪每这那]一|十分(?![钟之])|零[件售食钱])"
+    rf"|(?P<below>负|零下)?(?:(?P<parts>{CHINESE_NUMERAL})分之)?(?P<chinese>{CHINESE_NUMERAL})",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -139,7 +157,10 @@ class Numeral(NamedTuple):
 
 def sole_number(text: str) -> Fraction | None:
     """Returns the value of a text that is one number and no more."""
-    found = _NUMBER.fullmatch(text.translate(_PLAIN).strip(" \u2009$€£¥%+"))
+    plain = text.translate(_PLAIN).strip(" \u2009$€£¥%+")
+    if (words := _IN_WORDS.fullmatch(plain)) and words["chinese"]:
+        return next(iter(_from_chinese(words)), None)
+    found = _NUMBER.fullmatch(plain)
     return next(iter(_values(found)), None) if found and not found["no_number"] else None
 
 
@@ -152,8 +173,12 @@ def final_number(text: str) -> Numeral | None:
         numbers = (each for each in _NUMBER.finditer(plain, start, end) if not each["no_number"])
         for last in deque(numbers, 1):
             return Numeral(text[last.start() : last.end()], last.start(), _values(last))
-    for last in deque((each for each in _IN_WORDS.finditer(plain) if not each["pronoun"]), 1):
-        return Numeral(last[0], last.start(), (_from_words(last),))
+    in_words = (
+        each for each in _IN_WORDS.finditer(plain) if not (each["pronoun"] or each["idiom"])
+    )
+    for last in deque(in_words, 1):
+        values = _from_chinese(last) if last["chinese"] else (_from_words(last),)
+        return Numeral(text[last.start() : last.end()], last.start(), values)
     return None
 
 
@@ -161,7 +186,12 @@ def _values(found: re.Match[str]) -> tuple[Fraction, ...]:
     if len(found[0]) >= _MAX_CHARS or found["root"]:
         return ()
     try:
-        value = (_from_digits if found["digits"] or found["continental"] else _from_fraction)(found)
+        if found["chinese"]:
+            value = chinese_value(found["chinese"])
+        elif found["digits"] or found["continental"]:
+            value = _from_digits(found)
+        else:
+            value = _from_fraction(found)
     except ZeroDivisionError:
         return ()
     value = -value if found["minus"] else value
@@ -196,12 +226,38 @@ def _decimal(digits: str) -> Fraction:
 def _from_words(found: re.Match[str]) -> Fraction:
     total = group = 0
     for word in re.findall("[a-z]+", found[0].lower()):
-        if word in _WORDS:
+        if word in NUMBER_WORDS:
             # In `one two three`, each word starts a number of its own.
-            goes_on = group % 100 == 0 or (group % 10 == 0 and _WORDS[word] < 10 < group % 100)
-            group = group * goes_on + _WORDS[word]
+            goes_on = group % 100 == 0 or (
+                group % 10 == 0 and NUMBER_WORDS[word] < 10 < group % 100
+            )
+            group = group * goes_on + NUMBER_WORDS[word]
         elif word == "hundred":
             group = (group or 1) * 100
         elif word in _SCALES:
             total, group = total + (group or 1) * _SCALES[word], 0
     return Fraction(-(total + group) if found["minus"] else total + group)
+
+
+def _from_chinese(found: re.Match[str]) -> tuple[Fraction, ...]:
+    value = chinese_value(found["chinese"]) * (-1 if found["below"] else 1)
+    parts = chinese_value(found["parts"] or "一")
+    return (value / parts,) if parts else ()
+
+
+def chinese_value(numeral: str) -> Fraction:
+    """Returns the value of a text that `CHINESE_NUMERAL` matches, such as `3万5千` or `二十四`."""
+    digits = "".join(str(_CHINESE_DIGITS.get(char, char)) for char in numeral).replace("点", ".")
+    terms: list[Fraction] = []
+    unit = 1
+    for count, name in re.findall(r"(?=.)([\d.]*)(\D?)", digits):
+        if not name:
+            # `两千五` is short for 2,500. After 零, the last digit counts as itself.
+            terms.append(Fraction(count) * (max(unit // 10, 1) if len(count) == 1 else 1))
+            continue
+        unit, value = _CHINESE_UNITS[name], Fraction(count or 0)
+        # A unit multiplies all the smaller ones before it.
+        while terms and terms[-1] < unit:
+            value += terms.pop()
+        terms.append((value if value or count else Fraction(1)) * unit)
+    return sum(terms, Fraction(0))

@@ -17,17 +17,19 @@ _NO_CONTEXT = CheckResult(
     "the target did not say what it retrieved. Have it give `context` beside its reply, "
     "as an empty list where it found nothing",
 )
-_ONE_WORD = re.compile(r"[!-~]+")
+# A single word, or a file's name.
+_ID = re.compile(r"[!-~]+|.*\w\.(?:pdf|docx?|md|txt|html?|pptx?|xlsx?|csv|json|rst)", re.IGNORECASE)
 
 
 class Retrieved(Check):
     """The context that the target retrieved has every document in `expected`."""
 
     digest_name = "Retrieved"
+    finds_several = True
 
     expected: tuple[str, ...]
-    """The documents, each by a passage's id or by some of its text. A single word is looked for in
-    the text only of passages with no id."""
+    """The documents, each by a passage's id or by some of its text. A single word or a file's
+    name is looked for in the text only of passages with no id. With `not-`, none may be there."""
 
     def __post_init__(self) -> None:
         require_text(*self.expected)
@@ -42,7 +44,7 @@ class Retrieved(Check):
         got = listing(list(dict.fromkeys(each.id or each.text for each in context)), 5)
         reason = f"retrieved {got or 'nothing'}, not {listing(missing)}"
         if any(has_phrase(each.text, name) for each in context for name in missing):
-            reason += " (a single word is taken for an id)"
+            reason += " (a single word or a file's name is taken for an id)"
         return self.holds(not missing, reason, 1 - len(missing) / len(self.expected))
 
     @property
@@ -63,5 +65,5 @@ def _names(name: str, passage: Passage) -> bool:
     if name.strip() == passage.id.strip():
         return True
     # Else the id `returns` or `7` would be found in any other document that mentions it.
-    is_id = passage.id and _ONE_WORD.fullmatch(name.strip())
+    is_id = passage.id and _ID.fullmatch(name.strip())
     return not is_id and has_phrase(passage.text, name)

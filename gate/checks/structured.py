@@ -17,7 +17,9 @@ from gate.model.options import Document
 from gate.model.text import as_text, clip, quote
 from gate.model.trials import CheckResult
 
-_FENCED = re.compile(r"\A```[\w-]*[ \t]*\n(.*)```\Z", re.DOTALL)
+_FENCED = re.compile(r"\A```(?:[\w-]*[ \t]*\r?\n|(?i:json))?(.*)```\Z", re.DOTALL)
+# JSON Schema applies these to one type of value, and lets any other type pass.
+_IMPLIED_TYPES = {"required": dict, "properties": dict, "items": list}
 
 _LABEL = r"(?!-)[a-z\d-]{1,63}(?<!-)"
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"
@@ -69,6 +71,8 @@ class Json(Lenient):
         if self.expected is not None and not same_json(self.expected, value, self.subset):
             return CheckResult("fail", f"differs from {quote(as_text(self.expected))}")
         if self.schema is not None:
+            if not self.literal and (kind := _lacking_type(value, self.schema)):
+                return _repairable(f"is not a JSON {kind}")
             for fault in _validator(as_text(self.schema)).iter_errors(value):
                 return _repairable(f"breaks the schema at {fault.json_path}: {fault.message}")
         return CheckResult("pass")
@@ -77,6 +81,14 @@ class Json(Lenient):
     def claim(self) -> str:
         value = "" if self.expected is None else f" {quote(as_text(self.expected))}"
         return f"is JSON{value}" + ("" if self.schema is None else " that fits the schema")
+
+
+def _lacking_type(value: Any, schema: dict[str, Any]) -> str | None:
+    """Returns what the value should have been, where the schema implies a type and names none."""
+    implied = tuple(kind for keyword, kind in _IMPLIED_TYPES.items() if keyword in schema)
+    if "type" in schema or not implied or isinstance(value, implied):
+        return None
+    return "object" if dict in implied else "array"
 
 
 def _repairable(reason: str) -> CheckResult:
@@ -109,6 +121,10 @@ def _validator(schema_text: str) -> Any:
     # The draft that dropped `dependencies` would pass over it in silence.
     older = jsonschema.Draft7Validator.VALIDATORS["dependencies"]
     keywords = {"pattern": timed_pattern, "format": known_format, "dependencies": older}
+    if schema and not schema.keys() & {*draft.VALIDATORS, *keywords}:
+        raise ValueError(
+            "the schema has no rule, so any JSON would fit. Write it like `{required: [status]}`"
+        )
     # A reference to the root would lead back to the plain keywords of the draft that it names.
     if isinstance(schema, dict):
         schema.pop("$schema", None)

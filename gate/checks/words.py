@@ -15,11 +15,10 @@ _EMPHASIS = re.compile(
     r"(?P<kept>(?<=\d)\*(?=\d)|(?<=\w )\*(?= )|(?<=[^\W_])_++(?=[^\W_]))|[*_`]++"
 )
 # Words of these scripts have no spaces between them, or take their particles without one.
-_SPACED = regex.compile(
-    r"[[\p{L}\p{N}\p{M}_]--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}"
-    r"\p{Lao}\p{Khmer}\p{Myanmar}]]",
-    regex.V1,
+UNSPACED = (
+    r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 )
+_SPACED = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}_]--{UNSPACED}]", regex.V1)
 # What makes a number another one: `4.5`, `1,500`, `3/4`, `12:30` and `-5`, but not `3-5`.
 _NUMBER_BEFORE = re.compile(r"(?:\d[.,/:]|(?<![\w.])\.|(?<![\w)%-])-)\Z")
 _NUMBER_AFTER = re.compile(r"(?!\.0++(?![.,]?\d))[.,/:]\d")

@@ -12,10 +12,11 @@ from msgspec import Struct, structs
 from gate.explain.bisection import Subset
 from gate.explain.hunks import SplitFiles
 from gate.explain.pieces import Piece, leading_space, paired, sentences_of
-from gate.explain.prompt_files import line_finders, without_prompt_edits
+from gate.explain.prompt_files import place_finders, without_prompt_edits
 from gate.model.errors import GateError
 from gate.model.explanation import Edit
 from gate.model.options import Command, EntryPoint, Prompt, Rows
+from gate.model.records import Place
 from gate.model.target import OwnTestsTarget, Target
 from gate.model.text import as_text
 from gate.project.checkouts.base import base_in
@@ -37,7 +38,7 @@ class Change:
         self, old: Target, new: Target, root: Path, files: tuple[Files, Files] | None = None
     ) -> None:
         self.root, self.new, self.has_files = root, new, files is not None
-        self.options = SplitChange(old, new, self.has_files, line_finders(new))
+        self.options = SplitChange(old, new, self.has_files, place_finders(new))
         self.files = SplitFiles(*(files or ({}, {})), first=len(self.options.edits))
         self.edits = [*self.options.edits, *self.files.edits]
 
@@ -83,11 +84,11 @@ class SplitChange:
         old: Target,
         new: Target,
         with_code: bool = False,
-        lines: Mapping[str, Callable[[int], int]] | None = None,
+        places: Mapping[str, Callable[[int], Place]] | None = None,
     ) -> None:
-        """Splits the change into edits. For a prompt that is only a part of its file, `lines` has
-        the line of a place in it."""
-        self._old, self._new, self._lines = old, new, lines or {}
+        """Splits the change into edits. For a prompt that is not just one whole file, `places` has
+        the file and line of a place in it."""
+        self._old, self._new, self._places = old, new, places or {}
         self.edits: list[Edit] = []
         self._pieces: dict[str, list[Piece]] = {}
         # For an edit that is no prompt's: its option, and its key if the option is a mapping.
@@ -160,8 +161,9 @@ class SplitChange:
                 position = pieces[-1].edit  # the white space that the edit before it left
             else:
                 position, gap = len(self.edits), leading_space(after or before).count("\n")
-                at = self._lines[name](offset) if name in self._lines else line + gap
-                self.edits.append(Edit(name, before.strip(), after.strip(), file, at))
+                find = self._places.get(name)
+                at = find(offset) if find else Place(file, line + gap)
+                self.edits.append(Edit(name, before.strip(), after.strip(), at.file, at.line))
                 tags = position if is_tag else tags
             pieces.append(Piece(before, after, position))
             line, offset = line + after.count("\n"), offset + len(after)

@@ -6,13 +6,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
-from itertools import pairwise, product
+from functools import partial
+from itertools import accumulate, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
 from gate.explain.pieces import leading_space, sentences_of, shared_ends
 from gate.model.errors import GateError
 from gate.model.options import Excerpt, Prompt
+from gate.model.records import Place
 from gate.model.target import Target
 from gate.model.text import decoded, quote
 from gate.project.checkouts.checkout import File, Files, NoPatch, rewritten
@@ -33,13 +35,31 @@ def prompts_of(target: Target) -> dict[str, Prompt]:
     return {name: prompt for name, prompt in named.items() if prompt}
 
 
-def line_finders(target: Target) -> dict[str, Callable[[int], int]]:
-    finders = {}
+def place_finders(target: Target) -> dict[str, Callable[[int], Place]]:
+    """Returns, for each prompt that is not just one whole file, a function from a place in its text
+    to the file and line of its next word."""
+    finders: dict[str, Callable[[int], Place]] = {}
     for name, prompt in prompts_of(target).items():
-        if prompt.file and prompt.key:
+        if prompt.fragments:
+            finders[name] = partial(place_in_fragments, prompt)
+        elif prompt.file and prompt.key:
             source = read_text(prompt.file)
-            finders[name] = line_finder(source, excerpt_of(source, prompt.file, prompt.key))
+            line_at = line_finder(source, excerpt_of(source, prompt.file, prompt.key))
+            finders[name] = partial(_place_in_excerpt, prompt.file, line_at)
     return finders
+
+
+def _place_in_excerpt(file: Path, line_at: Callable[[int], int], offset: int) -> Place:
+    return Place(str(file), line_at(offset))
+
+
+def place_in_fragments(prompt: Prompt, offset: int) -> Place:
+    offset += len(leading_space(prompt.text[offset:]))
+    fragment = next((f for f in prompt.fragments if offset < f.end), prompt.fragments[-1])
+    if fragment.file is None:
+        return Place("", 0)
+    before = read_text(fragment.file)[: fragment.offset + offset - fragment.start]
+    return Place(str(fragment.file), before.count("\n") + 1)
 
 
 def file_with(prompt: Prompt, text: str, file: File, source: str | None = None) -> File:
@@ -74,7 +94,12 @@ def with_prompt_texts(target: Target, texts: Mapping[str, str], root: Path, file
     option."""
     files = dict(files)
     for option, prompt in prompts_of(target).items():
-        if not (prompt.file and (wanted := texts.get(option, prompt.text)) != prompt.text):
+        if (wanted := texts.get(option, prompt.text)) == prompt.text:
+            continue
+        if prompt.fragments and prompt.file:
+            files |= _with_fragment_texts(prompt, wanted, root)
+            continue
+        if not prompt.file:
             continue
         name, read = _name_of(root, prompt.file), read_text(prompt.file)
         if not prompt.key:
@@ -84,6 +109,38 @@ def with_prompt_texts(target: Target, texts: Mapping[str, str], root: Path, file
             files[name] = file_with(prompt, wanted, file)
         else:
             files[name] = file_with(prompt, wanted, read_file(prompt.file) or File(b""), read)
+    return files
+
+
+def _with_fragment_texts(prompt: Prompt, wanted: str, root: Path) -> Files:
+    """Returns the files of a prompt with includes that differ where its text is `wanted`."""
+    old, new = (re.findall(r"\s+|\S+", text) for text in (prompt.text, wanted))
+    starts = [0, *accumulate(map(len, old))]
+    edits: dict[Path, set[tuple[int, int, str]]] = {}
+    for kind, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if kind == "equal":
+            continue
+        start, end, text = starts[a], starts[b], "".join(new[c:d])
+        touched = [f for f in prompt.fragments if f.start < end and start < f.end]
+        # Words that are added between two parts go on from the one that has text before them.
+        for part in (
+            touched
+            or [f for f in prompt.fragments if f.start < start <= f.end]
+            or prompt.fragments[:1]
+        ):
+            assert part.file
+            shift = part.offset - part.start
+            edit = max(start, part.start) + shift, min(end, part.end) + shift, text
+            edits.setdefault(part.file, set()).add(edit)
+            text = ""
+    files: Files = {}
+    for file, changes in edits.items():
+        if sum(part.file == file and not part.offset for part in prompt.fragments) > 1:
+            raise NoPatch(f"{quote(shown(file))} is included more than once")
+        read = changed = read_text(file)
+        for start, end, text in sorted(changes, reverse=True):
+            changed = changed[:start] + text + changed[end:]
+        files |= with_file_text(root, file, read, changed)
     return files
 
 

@@ -8,22 +8,39 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.model.cases import Case
-from gate.model.check import nested
+from gate.model.check import Function, nested
 from gate.model.release import GRADING
 from gate.model.target import Target
 
+_READ_OTHERWISE = {
+    "Answer",
+    "Number",
+    "Refusal",
+    "Choice",
+    "Json",
+    "Retrieved",
+    "Judge",
+    "Criteria",
+}
 
-def _forbids_beside_tools(case: Case, target: Target) -> bool:
+
+def _differs_from_first_release(case: Case, target: Target) -> bool:
     has_tools = getattr(target, "api", "") == "chat" and target.tool_names() != []
-    return has_tools and any(check.covers_steps for check in nested(case.checks))
+    return any(
+        (has_tools and check.covers_steps)
+        or isinstance(check, Function)
+        or type(check).__name__.removeprefix("Judged") in _READ_OTHERWISE
+        for check in nested(case.checks)
+    )
 
 
 # For each `GRADING` since the first, the cases that it may grade unlike the one before.
 _REGRADED: dict[int, Callable[[Case, Target], bool]] = {
     # Thinking, numbers, look-alikes, refusals, schemas and crashes were all read otherwise.
     2: lambda *_: True,
-    # The text beside a chat completion's tool call was not read.
-    3: _forbids_beside_tools,
+    # The text beside a chat completion's tool call was not read, the default `match` was a
+    # substring, and several checks could not fail.
+    3: _differs_from_first_release,
 }
 
 

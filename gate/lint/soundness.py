@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from gate.checks.answer import Answer
 from gate.checks.choice import Choice
 from gate.checks.retrieved import reads_context
 from gate.checks.safety import Canary
@@ -68,6 +69,8 @@ def sought_texts(case: Case) -> Iterator[tuple[int, Check, str]]:
         for check in map(unscored, part.checks):
             if isinstance(check, Contains | Phrase | Exact):
                 yield turn, check, check.expected
+            elif isinstance(check, Answer):
+                yield from ((turn, check, text) for text in check.answers)
             elif isinstance(check, ContainsAny | StartsWith):
                 yield from ((turn, check, text) for text in check.expected)
 
@@ -89,9 +92,7 @@ class Prober:
         sought = list(sought_texts(case))
         if not has_passed and case.reference is None:
             for turn, check, text in sought:
-                is_only = (
-                    not isinstance(check, ContainsAny | StartsWith) or len(check.expected) == 1
-                )
+                is_only = sum(each is check for _, each, _ in sought) == 1
                 if is_only and self._is_out_of_reach(case, text):
                     yield Weakness(Kind.LONG, case, text)
                 if is_only and (reason := await _forbidden(text, case.turns[turn].checks)):
@@ -124,7 +125,7 @@ class Prober:
         if re.fullmatch("[A-Ja-j]", text):
             other = "C" if text in "Aa" else "A"
             return Kind.LETTER, f"The answer is {other}, not {text.upper()}."
-        if isinstance(check, Phrase):
+        if isinstance(check, Phrase | Answer):
             return None
         if len(text) <= SHORT_CHARS and re.fullmatch(r"[-$€£]?\d[\d.]*%?", text):
             return Kind.FRAGMENT, f"1{text}" if text.endswith("%") else f"{text}0"
@@ -204,8 +205,7 @@ def _told(found: list[Weakness], project: Project) -> str:
         case Kind.FRAGMENT:
             return (
                 f"A wrong answer would pass {cases}, such as {example}: {evidence} contains "
-                f"{expected}. To match whole words and numbers, give each `match: phrase`, or the "
-                "config `defaults: {match: phrase}`."
+                f"{expected}. To match whole words, use `answer` in place of `contains`."
             )
         case Kind.EMPTY:
             return (

@@ -62,6 +62,8 @@ class Check(Options):
     covers_steps: ClassVar[bool] = False
     # Whether it looks for a text anywhere in the reply, so that with `not-` it forbids that text.
     finds_text: ClassVar[bool] = False
+    # Whether its score is the share of several things that it found. `not-` then forbids each.
+    finds_several: ClassVar[bool] = False
     # Raised when the way of grading changes, which makes the check's cases count as edited.
     revision: ClassVar[int] = 1
 
@@ -150,9 +152,10 @@ class Not(Wrapper):
         result = await result_of(self.check, exchange)
         if result.status == "error":
             return result
+        found_some = self.check.finds_several and result.status == "fail" and bool(result.score)
         return self.holds(
-            result.status == "fail",
-            f"{self.check.claim}, which it must not",
+            result.status == "fail" and not found_some,
+            f"{self.check.claim}{' in part' * found_some}, which it must not",
             result.score,
             at=result.at,
         )
@@ -221,8 +224,10 @@ class Function(Check):
 
     entry: EntryPoint
     function: Callable[[Exchange], Any]
-    # `Not` cannot stand in for this: it would fail every float, since a float passes.
+    # `Not` cannot stand in for this: it would fail every float that only gives a score.
     negated: bool = False
+    # The lowest float that passes. With a `metric` or a `min`, those decide instead.
+    least: float = 0
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
         returned = self.function(exchange)
@@ -230,7 +235,9 @@ class Function(Check):
         if isinstance(value, bool):
             return self.holds(value != self.negated, f"{quote(str(self.entry))} returned {value}")
         if _is_share(value):
-            return CheckResult("pass", score=float(value))
+            passed = (1 - value if self.negated else value) >= self.least
+            reason = f"{quote(str(self.entry))} returned {figure(float(value))}"
+            return self.holds(passed, reason, float(value))
         if not _is_result(value):
             cause = f"{quote(str(self.entry))} returned {quote(repr(value))}"
             return CheckResult(

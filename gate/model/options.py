@@ -30,6 +30,16 @@ class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Settings that users write. `__post_init__` may refuse them with a ValueError."""
 
 
+class Fragment(NamedTuple):
+    """A stretch of a prompt's text, and where it starts in its file."""
+
+    start: int
+    end: int
+    # None for a prompt that is written in the config.
+    file: Path | None
+    offset: int
+
+
 @dataclass(frozen=True)
 class Prompt:
     """A template, written in place or read from `file`: all of it, or its constant or `key`."""
@@ -37,6 +47,13 @@ class Prompt:
     text: str
     file: Path | None = None
     key: str = ""
+    # Where each part of the text comes from, if it includes other files.
+    fragments: tuple[Fragment, ...] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        named = (self.file, *(each.file for each in self.fragments))
+        return [file for file in dict.fromkeys(named) if file]
 
     @property
     def template(self) -> str:

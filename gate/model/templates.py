@@ -1,5 +1,6 @@
 """Sandboxed, bounded Jinja templates."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import cache, partial
@@ -111,4 +112,8 @@ def environment() -> Any:
         name: partial(padded, bounded.filters[name]) for name in ("center", "indent")
     }
     bounded.filters["counted"] = _counted
+    # Jinja's own escapes for a web page, which a model then has to read as `\\u5317`.
+    bounded.filters["tojson"] = lambda value, indent=None: json.dumps(
+        value, ensure_ascii=False, indent=indent and min(indent, 16), sort_keys=True
+    )
     return bounded

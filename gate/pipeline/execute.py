@@ -153,6 +153,8 @@ async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStac
         from gate.lint.self_test import SelfTest
 
         await SelfTest(scripts, session.sandbox).require(with_code)
+    if options.mode == "record":
+        await session.try_judge(todays)
     run_folder.clear(options.out, keep_trials=options.resume)
     run_folder.identify(options.out, project)
     finished, cache = session.store(options.out / run_folder.CALLS), None

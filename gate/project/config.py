@@ -1,13 +1,14 @@
 """Reads gate.yml, with any `--set` overrides laid over it."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, structs
 
 from gate.model.errors import GateError
-from gate.model.options import Repairs
+from gate.model.options import Prompt, Repairs
 from gate.model.policy import Budget, Policy
 from gate.model.records import Place
 from gate.model.target import OwnTests, Target
@@ -16,7 +17,7 @@ from gate.project.files.documents import read_mapping
 from gate.project.files.paths import shown
 from gate.project.files.values import Bare, Fields, is_blank, resolve, without
 from gate.project.files.yaml_text import parse_yaml
-from gate.project.options import Spot, convert, fields_of, plain_name
+from gate.project.options import Spot, as_prompt, convert, fields_of, plain_name
 from gate.project.plugins import Catalogue, find_plugin, split_type
 from gate.project.suite.defaults import Defaults
 from gate.project.suite.shapes import Columns
@@ -110,7 +111,8 @@ def load_target(
     if kind is None:
         raise spot.error("the target is a class of its own")
     _fetch_paths(without(options, "params", "model", "base_url"), file.parent, fetch)
-    return convert(options, kind, spot)
+    readers = {**spot.readers, Prompt: partial(as_prompt, fetch=fetch)}
+    return convert(options, kind, structs.replace(spot, readers=readers))
 
 
 def fetch_named_files(

@@ -15,7 +15,7 @@ from msgspec import structs
 
 from gate.git import git_files
 from gate.model.cases import Turn
-from gate.model.check import Check, Function, Not, Scored
+from gate.model.check import Check, Function, Not, Scored, Wrapper, nested
 from gate.model.options import Command, EntryPoint, Folder, Options, Prompt, Rows, Source
 from gate.model.target import Target, ToolCommand
 from gate.model.text import as_text, digest
@@ -87,7 +87,9 @@ def files_of(value: Any) -> Iterator[Path]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from files_of(item)
-    elif isinstance(value, Prompt | EntryPoint) and value.file:
+    elif isinstance(value, Prompt):
+        yield from value.files
+    elif isinstance(value, EntryPoint):
         yield value.file
     elif isinstance(value, Rows):
         yield from value.paths
@@ -127,7 +129,7 @@ def _defaults(kind: type[Options]) -> dict[str, Any]:
 def _identity(plugin: Check | Target) -> list[Any]:
     kind = type(plugin)
     if kind.__module__.startswith("gate."):
-        return [kind.digest_name, getattr(kind, "revision", 1)]
+        return [plugin.digest_name, getattr(kind, "revision", 1)]
     return [kind.__name__, _module_content(kind.__module__)]
 
 
@@ -165,12 +167,18 @@ def case_digest(
     judge_fingerprint: str | None,
     repairs: int,
 ) -> str:
-    judged = any(check.needs_judge for turn in turns for check in turn.checks)
+    judged = any(map(_rests_on_judge, nested(turn.checks for turn in turns)))
     extras = {"judge": judged and judge_fingerprint, "tool_faults": tool_faults, "repairs": repairs}
     checks = [essence(turn.checks) for turn in turns]
     return _digest_as_read(
         [_inputs(turns, variables), checks, {key: each for key, each in extras.items() if each}]
     )
+
+
+def _rests_on_judge(check: Check) -> bool:
+    """Whether a new judge makes it another check. For `refusal`, a judge only settles doubts."""
+    is_apart = getattr(check, "digest_name", "") in ("Weighted", "Refusal")
+    return check.needs_judge and not (is_apart or isinstance(check, Wrapper))
 
 
 def _inputs(turns: Sequence[Turn], variables: dict[str, Any]) -> list[Any]:

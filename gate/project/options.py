@@ -36,6 +36,7 @@ from gate.project.files.json_text import parse_json
 from gate.project.files.paths import expand, read_text
 from gate.project.files.tables import Cell
 from gate.project.files.values import Bare, Fields, is_blank, resolve
+from gate.project.includes import with_includes
 from gate.project.references import read_prompt, referenced
 
 T = TypeVar("T")
@@ -264,8 +265,14 @@ def _file(text: str, spot: Spot) -> Path:
     return file
 
 
-def _prompt(value: Any, spot: Spot) -> Prompt:
-    text = _text(value, spot)
+def as_prompt(value: Any, spot: Spot, fetch: Callable[[Path], None] = lambda _: None) -> Prompt:
+    """Returns the prompt that a value is or names. `fetch` brings in a file that it includes."""
+    prompt = _written_prompt(_text(value, spot), spot)
+    # What stands inside an application's file is included by that application, if at all.
+    return prompt if prompt.key else with_includes(prompt, spot.folder, fetch)
+
+
+def _written_prompt(text: str, spot: Spot) -> Prompt:
     try:
         reference = referenced(text.strip(), spot.folder)
     except ValueError as remedy:
@@ -354,7 +361,7 @@ _READERS: dict[Any, Callable[[Any, Spot], Any]] = {
     bool: _truth,
     Fraction: _share,
     Path: _path,
-    Prompt: _prompt,
+    Prompt: as_prompt,
     Source: _source,
     Scorecard: _scorecard,
     Folder: lambda value, spot: read_folder(folder_at(value, spot), ()),

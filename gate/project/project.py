@@ -102,7 +102,7 @@ class Project:
     def prompt_files(self) -> list[Path]:
         """The files that hold a prompt of the target and nothing else."""
         prompts = (self.config.target.system_prompt, self.config.target.prompt)
-        return [each.file for each in prompts if each and each.file and not each.key]
+        return [file for each in prompts if each and not each.key for file in each.files]
 
     def sees_all(self, target: Target, policy: Policy) -> bool:
         """Whether its replies depend on nothing of this repository but its options. A service at a

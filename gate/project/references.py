@@ -319,6 +319,9 @@ def referenced(text: str, folder: Path) -> tuple[str, str] | None:
 
 def read_prompt(file: Path, key: str) -> Prompt:
     source = read_text(file)
+    if format_of(file) == ".prompty":
+        remedy = "Put the text under its `system:` in a file of its own, and name that"
+        raise GateError(shown(file), "holds settings and messages, and not one prompt", remedy)
     if key:
         return Prompt(excerpt_of(source, file, key).text, file, key)
     if _CODE.fullmatch(format_of(file)):

@@ -4,14 +4,22 @@ import asyncio
 import signal
 import threading
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Sequence,
+)
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from gate.model.cases import Case
 from gate.model.check import AskJudge, has_users_code
-from gate.model.errors import GateError, Halt
+from gate.model.errors import GateError, Halt, Outage
 from gate.model.messages import MessageDict
 from gate.model.policy import Policy
 from gate.model.records import Record
@@ -169,6 +177,19 @@ class Session:
         if judge := self.project.config.judge:
             self.judge = await self.connect(Version(judge, self.project.workspace, "judge"))
             self._judgements = Judgements(self.judge)
+
+    async def try_judge(self, cases: Iterable[Case]) -> None:
+        """Raises GateError if the judge passes a bad reply under a kind of check that they have."""
+        if not (judge := self.judge):
+            return
+        from gate.checks.judge_trial import require_strict_judge
+
+        async def ask(messages: list[MessageDict], usable: Callable[[Reply], bool]) -> Reply:
+            return await judge.ask(Request.of("the judge's trial", 0, messages), True, usable)
+
+        # A judge that does not answer is reported by the trials that need it.
+        with suppress(Outage, Halt):
+            await require_strict_judge((check for case in cases for check in case.checks), ask)
 
     async def open_base_judge(self, judge: Target, checkout: Checkout) -> Caller:
         """Opens the judge of the base's cases. Where it is today's judge too, that one serves."""

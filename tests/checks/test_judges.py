@@ -111,7 +111,8 @@ def test_the_judge_is_not_paid_for_a_reply_that_already_failed(bench, server):
 
 def test_a_new_judge_makes_only_its_cases_new(bench, server):
     bench.setup([{"id": "judged", "input": "q", "checks": [SEMANTIC]}, *numbered(1)], judge=JUDGE)
-    server.answer = lambda seen: {"m": "ok", "judge": "1", "harsher": "0"}[seen.body["model"]]
+    answers = {"m": "ok", "judge": "1", "harsher": "0"}
+    server.answer = lambda seen: "0" if "France" in seen.question else answers[seen.body["model"]]
     bench.gate("record")
     ran = bench.gate("check", "--set", "judge.model=harsher")
     assert (ran.verdict, ran.result["edits"]["edited"]) == ("pass", ["judged"])

@@ -89,7 +89,8 @@ def test_a_document_is_retrieved_by_id_or_by_text(bench, expected, context, scor
 def test_a_failure_says_what_was_retrieved(bench):
     app(bench, [retrieved(), retrieved("shipping", "not-")], context=[SHIPPING])
     assert bench.gate("run").trials[0]["reason"] == (
-        "retrieved `shipping`, not `returns` (a single word is taken for an id); "
+        "retrieved `shipping`, not `returns` "
+        "(a single word or a file's name is taken for an id); "
         "retrieves `shipping`, which it must not"
     )
 

@@ -78,8 +78,8 @@ def test_from_a_log_to_a_caught_regression_in_three_commands(bench, server):
     def answer(seen):
         if "FACTS" not in seen.question:
             return "It takes 45 days." if "45" in seen.system else "I do not know."
-        first, second = re.findall(r"45 days|not know", seen.question)[:2]
-        winner = "tie" if first == second else "A" if first == "45 days" else "B"
+        first, second = re.findall(r"45 days|is Paris|n[o']t know", seen.question)[:2]
+        winner = "tie" if first == second else "B" if "know" in first else "A"
         return json.dumps({"reason": "one has the figure", "winner": winner})
 
     server.answer = answer

@@ -11,8 +11,12 @@ PARAGRAPH = " ".join(["Items can be sent back within the period that the receipt
 SOUND = {"id": "sound", "input": "How long?", "expected": "45 days"}
 WEAK = {
     "letter": ({"expected": "A"}, "A wrong option would pass 2 cases", "match: choice"),
-    "number": ({"expected": "12"}, "A wrong answer would pass 2 cases", "match: phrase"),
-    "word": ({"expected": "no"}, "Yes, as far as I know", "match: phrase"),
+    "number": (
+        {"expected": "12", "match": "contains"},
+        "A wrong answer would pass 2 cases",
+        "use `answer`",
+    ),
+    "word": ({"expected": "no", "match": "contains"}, "Yes, as far as I know", "use `answer`"),
     "empty": ({"match": "not-refusal"}, "An empty reply would pass 2 cases", "type: length"),
     "echo": ({"expected": "return"}, "only repeats the question", "match: exact"),
     "paragraph": ({"expected": PARAGRAPH}, "Hardly any reply could pass 2", "match: semantic"),
@@ -49,7 +53,13 @@ def test_each_kind_is_one_warning_with_a_count_an_example_and_a_remedy(bench, se
     assert said[0] not in bench.gate("check").report
 
 
-@pytest.mark.parametrize("kind", ["letter", "number", "word", "paragraph"])
+@pytest.mark.parametrize("kind", ["number", "word"])
+def test_the_default_match_needs_no_warning_of_a_fragment(bench, kind):
+    bench.setup(cases_like(WEAK[kind][0] | {"match": "answer"}))
+    assert warnings(bench.gate("validate")) == []
+
+
+@pytest.mark.parametrize("kind", ["letter", "paragraph"])
 def test_the_line_to_paste_ends_the_warning(bench, kind):
     bench.setup(cases_like(WEAK[kind][0]), judge=MODEL)
     [warning] = warnings(bench.gate("validate"))

@@ -51,10 +51,10 @@ def test_a_signal_keeps_the_trials_done_so_far(bench, server, number):
 def test_a_killed_run_resumes_without_repeating_a_finished_call(bench, server):
     def answer(seen):
         if seen.body["model"] == "judge":
-            return "0.1" if "wrong" in seen.question else "0.9"
+            return "0.9" if "\nok\n" in seen.question else "0.1"
         return failing(*broken)(seen)
 
-    cases = [case | {"match": "semantic"} for case in numbered(10)]
+    cases = [case | {"match": "semantic", "expected": "okay"} for case in numbered(10)]
     bench.setup(cases, judge={"type": "openai", "model": "judge"}, concurrency=4)
     broken, server.answer = [], answer
     bench.gate("record")

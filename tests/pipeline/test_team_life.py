@@ -52,7 +52,8 @@ def run(text):
 
 def answer(seen):
     if seen.body["model"].startswith("judge"):
-        return '{"pass": %s}' % ("false" if "\nwrong\n" in seen.question else "true")
+        is_wrong = "\nwrong\n" in seen.question or "Lima" in seen.question
+        return '{"pass": %s}' % ("false" if is_wrong else "true")
     named = f"{seen.system} {Path(os.environ['INSTALLED']).read_text()}"
     return "wrong" if seen.question in named.split() else f"fine-{seen.question}"
 

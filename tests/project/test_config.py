@@ -100,6 +100,7 @@ def test_validate_proves_references_and_faulty_replies_with_no_call(bench, serve
         "id": "sum",
         "input": "15% of 200?",
         "expected": "30",
+        "match": "contains",
         "reference": "30",
         "faulty": ["300"],
     }

@@ -12,6 +12,7 @@ from harness.model_server import tool_call
 from harness.workbench import MODEL, numbered
 
 CHECKS = {
+    "answer": ({"expected": ["a", "b"]}, "05f9966bbe354f51"),
     "exact": ({"expected": "ok"}, "41578cfb5e91abc4"),
     "starts_with": ({"expected": ["o", "k"]}, "8268aacc2f7caa09"),
     "contains": ({"expected": "ok", "literal": True}, "59ce2ba3d492d810"),

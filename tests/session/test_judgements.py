@@ -48,14 +48,14 @@ def test_a_score_is_measured_every_time(bench, server):
     assert judged(bench, server, lambda *_: True, check={"metric": "kindness"})[0] == [5, 5]
 
 
-@pytest.mark.parametrize(("edited_reply", "judge_calls"), [("ok", 4), ("ok, fine", 8)])
+@pytest.mark.parametrize(("edited_reply", "judge_calls"), [("ok.", 4), ("ok, fine", 8)])
 def test_the_base_and_the_change_share_the_judgement_of_a_reply_that_they_share(
     bench, server, edited_reply, judge_calls
 ):
     def answer(seen):
         if seen.body["model"] == "judge":
             return "0.9"
-        return edited_reply if "Edited" in seen.system else "ok"
+        return edited_reply if "Edited" in seen.system else "ok."
 
     server.answer = answer
     bench.setup(numbered(4), {"system_prompt": "Help."}, judge=JUDGE)

@@ -111,7 +111,11 @@ def test_a_new_model_is_not_priced_as_the_old(bench, server, flags):
 
 
 def test_the_calls_and_the_cost_are_stated_before_the_first_trial(bench, server):
-    server.answer = lambda seen: '{"pass": true}' if seen.body["model"] == "gpt-4o-mini" else "ok"
+    def answer(seen):
+        verdict = '{"pass": false}' if "France" in seen.question else '{"pass": true}'
+        return verdict if seen.body["model"] == "gpt-4o-mini" else "ok"
+
+    server.answer = answer
     cases = [case | {"match": "judge", "expected": "Is polite."} for case in numbered(20)]
     bench.setup(cases, {"model": "gpt-4o"}, judge={"type": "openai", "model": "gpt-4o-mini"})
     first = bench.gate("record").err.splitlines()[0]

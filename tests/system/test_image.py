@@ -170,7 +170,9 @@ def test_a_framework_from_the_requirements_is_understood(image, hosted, bench, s
     config = bench.folder / "gate.yml"
     config.write_text(re.sub(r"(?m)^ +python:.*\n", "", config.read_text()))
     rates = []
-    for server.answer in (shop_model.answer, lambda seen: "I do not know."):
+    server.answer, agent = shop_model.answer, bench.folder / "shop/support.py"
+    for edit in ("Keep it short.", "Answer from memory."):
+        agent.write_text(agent.read_text().replace("Keep it short.", edit))
         job = hosted.pull_request(1, requirements="requirements.txt")
         image.run(job, server)
         rates.append(job.outputs["pass-rate"])

@@ -22,7 +22,7 @@ from gate.importers.traces.turns import NO_QUESTION, LoggedTurn, PlainModel
 from gate.model.errors import GateError
 from gate.model.text import as_json, clip, listing, quote
 from gate.project.files.paths import shown
-from gate.project.suite.reader import MAX_NAME_CHARS
+from gate.project.suite.checks import MAX_NAME_CHARS
 
 # Numbers are left out, or each order number would look like a new topic.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\b[^\W\d_\u3040-\u9fff]{2,}\b")

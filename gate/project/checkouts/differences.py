@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from gate.checks.answer import Answer
 from gate.checks.number import Number
 from gate.checks.patterns import MATCH_TIMEOUT_S, Regex, compiled
 from gate.checks.strings import Contains, ContainsAll, ContainsAny, Exact, StartsWith
@@ -280,6 +281,8 @@ def _patterns(checks: Iterable[Check]) -> Iterator[str]:
             yield rf"(?<![\d.]){re.escape(check.expected)}(?!\.?\d)"
         elif isinstance(check, Contains | Phrase | Exact):
             yield _words(check.expected)
+        elif isinstance(check, Answer):
+            yield from map(_words, check.answers)
         elif isinstance(check, ContainsAll | ContainsAny | StartsWith):
             yield from map(_words, check.expected)
         elif isinstance(check, Weighted):

@@ -99,7 +99,8 @@ def moved(value: T, source: Path, destination: Path) -> T:
         if isinstance(item, EntryPoint | Command):
             return dataclasses.replace(item, folder=move(item.folder))
         if isinstance(item, Prompt):
-            return dataclasses.replace(item, file=move(item.file))
+            fragments = tuple(each._replace(file=move(each.file)) for each in item.fragments)
+            return dataclasses.replace(item, file=move(item.file), fragments=fragments)
         return tuple(map(move, item)) if type(item) is tuple else item
 
     result: T = move(value)

@@ -47,19 +47,22 @@ class Fields(dict[str, Any]):
         if place != self.place:
             self.lines[key] = place
 
+    def changed(self, /, *dropped: str, **added: object) -> "Fields":
+        """Returns a copy with these keys dropped and added, which keeps the places."""
+        changed = Fields(self.place)
+        changed.update({key: each for key, each in self.items() if key not in dropped} | added)
+        changed.lines = dict(self.lines)
+        return changed
+
     def place_of(self, key: str) -> Place:
         return self.lines.get(key, self.place)
 
 
 def without(mapping: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     """Returns a copy that lacks the keys and keeps the places."""
-    kept = {key: value for key, value in mapping.items() if key not in keys}
-    if not isinstance(mapping, Fields):
-        return kept
-    fields = Fields(mapping.place)
-    fields.update(kept)
-    fields.lines = dict(mapping.lines)
-    return fields
+    if isinstance(mapping, Fields):
+        return mapping.changed(*keys)
+    return {key: value for key, value in mapping.items() if key not in keys}
 
 
 def is_blank(value: Any) -> bool:

@@ -15,7 +15,7 @@ class Defaults(Options):
     """What every case of the suite gets from the config."""
 
     match: str | None = None
-    """The check for the cases that name no `match`, in place of `contains`."""
+    """The check for the cases that name no `match`, in place of `answer`."""
     checks: Unread | None = None
     """Checks that are added to the last turn of every case, unless it already asks for the same or
     the opposite."""

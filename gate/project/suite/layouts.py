@@ -6,7 +6,7 @@ called `query` is a prompt's variable like any other.
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -59,15 +59,26 @@ _BOOKKEEPING = frozenset(
         "input_token_count output_token_count response multi_responses retrieved_contexts "
         "reference_contexts retrieved_context_ids reference_context_ids contexts rubrics "
         "synthesizer_name persona_name query_style query_length evolution_type episode_done "
-        "expectations metadata answer_idx answer_index"
+        "expectations metadata tags answer_idx answer_index"
     )
+)
+_ANSWER_WORDS = re.compile(
+    r"answer|output|response|reply|completion|solution|expect|truth|gold|label|result|答案|回答"
 )
 _GRADING = {"expected", "match", "checks", "constraints", "turns"}
 _PLAIN_SCALAR = re.compile(r"[^\W\d][\w ]*")
 
 
 class Unclear(Exception):
-    """Its arguments are the cause and the remedy."""
+    """Its arguments are the cause, the remedy and the `columns` that may be right."""
+
+
+class Guess(GateError):
+    """An error about a file's columns. `columns` may put it right, and has not been tried."""
+
+    def __init__(self, place: object, cause: str, remedy: str, columns: Columns) -> None:
+        super().__init__(place, cause, remedy)
+        self.columns = columns
 
 
 @dataclass(frozen=True)
@@ -80,7 +91,13 @@ class Layouts:
     has_default_checks: bool
 
     def is_column(self, name: str) -> bool:
-        known = (CASE_FIELDS, USUAL_NAMES, own_names(self.columns), *OTHER_NAMES.values())
+        known = (
+            CASE_FIELDS,
+            USUAL_NAMES,
+            own_names(self.columns),
+            *OTHER_NAMES.values(),
+            ["inputs"],
+        )
         # A letter is too likely to be a cell's value.
         is_letter = plain_name(name) in ("a", "q") and plain_name(name) not in known[2]
         return not is_letter and any(plain_name(name) in names for names in known)
@@ -90,11 +107,13 @@ class Layouts:
         try:
             return _completed(self, tuple(keys), is_table)
         except Unclear as unclear:
-            raise GateError(row.place, *unclear.args) from None
+            raise Guess(row.place, *unclear.args) from None
 
-    def proposal(self, keys: Sequence[str]) -> str:
-        """Returns the whole `columns:` for a table with none of the known names."""
-        return _proposal(self, keys, dict(zip(("input", "expected"), keys, strict=False)))
+    def proposal(self, keys: Sequence[str]) -> Columns:
+        """Returns the whole `columns` for a table with none of the known names."""
+        ordered = sorted(keys, key=_may_hold_answer)
+        answer = next(filter(_may_hold_answer, keys), ordered[1])
+        return _proposal(self, keys, {"input": ordered[0], "expected": answer})
 
     def absent(self, keys: Collection[str]) -> list[tuple[str, str]]:
         """Returns the fields that the config maps to none of these keys, each with that name."""
@@ -106,24 +125,12 @@ class Layouts:
         ]
 
 
-def unwrapped(rows: list[Fields]) -> Iterator[Fields]:
-    """Yields the rows. Without the `{goldens: [...]}` around all rows, or OpenAI's `{item: ...}`
-    around each."""
-    if len(rows) == 1 and not {*map(plain_name, rows[0])} & {"id", "input", "question", *_GRADING}:
-        lists = [each for each in rows[0].values() if isinstance(each, list) and each]
-        if len(lists) == 1 and all(isinstance(r, Fields) and "role" not in r for r in lists[0]):
-            rows = lists[0]
-    for row in rows:
-        is_item = isinstance(row.get("item"), Fields) and row.keys() <= {"item", "sample"}
-        yield row["item"] if is_item else row
-
-
 @lru_cache(maxsize=256)
 def _completed(layouts: Layouts, keys: tuple[str, ...], is_table: bool) -> Columns:
     mapped_names, by_name = own_names(layouts.columns), {plain_name(key): key for key in keys}
     if {"task_id", "entry_point"} <= by_name.keys() or {"task_id", "test_list"} <= by_name.keys():
         return layouts.columns  # HumanEval and MBPP
-    fields = {mapped_names.get(name) or USUAL_NAMES.get(name, name) for name in by_name}
+    fields = {f for n in by_name for f in mapped_names.get(n) or (USUAL_NAMES.get(n, n),)}
     options = option_columns(frozenset(by_name))
     free = [
         n for n in by_name if n not in {*mapped_names, *CASE_FIELDS, *USUAL_NAMES, *POLICY_FIELDS}
@@ -158,7 +165,7 @@ def _completed(layouts: Layouts, keys: tuple[str, ...], is_table: bool) -> Colum
         return layouts.columns
     is_ours = "turns" in by_name or "checks" in by_name or {"input", "expected"} <= by_name.keys()
     if is_ours and not found:
-        others = [name for name in others if name in layouts.used]
+        others = [name for name in others if name in {*layouts.used, "metadata", "tags"}]
     ignored += [name for name in others if name in _BOOKKEEPING and name not in layouts.used]
     variables = [*options, *(name for name in others if name not in ignored)]
     return structs.replace(
@@ -180,23 +187,37 @@ def _refuse(
     guess = {field: names[0] for field, names in candidates.items() if names}
     for field in unclear:
         likely = [name for name in _DOUBTFUL if name in spare and field == "expected"]
-        rest = (n for n in spare if n not in _BOOKKEEPING and n not in layouts.used)
+        rest = [n for n in spare if n not in _BOOKKEEPING and n not in layouts.used]
+        if field == "input":
+            rest = [name for name in rest if not _may_hold_answer(name)]
+        else:
+            rest.sort(key=lambda name: not _may_hold_answer(name))
         if name := next((n for n in (*likely, *rest) if n not in guess.values()), None):
             guess.setdefault(field, name)
     if all(field in guess for field in unclear):
         keys = [by_name[name] for name in spare]
-        line = _proposal(layouts, keys, {field: by_name[name] for field, name in guess.items()})
+        columns = _proposal(layouts, keys, {field: by_name[name] for field, name in guess.items()})
         raise Unclear(
             f"it is not clear which of {listing(keys)} "
             f"{'is' if len(unclear) == 1 else 'are'} {' and '.join(map(quote, unclear))}",
-            f"Say so in the config. This is a guess: {line}",
+            "Say so under `columns` in the config",
+            columns,
         )
 
 
-def _proposal(layouts: Layouts, keys: Sequence[str], guess: dict[str, str]) -> str:
+def _may_hold_answer(key: str) -> bool:
+    return bool(_ANSWER_WORDS.search(plain_name(key)))
+
+
+def _proposal(layouts: Layouts, keys: Sequence[str], guess: dict[str, str]) -> Columns:
     kept = {*layouts.used, *option_columns(frozenset(map(plain_name, keys)))}
     rest = [key for key in keys if key not in guess.values() and plain_name(key) not in kept]
-    return columns_line(layouts.columns, rest, **guess)
+    return _with(layouts.columns, rest, guess)
+
+
+def _with(columns: Columns, ignored: Sequence[str], mapped: dict[str, str]) -> Columns:
+    variables = tuple(name for name in columns.vars if plain_name(name) not in ignored)
+    return structs.replace(columns, **mapped, vars=variables, ignore=(*columns.ignore, *ignored))
 
 
 def columns_line(columns: Columns, ignored: Sequence[str], **mapped: str) -> str:
@@ -207,8 +228,7 @@ def columns_line(columns: Columns, ignored: Sequence[str], **mapped: str) -> str
             return f"[{', '.join(map(spelled, value))}]"
         return value if _PLAIN_SCALAR.fullmatch(value) and value != "null" else as_json(value)
 
-    whole = structs.asdict(columns) | mapped | {"ignore": (*columns.ignore, *ignored)}
-    whole["vars"] = [name for name in columns.vars if plain_name(name) not in ignored]
+    whole = structs.asdict(_with(columns, ignored, mapped))
     pairs = ", ".join(f"{field}: {spelled(value)}" for field, value in whole.items() if value)
     return quote(f"columns: {{{pairs}}}", 2000)
 
@@ -282,8 +302,18 @@ def letters_of(questions: Sequence[Question], letters_only: bool) -> list[str | 
         if named == {None} and not question.answer.isdecimal():
             named = {reading[row] for reading in readings} - {None}
         at = named.pop() if len(named) == 1 else None
-        letters.append(None if at is None else ascii_uppercase[at])
+        letters.append(_several(question) if at is None else ascii_uppercase[at])
     return letters
+
+
+def _several(question: Question) -> str | None:
+    """Returns the letters of an answer that names several options, as `ABD` or `A, C` does."""
+    from gate.checks.choice import letters_in
+
+    letters = letters_in(question.answer)
+    offered = {mark for mark, text in zip(ascii_uppercase, question.options, strict=False) if text}
+    is_list = len(letters) > 1 or question.answer.startswith("[")
+    return "".join(letters) or None if is_list and offered.issuperset(letters) else None
 
 
 def _named(way: Reading, question: Question) -> int | None:
@@ -347,6 +377,12 @@ def _listed(value: Any) -> tuple[list[Any], list[Any]]:
     if all(isinstance(each, dict) and "text" in each for each in value):
         return [each.get("label") for each in value], [each["text"] for each in value]
     return [], value
+
+
+def texts_in(cell: Any) -> list[str]:
+    """Returns the texts of a cell that lists them in quotes, as JSON or pandas does."""
+    listed = _unpacked(cell) if isinstance(cell, Cell) and re.match(r"""\[\s*['"]""", cell) else []
+    return listed if listed and all(isinstance(each, str) for each in listed) else []
 
 
 def _unpacked(cell: Cell) -> Any:

@@ -1,8 +1,8 @@
 """Reads a suite's files into cases."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, get_args
 from msgspec import structs
 
 from gate.model.cases import Case, ToolFault, Turn
-from gate.model.check import Check, Not, Scored, Scoring, metrics_of
+from gate.model.check import Check, metrics_of
 from gate.model.errors import GateError
 from gate.model.messages import Attachment, MessageDict, Role
 from gate.model.options import Folder, Options, Repairs, Source
@@ -25,6 +25,7 @@ from gate.project.files.values import Fields, check_rows, is_blank, lossless, re
 from gate.project.fingerprints import case_digest, inputs_digest
 from gate.project.options import (
     Spot,
+    Unread,
     as_mapping,
     convert,
     fields_of,
@@ -32,13 +33,13 @@ from gate.project.options import (
     plain_name,
     unpacked,
 )
-from gate.project.plugins import Catalogue, as_plugin, find_object, split_type
-from gate.project.suite.defaults import Defaults, read_function, split_scoring, with_defaults
-from gate.project.suite.layouts import Layouts
+from gate.project.plugins import Catalogue, find_object
+from gate.project.suite.checks import MAX_NAME_CHARS, CheckReader, split_negation
+from gate.project.suite.defaults import Defaults, with_defaults
+from gate.project.suite.layouts import Guess, Layouts, columns_line
 from gate.project.suite.rows import RowReader
 from gate.project.suite.shapes import Columns, read_attachments, require_room
 
-MAX_NAME_CHARS = 200
 _ROLES = get_args(Role)
 
 
@@ -52,11 +53,11 @@ class _TurnSpec(Options):
     input: Raw | None = None
     """What is sent to the target: text, or a list of `{role, content}` messages."""
     expected: Raw | None = None
-    """The value that the check in `match` holds the reply to. By default, text that the reply must
-    contain."""
+    """The value that the check in `match` holds the reply to. By default, the answer that the
+    reply must have, a list of which any will do, or an object that it must equal as JSON."""
     match: str | None = None
     """The check that gets `expected`, such as `exact`, `number` or `not-contains`. By default
-    `contains`, unless the config has `defaults.match`."""
+    `answer`, unless the config has `defaults.match`."""
     checks: tuple[Check, ...] = ()
     """Checks that the reply must all pass, like `[{type: length, max: 200}]`. One with no options
     can be just its name."""
@@ -122,6 +123,20 @@ class SuiteReader:
     def read(self, paths: Collection[Path], skipped: Collection[Path] = ()) -> list[Case]:
         """Returns the suite's cases. `skipped` are the files and folders that a suite's folder may
         hold for other ends."""
+        try:
+            return self._read(paths, skipped)
+        except Guess as guess:
+            try:
+                replace(self, columns=guess.columns)._read(paths, skipped)
+            except Guess:
+                raise guess from None
+            except GateError as further:
+                remedy = f"{guess.remedy}. With the likeliest names, it also says: {further}"
+                raise GateError(guess.place, guess.cause, remedy) from None
+            remedy = f"{guess.remedy}. This is a guess: {columns_line(guess.columns, ())}"
+            raise GateError(guess.place, guess.cause, remedy) from None
+
+    def _read(self, paths: Collection[Path], skipped: Collection[Path]) -> list[Case]:
         others = {path.resolve() for path in skipped}
         rows = [
             row
@@ -150,21 +165,33 @@ class SuiteReader:
 
     @cached_property
     def _rows(self) -> RowReader:
-        graded = bool(self._default_checks or (self.defaults.match and self._match_stands_alone))
+        has_checks = self.defaults.checks and self._shared_checks != ()
+        graded = bool(has_checks or (self.defaults.match and self._match_stands_alone))
         return RowReader(Layouts(self.columns, self.used, graded), self.folder, self.defaults.match)
 
-    @cached_property
-    def _default_checks(self) -> tuple[Check, ...]:
+    def _default_checks(self, checks: CheckReader) -> tuple[Check, ...]:
         if (given := self.defaults.checks) is None:
             return ()
-        spot = Spot(given.place, self.folder, "", "defaults.checks", {Check: self._listed_check})
+        if self._shared_checks is not None:
+            return self._shared_checks
+        return self._read_checks(given, checks)
+
+    @cached_property
+    def _shared_checks(self) -> tuple[Check, ...] | None:
+        """The default checks, read once. None if each case fills in their variables."""
+        if (given := self.defaults.checks) is None or "{{" in str(given.value):
+            return None
+        return self._read_checks(given, CheckReader(self.catalogue, bool(self.judge_fingerprint)))
+
+    def _read_checks(self, given: Unread, checks: CheckReader) -> tuple[Check, ...]:
+        spot = Spot(given.place, self.folder, "", "defaults.checks", {Check: checks.listed})
         return convert(given.value, tuple[Check, ...], spot)
 
     @cached_property
     def _match_stands_alone(self) -> bool:
         """Whether the default `match` needs no `expected`, as `refusal` does not."""
         spot = Spot(Place(self.config), self.folder, key="defaults.match")
-        name = _split_negation(self.defaults.match or "contains")[1]
+        name = split_negation(self.defaults.match or "answer")[1]
         found = find_object(name, Check, self.catalogue, spot)
         is_class = isinstance(found, type) and issubclass(found, Check)
         return not (is_class and any(info.required for info in fields_of(found).values()))
@@ -186,15 +213,17 @@ class SuiteReader:
     def _case(self, fields: Fields) -> Case:
         name = fields.get("id")
         subject = f"case {quote(name)}" if name and isinstance(name, str) else ""
+        bare = Spot(fields.place, self.folder, subject)
+        variables = _variables(fields.get("columns"), bare) | _variables(fields.get("vars"), bare)
+        checks = CheckReader(self.catalogue, bool(self.judge_fingerprint), variables)
         readers: dict[Any, Any] = {
-            Check: self._listed_check,
+            Check: checks.listed,
             Raw: _as_is,
             Folder: partial(self._repository, fields),
         }
         spot = Spot(fields.place, self.folder, subject, readers=readers)
         spec = convert(fields, CaseSpec, spot)
-        variables = {**_variables(spec.columns, spot), **_variables(spec.vars, spot)}
-        turns = self._turns(spec, spot, has_variables=bool(variables))
+        turns = self._turns(spec, checks, spot)
         judged = any(check.needs_judge for turn in turns for check in turn.checks)
         if judged and self.judge_fingerprint is None:
             remedy = "Add `judge: {type: openai, model: ...}` to the config"
@@ -230,7 +259,7 @@ class SuiteReader:
     def _read_folder(self) -> Callable[[Path, tuple[Path, ...]], Folder]:
         return cache(read_folder)
 
-    def _turns(self, spec: CaseSpec, spot: Spot, has_variables: bool) -> tuple[Turn, ...]:
+    def _turns(self, spec: CaseSpec, reader: CheckReader, spot: Spot) -> tuple[Turn, ...]:
         if spec.turns and spec.input is not None:
             raise spot.error("has both `input` and `turns`", "Make the input the first turn")
         parts: tuple[_TurnSpec, ...] = spec.turns or (spec,)
@@ -240,55 +269,39 @@ class SuiteReader:
             # Those of a conversation as a whole come with its first turn.
             owners = (spec, part) if spec.turns and position == 1 else (part,)
             attached = tuple(file for each in owners for file in _attached(each, given, spot))
-            if not (given or attached) and (spec.turns or not has_variables):
+            if not (given or attached) and (spec.turns or not reader.variables):
                 raise spot.error(
                     "`input` is missing or empty", "Give the text to send to the target"
                 )
-            closing = self._checks(spec, spot) if spec.turns and position == len(parts) else ()
-            checks = (*self._checks(part, spot), *closing, *spec.constraints)
+            is_last = spec.turns and position == len(parts)
+            closing = self._checks(spec, reader, spot) if is_last else ()
+            checks = (*self._checks(part, reader, spot), *closing, *spec.constraints)
             turns.append(Turn(given, checks, attached))
         require_room((file for turn in turns for file in turn.attachments), spot)
-        if self.defaults.match or self._default_checks:
-            turns[-1] = structs.replace(turns[-1], checks=self._closing_checks(turns, spot))
+        if self.defaults.match or self.defaults.checks:
+            turns[-1] = structs.replace(turns[-1], checks=self._closing_checks(turns, reader, spot))
         if not any(turn.checks for turn in turns):
             remedy = "Give it a value or `checks`, or give the config `defaults: {checks: [...]}`"
             raise spot.error("`expected` is missing or empty", remedy)
         return tuple(turns)
 
-    def _closing_checks(self, turns: list[Turn], spot: Spot) -> tuple[Check, ...]:
+    def _closing_checks(
+        self, turns: list[Turn], reader: CheckReader, spot: Spot
+    ) -> tuple[Check, ...]:
         last_checks, match = turns[-1].checks, self.defaults.match
         if match and not any(turn.checks for turn in turns):
             if not self._match_stands_alone:
                 raise spot.error("`expected` is missing or empty", "Give it a value or `checks`")
-            last_checks = (self._check(match, {}, spot),)
-        return with_defaults(last_checks, self._default_checks)
+            last_checks = (reader.named(match, {}, spot),)
+        return with_defaults(last_checks, self._default_checks(reader))
 
-    def _checks(self, part: _TurnSpec, spot: Spot) -> tuple[Check, ...]:
+    def _checks(self, part: _TurnSpec, reader: CheckReader, spot: Spot) -> tuple[Check, ...]:
         if part.expected is None and part.match is None:
             return part.checks
         options = {} if part.expected is None else {"expected": part.expected}
-        match = part.match or self.defaults.match or "contains"
-        return (self._check(match, options, spot), *part.checks)
-
-    def _listed_check(self, value: Any, spot: Spot) -> Check:
-        name, options = (
-            (value, {}) if isinstance(unpacked(value, spot), str) else split_type(value, spot)
-        )
-        return self._check(name, options, spot)
-
-    def _check(self, name: str, options: Mapping[str, Any], spot: Spot) -> Check:
-        negated, plain = _split_negation(name := name.strip())
-        found = find_object(plain, Check, self.catalogue, spot)
-        is_function = callable(found) and not isinstance(found, type)
-        kind = None if is_function else as_plugin(found, plain, Check, spot)
-        if "expected" in options and not (kind and "expected" in fields_of(kind)):
-            raise spot.error(f"the check {quote(name)} takes no `expected`", "Remove it")
-        if kind is None:
-            function = read_function(plain, found, negated, spot)
-            return _scored(function, convert(options, Scoring, spot), spot)
-        scoring, other_options = split_scoring(options, fields_of(kind), spot)
-        check = convert(other_options, kind, spot)
-        return _scored(Not(check=check) if negated else check, scoring, spot)
+        if match := part.match or self.defaults.match:
+            return (reader.named(match, options, spot), *part.checks)
+        return (reader.default(part.expected, spot), *part.checks)
 
 
 def select(cases: list[Case], categories: Collection[str], ids: Collection[str]) -> list[Case]:
@@ -306,22 +319,6 @@ def select(cases: list[Case], categories: Collection[str], ids: Collection[str])
             raise GateError("--case", f"the suite has no {quote(name)}", suggestion(name, known))
         wanted.update(fitting)
     return [c for c in cases if c.category in categories or c.id in wanted] or cases
-
-
-def _split_negation(name: str) -> tuple[bool, str]:
-    name = name.strip()
-    negated = name.lower().startswith(("not-", "not ")) or (
-        name.lower().startswith("not_") and ":" not in name
-    )
-    return negated, name[4:] if negated else name
-
-
-def _scored(check: Check, scoring: Scoring | None, spot: Spot) -> Check:
-    if scoring is None or scoring == Scoring():
-        return check
-    if len(scoring.metric) > MAX_NAME_CHARS:
-        raise spot.error(f"a metric is longer than {MAX_NAME_CHARS} characters", "Shorten it")
-    return Scored(check=check, scoring=scoring)
 
 
 def _known_replies(spec: CaseSpec, last: Turn, spot: Spot) -> tuple[str | None, tuple[str, ...]]:
@@ -411,6 +408,6 @@ def _message(given: Fields, spot: Spot) -> MessageDict:
 def _variables(value: Any, spot: Spot) -> dict[str, Any]:
     return (
         {}
-        if value is None
+        if is_blank(value)
         else dict(lossless(as_mapping(value, structs.replace(spot, key="vars"))))
     )

@@ -12,16 +12,17 @@ from gate.model.errors import GateError
 from gate.model.text import quote
 from gate.project.files.documents import read_rows
 from gate.project.files.tables import Cell, NoHeader
-from gate.project.files.values import Fields, is_blank, without
+from gate.project.files.values import Fields, is_blank
 from gate.project.options import Spot, plain_name, unpacked
+from gate.project.suite.datasets import opened, unwrapped
 from gate.project.suite.layouts import (
+    Guess,
     Layouts,
     Question,
     asked,
     letters_of,
     option_columns,
     question_of,
-    unwrapped,
 )
 from gate.project.suite.shapes import Columns, finds_a_file, names_files, shape_case
 
@@ -40,15 +41,18 @@ class RowReader:
 
     def read(self, file: Path) -> list[Fields]:
         try:
-            return list(unwrapped(read_rows(file, self.layouts.is_column)))
+            rows = unwrapped(read_rows(file, self.layouts.is_column))
+            return [opened(row, self.layouts.used) for row in rows]
         except NoHeader as error:
             if len(error.cells) < 2:
                 raise
             remedy = (
                 "Start it with names such as `input,expected`. If this line is the header, say so "
-                f"in the config. This is a guess: {self.layouts.proposal(error.cells)}"
+                "in the config"
             )
-            raise GateError(error.place, error.cause, remedy) from None
+            raise Guess(
+                error.place, error.cause, remedy, self.layouts.proposal(error.cells)
+            ) from None
 
     def shaped(self, rows: list[Fields]) -> Iterator[Row]:
         for _, group in groupby(rows, lambda row: row.place.file):
@@ -76,9 +80,7 @@ class RowReader:
 
     def _shaped(self, row: Fields, shared: Columns | None) -> Fields:
         if _has_stem(row):
-            row = _changed(
-                row, question=row["question"]["stem"], choices=row["question"]["choices"]
-            )
+            row = row.changed(question=row["question"]["stem"], choices=row["question"]["choices"])
         columns = shared or self.layouts.of(row, False, row)
         case = shape_case(row, columns, bool(self.default_match))
         if columns is self.layouts.columns:
@@ -87,11 +89,9 @@ class RowReader:
         # A prompt may call the input by its column's name.
         if columns.input != given.input and columns.input in self.layouts.used:
             case["columns"] = {**case.get("columns", {}), columns.input: case.get("input")}
-        if columns.expected != given.expected and isinstance(case.get("expected"), list):
-            if len(case["expected"]) == 1:
-                [case["expected"]] = case["expected"]
-            elif is_blank(case.get("match")) and not self.default_match:
-                case["match"] = "contains_any"
+        is_single = isinstance(answers := case.get("expected"), list) and len(answers) == 1
+        if columns.expected != given.expected and is_single:
+            [case["expected"]] = case["expected"]
         return case
 
     def _with_choices(self, cases: list[Fields], is_table: bool) -> Iterator[Row]:
@@ -141,7 +141,7 @@ class RowReader:
                 "Write the option's letter. If this is no multiple choice, give the case a "
                 "`match`, or list the columns under `columns.ignore`",
             )
-        fields = _changed(case)
+        fields = case.changed()
         if not is_shown and isinstance(text := case.get("input"), str) and text.strip():
             fields["input"] = asked(text, question, instructed=is_graded)
         elif not is_shown and isinstance(text, list):
@@ -149,20 +149,13 @@ class RowReader:
             raise GateError(case.place, "the options cannot be added to a list of messages", remedy)
         if is_graded:
             check = {"type": "choice", "expected": letter, "options": list(question.options)}
-            fields = _changed(fields, "expected", "match", checks=[check, *_checks_of(case)])
+            fields = fields.changed("expected", "match", checks=[check, *_checks_of(case)])
         return Row(fields, plain)
 
 
 def _has_stem(row: Fields) -> bool:
     """Whether the question is an object with a `stem`. As in ARC and CommonsenseQA."""
     return isinstance(inner := row.get("question"), dict) and inner.keys() >= {"stem", "choices"}
-
-
-def _changed(row: Fields, *dropped: str, **added: object) -> Fields:
-    changed = Fields(row.place)
-    changed.update(without(row, *dropped), **added)
-    changed.lines = row.lines
-    return changed
 
 
 def _checks_of(case: Fields) -> list[object]:

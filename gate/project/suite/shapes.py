@@ -95,30 +95,32 @@ class Columns(Options):
 
 
 @cache
-def own_names(columns: Columns) -> dict[str, str]:
-    return {
-        plain_name(name): field
-        for field, names in structs.asdict(columns).items()
-        for name in ([names] if isinstance(names, str) else names or ())
-    }
+def own_names(columns: Columns) -> dict[str, list[str]]:
+    """Returns, for each column that the config names, the fields that it holds."""
+    fields: dict[str, list[str]] = {}
+    for field, names in structs.asdict(columns).items():
+        for name in [names] if isinstance(names, str) else dict.fromkeys(names or ()):
+            fields.setdefault(plain_name(name), []).append(field)
+    return fields
 
 
 def shape_case(row: Fields, mapped: Columns, has_default_match: bool = False) -> Fields:
     row, mapped_names = as_code_case(row) or row, own_names(mapped)
     shaped, columns = Fields(row.place), Fields(row.place)
-    names = {mapped_names.get(name := plain_name(key), name) for key in row}
+    names = {f for n in map(plain_name, row) for f in mapped_names.get(n, [n])}
     for key, value in row.items():
         name, place = plain_name(key), row.place_of(key)
         if name in mapped_names:
-            if mapped_names[name] == "vars":
+            fields = dict.fromkeys(mapped_names[name])
+            if "vars" in fields and "ignore" not in fields:
                 columns.add(name, value, place)
-            if mapped_names[name] in ("vars", "ignore"):
-                continue
-            name = mapped_names[name]
-        elif name == "attachments" and isinstance(value, Cell) and not names_files(value):
+            for field in fields.keys() - {"vars", "ignore"}:
+                shaped.add(field, value, place)
+            continue
+        if name == "attachments" and isinstance(value, Cell) and not names_files(value):
             columns.add(name, value, place)
             continue
-        elif name in USUAL_NAMES and USUAL_NAMES[name] not in names:
+        if name in USUAL_NAMES and USUAL_NAMES[name] not in names:
             name = USUAL_NAMES[name]
         if name == "description":
             continue  # for people only

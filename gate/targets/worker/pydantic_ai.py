@@ -1,5 +1,6 @@
 """Runs an `Agent` of Pydantic AI, and reads its `AgentRunResult`."""
 
+import inspect
 from importlib import import_module
 from typing import Any
 
@@ -49,7 +50,8 @@ def read(value: Any, turn: Turn) -> Answer | None:
     is_paused = is_a(value.output, "pydantic_ai", "DeferredToolRequests")
     answer = Answer(steps[-1].text if is_paused else value.output, steps, context)
     # The run's usage has that of the agents which its tools ran, too.
-    answer.billed = [Step(usage=usage_of(value.usage() if callable(value.usage) else value.usage))]
+    usage = value.usage() if inspect.ismethod(value.usage) else value.usage
+    answer.billed = [Step(usage=usage_of(usage))]
     return answer
 
 
