@@ -24,7 +24,7 @@ from gate.project.project import Project
 from gate.project.setup import RunOptions, Setup
 from gate.project.suite.reader import select
 from gate.session.costs import without_stale_prices
-from gate.session.exam import Exam, base_exam, with_its_judge
+from gate.session.exam import Exam, as_strict_as_base, base_exam, with_its_judge
 from gate.session.pool import Progress
 from gate.session.session import Session, open_session
 from gate.verdict.baseline import Baseline, build_baseline, failing_on_main, plan_metrics
@@ -51,7 +51,7 @@ async def start(
             yield *first.follow(make_plan(first.setup, differences, first.exam)), session
         return
     setup = without_stale_prices(setup, differences)
-    cases = chosen_cases(setup.options, setup.project)
+    cases = as_strict_as_base(chosen_cases(setup.options, setup.project), setup, differences)
     exam = base_exam(setup, differences, cases)
     with_old = [*cases, *(exam.cases if exam else ())]
     async with open_session(setup.project, with_old, progress, setup.policy) as session:

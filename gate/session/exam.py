@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from gate.model.cases import Case, Suite, SuiteEntry, ids_by_category
+from gate.model.check import nested
 from gate.model.errors import Crash, GateError, Halt, Outage
 from gate.model.replies import Request
 from gate.project.checkouts.differences import Differences
@@ -109,6 +110,26 @@ def base_exam(setup: Setup, differences: Differences, chosen: list[Case]) -> Exa
         old,
     )
     return exam.without([case for case in cases if not _can_ask(project, case)])
+
+
+def as_strict_as_base(cases: list[Case], setup: Setup, differences: Differences) -> list[Case]:
+    """Returns the cases, with the base's checks where a change swapped `answer` for `contains`.
+    The two share a digest, so no other step sees that edit."""
+
+    def count(case: Case, *names: str) -> int:
+        return sum(type(check).__name__ in names for check in nested(case.checks))
+
+    loose = {case.digest for case in cases if count(case, "Contains", "ContainsAny")}
+    if not (loose and setup.is_change and setup.options.compares) or differences.only_suite:
+        return cases
+    old = differences.old_project
+    before = {case.digest: case for case in (old.cases if old else ()) if case.digest in loose}
+    return [
+        structs.replace(case, turns=was.turns)
+        if (was := before.get(case.digest)) and count(was, "Answer") > count(case, "Answer")
+        else case
+        for case in cases
+    ]
 
 
 def _new_answers(found: dict[str, Case], edits: dict[str, Case]) -> frozenset[str]:

@@ -119,3 +119,15 @@ def test_a_judge_settles_only_a_doubtful_refusal(bench, server, reply, verdict, 
     with_judge(bench, server, "refusal", f'{{"pass": {verdict}}}', reply)
     ran = bench.gate("run")
     assert (ran.trials[0]["status"], ran.result["judge_calls"]) == (status, calls)
+
+
+def test_a_change_cannot_hide_its_harm_by_going_back_to_a_substring(bench, server):
+    cases = [{"id": f"c{n}", "input": f"How long, {n}?", "expected": "45 days"} for n in range(10)]
+    server.answer = lambda seen: "145 days" if "Edited" in seen.system else "45 days"
+    bench.setup(cases, {"system_prompt": "Help."})
+    bench.gate("record")
+    bench.commit()
+    bench.setup(None, {"system_prompt": "Help."}, defaults={"match": "contains"})
+    assert bench.gate("check", "--base", "main").code == 0
+    bench.setup(None, {"system_prompt": "Edited."}, defaults={"match": "contains"})
+    assert bench.gate("check", "--base", "main").verdict == "regression"
