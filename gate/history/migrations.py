@@ -8,28 +8,15 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.model.cases import Case
-from gate.model.check import Function, nested
+from gate.model.check import nested
 from gate.model.release import GRADING
 from gate.model.target import Target
 
-_READ_OTHERWISE = {
-    "Answer",
-    "Number",
-    "Refusal",
-    "Choice",
-    "Json",
-    "Retrieved",
-    "Judge",
-    "Criteria",
-}
 
-
-def _differs_from_first_release(case: Case, target: Target) -> bool:
+def _refuses_or_forbids_beside_tools(case: Case, target: Target) -> bool:
     has_tools = getattr(target, "api", "") == "chat" and target.tool_names() != []
     return any(
-        (has_tools and check.covers_steps)
-        or isinstance(check, Function)
-        or type(check).__name__.removeprefix("Judged") in _READ_OTHERWISE
+        (has_tools and check.covers_steps) or getattr(check, "digest_name", "") == "Refusal"
         for check in nested(case.checks)
     )
 
@@ -38,9 +25,9 @@ def _differs_from_first_release(case: Case, target: Target) -> bool:
 _REGRADED: dict[int, Callable[[Case, Target], bool]] = {
     # Thinking, numbers, look-alikes, refusals, schemas and crashes were all read otherwise.
     2: lambda *_: True,
-    # The text beside a chat completion's tool call was not read, the default `match` was a
-    # substring, and several checks could not fail.
-    3: _differs_from_first_release,
+    # The text beside a chat completion's tool call was not read, and many refusals were missed.
+    # Other checks only came to fail wrong replies. To spare them would hide a real drop.
+    3: _refuses_or_forbids_beside_tools,
 }
 
 

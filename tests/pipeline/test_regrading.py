@@ -58,8 +58,7 @@ def test_a_change_is_compared_with_the_base_as_it_is_graded_today(upgraded):
 
 def test_only_the_cases_that_a_new_grader_reads_otherwise_are_spared(bench, server):
     banned = [c | {"match": "not-contains", "expected": "coupon"} for c in numbered(2, "ban")]
-    plain = [case | {"match": "contains"} for case in numbered(2)]
-    bench.setup([*plain, *banned], {"tools": [{"name": "look", "result": "found"}]})
+    bench.setup([*numbered(2), *banned], {"tools": [{"name": "look", "result": "found"}]})
     bench.gate("record")
     as_graded_by(bench, 2)
     call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
