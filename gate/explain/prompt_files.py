@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from gate.explain.pieces import leading_space, sentences_of, shared_ends
 from gate.model.errors import GateError
-from gate.model.options import Excerpt, Prompt
+from gate.model.options import Excerpt, Fragment, Prompt
 from gate.model.records import Place
 from gate.model.target import Target
 from gate.model.text import decoded, quote
@@ -121,13 +121,7 @@ def _with_fragment_texts(prompt: Prompt, wanted: str, root: Path) -> Files:
         if kind == "equal":
             continue
         start, end, text = starts[a], starts[b], "".join(new[c:d])
-        touched = [f for f in prompt.fragments if f.start < end and start < f.end]
-        # Words that are added between two parts go on from the one that has text before them.
-        for part in (
-            touched
-            or [f for f in prompt.fragments if f.start < start <= f.end]
-            or prompt.fragments[:1]
-        ):
+        for part in _fragments_at(prompt, start, end):
             assert part.file
             shift = part.offset - part.start
             edit = max(start, part.start) + shift, min(end, part.end) + shift, text
@@ -142,6 +136,15 @@ def _with_fragment_texts(prompt: Prompt, wanted: str, root: Path) -> Files:
             changed = changed[:start] + text + changed[end:]
         files |= with_file_text(root, file, read, changed)
     return files
+
+
+def _fragments_at(prompt: Prompt, start: int, end: int) -> list[Fragment]:
+    """Returns the parts of the prompt that an edit of this stretch changes."""
+    if touched := [part for part in prompt.fragments if part.start < end and start < part.end]:
+        return touched
+    # Words that are added between two parts go on from the one that has text before them.
+    before = [part for part in prompt.fragments if part.start < start <= part.end]
+    return before or [prompt.fragments[0]]
 
 
 def with_file_text(root: Path, path: Path, read: str, wanted: str) -> Files:

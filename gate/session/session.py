@@ -178,18 +178,25 @@ class Session:
             self.judge = await self.connect(Version(judge, self.project.workspace, "judge"))
             self._judgements = Judgements(self.judge)
 
+    def judge_for(self, case: str, number: int) -> AskJudge:
+        """Returns a way to ask the judge afresh, outside any trial."""
+
+        async def ask(messages: list[MessageDict], usable: Callable[[Reply], bool]) -> Reply:
+            assert self.judge
+            return await self.judge.ask(Request.of(case, number, messages), True, usable)
+
+        return ask
+
     async def try_judge(self, cases: Iterable[Case]) -> None:
         """Raises GateError if the judge passes a bad reply under a kind of check that they have."""
-        if not (judge := self.judge):
+        if not self.judge:
             return
         from gate.checks.judge_trial import require_strict_judge
 
-        async def ask(messages: list[MessageDict], usable: Callable[[Reply], bool]) -> Reply:
-            return await judge.ask(Request.of("the judge's trial", 0, messages), True, usable)
-
+        checks = (check for case in cases for check in case.checks)
         # A judge that does not answer is reported by the trials that need it.
         with suppress(Outage, Halt):
-            await require_strict_judge((check for case in cases for check in case.checks), ask)
+            await require_strict_judge(checks, self.judge_for("the judge's trial", 0))
 
     async def open_base_judge(self, judge: Target, checkout: Checkout) -> Caller:
         """Opens the judge of the base's cases. Where it is today's judge too, that one serves."""
@@ -314,13 +321,7 @@ def judge_each(
 
     async def run() -> None:
         async def one(position: int) -> None:
-            async def ask(messages: list[MessageDict], usable: Callable[[Reply], bool]) -> Reply:
-                assert session.judge
-                return await session.judge.ask(
-                    Request.of(ids[position], position, messages), True, usable
-                )
-
-            results[position] = await work(position, ask)
+            results[position] = await work(position, session.judge_for(ids[position], position))
 
         async with open_session(project, [], Silent()) as session:
             await session.open_judge()
