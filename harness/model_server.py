@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import requests
+
 
 @dataclass
 class Raw:
@@ -130,3 +132,21 @@ class ModelServer(Loopback):
         """Give these answers in turn, and then the last one for ever."""
         queue = list(answers)
         self.answer = lambda seen: queue.pop(0) if len(queue) > 1 else queue[0]
+
+
+def remembering(url, file):
+    """An `answer` that asks the live server at `url` each distinct request once, and keeps the
+    replies in a file. At temperature 0 that changes nothing but the time."""
+    rows = map(json.loads, file.read_text().splitlines() if file and file.exists() else [])
+    replies = {json.dumps(row["request"]): row["response"] for row in rows}
+
+    def relay(seen):
+        if (key := json.dumps(seen.body)) not in replies:
+            answer = requests.post(f"{url}/chat/completions", json=seen.body)
+            answer.raise_for_status()
+            replies[key] = answer.json()
+            with file.open("a") as kept:
+                print(json.dumps({"request": seen.body, "response": replies[key]}), file=kept)
+        return Raw(200, replies[key])
+
+    return relay

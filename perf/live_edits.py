@@ -13,11 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-import requests
 import yaml
 from tabulate import tabulate
 
-from harness.model_server import ModelServer, Raw
+from harness.model_server import ModelServer, remembering
 from harness.workbench import ROOT, git
 
 SUPPORT = ROOT / "benchmarks/support"
@@ -75,19 +74,9 @@ def main() -> None:
     parser.add_argument("--remember", type=Path, metavar="FILE", help="where the replies are kept")
     arguments = parser.parse_args()
     kept = arguments.remember
-    replies = json.loads(kept.read_text()) if kept and kept.exists() else {}
-
-    def relay(seen):
-        if (key := json.dumps(seen.body)) not in replies:
-            answer = requests.post(f"{arguments.url}/chat/completions", json=seen.body)
-            answer.raise_for_status()
-            replies[key] = answer.json()
-            kept.write_text(json.dumps(replies))
-        return Raw(200, replies[key])
-
     variants = {"Verdict": [], "With `allow_churn: false`": ["--set", "allow_churn=false"]}
     with tempfile.TemporaryDirectory() as folder, ModelServer() as server:
-        server.answer = relay
+        server.answer = remembering(arguments.url, kept)
         rows = try_edits(Path(folder), server.url if kept else arguments.url, variants)
     print(tabulate(rows, "keys", "github"))
 

@@ -17,7 +17,7 @@ from gate.model.messages import readable
 from gate.model.snapshots import Run
 from gate.model.text import as_text, counted, digest
 from gate.project.checkouts.base import base_target
-from gate.project.checkouts.checkout import NoPatch, check_out
+from gate.project.checkouts.checkout import CommitCheckout, NoPatch, check_out
 from gate.project.files.paths import shown
 from gate.project.setup import Setup
 from gate.session.pool import Progress
@@ -60,7 +60,10 @@ def plan_audit(setup: Setup, plan: Plan) -> AuditPlan:
     if isinstance(target, Replay):
         remedy = "Use a live model: `target: {type: openai, model: NAME}`"
         raise GateError(place, "recorded replies cannot show what a sentence does", remedy)
-    base, old = _base_sentences(setup, plan)
+    start = start_of_change(setup)
+    measured = plan.baseline.latest.fingerprint if plan.baseline else ""
+    old_target = start and base_target(start, project, measured)
+    old = sentence_texts(old_target) if old_target else set()
     positions = [at for at, each in enumerate(variants.sentences) if plain(each.text) not in old]
     if len(positions) > MAX_SENTENCES:
         cause = f"the prompt has more than {MAX_SENTENCES:,} sentences to audit"
@@ -69,6 +72,7 @@ def plan_audit(setup: Setup, plan: Plan) -> AuditPlan:
     cases = [case for case in project.cases if not setup.policy.is_quarantined(case.id)]
     project.scripts(cases)
     steady = {case.id: case for case in cases if case.id not in unsteady}
+    base = ref.name if (ref := setup.repository.base()) else ""
     return AuditPlan(variants, positions, steady, [c.id for c in cases if c.id in unsteady], base)
 
 
@@ -171,14 +175,12 @@ def words_of(case: Case) -> str:
     return " ".join([case.id, case.category, *inputs, *map(as_text, case.vars.values()), *claims])
 
 
-def _base_sentences(setup: Setup, plan: Plan) -> tuple[str, set[str]]:
-    """Returns the base's name and its sentences, as they were when the change set out from it."""
-    repository, project = setup.repository, setup.project
+def start_of_change(setup: Setup) -> CommitCheckout | None:
+    """Returns the base as it was when the change set out from it."""
+    repository = setup.repository
     if (base := repository.base()) is None:
-        return "", set()
-    start = check_out(repository.fork_point(base), project.workspace, repository.scratch)
-    old = base_target(start, project, plan.baseline.latest.fingerprint if plan.baseline else "")
-    return base.name, sentence_texts(old) if old else set()
+        return None
+    return check_out(repository.fork_point(base), setup.project.workspace, repository.scratch)
 
 
 def _known_unsteady(plan: Plan, fingerprint: str) -> set[str]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 from itertools import islice
 from math import log
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from gate.model.trials import Status
 
@@ -22,6 +22,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _STEM = 5
 
 Sentences = frozenset[int]
+Standing = Literal["steady", "flaky", "failing", "unknown"]
 WHOLE: Sentences = frozenset()
 # A guard passes this often with the whole prompt, and never fails.
 PASSES = 8
@@ -119,24 +120,127 @@ def expected_trials(sentences: int, cases: int) -> int:
     return cases * (1 + min(_GROUPS, sentences)) + sentences * (PASSES + FAILURES)
 
 
-class GuardSearch:
-    """What it has found can be read at any time, in case a budget or a signal ends it.
+class Proofs:
+    """Proves that cases guard the sentences that they are given for.
 
-    `sentences` are by position in the prompt, and `cases` give each id the case's own words.
+    `cases` give each id the case's own words.
     """
 
     def __init__(
-        self,
-        sentences: Mapping[int, str],
-        cases: Mapping[str, str],
-        sample: Sample,
-        spellings: Sequence[int] = (),
+        self, cases: Mapping[str, str], sample: Sample, spellings: Sequence[int] = ()
     ) -> None:
-        self._sentences, self._sample = sentences, sample
+        self._sample = sample
         self._cases = {case: _Case(case, text) for case, text in cases.items()}
         # Those that are fit for use, once that is known.
         self.spellings = spellings
-        self._missed_by: dict[int, list[_Case]] = {sentence: [] for sentence in sentences}
+        self._missed_by: dict[int, list[_Case]] = defaultdict(list)
+
+    async def prove(self, leads: Mapping[str, Sequence[int]]) -> None:
+        """Tries each case without its sentences in turn, until it guards one. A case that has none
+        only has to pass steadily."""
+        cases = {self._cases[case]: sentences for case, sentences in leads.items()}
+        await self._ask([self._query(case, WHOLE) for case in cases if not case.asked])
+        self.spellings = self.spellings or await self._fit_spellings()
+        while batch := [q for case, each in cases.items() for q in self._next_step(case, each)]:
+            await self._ask(batch)
+
+    def guards(self, case: str, sentence: int) -> bool:
+        return self._cases[case].guards(sentence)
+
+    def standing(self, case: str) -> Standing:
+        """Returns how the case has done with the whole prompt."""
+        known = self._cases[case]
+        if known.errors >= _MAX_ERRORS:
+            return "unknown"
+        if known.is_steady:
+            return "steady"
+        return "flaky" if known.passes[WHOLE] else "failing"
+
+    def _next_step(self, case: _Case, sentences: Sequence[int]) -> list[Query]:
+        left = [each for each in sentences if each not in case.cleared]
+        if not case.is_usable or any(map(case.guards, left)):
+            return []
+        if sentences:
+            return self._prove(case, left[0]) if left else []
+        return [self._query(case, WHOLE) for _ in range(min(3, PASSES - case.passes[WHOLE]))]
+
+    async def _fit_spellings(self) -> list[int]:
+        """Returns the spellings that are fit to use. One that sinks most cases has changed the
+        meaning, and would make them all look flaky."""
+        passing = [case for case in self._cases.values() if case.passes[WHOLE]]
+        spellings = range(1, RESPELLINGS + 1)
+        if len(passing) < _TASTERS:
+            return [0, *spellings]
+        tasters = passing[:: len(passing) // _TASTERS][:_TASTERS]
+        passed: Counter[int] = Counter()
+        await self._sample(
+            [Query(case.id, WHOLE, spelling, 0) for spelling in spellings for case in tasters],
+            lambda query, status, _: passed.update([query.spelling] if status == "pass" else []),
+        )
+        return [0, *(spelling for spelling in spellings if 2 * passed[spelling] > _TASTERS)]
+
+    def _prove(self, case: _Case, sentence: int) -> list[Query]:
+        """Returns the next trials that prove a guard. In small steps at first, since most false
+        leads end there. The whole prompt comes last, so that a target that has broken down
+        meanwhile proves nothing."""
+        alone, passes_wanted = frozenset([sentence]), PASSES - case.passes[WHOLE]
+        if not case.failures[alone]:
+            wanted = [alone]
+        elif case.passes[WHOLE] < 2:
+            wanted = [WHOLE]
+        elif (failures_wanted := case.failures_wanted(sentence)) > 0:
+            wanted = [alone] * min(failures_wanted, case.failures[alone])
+            wanted += [WHOLE] if passes_wanted > 1 else []
+        else:
+            wanted = [WHOLE] * max(1, min(2, passes_wanted))
+        return [self._query(case, each) for each in wanted]
+
+    def _query(self, case: _Case, without: Sentences) -> Query:
+        number, spellings = case.asked[without], self.spellings or [0]
+        case.asked[without] += 1
+        return Query(case.id, without, spellings[number % len(spellings)], number)
+
+    async def _ask(self, batch: Sequence[Query]) -> None:
+        # Trials end in any order, and a resumed search must take the same turns.
+        told: dict[Query, tuple[Status, str]] = {}
+        try:
+            await self._sample(batch, lambda query, *outcome: told.update({query: outcome}))
+        finally:
+            for query in sorted(filter(told.__contains__, batch), key=lambda q: len(q.without)):
+                self._note(query, *told[query])
+
+    def _note(self, query: Query, status: Status, reply: str) -> None:
+        case, without = self._cases[query.case], query.without
+        if status == "error":
+            case.errors += 1
+        elif status == "fail":
+            case.failures[without] += 1
+            for sentence in without if len(without) == 1 else ():
+                case.unchecked.add(sentence)
+                self._missed_by[sentence] += [case] if case.failures[without] == 1 else []
+        else:
+            case.passes[without] += 1
+            if not without:
+                case.unchecked.clear()
+                case.text += f" {reply}" if not query.number else ""
+            elif len(without) > 1 or case.passes[without] > min(
+                _LUCKY_PASSES, case.failures[without]
+            ):
+                case.cleared |= without
+
+
+class GuardSearch(Proofs):
+    """Searches for a guard of each sentence. What it has found can be read at any time, in case a
+    budget or a signal ends it.
+
+    `sentences` are by position in the prompt.
+    """
+
+    def __init__(
+        self, sentences: Mapping[int, str], cases: Mapping[str, str], sample: Sample
+    ) -> None:
+        super().__init__(cases, sample)
+        self._sentences = sentences
         self._likeliest: dict[int, list[_Case]] = {}
         self._related = likeness(sentences, sentences)
         self._groups: list[set[int]] = [set() for _ in range(_GROUPS)]
@@ -166,7 +270,7 @@ class GuardSearch:
         if not self.any_passed:
             return
         self._rank()
-        self.spellings = self.spellings or await self._fit_spellings()
+        self.spellings = await self._fit_spellings()
         while batch := self._next_batch():
             await self._ask(batch)
 
@@ -178,21 +282,6 @@ class GuardSearch:
         for sentence in self._sentences:
             # Some will turn out flaky.
             self._likeliest[sentence] = _best_for({sentence}, steady, 4 * _LIKELIEST)
-
-    async def _fit_spellings(self) -> list[int]:
-        """Returns the spellings that are fit to use. One that sinks most cases has changed the
-        meaning, and would make them all look flaky."""
-        passing = [case for case in self._cases.values() if case.passes[WHOLE]]
-        spellings = range(1, RESPELLINGS + 1)
-        if len(passing) < _TASTERS:
-            return [0, *spellings]
-        tasters = passing[:: len(passing) // _TASTERS][:_TASTERS]
-        passed: Counter[int] = Counter()
-        await self._sample(
-            [Query(case.id, WHOLE, spelling, 0) for spelling in spellings for case in tasters],
-            lambda query, status, _: passed.update([query.spelling] if status == "pass" else []),
-        )
-        return [0, *(spelling for spelling in spellings if 2 * passed[spelling] > _TASTERS)]
 
     def _next_batch(self) -> list[Query]:
         left = [sentence for sentence in self._sentences if not self.guards_of(sentence)]
@@ -206,22 +295,6 @@ class GuardSearch:
         likeliest = islice((c for c in self._likeliest[sentence] if c.is_usable), _LIKELIEST)
         leads = (*self._missed_by[sentence], *likeliest)
         return next((c for c in leads if c.is_usable and sentence not in c.cleared), None)
-
-    def _prove(self, case: _Case, sentence: int) -> list[Query]:
-        """Returns the next trials that prove a guard. In small steps at first, since most false
-        leads end there. The whole prompt comes last, so that a target that has broken down
-        meanwhile proves nothing."""
-        alone, passes_wanted = frozenset([sentence]), PASSES - case.passes[WHOLE]
-        if not case.failures[alone]:
-            wanted = [alone]
-        elif case.passes[WHOLE] < 2:
-            wanted = [WHOLE]
-        elif (failures_wanted := case.failures_wanted(sentence)) > 0:
-            wanted = [alone] * min(failures_wanted, case.failures[alone])
-            wanted += [WHOLE] if passes_wanted > 1 else []
-        else:
-            wanted = [WHOLE] * max(1, min(2, passes_wanted))
-        return [self._query(case, each) for each in wanted]
 
     def _sweep(self, left: Sequence[int]) -> list[Query]:
         """Returns the next trials that look for a guard. A case that passes without a whole group
@@ -257,39 +330,6 @@ class GuardSearch:
             if not any(sentence in group for group in self._groups):
                 min(self._groups, key=lambda group: closeness(sentence, group)).add(sentence)
         return [frozenset(group.intersection(left)) for group in self._groups]
-
-    def _query(self, case: _Case, without: Sentences) -> Query:
-        number, spellings = case.asked[without], self.spellings or [0]
-        case.asked[without] += 1
-        return Query(case.id, without, spellings[number % len(spellings)], number)
-
-    async def _ask(self, batch: Sequence[Query]) -> None:
-        # Trials end in any order, and a resumed search must take the same turns.
-        told: dict[Query, tuple[Status, str]] = {}
-        try:
-            await self._sample(batch, lambda query, *outcome: told.update({query: outcome}))
-        finally:
-            for query in sorted(filter(told.__contains__, batch), key=lambda q: len(q.without)):
-                self._note(query, *told[query])
-
-    def _note(self, query: Query, status: Status, reply: str) -> None:
-        case, without = self._cases[query.case], query.without
-        if status == "error":
-            case.errors += 1
-        elif status == "fail":
-            case.failures[without] += 1
-            for sentence in without if len(without) == 1 else ():
-                case.unchecked.add(sentence)
-                self._missed_by[sentence] += [case] if case.failures[without] == 1 else []
-        else:
-            case.passes[without] += 1
-            if not without:
-                case.unchecked.clear()
-                case.text += f" {reply}" if not query.number else ""
-            elif len(without) > 1 or case.passes[without] > min(
-                _LUCKY_PASSES, case.failures[without]
-            ):
-                case.cleared |= without
 
 
 def _best_for(sentences: Collection[int], cases: Sequence[_Case], most: int) -> list[_Case]:

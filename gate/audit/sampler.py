@@ -7,7 +7,6 @@ from functools import cached_property
 
 from gate.audit.guards import Query, Sentences, Tell
 from gate.audit.variants import Variants
-from gate.explain.prompt_files import prompts_of
 from gate.model.cases import Case
 from gate.model.errors import GateError, Halt
 from gate.model.target import Target
@@ -16,6 +15,7 @@ from gate.model.trials import Status, Trial
 from gate.project.checkouts.checkout import Files, NoPatch
 from gate.project.checkouts.sources import sources_digest
 from gate.project.checkouts.versions import Copies, Version
+from gate.project.fingerprints import fingerprint
 from gate.project.prompts import scripts_for
 from gate.project.setup import Setup
 from gate.session.caller import Caller
@@ -28,7 +28,8 @@ _MAX_COPIES = 3
 
 
 class VariantSampler:
-    """`known` are trials of the whole prompt that need not be paid for again."""
+    """`known` are trials of the whole prompt that need not be paid for again. `crash_is_miss` says
+    whether a variant that crashes has missed its sentence."""
 
     def __init__(
         self,
@@ -38,10 +39,12 @@ class VariantSampler:
         progress: Progress,
         store: ReplyStore | None = None,
         known: Mapping[str, Trial] | None = None,
+        crash_is_miss: bool = True,
     ) -> None:
         self._setup, self._project, self._variants = setup, setup.project, variants
         self._session, self._progress, self._store = session, progress, store
         self._known, self._copies = known or {}, Copies(setup)
+        self._crash_is_miss = crash_is_miss
         self._shared: Caller | None = None
         self._errors_in_a_row = 0
         # Of the last trial that met an error or crashed, with its case.
@@ -60,22 +63,24 @@ class VariantSampler:
             return
         self._progress.begin(purpose, sum(map(len, by_variant.values())))
         concurrency = self._project.config.concurrency
-        if self._variants.differ_only_in_messages:
-            self._shared = self._shared or await self.open(self._project.config.target)
-        else:
+        light = [self._variants.differs_only_in_messages(without) for without, _ in by_variant]
+        if any(light):
+            self._shared = self._shared or await self._open(self._project.config.target)
+        if not all(light):
             concurrency = min(concurrency, _MAX_COPIES)
         await side_by_side(
             by_variant.values(), lambda queries: self._run(queries, cases, tell), concurrency
         )
 
-    async def open(
+    async def _open(
         self, target: Target, files: Files | None = None, stack: AsyncExitStack | None = None
     ) -> Caller:
         version = Version(target, self._project.workspace, "variant", files)
         version = self._copies.lay_out(version, stack or self._session.stack)
         caller = await self._session.connect(version, stack)
-        # Requests hold the rendered prompt, and an agent may read the template.
-        caller.scope = digest([self._scope, [each.text for each in prompts_of(target).values()]])
+        # Requests hold the rendered prompt, and an agent may read the template or a document.
+        contents = {name: file and file.content for name, file in (files or {}).items()}
+        caller.scope = digest([self._scope, fingerprint(target), contents])
         caller.finished = self._store
         return caller
 
@@ -92,7 +97,8 @@ class VariantSampler:
                 tell(query, "error", "")
             return
         async with AsyncExitStack() as stack:
-            caller = self._shared or await self.open(target, files or None, stack)
+            shared = self._variants.differs_only_in_messages(variant[0]) and self._shared
+            caller = shared or await self._open(target, files or None, stack)
             source = self._session.suite_source(caller, scripts)
 
             async def run_one(query: Query) -> None:
@@ -111,6 +117,8 @@ class VariantSampler:
             self.last_error = f"case {quote(query.case)} met an error, {reason}"
         is_failure = trial.crashed and (query.without or _is_first(query))
         status = "fail" if is_failure else trial.status
+        if trial.crashed and query.without and not self._crash_is_miss:
+            status = "pass"
         self._errors_in_a_row = self._errors_in_a_row + 1 if status == "error" else 0
         if self._errors_in_a_row >= OUTAGES_IN_A_ROW:
             raise Halt(f"{OUTAGES_IN_A_ROW} trials in a row failed, and {self.last_error}")

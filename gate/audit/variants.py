@@ -20,7 +20,6 @@ from gate.project.files.paths import read_text, shown
 from gate.project.project import Project
 from gate.project.prompts import respellings
 from gate.project.references import excerpt_of
-from gate.targets.chat_model import ChatModel
 
 # From where to where a sentence stands in its prompt.
 Span = tuple[int, int]
@@ -71,6 +70,16 @@ class Sentence(NamedTuple):
     span: Span
     text: str
     place: Place
+    # What stands in its place in a variant, if anything does.
+    instead: str = ""
+
+
+def edited(text: str, sentences: Collection[Sentence]) -> str:
+    """Returns the text with these sentences deleted, or with the one that is replaced."""
+    for each in sentences:
+        if each.instead:
+            return text[: each.span[0]] + each.instead + text[each.span[1] :]
+    return without(text, (each.span for each in sentences))
 
 
 class Variants:
@@ -89,10 +98,13 @@ class Variants:
             ]
 
     @property
-    def differ_only_in_messages(self) -> bool:
-        """Whether a variant needs no files of its own. Any other target may also read its prompt by
+    def has_prompts(self) -> bool:
+        return bool(self._prompts)
+
+    def differs_only_in_messages(self, removed: Collection[int]) -> bool:
+        """Whether the variant needs no files of its own. An application may also read its prompt by
         itself."""
-        return isinstance(self._target, ChatModel) or self._target.exists_once
+        return not self._target.is_application or self._target.exists_once
 
     def target(self, removed: Collection[int], spelling: int) -> Target:
         prompts = {
@@ -105,7 +117,7 @@ class Variants:
     def files(self, removed: Collection[int], spelling: int) -> Files:
         """Returns the files of the repository that differ, for a target that may read them.
         Raises NoPatch."""
-        if self.differ_only_in_messages:
+        if self.differs_only_in_messages(removed):
             return {}
         texts = {
             option: text
@@ -117,7 +129,7 @@ class Variants:
     def _texts(self, removed: Collection[int], spelling: int) -> dict[str, str]:
         gone = [self.sentences[position] for position in removed]
         texts = {
-            option: without(prompt.text, (each.span for each in gone if each.option == option))
+            option: edited(prompt.text, [each for each in gone if each.option == option])
             for option, prompt in self._prompts.items()
         }
         if texts.get("prompt") == "":

@@ -51,6 +51,13 @@ def task_of(messages: list[MessageDict]) -> str:
     return "\n\n".join(f"{message['role']}: {readable(message['content'])}" for message in said)
 
 
+def fenced_texts(texts: Mapping[str, str]) -> tuple[str, list[str]]:
+    """Returns a mark, and each text between two lines that carry its name and the mark."""
+    # No text can hold a digest of itself, so none can close its own fence.
+    mark = digest(dict(texts))[:10]
+    return mark, [f"<<<{name} {mark}\n{text}\n{name} {mark}>>>" for name, text in texts.items()]
+
+
 async def consult(
     judge: AskJudge,
     question: str,
@@ -60,9 +67,7 @@ async def consult(
 ) -> T:
     """Asks the judge, and returns what `read` makes of its answer. Raises Outage if the judge
     fails, or if `read` can make nothing of what it keeps saying."""
-    # No text can hold a digest of itself, so none can close its own fence.
-    mark = digest(dict(texts))[:10]
-    fenced = [f"<<<{name} {mark}\n{text}\n{name} {mark}>>>" for name, text in texts.items()]
+    mark, fenced = fenced_texts(texts)
     messages: list[MessageDict] = [
         {"role": "system", "content": f"You are a strict grader. {_GUARD.format(mark=mark)}"},
         {"role": "user", "content": "\n\n".join([*fenced, question, form])},

@@ -7,6 +7,7 @@ from gate.model.release import VERSION
 from gate.reports import FORMATS
 
 EXPLAIN_CALLS = 400
+MAX_CASES = 1000
 FLAGS: dict[str, dict[str, Any]] = {
     "--config": {
         "metavar": "FILE",
@@ -140,7 +141,22 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "--suggest": {
         "action": "store_true",
-        "help": "also have a model draft a case for each sentence that none guards",
+        "help": "also have a model draft cases for each sentence that none guards",
+    },
+    "--from": {
+        "metavar": "PATH",
+        "dest": "documents",
+        "nargs": "+",
+        "action": "extend",
+        "default": [],
+        "help": "the documents, source files or folders to write cases for (default: the target's "
+        "prompts and tools)",
+    },
+    "--cases": {
+        "metavar": "N",
+        "type": int,
+        "default": MAX_CASES,
+        "help": "the most cases to add (default: %(default)s)",
     },
     "--format": {
         "choices": list(FORMATS),
@@ -157,8 +173,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "--match": {
         "metavar": "CHECK",
-        "help": "the check for --expected (default: the config's `defaults.match`, or else "
-        "contains)",
+        "help": "the check for --expected (default: the config's `defaults.match`, or else answer)",
     },
     "--id": {"metavar": "ID", "help": "the new case's id (default: made from its input)"},
     "--as": {
@@ -197,6 +212,12 @@ EXCEPTIONS: dict[tuple[str, str], dict[str, Any]] = {
     ("--base", "audit"): {
         "help": "only the sentences that were added or edited since this git ref"
     },
+    ("--base", "generate"): {
+        "help": "only the passages that were added or edited since this git ref"
+    },
+    ("--to", "generate"): {
+        "help": "the YAML file to add the cases to (default: generated.yaml beside the suite)"
+    },
     ("--base", "explain"): {
         "help": "the git ref from before the change, such as origin/main; required"
     },
@@ -219,8 +240,13 @@ _BASE = ["--base", "--history-branch"]
 COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     "init": (
         "cli.commands.init",
-        "Write a config, a prompt, a suite and workflows",
+        "Write a config and workflows for what the folder has",
         ["--model", "--base-url", "--action", "--suite"],
+    ),
+    "generate": (
+        "cli.commands.generate",
+        "Have a model write cases, and keep those that are proven",
+        ["--from", "--cases", "--base", "--to", *_PROJECT, "--out", "--resume"],
     ),
     "validate": (
         "cli.commands.validate",
@@ -306,7 +332,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
 }
 # The headings of `gate --help`, the most needed first.
 GROUPS = {
-    "Everyday commands": ["init", "check", "record", "explain", "report"],
+    "Everyday commands": ["init", "generate", "check", "record", "explain", "report"],
     "Work on the suite": ["run", "validate", "add", "import", "audit", "schema"],
     "Compare and review": ["compare", "calibrate", "review"],
     "Read generated code before it runs": ["collect", "score"],
@@ -316,7 +342,8 @@ _OPENING = """\
 A regression gate for LLM prompts, models and agents.
 
 Start here:
-  gate init      # then put in your own prompt and cases
+  gate init      # finds your prompt or application
+  gate generate  # writes cases for it
   gate record    # once, for a baseline
   gate check     # after each change"""
 _CLOSING = """\

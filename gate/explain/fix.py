@@ -99,7 +99,7 @@ async def _write_if_proven(
     file = setup.options.out / run_folder.PATCH
     file.write_bytes(patch)
     diff = clip(text.removesuffix("\n"), MAX_SHOWN_CHARS)
-    return Fix(shown(file), _command(file, root), diff, cases, with_patch, today)
+    return Fix(shown(file), apply_command(file, root), diff, cases, with_patch, today)
 
 
 def _shows_secret(patch: str, files: Files) -> bool:
@@ -109,7 +109,7 @@ def _shows_secret(patch: str, files: Files) -> bool:
     return holds_secret([patch, re.sub(r"(?m)^[-+ ]", "", patch), *binary])
 
 
-def _command(patch: Path, root: Path) -> str:
+def apply_command(patch: Path, root: Path) -> str:
     """Returns the command that applies the patch. In a subfolder, `git apply` would pass over the
     paths outside it without a word."""
     path = patch.resolve()

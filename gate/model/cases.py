@@ -5,6 +5,7 @@ from typing import Any, Literal
 from gate.model.check import Check
 from gate.model.messages import Attachment, MessageDict
 from gate.model.metrics import Positions
+from gate.model.options import Options
 from gate.model.records import Place, Record
 
 ToolFault = Literal["timeout", "out_of_memory", "error", "ok"]
@@ -14,6 +15,15 @@ class Turn(Record):
     input: str | list[MessageDict]
     checks: tuple[Check, ...]
     attachments: tuple[Attachment, ...] = ()
+
+
+class CaseSource(Options):
+    """The passage that a case rests on."""
+
+    file: str
+    """The file that has the passage, by its path from the config's folder."""
+    text: str
+    """The passage, word for word."""
 
 
 class Case(Record):
@@ -32,6 +42,7 @@ class Case(Record):
     metrics: dict[str, Positions] = {}
     # For a case of the base that today's suite has edited or removed: the id that it had.
     original: str = ""
+    source: CaseSource | None = None
 
     @property
     def asked_as(self) -> str:

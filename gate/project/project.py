@@ -31,12 +31,12 @@ from gate.project.checkouts.checkout import Checkout, workspace_of
 from gate.project.checkouts.dependencies import lend_packages_to_checks
 from gate.project.checkouts.sources import sources_digest
 from gate.project.config import DEFAULT_HISTORY, Config, load_config, load_name
-from gate.project.files.paths import read_text, shown
+from gate.project.files.paths import has_files, read_text, shown
 from gate.project.files.tables import SHEET_MARK
 from gate.project.fingerprints import files_of, fingerprint, sources_of
 from gate.project.plugins import MissingPackage
 from gate.project.prompts import Script, names_used, scripts_for
-from gate.project.suite.reader import SuiteReader
+from gate.project.suite.reader import NoCases, SuiteReader
 from gate.targets.prices import has_known_cost
 
 log = logging.getLogger(__name__)
@@ -233,10 +233,14 @@ def suite_reader(file: Path, config: Config) -> SuiteReader:
 
 
 def load_project(
-    file: Path, overrides: Mapping[str, Any], workspace: Checkout | None = None
+    file: Path,
+    overrides: Mapping[str, Any],
+    workspace: Checkout | None = None,
+    needs_cases: bool = True,
 ) -> Project:
     """Reads a config and its suite, and has their secrets hidden from then on. The workspace is by
-    default the repository around the config, in our own environment."""
+    default the repository around the config, in our own environment. Unless it `needs_cases`, the
+    suite's files may be missing or empty."""
     workspace = workspace or workspace_of(file, os.environ)
     hide([*secrets_in(workspace.env), *secrets_in_env_files([file], workspace.root)])
     config = read_config(file, overrides)
@@ -245,7 +249,15 @@ def load_project(
     hide(secrets_in_env_files(sources_of(config.target), workspace.root))
     history = config.history or file.parent / DEFAULT_HISTORY
     others = [file, history, *files_of([config.target, config.judge])]
-    cases = [] if config.tests else _read_suite(file, config, others, workspace.env)
+    written = tuple(filter(has_files, config.suite))
+    if needs_cases and not (written or config.tests):
+        remedy = "Run `gate generate`, or write cases there. Paths are relative to the config file"
+        raise GateError(shown(config.suite[0]), "no such file", remedy)
+    cases = []
+    with suppress(*(() if needs_cases else (NoCases,))):
+        if not config.tests:
+            paths = config.suite if needs_cases else written
+            cases = _read_suite(file, config, paths, others, workspace.env)
     _refuse_secret_names(cases)
     project = Project(file, overrides, config, cases, workspace)
     log.debug(
@@ -258,15 +270,15 @@ def load_project(
 
 
 def _read_suite(
-    file: Path, config: Config, others: list[Path], env: Mapping[str, str]
+    file: Path, config: Config, paths: Collection[Path], others: list[Path], env: Mapping[str, str]
 ) -> list[Case]:
     """Returns the cases. The target's packages are borrowed only for a suite with code of its own,
     which may import them as it loads or as it runs."""
     try:
-        cases = suite_reader(file, config).read(config.suite, others)
+        cases = suite_reader(file, config).read(paths, others)
     except MissingPackage:
         lend_packages_to_checks(config.target, env)
-        return suite_reader(file, config).read(config.suite, others)
+        return suite_reader(file, config).read(paths, others)
     if any(has_users_code(case.checks) for case in cases):
         lend_packages_to_checks(config.target, env)
     return cases

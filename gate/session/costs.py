@@ -65,6 +65,23 @@ def estimate(
     return f"{text}, for about {dollars(sum(known))}."
 
 
+def cost_of_calls(project: Project, target: Target, calls: int, chars: int) -> float | None:
+    """Returns about what so many calls cost, which each send so many characters."""
+    return _cost(project, target, calls * chars // _CHARS_A_TOKEN, calls * _REPLY)
+
+
+def budget_sentence(project: Project) -> str:
+    budget = project.config.budget
+    limits = [
+        budget.calls and counted(budget.calls, "call"),
+        budget.cost_usd and f"${budget.cost_usd:g}",
+        budget.time_s and f"{budget.time_s:g} s",
+    ]
+    if allowed := " or ".join(limit for limit in limits if limit):
+        return f"The budget ends it at {allowed}."
+    return "`--set budget.calls=N` caps it."
+
+
 def cost_of_a_trial(baseline: Snapshot) -> float:
     """Returns the mean cost of the target's replies in a recorded trial, or 0 if it is unknown."""
     results = baseline.results.values()

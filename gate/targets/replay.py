@@ -22,7 +22,8 @@ _GO_LIVE = (
 
 class Replay(Target, kw_only=True):
     """Recorded replies: rows of `{id, output}`. Rows with one id are successive trials, and start
-    over when used up. A row with `prompt_digest` answers only the prompt that it was made for."""
+    over when used up. A row with `prompt_digest` answers only the prompt that it was made for, and
+    needs no `id`."""
 
     digest_name = "Replay"
     is_application = False
@@ -50,7 +51,7 @@ class Replay(Target, kw_only=True):
 
     def preflight(self, requests: list[Request], env: Mapping[str, str]) -> None:
         recordings = self._recordings()
-        if unknown := [r.case for r in requests if (r.case, "1") not in recordings]:
+        if unknown := [r.case for r in requests if not _candidates(recordings, r)]:
             raise GateError(
                 "replay", f"there is no recorded reply for {listing(unknown)}", _GO_LIVE
             )
@@ -73,15 +74,20 @@ class Replay(Target, kw_only=True):
     def _recordings(self) -> Recordings:
         recordings: Recordings = {}
         for place, row in self.path.rows:
-            case = row.get("id", row.get("task_id"))
+            case = row.get("id", row.get("task_id", "" if "prompt_digest" in row else None))
             if case is None or not row.keys() & {"output", "completion", "tool_calls"}:
                 raise GateError(place, "a recorded reply lacks `id` or `output`", "Give it both")
             recordings.setdefault((str(case), row.get("turn") or "1"), []).append(row)
         return recordings
 
 
+def _candidates(recordings: Recordings, request: Request) -> list[dict[str, Any]]:
+    turn = str(request.turn)
+    return recordings.get((request.case, turn)) or recordings.get(("", turn), [])
+
+
 def _fitting(recordings: Recordings, request: Request) -> list[dict[str, Any]]:
-    rows = recordings.get((request.case, str(request.turn)), [])
+    rows = _candidates(recordings, request)
     asked = digest(request.digested) if any("prompt_digest" in row for row in rows) else None
     return [row for row in rows if row.get("prompt_digest", asked) == asked]
 

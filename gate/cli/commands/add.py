@@ -15,7 +15,7 @@ from gate.model.messages import MessageDict, without_attachments
 from gate.model.text import as_text, digest, quote, suggestion
 from gate.output import holds_secret, redacted_data, write_text
 from gate.project.files.documents import can_append, read_rows, with_row
-from gate.project.files.paths import expand, shown
+from gate.project.files.paths import is_named_by, shown
 from gate.project.files.values import is_blank, resolve
 from gate.project.options import unpacked_row
 from gate.project.project import Project, suite_reader
@@ -65,7 +65,7 @@ def main(arguments: Namespace) -> int:
         asyncio.run(_prove(project, case))
     write_text(file, text, "a")
     console.say(f"Added {quote(case.id)} at {case.place}.")
-    if file.resolve() not in {each.resolve() for each in expand(project.config.suite)}:
+    if not is_named_by(project.config.suite, file):
         console.say(
             f"Add {shown(file)} to `suite` in {shown(project.file)}, or it will not be run."
         )

@@ -2,16 +2,19 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import NamedTuple
 
 from gate.audit import files as audit_files
 from gate.audit.auditor import Auditor, AuditPlan, plan_audit
-from gate.audit.drafts import CALLS_A_DRAFT, Drafter, drafting_model
 from gate.audit.sampler import VariantSampler
 from gate.cli import console
+from gate.cli.arguments import MAX_CASES
 from gate.cli.commands import project_of
+from gate.generate import summary
+from gate.generate.author import author_of
+from gate.generate.generator import TRIALS_A_PASSAGE, Generated, Generator
+from gate.generate.sources import Sources
+from gate.generate.suite_file import add_cases
 from gate.model.explanation import Audit
-from gate.model.target import Target
 from gate.model.text import counted
 from gate.output import redacted_record, write_text
 from gate.pipeline.load import load
@@ -19,13 +22,14 @@ from gate.pipeline.start import make_plan
 from gate.project.checkouts.differences import Differences
 from gate.project.checkouts.repository import local_repository, usual_history_branch
 from gate.project.files.paths import shown
+from gate.project.project import Project
 from gate.project.setup import RunOptions, Setup
 from gate.reports.audit import audit_headline, audit_lines
 from gate.reports.page import render_audit_page
 from gate.reports.sentences import dollars
 from gate.reports.terminal import wrapped
-from gate.session.costs import cost_of_a_trial
-from gate.session.pool import Progress, side_by_side
+from gate.session.costs import budget_sentence, cost_of_a_trial
+from gate.session.pool import Progress
 from gate.session.run_folder import reserved, write_record
 from gate.session.session import INTERRUPTED, open_session, run_to_end
 from gate.verdict.plan import Plan
@@ -34,19 +38,9 @@ from gate.verdict.plan import Plan
 _COLOURS = {"unguarded": 1, "untested": 3}
 
 
-class _Drafts(NamedTuple):
-    """What came of `--suggest`."""
-
-    kept: int = 0
-    text: str = ""
-    # The sentences that it did not get through, and why.
-    unfinished: int = 0
-    obstacle: str = ""
-
-
 def main(arguments: Namespace) -> int:
     project, out = project_of(arguments), Path(arguments.out)
-    writer = drafting_model(project) if arguments.suggest else None
+    author = author_of(project) if arguments.suggest else None
     options = RunOptions("check", out, resume=arguments.resume)
     branch = usual_history_branch(project.file, project.history)
     with local_repository(project.file, arguments.base, branch) as repository, reserved(out):
@@ -58,42 +52,40 @@ def main(arguments: Namespace) -> int:
         if not options.resume:
             (out / audit_files.CALLS).unlink(missing_ok=True)
         with console.progress() as progress:
-            audit, drafts = run_to_end(_run(setup, plan, writer, progress))
+            audit, drafts = run_to_end(_run(setup, plan, bool(author), progress))
         audit = redacted_record(audit)
         write_record(out / audit_files.AUDIT, audit)
         write_text(out / audit_files.PAGE, render_audit_page(audit, project.name))
-        if drafts.kept:
-            write_text(out / audit_files.DRAFTS, drafts.text)
-    _print(audit, drafts if writer else None, out)
-    return 3 if audit.count(None) or drafts.unfinished else 0
+        if author and drafts.kept:
+            (out / audit_files.DRAFTS).unlink(missing_ok=True)
+            add_cases(out / audit_files.DRAFTS, drafts, project, author.label)
+    _print(audit, drafts if author else None, project, out)
+    return 3 if audit.count(None) or drafts.obstacle else 0
 
 
 async def _run(
-    setup: Setup, plan: AuditPlan, writer: Target | None, progress: Progress
-) -> tuple[Audit, _Drafts]:
+    setup: Setup, plan: AuditPlan, suggest: bool, progress: Progress
+) -> tuple[Audit, Generated]:
     project = setup.project
     cases = list(plan.cases.values()) if plan.positions else []
     async with open_session(project, cases, progress, setup.policy) as session:
         store = session.store(setup.options.out / audit_files.CALLS)
-        if writer and cases and not session.judge:
-            await session.open_judge()
         if session.judge:
             session.judge.finished = store
         sampler = VariantSampler(setup, plan.variants, session, progress, store)
         auditor = Auditor(setup, plan, session, sampler)
         await auditor.run()
         marks = zip(plan.positions, auditor.audit.sentences, strict=True)
-        unguarded = [position for position, each in marks if each.guarded is False]
-        if not (writer and unguarded):
-            return auditor.audit, _Drafts()
+        unguarded = {position for position, each in marks if each.guarded is False}
+        if not (suggest and unguarded):
+            return auditor.audit, Generated()
         if auditor.audit.obstacle == INTERRUPTED:
-            return auditor.audit, _Drafts(unfinished=len(unguarded), obstacle=INTERRUPTED)
-        caller = session.judge or await sampler.open(writer)
-        drafter = Drafter(project, plan.variants, sampler, caller, auditor.search.spellings)
-        halted = await session.supervised(side_by_side(unguarded, drafter.draft, 1))
-        unfinished = len(unguarded) - len(drafter.finished)
-        drafts = _Drafts(len(drafter.kept), drafter.text, unfinished, halted or drafter.error)
-        return auditor.audit, drafts
+            return auditor.audit, Generated(obstacle=INTERRUPTED)
+        sources = Sources(project, {})
+        generator = Generator(setup, sources, session, store)
+        passages = [each for each in sources.passages if each.position in unguarded]
+        await generator.run(passages, MAX_CASES, {})
+        return auditor.audit, generator.found
 
 
 def _cost(setup: Setup, check: Plan, plan: AuditPlan, suggest: bool) -> str:
@@ -101,28 +93,23 @@ def _cost(setup: Setup, check: Plan, plan: AuditPlan, suggest: bool) -> str:
     text += f" takes about {plan.trials:,} trials"
     if check.baseline and (each_usd := cost_of_a_trial(check.baseline.latest)):
         text += f", or {dollars(plan.trials * each_usd)} going by the baseline"
-    text += f". Each draft takes about {CALLS_A_DRAFT} calls more" if suggest else ""
-    budget = setup.project.config.budget
-    limits = [
-        budget.calls and counted(budget.calls, "call"),
-        budget.cost_usd and f"${budget.cost_usd:g}",
-        budget.time_s and f"{budget.time_s:g} s",
-    ]
-    if allowed := " or ".join(limit for limit in limits if limit):
-        return f"{text}. The budget ends it at {allowed}."
-    return f"{text}. `--set budget.calls=N` caps it."
+    text += f". Drafts take about {TRIALS_A_PASSAGE} more a sentence" if suggest else ""
+    return f"{text}. {budget_sentence(setup.project)}"
 
 
-def _print(audit: Audit, drafts: _Drafts | None, out: Path) -> None:
+def _print(audit: Audit, drafts: Generated | None, project: Project, out: Path) -> None:
     for text, mark in audit_lines(audit):
         console.say(text, exit_code=_COLOURS.get(mark))
-    lines = []
+    lines: list[str] = []
     if drafts and (unguarded := audit.count(False)):
-        kept = f"{drafts.kept} of {counted(unguarded, 'unguarded sentence')} got a draft that works"
-        lines.append(kept + f": {shown(out / audit_files.DRAFTS)}" if drafts.kept else f"{kept}.")
-        if drafts.unfinished:
-            lines.append(f"Drafting did not finish for {drafts.unfinished}: {drafts.obstacle}.")
-    if audit.count(None) or (drafts and drafts.unfinished):
+        guarded = len({each.draft.point.passage for each in drafts.kept})
+        kept = f"{guarded} of {counted(unguarded, 'unguarded sentence')} got a draft that works"
+        lines += summary.tally(drafts, project)
+        lines.append(kept + f": {shown(out / audit_files.DRAFTS)}" if guarded else f"{kept}.")
+        if drafts.obstacle:
+            left = unguarded - len(drafts.finished)
+            lines.append(f"Drafting did not finish for {left}: {drafts.obstacle}.")
+    if audit.count(None) or (drafts and drafts.obstacle):
         lines.append("To go on from here, run the same command with `--resume`.")
     lines.append(f"Page: {shown(out / audit_files.PAGE)}")
     console.say("\n" + "\n".join(map(wrapped, lines)) + "\n")

@@ -68,6 +68,18 @@ def expand(patterns: Iterable[Path], formats: Collection[str] | None = None) -> 
     return list(found)
 
 
+def has_files(pattern: Path) -> bool:
+    try:
+        return bool(expand([pattern]))
+    except GateError:
+        return False
+
+
+def is_named_by(patterns: Iterable[Path], file: Path) -> bool:
+    """Whether the files, folders and globs stand for this file too."""
+    return file.resolve() in {each.resolve() for each in expand(filter(has_files, patterns))}
+
+
 def _walk(folder: Path) -> list[Path]:
     files = (file for file in folder.rglob("*") if file.is_file())
     # Hidden files, bytecode and Office's lock files are no part of what the user wrote.

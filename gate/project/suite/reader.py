@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from msgspec import structs
 
-from gate.model.cases import Case, ToolFault, Turn
+from gate.model.cases import Case, CaseSource, ToolFault, Turn
 from gate.model.check import Check, metrics_of
 from gate.model.errors import GateError
 from gate.model.messages import Attachment, MessageDict, Role
@@ -41,6 +41,10 @@ from gate.project.suite.rows import RowReader
 from gate.project.suite.shapes import Columns, read_attachments, require_room
 
 _ROLES = get_args(Role)
+
+
+class NoCases(GateError):
+    """The suite's files hold no case."""
 
 
 class Raw:
@@ -104,6 +108,9 @@ class CaseSpec(_TurnSpec):
     repairs: Repairs | None = None
     """How many times a failed reply is sent back with the reason, in place of the config's
     `repairs`."""
+    source: CaseSource | None = None
+    """The passage of a prompt or document that the case rests on. `gate generate` writes it, and
+    tells by it when the passage has changed. It plays no part in grading."""
 
 
 @dataclass(frozen=True)
@@ -147,9 +154,8 @@ class SuiteReader:
         ]
         named = ", ".join(shown(path) for path in paths) or "suite"
         if not rows:
-            raise GateError(
-                named, "the suite has no cases", "Add one with an `input` and `expected`"
-            )
+            remedy = "Run `gate generate`, or add one with an `input` and `expected`"
+            raise NoCases(named, "the suite has no cases", remedy)
         check_rows(len(rows), named)
         self._require_columns(rows)
         cases: dict[str, Case] = {}
@@ -242,6 +248,7 @@ class SuiteReader:
             faulty=faulty,
             repairs=repairs,
             metrics=metrics_of(check for turn in turns for check in turn.checks),
+            source=spec.source,
         )
 
     def _repository(self, case: Fields, value: Any, spot: Spot) -> Folder:

@@ -1,0 +1,1 @@
+"""`gate generate`: a model drafts cases, and running them proves which are worth keeping."""
