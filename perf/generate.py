@@ -53,7 +53,12 @@ def measure(server: ModelServer, trial: dict, name: str) -> dict:
     server.seen.clear()
     print(gate("generate")[1], file=sys.stderr)
     calls, text = len(server.seen), Path("generated.yaml").read_text()
-    print(text, gate("record")[1], file=sys.stderr)
+    print(
+        *(f"{c['input']} -> {c.get('expected')}" for c in yaml.safe_load(text)),
+        sep="\n",
+        file=sys.stderr,
+    )
+    assert gate("record")[0] == 0
     for command in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "-m", "Base"]):
         git(folder, "-c", "user.name=gate", "-c", "user.email=gate@example.com", *command)
     cases = len(yaml.safe_load(text))

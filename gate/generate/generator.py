@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,8 +14,9 @@ from gate.audit.auditor import words_of
 from gate.audit.guards import FAILURES, PASSES, likeness
 from gate.audit.sampler import VariantSampler
 from gate.checks.answer import find_answer
-from gate.generate.author import MESSAGES, Author, Draft, Point, author_of
+from gate.generate.author import Author, Draft, Point, author_of
 from gate.generate.proof import KEPT, Prover, Tried
+from gate.generate.requests import FACT, MESSAGES
 from gate.generate.sources import Passage, Sources
 from gate.model.cases import Case
 from gate.model.errors import Crash, GateError, Halt, Outage
@@ -36,7 +37,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 # A point is drafted again until it has this many cases, which is what blocks in a full category.
 ENOUGH = 2
-_ATTEMPTS = 3
 AUTHOR_CALLS_A_PASSAGE = 2
 TRIALS_A_PASSAGE = MESSAGES * (PASSES + FAILURES)
 # So many passages are finished together. What is finished is kept, however the run ends.
@@ -182,20 +182,14 @@ class Generator:
 
     async def _draft(self, author: Author, tried: dict[Point, list[Tried]]) -> set[Point]:
         """Fills in each point's drafts, and returns the points for which the author was down."""
-        written: dict[Point, list[str]] = defaultdict(list)
         unanswered: set[Point] = set()
         wanting = list(tried)
-
-        async def draft(attempt: int, point: Point) -> list[Draft] | None:
-            return await author.drafts(point, written[point], attempt)
-
-        for attempt in range(_ATTEMPTS):
-            answers = await self._each(wanting, partial(draft, attempt))
+        for attempt in range(len(FACT)):
+            answers = await self._each(wanting, partial(author.drafts, attempt=attempt))
             unanswered.update(set(wanting) - answers.keys())
             fit = []
-            for point, drafts in answers.items():
+            for drafts in answers.values():
                 self.found.skipped["unusable"] += drafts is None
-                written[point] += [each.input for each in drafts or ()]
                 fit += [(each, case) for each in drafts or () if (case := self._admitted(each))]
             for each in await self._prover.tried(fit):
                 log.debug("The draft %s is %s", quote(each.draft.input), each.worth)
@@ -226,9 +220,8 @@ class Generator:
 
     def _admitted(self, draft: Draft) -> Case | None:
         """Returns the draft's case, unless it is not worth a trial."""
-        gives_away = (
-            draft.point.answer and find_answer(draft.input, [draft.point.answer]) is not None
-        )
+        stem = draft.point.answer.removesuffix("s")
+        gives_away = stem and find_answer(draft.input, [stem, draft.point.answer]) is not None
         try:
             row = row_of(draft, self._project)
             case = None if gives_away or holds_secret(row) else _case_of(row, self._project)
@@ -273,9 +266,9 @@ def _is_guarded(point: Point, stale: Mapping[Passage, list[Case]]) -> bool:
 
 
 def _is_worth_more(point: Point, tried: Sequence[Tried], attempt: int) -> bool:
-    """Whether to draft again. Most rules that are hard to test once stay so."""
+    """Whether to draft again. A rule that is hard to test twice stays so."""
     kept = sum(each.worth in KEPT for each in tried)
-    return kept < ENOUGH and (point.kind == "fact" or bool(kept) or not attempt)
+    return kept < ENOUGH and (point.kind == "fact" or not attempt)
 
 
 def _gist(message: str) -> frozenset[str]:

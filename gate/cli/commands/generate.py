@@ -13,10 +13,11 @@ from gate.cli import console
 from gate.cli.commands import project_of
 from gate.explain.fix import apply_command
 from gate.generate import summary
-from gate.generate.author import MESSAGES, author_of
+from gate.generate.author import author_of
 from gate.generate.changes import Stale, answers_patch, stale_cases
 from gate.generate.documents import documents_in
 from gate.generate.generator import Generated, Generator, answer_of, require_fit
+from gate.generate.requests import MESSAGES
 from gate.generate.sources import Passage, Sources, texts_at
 from gate.generate.suite_file import add_cases, passages_read, rows_of
 from gate.model.errors import GateError
@@ -148,9 +149,8 @@ def _offer_answers(found: Generated, stale: Stale, project: Project, out: Path) 
         )
         if patch := answers_patch(project.cases, found.new_answers, project.workspace):
             write_text(out / PATCH, patch)
-            console.say(
-                f"If that is intended, run: {apply_command(out / PATCH, project.workspace.root.resolve())}"
-            )
+            command = apply_command(out / PATCH, project.workspace.root.resolve())
+            console.say(f"If that is intended, run: {command}")
     lost = [
         case.id
         for passage, cases in stale.changed.items()
