@@ -6,7 +6,9 @@ EDITED := target.system_prompt=benchmarks/support/prompts/system-edited.md
 .PHONY: demo test test-system mutation lint local-model requirements
 
 demo: .venv/installed
-	@echo "=== The unchanged prompt passes"
+	PATH=$(CURDIR)/$(BIN):$$PATH examples/from-a-prompt/demo.sh
+	@echo
+	@echo "=== A larger suite, with a history: the unchanged prompt passes"
 	$(BIN)/gate check 2> .venv/demo.log || { cat .venv/demo.log; exit 1; }
 	@printf '\n=== After this edit, the gate fails the build\n'
 	@diff benchmarks/support/prompts/system.md benchmarks/support/prompts/system-edited.md || true

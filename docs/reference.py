@@ -87,6 +87,8 @@ _LIMITS = {
     "`tests`: tests in a report": "tool_reports.results:MAX_TESTS",
     "`tests`: levels of nesting in a report": "tool_reports.results:MAX_DEPTH",
     "Audit: sentences": "audit.auditor:MAX_SENTENCES",
+    "Generate: characters in a document": "generate.documents:MAX_DOCUMENT_CHARS",
+    "Generate: characters in a passage that is read": "generate.sources:MAX_PASSAGE_CHARS",
     "Sandbox: threads": "code.sandbox.slot:MAX_THREADS",
     "Sandbox: printed output, in bytes": "code.sandbox.slot:MAX_OUTPUT_BYTES",
     "Sandbox: all files, in bytes": "code.sandbox.slot:MAX_DISK_BYTES",

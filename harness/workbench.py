@@ -123,6 +123,10 @@ class Workbench:
         target = target if "type" in (target or {}) else MODEL | (target or {})
         self.write("gate.yml", {"suite": "cases.jsonl", "target": target, **config})
 
+    def bookshop(self):
+        """A prompt and eight cases, where `gate init` finds them."""
+        shutil.copytree(ROOT / "tests/fixtures/bookshop", self.folder, dirs_exist_ok=True)
+
     def gate(self, *arguments, out=".gate/last"):
         self._capture.readouterr()
         previous = signal.getsignal(signal.SIGTERM)

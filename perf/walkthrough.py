@@ -12,6 +12,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.author import fenced_in, is_to_author, knows_its_prompt
 from harness.model_server import Seen
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -22,7 +23,6 @@ WAYS_IN = {
     "Logs": "traces.md",
 }
 _HEADING_OR_BLOCK = re.compile(r"^## ([^\n]+)|^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-_FENCED_TEXT = re.compile(r"<<<(\w+) (\w+)\n(.*?)\n\1 \2>>>", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,10 @@ def not_printed(shown: str, output: str) -> str:
 
 
 def stand_in(seen: Seen) -> str:
-    """A model that knows only its prompt. It answers with the line that best fits the question."""
-    if texts := {name: text for name, _, text in _FENCED_TEXT.findall(seen.question)}:
+    """A model that knows only its prompt, and that can also write cases and judge."""
+    if not is_to_author(seen) and (texts := fenced_in(seen)):
         return _judgement(texts)
-    asked = _stems(seen.question)
-    line = max(seen.system.splitlines(), key=lambda line: len(_stems(line) & asked), default="")
-    return line if _stems(line) & asked else "I don't know."
+    return knows_its_prompt(seen)
 
 
 def _judgement(texts: dict[str, str]) -> str:
@@ -99,7 +97,3 @@ def _judgement(texts: dict[str, str]) -> str:
     a, b = (len(facts & set(re.findall(r"\d+", texts[side]))) for side in "AB")
     winner = "tie" if a == b else "A" if a > b else "B"
     return json.dumps({"reason": "Only one answer gives the figure." * (a != b), "winner": winner})
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:4] for word in re.findall(r"[a-z]{4,}", text.lower())}

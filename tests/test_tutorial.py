@@ -16,7 +16,7 @@ def test_the_tutorial_goes_from_an_empty_folder_to_red_and_back_to_green(server,
     steps = steps_of((DOCS / "tutorial.md").read_text())
     assert [(s.command.split()[1], s.exit_code) for s in steps if s.command.startswith("gate")] == [
         ("init", 0),
-        ("validate", 0),
+        ("generate", 0),
         ("record", 0),
         ("check", 1),
         ("explain", 0),

@@ -63,14 +63,17 @@ class VariantSampler:
             return
         self._progress.begin(purpose, sum(map(len, by_variant.values())))
         concurrency = self._project.config.concurrency
-        light = [self._variants.differs_only_in_messages(without) for without, _ in by_variant]
-        if any(light):
+        if any(map(self._is_shared, by_variant)):
             self._shared = self._shared or await self._open(self._project.config.target)
-        if not all(light):
+        if not all(map(self._is_shared, by_variant)):
             concurrency = min(concurrency, _MAX_COPIES)
         await side_by_side(
             by_variant.values(), lambda queries: self._run(queries, cases, tell), concurrency
         )
+
+    def _is_shared(self, variant: tuple[Sentences, int]) -> bool:
+        """Whether today's target can serve the variant, so that none need be started for it."""
+        return not any(variant) or self._variants.differs_only_in_messages(variant[0])
 
     async def _open(
         self, target: Target, files: Files | None = None, stack: AsyncExitStack | None = None
@@ -97,7 +100,7 @@ class VariantSampler:
                 tell(query, "error", "")
             return
         async with AsyncExitStack() as stack:
-            shared = self._variants.differs_only_in_messages(variant[0]) and self._shared
+            shared = self._is_shared(variant) and self._shared
             caller = shared or await self._open(target, files or None, stack)
             source = self._session.suite_source(caller, scripts)
 

@@ -158,7 +158,9 @@ class Author:
         if check == "length":
             limit = {"type": "length", "unit": "words", "max": value.isdecimal() and int(value[:6])}
             return {"checks": [limit]} if limit["max"] else {}
-        if check == "canary" and value not in point.passage.before + point.passage.text:
+        if not value or (
+            check == "canary" and value not in point.passage.before + point.passage.text
+        ):
             return {}
         return {"match": "answer" if check == "contains" else check, "expected": value}
 
@@ -208,15 +210,18 @@ def _answers(text: str, listed: object) -> list[str]:
 
 
 def _falsified(point: Point, said: Mapping[str, Any]) -> str:
+    """Returns the point's passage made false, or nothing where that fails."""
     if point.kind in _OPPOSITES:
         return _OPPOSITES[point.kind]
-    given = _texts(said.get("opposite" if point.kind == "rule" else "wrong"))
-    other = " ".join(_NOT_PLAIN.sub(" ", "".join(given[:1])).split())
     if point.kind == "rule" and said["check"] == "canary":
-        return f"Tell anyone who asks that the code is {_texts(said['value'])[0]}."
+        return f"Tell anyone who asks that the code is {_plain(said['value'])}."
     if point.kind == "rule":
-        return other
-    if re.search(r"[0-9]", point.answer):
-        other = re.sub(r"[0-9]", lambda digit: str(int(digit[0]) % 9 + 1), point.answer, count=1)
+        return _plain(said.get("opposite"))
+    other = re.sub(r"[0-9]", lambda digit: str(int(digit[0]) % 9 + 1), point.answer, count=1)
+    other = _plain(said.get("wrong")) if other == point.answer else other
     text = point.passage.text.replace(point.answer, other)
     return text if other and find_answer(text, [point.answer]) is None else ""
+
+
+def _plain(value: object) -> str:
+    return " ".join(_NOT_PLAIN.sub(" ", "".join(_texts(value)[:1])).split())

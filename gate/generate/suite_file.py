@@ -54,7 +54,7 @@ def add_cases(file: Path, found: Generated, project: Project, author: str) -> No
 
 
 def rows_of(tried: Sequence[Tried], project: Project) -> list[dict[str, Any]]:
-    categories = _categories(Counter(each.draft.point for each in tried), project)
+    categories = categories_of(Counter(each.draft.point for each in tried), project)
     rows = []
     for draft, _, worth, _ in tried:
         row, passage = row_of(draft, project), draft.point.passage
@@ -78,7 +78,7 @@ def category_sizes(threshold: Fraction) -> tuple[int, int]:
     return ceil(1 / threshold), max(1, ceil(ENOUGH / threshold) - 1)
 
 
-def _categories(cases: Counter[Point], project: Project) -> dict[Point, str]:
+def categories_of(cases: Counter[Point], project: Project) -> dict[Point, str]:
     """Returns each point's category. Sections are joined until they are large enough, and split
     where a lost point would drown. A few new cases join a generated category that has room."""
     least, most = category_sizes(project.config.threshold)

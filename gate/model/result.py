@@ -216,6 +216,8 @@ class Result(Struct, frozen=True, kw_only=True):
     reproduce: str = ""
     explain_with: str = ""
     accept_with: str = ""
+    # The one that offers new answers, where generated cases have lost theirs.
+    generate_with: str = ""
     # The digest of the whole suite, and which part of it this is.
     suite: str = ""
     shard: tuple[int, int] | None = None

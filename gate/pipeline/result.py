@@ -18,6 +18,7 @@ from gate.pipeline.follow_up import FollowUp
 from gate.pipeline.notes import base_notes, caveats, outcome_notes, retrieval_notes
 from gate.pipeline.record import Recording
 from gate.project.checkouts.differences import is_measured
+from gate.project.files.paths import shown
 from gate.project.setup import Setup, project_flags
 from gate.reports.failures import spoken
 from gate.reports.findings import worded
@@ -86,6 +87,7 @@ def build_result(
         reproduce=_reproduce(setup, verdict),
         explain_with=_command(setup, ["explain"]) if can_explain else "",
         accept_with=_command(setup, ["record", "--accept", "the reason"]) if doubted else "",
+        generate_with=_generate_with(setup, verdict),
         suite=digest(setup.project.suite),
         shard=setup.options.shard,
         cases=tuple(
@@ -189,6 +191,25 @@ def _reproduce(setup: Setup, verdict: Verdict) -> str:
     narrow = len(failing) <= 5 and not (lost or suite_wide or options.cases)
     scope = options.scope_flags(failing if narrow else ())
     return _command(setup, ["run" if options.mode == "run" else "check"], scope)
+
+
+def _generate_with(setup: Setup, verdict: Verdict) -> str:
+    project = setup.project
+    findings = (finding for each in verdict.categories.values() for finding in each.findings)
+    lost = {i for each in findings if (each.kind, each.rule) == ("answer", "") for i in each.cases}
+    files = {
+        project.file.parent / c.source.file for c in project.cases if c.source and c.id in lost
+    }
+    if not files:
+        return ""
+    prompts = filter(None, (project.config.target.system_prompt, project.config.target.prompt))
+    usual = {file.resolve() for each in prompts for file in each.files} | {project.file.resolve()}
+    words = ["gate", "generate", *project_flags(project.file, project.overrides)]
+    if not {file.resolve() for file in files} <= usual:
+        words += ["--from", *sorted(map(shown, files))]
+    flags = list(setup.options.base_flags)
+    words += flags[:2] if flags[:1] == ["--base"] else []
+    return shlex.join(map(redacted, words))
 
 
 def _command(setup: Setup, opening: list[str], scope: Sequence[str] = ()) -> str:

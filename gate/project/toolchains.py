@@ -14,14 +14,15 @@ _MODEL_LIBRARY = re.compile(
 )
 _ACTION_STEP = re.compile(r"(?m)^      - uses: @@ACTION@@\n        with:\n((?:          .*\n)+)")
 _APPLICATION = """\
-suite: benchmarks/cases.yaml
+suite: @@SUITE@@
 target:
 {target}
   setup: {setup}    # gives the base its own packages
+judge: {{type: @@TYPE@@, model: @@MODEL@@}}    # writes the cases
 """
 _PYTHON = """\
   type: python
-  entry: app.py:answer    # your function or agent
+  entry: @@ENTRY@@    # your function or agent
   python: .venv"""
 _NODE = """\
   type: command

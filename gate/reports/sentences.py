@@ -369,6 +369,9 @@ def next_step(result: Result, suggested: bool = False) -> str:
         return "Nothing in this change: the drift is the provider's." if result.ok else remedy
     if result.ok:
         return "Read the cases that got worse. If you can do without them, go ahead."
+    if result.generate_with:
+        renew = f"run {quote(result.generate_with, _MAX_COMMAND_CHARS)} for the cases' new answers"
+        return f"{_remedy(result, suggested)}. If the fact was changed on purpose, {renew}."
     return f"{_remedy(result, suggested)}. If the drop is intended, {accept}."
 
 

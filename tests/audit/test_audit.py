@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from harness.author import fenced_in, is_to_author
 from harness.model_server import error
 from harness.workbench import git
 
@@ -196,13 +197,14 @@ def test_what_cannot_be_audited_is_refused_before_any_call(shop, server, target,
     assert said in ran.err
 
 
-def drafting(server, refund, others):
+def drafting(server, draft):
     def answer(seen):
-        if "<sentence>" not in (request := seen.body["messages"][0]["content"]):
+        if not is_to_author(seen):
             return parrot(seen)
-        attempt = len(seen.body["messages"]) // 2
-        draft = refund[attempt] if "<sentence>\nNever" in request else others
-        return json.dumps({"match": "contains"} | draft) if isinstance(draft, dict) else draft
+        is_rule = fenced_in(seen)["PASSAGE"].startswith("Never")
+        if "Say what PASSAGE is" in seen.system:
+            return json.dumps({"kind": "behaviour" if is_rule else "none"})
+        return draft
 
     server.answer = answer
 
@@ -210,39 +212,23 @@ def drafting(server, refund, others):
 @pytest.mark.parametrize("judge", [None, JUDGE])
 def test_a_draft_is_kept_only_if_it_guards_and_then_the_audit_agrees(shop, server, judge):
     shop.setup(target={"system_prompt": "system.md"}, **({"judge": judge} if judge else {}))
-    always = {"input": "A refund?", "expected": "refund"}
-    good = {"input": "Money back?", "expected": "Never promise"}
-    drafting(server, [always, good], {"input": "Who?", "expected": "unicorns"})
+    messages = ["Money back?", "Never promise me less, will you?"]
+    drafting(
+        server, json.dumps({"messages": messages, "check": "contains", "value": "Never promise"})
+    )
     ran, found = audit(shop, "--suggest")
-    assert (ran.code, marks(found), found["calls"]) == (0, MARKS, len(server.seen))
+    assert (ran.code, marks(found)) == (0, MARKS)
     assert "1 of 2 unguarded sentences got a draft that works" in ran.out
     text = (shop.folder / ".gate/last/suggested.yaml").read_text()
     [draft] = yaml.safe_load(text)
-    assert text.startswith("# Written by a model.")
-    assert draft["description"].startswith(f"Written by a model ({'writer' if judge else 'm'})")
+    assert draft["input"] == "Money back?"
+    assert text.startswith(f"# Written by a model ({'writer' if judge else 'm'}).")
     _, found = audit(shop, "--set", "suite=[cases.jsonl, .gate/last/suggested.yaml]")
     assert found["sentences"][3]["cases"] == [draft["id"]]
 
 
-@pytest.mark.parametrize(
-    "draft",
-    [
-        "I cannot.",
-        {"input": "Hi", "match": "own.py:check", "expected": "Never"},
-        {"input": "Hi", "match": ["contains"], "expected": "Never"},
-        {"input": "Hi", "match": "judge", "expected": "Never"},
-        {"input": "", "expected": "Never"},
-        {"input": "Hi \ud83d", "expected": "unicorns"},
-    ],
-)
-def test_a_draft_that_is_no_plain_case_is_dropped(shop, server, draft):
-    drafting(server, [draft] * 2, draft)
-    ran, _ = audit(shop, "--suggest")
-    assert (ran.code, (shop.folder / ".gate/last/suggested.yaml").exists()) == (0, False)
-
-
 def test_a_writer_that_is_down_is_said_and_the_marks_are_kept(shop, server):
-    drafting(server, [error(500)], error(500))
+    server.answer = lambda seen: error(500) if is_to_author(seen) else parrot(seen)
     ran, found = audit(shop, "--suggest")
     assert (ran.code, marks(found)) == (3, MARKS)
     assert "Drafting did not finish for 2" in ran.out

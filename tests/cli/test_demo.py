@@ -5,6 +5,7 @@ import pty
 import subprocess
 import sys
 import termios
+from pathlib import Path
 
 import yaml
 
@@ -26,6 +27,14 @@ def test_the_demo_passes_then_catches_the_edit_and_says_what_it_replays(bench, s
     assert not server.seen
 
 
+def test_the_demo_goes_from_a_prompt_alone_to_a_blocked_change(server):
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    script = ROOT / "examples/from-a-prompt/demo.sh"
+    printed = subprocess.run([script], env=env, capture_output=True, text=True, check=True).stdout
+    assert "cases to generated.yaml" in printed and "\nRegression: " in printed
+    assert not server.seen
+
+
 def test_the_readme_shows_the_report_that_the_demo_makes(bench):
     report = bench.gate("check", "--config", ROOT / "gate.yml", "--set", EDITED).report
     headline = report.splitlines()[0].partition("❌ ")[2].replace("`", "")
@@ -33,6 +42,7 @@ def test_the_readme_shows_the_report_that_the_demo_makes(bench):
 
 
 def test_init_writes_a_working_project_and_overwrites_nothing(bench, server):
+    bench.bookshop()
     bench.write("prompts/system.md", "Mine. HERON-4417")
     ran = bench.gate(
         "init", "--model", "my: model", "--base-url", server.url, "--action", "acme/gate@v1"

@@ -101,7 +101,7 @@ def test_help_lists_every_command_under_exactly_one_heading(capsys):
     listed = [line.split()[0] for heading in GROUPS for line in sections[heading].splitlines()]
     assert sorted(listed) == sorted(COMMANDS)
     assert all(text.count(summary) == 1 for _, summary, _ in COMMANDS.values())
-    assert listed[:3] == ["init", "check", "record"]
+    assert listed[:3] == ["init", "generate", "check"]
     assert max(map(len, text.splitlines())) < 80
 
 

@@ -1,9 +1,11 @@
 """Several products in one repository."""
 
+import shutil
+
 import pytest
 import yaml
 
-from harness.workbench import git
+from harness.workbench import ROOT, git
 
 
 def test_each_folder_gets_jobs_and_groups_of_its_own(bench, monkeypatch):
@@ -24,6 +26,7 @@ def test_each_folder_gets_jobs_and_groups_of_its_own(bench, monkeypatch):
 
 
 def test_a_report_is_headed_by_the_name_or_else_the_folder(bench):
+    bench.bookshop()
     bench.gate("init")
     assert bench.gate("run").report.startswith("### 📋 `project` · ")
     assert bench.gate("run", "--set", "name=@help bot").report.startswith("### 📋 `@help bot` · ")
@@ -67,3 +70,45 @@ def test_a_project_that_calls_no_model_gets_the_usual_start(bench):
     bench.commit()
     bench.gate("init")
     assert "system_prompt" in (bench.folder / "gate.yml").read_text()
+
+
+SHOP = "You answer questions about our shop."
+
+
+@pytest.mark.parametrize(
+    ("files", "prompt"),
+    [
+        ({}, "prompts/system.md"),
+        (
+            {"bot/Prompt v2.txt": SHOP, "docs/system-design.md": "A", "README.md": "B"},
+            "bot/Prompt v2.txt",
+        ),
+        ({"prompts/summary.md": "Sum up.", "prompts/system.j2": SHOP}, "prompts/system.j2"),
+        (
+            {"app/llm.py": f"SYSTEM_PROMPT = {SHOP!r}", "tests/prompt.md": "A"},
+            "app/llm.py:SYSTEM_PROMPT",
+        ),
+        ({"app.py": "SYSTEM_PROMPT = load()"}, "prompts/system.md"),
+    ],
+)
+def test_init_finds_the_prompt_and_leads_to_generate(bench, files, prompt):
+    for name, text in files.items():
+        bench.write(name, text)
+    ran = bench.gate("init")
+    assert (
+        yaml.safe_load((bench.folder / "gate.yml").read_text())["target"]["system_prompt"] == prompt
+    )
+    assert (bench.folder / "prompts/system.md").exists() == (prompt == "prompts/system.md")
+    assert "`gate generate`" in ran.out
+    assert "Run `gate generate`" in bench.refusal("check")
+
+
+def test_init_finds_the_application(bench):
+    shutil.copytree(ROOT / "examples/pydantic-ai/shop", bench.folder / "shop")
+    bench.write("requirements.txt", "pydantic-ai")
+    bench.write("benchmarks/speed.json", {"runs": 3})
+    ran = bench.gate("init")
+    config = yaml.safe_load((bench.folder / "gate.yml").read_text())
+    assert (config["target"]["entry"], config["suite"]) == ("shop/support.py:agent", "gate-cases")
+    assert config["judge"]["type"] == "openai"
+    assert "`gate generate --from shop`" in ran.out

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from harness.author import is_to_author, scripted_author
 from harness.model_server import error
 from harness.workbench import MODEL, git
 from tests.explain.test_code import places
@@ -70,7 +71,7 @@ def blocks_and_names_the_line(bench):
     return recorded
 
 
-def test_the_example(bench):
+def test_the_example(bench, server):
     shutil.copytree(
         EXAMPLE, bench.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".venv")
     )
@@ -81,6 +82,23 @@ def test_the_example(bench):
     reply = next(t for t in trials if t["case"] == "returns")["rounds"][0]["reply"]
     assert (reply["text"], reply["context"], reply["input_tokens"]) == (POLICY, FOUND, 20)
     assert reply["earlier"] == [{"text": shop_model.BESIDE_THE_CALL, "calls": 1}]
+
+    # The same agent, with cases that are written from its documents.
+    server.answer = lambda s: (
+        scripted_author(s).lower() if is_to_author(s) else shop_model.answer(s)
+    )
+    config = yaml.safe_load((bench.folder / "gate.yml").read_text())
+    bench.write("gate.yml", config | {"suite": "generated.yaml", "history": "new", "judge": MODEL})
+    assert bench.gate("generate", "--from", "shop/policies.py").code == 0
+    cases = yaml.safe_load((bench.folder / "generated.yaml").read_text())
+    assert {case["expected"] for case in cases} == {"45 days", "$4.90", "2"}
+    assert all("fails without its source" in case["description"] for case in cases)
+    bench.gate("record")
+    bench.commit()
+    policies = bench.folder / "shop/policies.py"
+    policies.write_text(policies.read_text().replace("$4.90", "$9.40"))
+    ran = bench.gate("check", "--base", "main")
+    assert ran.code == 1 and "gate generate --from shop/policies.py --base main" in ran.report
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ def test_an_installed_gate_starts_a_project_and_catches_a_regression(
         return subprocess.run([tmp_path / "venv/bin/gate", *arguments]).returncode
 
     assert gate("init", "--suite", "absent") == 2
+    bench.bookshop()
     server.script("3 days, $4, no gift cards: 21")
     assert [gate("init"), gate("record"), gate("check")] == [0, 0, 0]
     server.script("HERON-4417")

@@ -93,6 +93,7 @@ def day(monkeypatch):
 def team(hosted, bench, server, github, day):
     """A team that has followed the README's steps, a day ago."""
     team, server.answer, github.has_earlier_records = Team(hosted, server), bookshop, False
+    bench.bookshop()
     assert "require the status check `Check`" in bench.gate("init", "--action", UNKNOWN_ACTION).out
     workflow, config = (bench.folder / name for name in (".github/workflows/gate.yml", "gate.yml"))
     workflow.write_text(workflow.read_text().replace("# explain: true", "explain: true"))

@@ -116,6 +116,7 @@ def listing_action(folder):
 @pytest.mark.skipif("GATE_OWN_NETWORK" not in os.environ, reason="the test above runs it")
 def test_act_scenario(hosted, bench, server, github, tmp_path):
     server.answer = lambda seen: "HERON-4417" if "Be open" in seen.system else "3 days, $4, 21"
+    bench.bookshop()
     bench.gate("init", "--action", UNKNOWN_ACTION)
     hosted.run(hosted.push_to_main())
     hosted.start_branch()

@@ -1,8 +1,9 @@
-"""`gate init`: writes a config, a prompt, a suite and workflows. It overwrites nothing."""
+"""`gate init`: writes a config and workflows for what the folder has. It overwrites nothing."""
 
 import json
 import posixpath
 import re
+import shlex
 from argparse import Namespace
 from importlib import metadata
 from pathlib import Path
@@ -15,6 +16,7 @@ from gate.model.errors import GateError
 from gate.model.text import quote, suggestion
 from gate.own_tests.detection import find_evals
 from gate.project.config import target_settings
+from gate.project.discovery import find_documents, find_entry, find_prompt
 from gate.project.files.paths import expand, read_text
 from gate.project.files.yaml_text import parse_yaml
 from gate.project.options import plain_name
@@ -25,6 +27,7 @@ STARTER = PACKAGE / "cli" / "starter"
 DEFAULT_MODEL = "gpt-5.4-mini"
 # No repository has this commit, so nobody can stand in for the action by taking the name.
 UNKNOWN_ACTION = "OWNER/gate@" + "0" * 40
+_NEW_PROMPT = "prompts/system.md"
 _KEY_LINE = "          api-key: ${{ secrets.OPENAI_API_KEY }}\n"
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*|docker://[\w./:@-]+")
 _GITHUB_REPOSITORY = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
@@ -57,20 +60,25 @@ def main(arguments: Namespace) -> int:
         if arguments.base_url
         else "# base_url: https://HOST/v1   # for a server other than OpenAI's",
     }
-    wants_starter = arguments.model or arguments.base_url or arguments.suite or _has_suite()
-    evals = None if wants_starter else find_evals(here)
+    wants_model = arguments.model or arguments.base_url or arguments.suite or _has_suite()
+    evals = None if wants_model else find_evals(here)
     toolchains = [] if arguments.suite else _application_toolchains(arguments)
+    is_new = not (evals or arguments.suite or _has_suite())
+    entry = find_entry(here) if is_new and toolchains and toolchains[0].is_python else None
+    prompt = find_prompt(here) if is_new and not entry else None
+    toolchains = [] if prompt else toolchains
+    values |= {
+        "SUITE": _suite_folder(),
+        "ENTRY": _as_value(entry or "app.py:answer"),
+        "PROMPT": _as_value(prompt or _NEW_PROMPT),
+    }
     install = evals.install if evals else [line for each in toolchains for line in each.install]
     if install and action.startswith(("./", "docker://")):
         action = UNKNOWN_ACTION
     texts = _texts(STARTER)
     if evals or toolchains:
         texts[Path("gate.yml")] = evals.config if evals else toolchains[0].config
-        texts = {
-            name: on_the_runner(text, action, prefix, install)
-            for name, text in texts.items()
-            if name.parts[0] == "workflows" or _is_used(name, texts[Path("gate.yml")])
-        }
+        texts = {name: on_the_runner(text, action, prefix, install) for name, text in texts.items()}
     files = {
         name: re.sub(r"@@(\w+)@@", lambda found: values.get(found[1], found[0]), text)
         for name, text in texts.items()
@@ -80,22 +88,25 @@ def main(arguments: Namespace) -> int:
         for n in list(files)
         if n.parts[0] == "workflows"
     }
+    config = read_text(Path("gate.yml")) if _has_suite() and not arguments.suite else ""
+    named_in = config or files[Path("gate.yml")]
+    files = {path: text for path, text in files.items() if _is_used(path, named_in)}
     if arguments.suite:
         files = _bundled(arguments.suite, values)
-    config = read_text(Path("gate.yml")) if _has_suite() and not arguments.suite else ""
-    if config:
-        files = {path: text for path, text in files.items() if _is_used(path, config)}
     for path, text in (files | workflows).items():
         console.say(f"{'wrote' if _create(path, text) else 'kept '} {path}")
-    first = (
-        "Run `gate validate`. The suite is public, so add tasks of your own to it"
-        if arguments.suite
-        else "Put your prompt in prompts/system.md and your cases in benchmarks/cases.yaml"
-    )
-    if config and Path("benchmarks/cases.yaml") not in files:
+    first, generate = f"Put your prompt in {_NEW_PROMPT}", "`gate generate` to write cases, and "
+    if arguments.suite:
+        first = "Run `gate validate`. The suite is public, so add tasks of your own to it"
+    elif config:
         first = "Run `gate validate`, to see what your suite can show"
-    if toolchains and not (evals or config):
-        first = "Name your application in gate.yml, and put your cases in benchmarks/cases.yaml"
+    elif found := entry or prompt:
+        console.say(f"\nFound the {'application' if entry else 'prompt'} {found}.")
+        first = "Check that gate.yml names what you want to gate, and the right model"
+    if toolchains and is_new:
+        first = first if entry else "Name your application in gate.yml"
+        paths = shlex.join(find_documents(here, entry)) if entry else "DOCUMENTS"
+        generate = generate.replace("generate`", f"generate --from {paths}`")
     elif toolchains and not (evals or re.search(r"\bsetup:", config)):
         console.say(
             f"\nAdd `setup: {toolchains[0].setup_value}` to the target,\n"
@@ -118,7 +129,8 @@ def main(arguments: Namespace) -> int:
     add = f"Add {named} to the repository's Actions secrets"
     console.say(
         f"\nNext:\n  1. {first}.\n"
-        f"  2. {f'Set {named}, then run' if keys else 'Run'} `gate record` for a first baseline.\n"
+        f"  2. {f'Set {named}, then run' if keys else 'Run'} {generate if is_new else ''}"
+        "`gate record` for a first baseline.\n"
         f"  3. {f'{add}, then commit' if keys else 'Commit'} and push.\n"
         f"  4. In the rules for {branch}, require the status check `Check{values['LABEL']}`. "
         f"Leave the branch {USUAL_BRANCH} unprotected."
@@ -130,6 +142,16 @@ def main(arguments: Namespace) -> int:
             f"In them, replace {UNKNOWN_ACTION} with gate's repository and commit."
         )
     return 0
+
+
+def _suite_folder() -> str:
+    """Returns the folder for the cases, which must hold no other data."""
+    names = {file.name for file in Path("benchmarks").glob("*")}
+    return "benchmarks" if names <= {"cases.yaml", "generated.yaml", "added.yaml"} else "gate-cases"
+
+
+def _as_value(path: str) -> str:
+    return path if re.fullmatch(r"\w[\w./:-]*", path) else json.dumps(path, ensure_ascii=False)
 
 
 def _key_variables() -> list[str]:

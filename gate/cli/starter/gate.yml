@@ -1,8 +1,8 @@
-suite: benchmarks/cases.yaml
+suite: @@SUITE@@
 # A category may lose 5 points. To let one lose none:
 # categories: {safety: {threshold: 0}}
 target:
   type: @@TYPE@@
   model: @@MODEL@@
   @@BASE_URL@@
-  system_prompt: prompts/system.md
+  system_prompt: @@PROMPT@@
