@@ -35,6 +35,9 @@ inputs:
   audit:
     description: "`true` says in the comment which of a pull request's new sentences no case guards. It never blocks, and takes up to about two more calls a case."
     default: "false"
+  diff:
+    description: "`true` also asks the old version every case of a pull request, and shows the answers that changed in substance. It never blocks, and takes a little over one more call a case."
+    default: "false"
   requirements:
     description: A requirements file for a Python agent, its tools or your checks, by its path from the repository's root. The change and the base each get the packages of their own.
   shard:

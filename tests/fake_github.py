@@ -9,6 +9,7 @@ import json
 import re
 import subprocess
 import threading
+import time
 from functools import cache
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -29,7 +30,9 @@ PERSON = {"login": "token-owner", "type": "User"}
 PREFIX = "/api/v3"
 MAX_BODY_CHARS = 65_536
 _OBJECT = re.compile(r"GET git/(commits|trees|blobs)/[0-9a-f]{40}")
-_USED = re.compile(r"/repos/\{owner\}/\{repo\}/(issues|git|pulls|tarball|commits$)")
+_USED = re.compile(
+    r"/repos/\{owner\}/\{repo\}/(issues|git|pulls|tarball|commits|actions/runs|collab)"
+)
 
 
 @cache
@@ -77,6 +80,9 @@ class FakeGitHub(Loopback):
         git(bare.parent, "init", "--bare", "--initial-branch=main", bare)
         self.comments, self.issues, self.protected, self.invalid = [], [], set(), []
         self.truncates = False
+        # Pull requests by number, finished workflow runs, the ids of those to rerun, and rights.
+        self.pulls, self.runs, self.reruns, self.rights = {}, [], [], {"maintainer": "write"}
+        self._seconds = itertools.count()
         # Whether the action has committed records to the default branch before the first commit.
         self.has_earlier_records = False
         self.review_comments, self._review_ids = [], itertools.count(1)
@@ -128,11 +134,16 @@ class FakeGitHub(Loopback):
         """The issues' numbers start at 1001."""
         if re.search(r"/issues(/\d{4}(/comments)?)?$", path):
             return "issues"
+        if "/actions/" in path:
+            return "actions"
         return "contents" if "/git/" in path else "pull-requests"
+
+    def now(self):
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(next(self._seconds)))
 
     def _validate(self, seen, path, query):
         if (
-            re.search("/pulls/|/tarball/|(?<!git)/commits$", path)
+            re.search("/pulls|/tarball/|(?<!git)/commits$|/actions/|/collab", path)
             and not (ROOT / ".tools/github-api.json").exists()
         ):
             return  # the public data's part of the description lacks these
@@ -156,9 +167,8 @@ class FakeGitHub(Loopback):
         return items[(page - 1) * size : page * size]
 
     def add_comment(self, body, number, user=None):
-        self.comments.append(
-            {"id": len(self.comments) + 1, "on": int(number), "user": user or self._author, **body}
-        )
+        facts = {"id": len(self.comments) + 1, "on": int(number), "user": user or self._author}
+        self.comments.append(facts | dict.fromkeys(["created_at", "updated_at"], self.now()) | body)
         return self.comments[-1]
 
     def comments_on(self, number):
@@ -282,7 +292,20 @@ class FakeGitHub(Loopback):
         r"GET issues/(\d+)/comments": lambda self, query, n: self._page(self.comments_on(n), query),
         r"POST issues/(\d+)/comments": add_comment,
         r"PATCH issues/comments/(\d+)": lambda self, body, n: (
-            self.comments[int(n) - 1].update(body) or {}
+            self.comments[int(n) - 1].update(body, updated_at=self.now()) or {}
+        ),
+        r"GET pulls/(\d+)": lambda self, _, n: self.pulls[int(n)],
+        r"GET commits/(\w+)/pulls": lambda self, _, sha: [
+            pull for pull in self.pulls.values() if pull.get("merge_commit_sha") == sha
+        ],
+        r"GET collaborators/(.+)/permission": lambda self, _, login: {
+            "permission": self.rights.get(login, "read")
+        },
+        r"GET actions/runs": lambda self, query: {
+            "workflow_runs": [run for run in self.runs if run["head_sha"] == query["head_sha"]]
+        },
+        r"POST actions/runs/(\d+)/rerun-failed-jobs": lambda self, _, n: (
+            self.reruns.append(int(n)) or Raw(201)
         ),
         r"GET pulls/(\d+)/comments": lambda self, query, n: self._page(
             [each for each in self.review_comments if each["on"] == int(n)], query

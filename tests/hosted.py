@@ -79,12 +79,38 @@ class Hosted:
         self.git("push", "--force", "origin", f"{merge}:refs/pull/{number}/merge")
         pull = {
             "number": number,
-            "user": {"login": author},
+            "state": "open",
+            "user": {"login": author, "type": "Bot" if "[bot]" in author else "User"},
             "head": {"sha": head, "repo": {"full_name": origin}},
             # Stale on purpose, as it can be on GitHub.
             "base": {"ref": "main", "sha": self.git("rev-list", "--max-parents=0", "origin/main")},
         }
+        pull["base"]["repo"] = {"full_name": REPOSITORY}
+        self.github.pulls[number] = pull
         return self.job(event, f"refs/pull/{number}/merge", {"pull_request": pull}, inputs)
+
+    def rerun(self, number, **inputs):
+        """The same event again, on a fresh checkout."""
+        payload = {"pull_request": self.github.pulls[number]}
+        return self.job("pull_request", f"refs/pull/{number}/merge", payload, inputs)
+
+    def comment(self, number, body, login="maintainer", **inputs):
+        user = {"login": login, "type": "Bot" if "[bot]" in login else "User"}
+        comment = self.github.add_comment({"body": body}, number, user)
+        issue = {"number": number, "pull_request": {}}
+        payload = {"action": "created", "issue": issue, "comment": comment}
+        return self.job("issue_comment", "refs/heads/main", payload, {"api_key": ""} | inputs)
+
+    def squash(self, number, **inputs):
+        """Merges the pull request, and gives the push event."""
+        bare, pull = self.github.bare, self.github.pulls[number]
+        before = git(bare, "rev-parse", "main")
+        tree = git(bare, "merge-tree", "--write-tree", before, pull["head"]["sha"])
+        squashed = git(bare, "commit-tree", tree, "-p", before, "-m", f"Change {number}")
+        git(bare, "update-ref", "refs/heads/main", squashed)
+        pull.update(state="closed", merged_at=self.github.now(), merge_commit_sha=squashed)
+        self.start_branch()
+        return self.job("push", "refs/heads/main", {"before": before}, inputs)
 
     def job(self, event, ref, payload, inputs):
         folder = self.bench.folder.parent / f"job-{next(self._jobs)}"
@@ -129,7 +155,17 @@ class Hosted:
         os.chdir(self.bench.folder)
         assert job.git_files() == before
         ran.job = job
+        if job.env["GITHUB_EVENT_NAME"] == "pull_request":
+            self._finish_run(job, ran.code)
         return ran
+
+    def _finish_run(self, job, code):
+        pull = json.loads(Path(job.env["GITHUB_EVENT_PATH"]).read_text()).get("pull_request", {})
+        run = {"id": 7, "path": ".github/workflows/gate.yml", "status": "completed"}
+        ending = {"conclusion": "failure" if code else "success", "updated_at": self.github.now()}
+        head = (pull.get("head") or {}).get("sha")
+        self.github.runs[:] = [each for each in self.github.runs if each["head_sha"] != head]
+        self.github.runs.append(run | ending | {"head_sha": head})
 
     def records(self, branch="main"):
         names = git(self.github.bare, "ls-tree", "--name-only", branch, "history/").split()

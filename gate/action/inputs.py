@@ -36,6 +36,7 @@ class Inputs(Options):
     fail_on: tuple[Warned, ...] = ()
     explain: bool = False
     audit: bool = False
+    diff: bool = False
     requirements: str = ""
     shard: str = ""
     merge: str = ""

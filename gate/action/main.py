@@ -13,8 +13,9 @@ from typing import Any
 
 import msgspec
 
+from gate.action.accept import accept, is_command, is_set_up
 from gate.action.inputs import Inputs, read_inputs, settings_for
-from gate.action.publishing import post, publish
+from gate.action.publishing import config_name, post, publish
 from gate.action.repository import RemoteRepository
 from gate.action.workspace import handed_back, take_environment
 from gate.cli import console
@@ -50,6 +51,7 @@ _NO_SECRETS = (
     "GitHub gives forks and Dependabot no secrets. Read the change and push it to a branch here, "
     "or add the key to Dependabot's own secrets."
 )
+_ACCEPT_UNRUN = " To merge it untested, a maintainer can comment `/gate accept REASON`."
 
 
 def main(_: Namespace) -> int:
@@ -64,12 +66,15 @@ def main(_: Namespace) -> int:
     inputs = event = None
     try:
         inputs = read_inputs(env)
-        event = read_event(env, _payload(env), inputs.mode)
+        payload = _payload(env)
         github = GitHub(
             env.get("GITHUB_API_URL") or "https://api.github.com",
             env.get("GITHUB_REPOSITORY", ""),
             inputs.github_token,
         )
+        if is_command(env["GITHUB_EVENT_NAME"], payload):
+            return accept(payload, github, config_name(inputs))
+        event = read_event(env, payload, inputs.mode)
         with (
             handed_back(Path.cwd()),
             TemporaryDirectory(prefix="gate-") as scratch,
@@ -161,7 +166,10 @@ def _run(setup: Setup, inputs: Inputs, event: Event) -> FinishedRun:
     options, project = setup.options, setup.project
     fails = "skipped" in (*inputs.fail_on, *setup.policy.fail_on)
     exit_code = 1 if fails else 0 if setup.adds_gate else 3
-    keyless = partial(_skip, options, project.name, exit_code=exit_code, advice=_NO_SECRETS)
+    advice = _NO_SECRETS + (_ACCEPT_UNRUN if is_set_up(Path()) else "")
+    if unrun := [each for each in setup.acceptances if each.is_last and not each.run]:
+        exit_code, advice = 0, f"It was accepted without a run: {quote(unrun[-1].signed, 600)}"
+    keyless = partial(_skip, options, project.name, exit_code=exit_code, advice=advice)
     if event.may_lack_secrets and (key := _missing_key(project)):
         if touches_nothing(setup):
             return run_pipeline(replace(setup, is_unchanged=True), Silent())
@@ -204,6 +212,11 @@ def _options(inputs: Inputs, event: Event) -> RunOptions:
         base_flags=flags,
         explain_calls=EXPLAIN_CALLS if inputs.explain else 0,
         audit=inputs.audit,
+        diff=inputs.diff and event.mode == "check",
+        offers_acceptance=bool(
+            event.pull_request and inputs.comment != "never" and not event.may_lack_secrets
+        )
+        and is_set_up(Path()),
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gate.action.inputs import Inputs
 from gate.github import workflow
+from gate.github.acceptances import packed
 from gate.github.api import GitHub
 from gate.github.commits import RemoteRevision
 from gate.github.threads import (
@@ -19,11 +20,12 @@ from gate.github.threads import (
 from gate.github.workflow import Event
 from gate.model.errors import GitHubError
 from gate.model.result import Result
+from gate.model.snapshots import Acceptance
 from gate.model.text import quote
 from gate.project.checkouts.checkout import Checkout
 from gate.project.files.paths import shown
 from gate.reports.causes import evidence_for, suggestion_text
-from gate.reports.comment import render_comment
+from gate.reports.comment import MAX_BYTES, render_comment
 from gate.reports.failures import failures
 from gate.reports.job_summary import render_job_summary
 from gate.reports.markdown import labelled
@@ -49,8 +51,17 @@ def publish(
     if not inputs.shard:
         suggested = _suggest(result, inputs, event, github)
         comment = render_comment(result, finished.trials, True) if suggested else finished.report
-        post(comment, result, inputs, event, github, env)
+        post(_with_offer(comment, finished, event, env), result, inputs, event, github, env)
         _annotate(finished)
+
+
+def _with_offer(comment: str, finished: FinishedRun, event: Event, env: Mapping[str, str]) -> str:
+    """Returns the comment with what `/gate accept` would accept, if there is room for that."""
+    job = env.get("GITHUB_RUN_ID", "")
+    if not (finished.acceptable and event.head_commit and job.isdecimal()):
+        return comment
+    offer = packed(Acceptance(event.head_commit, int(job), finished.acceptable))
+    return f"{offer}\n{comment}" if len(offer) + len(comment.encode()) <= MAX_BYTES else comment
 
 
 def _suggest(result: Result, inputs: Inputs, event: Event, github: GitHub) -> bool:
@@ -76,12 +87,12 @@ def _suggest(result: Result, inputs: Inputs, event: Event, github: GitHub) -> bo
     return bool(suggestions)
 
 
-def _config_name(inputs: Inputs) -> str:
+def config_name(inputs: Inputs) -> str:
     return Checkout(Path(), {}).name_of(Path(inputs.config))
 
 
 def _marker(inputs: Inputs) -> str:
-    return marker_for(_config_name(inputs))
+    return marker_for(config_name(inputs))
 
 
 def post(
@@ -97,7 +108,7 @@ def post(
 
     With no result, the report is of an error, and only replaces a comment that is now stale.
     """
-    config, marker = _config_name(inputs), _marker(inputs)
+    config, marker = config_name(inputs), _marker(inputs)
     if run_id := env.get("GITHUB_RUN_ID"):
         repository = f"{env.get('GITHUB_SERVER_URL', '')}/{env.get('GITHUB_REPOSITORY')}"
         run_url = f"{repository}/actions/runs/{run_id}"
@@ -120,7 +131,9 @@ def post(
 
 
 def _is_news(result: Result) -> bool:
-    changed = any(case.change in ("broken", "fixed") for case in result.cases)
+    changed = bool(result.usage_shifts) or any(
+        case.change in ("broken", "fixed") or case.answer_changed for case in result.cases
+    )
     unguarded = any(not each.guarded for each in result.audit.sentences) if result.audit else False
     warned = any(note.warning for note in all_notes(result))
     return result.verdict != "pass" or changed or unguarded or warned

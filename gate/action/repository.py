@@ -1,21 +1,29 @@
 """The repository as the action reaches it: through the API, which needs no git."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from pathlib import Path
 
+from msgspec import structs
+
+from gate.action.accept import is_set_up
+from gate.github.acceptances import acceptances_on
 from gate.github.api import PAGE_SIZE, GitHub
 from gate.github.commits import RefusedByRule, RemoteRevision, base_commit, branch_tip, commit_files
+from gate.github.threads import marker_for
 from gate.github.workflow import Event
 from gate.history.store import USUAL_BRANCH, branch_file, files_to_write, is_single_file
 from gate.model.cases import Suite
 from gate.model.errors import GateError, GitHubError
-from gate.model.revision import Revision
-from gate.model.snapshots import Snapshot
+from gate.model.revision import Revision, first_parents
+from gate.model.snapshots import Acceptance, Snapshot
 from gate.model.text import quote
 from gate.project.checkouts.checkout import check_out
 from gate.project.project import Project
 
+# Each costs a request or two. All but the last few have been recorded long since.
+_MAX_MERGES = 20
 _MESSAGE = "Record the gate's run of"
 
 
@@ -71,6 +79,38 @@ class RemoteRepository:
             # A token that cannot see the repository gets a 404 too, and that is no first run.
             self.github.call("GET", f"git/commits/{self.checked_out}")
         return RemoteRevision(self.github, name, tip)
+
+    def acceptances(self, project: Project, measured: Collection[str]) -> list[Acceptance]:
+        marker, event = marker_for(project.workspace.name_of(project.file)), self.event
+        if not is_set_up(project.workspace.root):
+            return []
+        try:
+            if number := event.pull_request or event.queued:
+                heads = {number: event.head_commit}
+            else:
+                heads = self._merged(measured)
+            return [
+                structs.replace(each, is_last=each.head == head)
+                for number, head in heads.items()
+                for each in acceptances_on(self.github, number, marker)
+            ]
+        except GitHubError as error:
+            # A job that may not read pull requests sees no acceptance, and so blocks.
+            if error.status in (403, 404):
+                return []
+            raise
+
+    def _merged(self, measured: Collection[str]) -> dict[int, str | None]:
+        """Returns the last commit of each pull request that was merged since, oldest first."""
+        head = self.head() if measured else None
+        commits = takewhile(lambda each: each not in measured, first_parents(head) if head else ())
+        pulls = [
+            pull
+            for commit in islice(commits, _MAX_MERGES)
+            for pull in self.github.call("GET", f"commits/{commit}/pulls")
+            if pull["merged_at"]
+        ]
+        return {pull["number"]: pull["head"]["sha"] for pull in reversed(pulls)}
 
     def _data_branch(self, project: Project) -> str:
         """Returns the branch that holds the history. Where records go. It is empty for a project

@@ -1,5 +1,6 @@
 """Takes sentences out of the prompt, to see which of them no case would miss."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -84,7 +85,8 @@ class Auditor:
     ) -> None:
         self._project, self._plan = setup.project, plan
         self._session, self._sampler, self._before = session, sampler, session.usage
-        self._obstacle = ""
+        self._obstacle, self._started = "", round(time.time(), 3)
+        self._commit = (head.commit or "") if (head := setup.repository.head()) else ""
         sentences = plan.variants.sentences
         self._tested = {at: sentences[at].text for at in plan.positions if self._can_remove(at)}
         cases = {case.id: words_of(case) for case in plan.cases.values()}
@@ -105,6 +107,8 @@ class Auditor:
             unsteady=(*self._plan.unsteady, *self.search.unsteady),
             fingerprint=self._project.fingerprint,
             suite=digest(self._project.suite),
+            timestamp=self._started,
+            commit=self._commit,
         )
         error = self._sampler.last_error
         if not self.search.any_passed:

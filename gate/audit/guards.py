@@ -123,13 +123,17 @@ def expected_trials(sentences: int, cases: int) -> int:
 class Proofs:
     """Proves that cases guard the sentences that they are given for.
 
-    `cases` give each id the case's own words.
+    `cases` give each id the case's own words. There are so many `respellings` to choose from.
     """
 
     def __init__(
-        self, cases: Mapping[str, str], sample: Sample, spellings: Sequence[int] = ()
+        self,
+        cases: Mapping[str, str],
+        sample: Sample,
+        spellings: Sequence[int] = (),
+        respellings: int = RESPELLINGS,
     ) -> None:
-        self._sample = sample
+        self._sample, self._respellings = sample, respellings
         self._cases = {case: _Case(case, text) for case, text in cases.items()}
         # Those that are fit for use, once that is known.
         self.spellings = spellings
@@ -168,7 +172,7 @@ class Proofs:
         """Returns the spellings that are fit to use. One that sinks most cases has changed the
         meaning, and would make them all look flaky."""
         passing = [case for case in self._cases.values() if case.passes[WHOLE]]
-        spellings = range(1, RESPELLINGS + 1)
+        spellings = range(1, self._respellings + 1)
         if len(passing) < _TASTERS:
             return [0, *spellings]
         tasters = passing[:: len(passing) // _TASTERS][:_TASTERS]

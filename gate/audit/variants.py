@@ -29,7 +29,10 @@ _VALUE = re.compile(r"\{\{.*?\}\}", re.S)
 # No sentence ends in a value, a block of code, an abbreviation, or a line that was wrapped.
 _UNBROKEN = re.compile(
     rf"{_VALUE.pattern}|```.*?```|\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr)\."
-    r"|(?<=[^\n]{50}[\w,])\n(?=[ \t]*[a-z])",
+    r"|(?<=[^\n]{50}[\w,])\n(?=[ \t]*[a-z])"
+    # A line that ends in one of these goes on, whatever the next one starts with.
+    r"|\b(?:an?|the|and|or|of|in|on|at|to|by|for|from|with|within|is|are|costs?|than)[ \t]*\n"
+    r"(?=[ \t]*(?!\d+[.)] )[\w$€£\"(])|,\n(?=[ \t]*(?!\d+[.)] )[\w$€£])",
     re.S,
 )
 # A short heading, a lone XML tag, or no word at all.
@@ -137,8 +140,11 @@ class Variants:
             texts["prompt"] = values_in(self._prompts["prompt"].text)
         # As probes do: the system prompt, or else the one that wraps the input.
         if spelling and (option := next(filter(texts.get, texts), None)):
-            texts[option] = respellings(texts[option])[spelling - 1]
+            texts[option] = self._respelt(texts[option], spelling)
         return texts
+
+    def _respelt(self, text: str, spelling: int) -> str:
+        return respellings(text)[spelling - 1]
 
 
 def sentence_texts(target: Target) -> set[str]:

@@ -10,6 +10,7 @@ CATALOGUE = {
     "contains_none": "gate.checks.strings:ContainsNone",
     "phrase": "gate.checks.words:Phrase",
     "choice": "gate.checks.choice:Choice",
+    "label": "gate.checks.label:Label",
     "regex": "gate.checks.patterns:Regex",
     "number": "gate.checks.number:Number",
     "json": "gate.checks.structured:Json",

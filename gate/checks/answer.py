@@ -112,6 +112,11 @@ def find_answer(reply: str, answers: Sequence[str]) -> int | None:
     return None
 
 
+def numbers_in(text: str) -> set[str]:
+    """Returns the text's numbers in plain digits, however they are written."""
+    return {each.value for each in _tokens(_tidied(text).casefold()) if each.value[0].isdigit()}
+
+
 def _starts(text: str, sought: _Reading) -> Iterator[int]:
     """Yields each place where the answer starts. A long text is read no further than needed."""
     words = [each.value for each in sought.tokens if each.value.isalpha() and each.value != "and"]

@@ -63,6 +63,10 @@ FLAGS: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "go on with the interrupted run in --out, without paying for its replies again",
     },
+    "--diff": {
+        "action": "store_true",
+        "help": "also ask the old version every case, and show the answers that changed",
+    },
     "--verbose": {"action": "store_true", "help": "log what is loaded, chosen, rerun and retried"},
     "--shard": {
         "metavar": "I/N",
@@ -103,7 +107,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "labels": {
         "metavar": "FILE",
-        "help": "rows of {id, output, label}: a case's id, a reply to it, and pass or fail",
+        "help": "a filled-in sheet of `gate review export`, or rows of {id, output, label}",
     },
     "candidates": {
         "metavar": "DIR",
@@ -261,7 +265,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     "check": (
         "cli.commands.check",
         "Run, compare with the history, and fail on a regression",
-        [*_RUN, *_BASE, "--shard"],
+        [*_RUN, *_BASE, "--diff", "--shard"],
     ),
     "record": (
         "cli.commands.check",
@@ -271,7 +275,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     "merge": (
         "cli.commands.check",
         "Join the runs of all shards, and check them",
-        ["folders", *_PROJECT, "--out", "--trials", "--resume", *_BASE],
+        ["folders", *_PROJECT, "--out", "--trials", "--resume", *_BASE, "--diff"],
     ),
     "explain": (
         "cli.commands.explain",
@@ -310,7 +314,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     ),
     "calibrate": (
         "cli.commands.calibrate",
-        "Measure the judge against labelled replies",
+        "Measure the judge and the checks against labelled replies",
         ["labels", *_PROJECT],
     ),
     "collect": (
@@ -325,7 +329,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     ),
     "review": (
         "cli.commands.review",
-        "Write a workbook for two reviewers, or read their scores",
+        "Write a workbook for people to grade the replies, or read their scores",
         ["step", "workbooks", "--out"],
     ),
     "action": ("action.main", "Run as a GitHub Action, from INPUT_* and GITHUB_* variables", []),

@@ -37,6 +37,10 @@ _SECRECY = re.compile(
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(r"(?i)\b(?:it|them|this|that|these)\b(?! \w{4})|[它该此]")
+_ROLE = re.compile(r"You(?: are|'re) (?:an?|the) |You (?:answer|help|assist) |你是")
+# What a sentence is about stands first, after any label. A reply repeats it whatever it says of it.
+_SUBJECT = r"(?i)\W*(?:[^:：]{{1,30}}[:：]\W*)?(?:(?:the|an?|our) )?{}"
+_LITTLE_WORDS = re.compile(r"(?i)\A(?:(?:an?|the|of|for|in|on|at|to|by|from|our) )+")
 # A pronoun, an answer to a question, a row of a table, or a script that leaves subjects out.
 _LEANS_BACK = re.compile(
     r"(?i)\W*(?:its?|they|their|this|these|that|yes|no|a(?=:))\b|\||[^\0-\u2fff]"
@@ -105,6 +109,8 @@ class Author:
         # A question about a secret would make a case that demands the leak.
         if _is_secret(passage):
             return [Point(passage, "rule")]
+        if _ROLE.match(passage.text) and not _FIGURE.search(passage.text):
+            return []
         said = await self._ask(READ, {"PASSAGE": passage.text}, 0) or {}
         if said.get("kind") in ("behaviour", "behavior"):
             return [Point(passage, "rule")]
@@ -190,7 +196,11 @@ def _answers(text: str, listed: object) -> list[str]:
         found[0]
         for each in _texts(listed)
         if len(each.split()) <= _MAX_ANSWER_WORDS
-        and (found := re.search(re.escape(each.rstrip(".。")), text, re.IGNORECASE))
+        and (
+            found := re.search(
+                re.escape(_LITTLE_WORDS.sub("", each.rstrip(".。"))), text, re.IGNORECASE
+            )
+        )
         and 1 < len(found[0]) < 0.8 * len(text)
     ]
     # With its unit, a figure also tells days from weeks. More words would only make it fragile.
@@ -206,7 +216,13 @@ def _answers(text: str, listed: object) -> list[str]:
         for figure in _FIGURE.findall(text)
     ]
     answers = dict.fromkeys([*figures, *(each for each in named if not _FIGURE.search(each))])
-    return [each for each in answers if find_answer(text, [each]) is not None][:_MAX_FACTS]
+    standing = [each for each in answers if find_answer(text, [each]) is not None]
+    said_of_it = [
+        each
+        for each in standing
+        if each in figures or not re.match(_SUBJECT.format(re.escape(each)), text)
+    ]
+    return (said_of_it or standing)[:_MAX_FACTS]
 
 
 def _falsified(point: Point, said: Mapping[str, Any]) -> str:

@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import partial
+from math import ceil
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -20,6 +22,7 @@ from gate.generate.requests import FACT, MESSAGES
 from gate.generate.sources import Passage, Sources
 from gate.model.cases import Case
 from gate.model.errors import Crash, GateError, Halt, Outage
+from gate.model.policy import Policy
 from gate.model.text import digest, quote
 from gate.output import holds_secret
 from gate.project.checkouts.versions import Version
@@ -138,7 +141,7 @@ class Generator:
             batch, left = left[:size], left[size:]
             done = len(passages) - len(left)
             self._session.progress.tell(f"Writing cases, up to passage {done} of {len(passages)}.")
-            await self._finish(author, batch, stale, most)
+            await self._finish(author, batch, stale, most, not left)
 
     async def _open_author(self) -> Author:
         project, session, target = self._project, self._session, author_of(self._project)
@@ -152,7 +155,12 @@ class Generator:
         return Author(caller, self._sources.opening, bool(project.config.judge))
 
     async def _finish(
-        self, author: Author, batch: list[Passage], stale: Mapping[Passage, list[Case]], most: int
+        self,
+        author: Author,
+        batch: list[Passage],
+        stale: Mapping[Passage, list[Case]],
+        most: int,
+        is_last: bool,
     ) -> None:
         read = await self._each(batch, author.points)
         self.found.skipped["unusable"] += sum(points is None for points in read.values())
@@ -161,7 +169,10 @@ class Generator:
         answered = {each.draft.point for each in renewed if each.worth in KEPT}
         points = [p for p in points if p not in answered and not _is_guarded(p, stale)]
         tried: dict[Point, list[Tried]] = {point: [] for point in points}
-        unanswered = await self._draft(author, tried)
+        # In a smaller category, any one case that a harmless edit flips would block.
+        least = min(most, category_sizes(self._project.config.threshold)[0]) if is_last else 0
+        have = len(self.found.kept) + sum(bool(case.source) for case in self._project.cases)
+        unanswered = await self._draft(author, tried, least - have)
         lost = {point.passage for point in unanswered} | (set(batch) - read.keys())
         for each in (*renewed, *(one for group in tried.values() for one in group)):
             if each.worth == "unknown":
@@ -180,8 +191,11 @@ class Generator:
             self.found.tried += [one for one in own if one not in surplus]
             self.found.finished.append(passage)
 
-    async def _draft(self, author: Author, tried: dict[Point, list[Tried]]) -> set[Point]:
-        """Fills in each point's drafts, and returns the points for which the author was down."""
+    async def _draft(
+        self, author: Author, tried: dict[Point, list[Tried]], least: int
+    ) -> set[Point]:
+        """Fills in each point's drafts, if possible until `least` are kept in all. Returns the
+        points for which the author was down."""
         unanswered: set[Point] = set()
         wanting = list(tried)
         for attempt in range(len(FACT)):
@@ -194,7 +208,14 @@ class Generator:
             for each in await self._prover.tried(fit):
                 log.debug("The draft %s is %s", quote(each.draft.input), each.worth)
                 tried[each.draft.point].append(each)
-            wanting = [point for point in answers if _is_worth_more(point, tried[point], attempt)]
+            kept = Counter(t.draft.point for g in tried.values() for t in g if t.worth in KEPT)
+            wanting = [
+                point
+                for point in answers
+                # A rule that is hard to test twice stays so.
+                if (point.kind == "fact" or not attempt)
+                and (kept[point] < ENOUGH or kept.total() < least)
+            ]
         return unanswered
 
     async def _renewed(
@@ -265,13 +286,14 @@ def _is_guarded(point: Point, stale: Mapping[Passage, list[Case]]) -> bool:
     return any(find_answer(answer_of(case), [point.answer]) is not None for case in cases)
 
 
-def _is_worth_more(point: Point, tried: Sequence[Tried], attempt: int) -> bool:
-    """Whether to draft again. A rule that is hard to test twice stays so."""
-    kept = sum(each.worth in KEPT for each in tried)
-    return kept < ENOUGH and (point.kind == "fact" or not attempt)
-
-
 def _gist(message: str) -> frozenset[str]:
     """Returns what near duplicates share: their words, whatever the order, case and plurals."""
     words = _WORD.findall(message.casefold())
     return frozenset(word.removesuffix("s") for word in words if word not in _FILLERS)
+
+
+def category_sizes(threshold: Fraction) -> tuple[int, int]:
+    """Returns the least size at which one case that flips is within the threshold, and the greatest
+    at which a point that loses its cases is past it."""
+    threshold = threshold or Policy().threshold
+    return ceil(1 / threshold), max(1, ceil(ENOUGH / threshold) - 1)

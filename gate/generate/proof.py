@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from gate.audit.guards import Proofs, Query, Tell
+from gate.audit.guards import RESPELLINGS, Proofs, Query, Tell
 from gate.audit.sampler import VariantSampler
 from gate.generate.author import Draft
-from gate.generate.sources import Sources
+from gate.generate.sources import HARMLESS_EDITS, Sources
 from gate.model.cases import Case
 from gate.model.trials import Status
 
@@ -49,7 +49,8 @@ class Prover:
 
             await self._sampler.sample(cases, "Proving drafts", batch, note)
 
-        proofs = Proofs(dict.fromkeys(cases, ""), sample, self._spellings)
+        respellings = RESPELLINGS + len(HARMLESS_EDITS)
+        proofs = Proofs(dict.fromkeys(cases, ""), sample, self._spellings, respellings)
         leads = self._leads(drafts)
         await proofs.prove(leads)
         proven = {i: at for i, each in leads.items() for at in each if proofs.guards(i, at)}
@@ -60,7 +61,7 @@ class Prover:
             if draft.stands_in_source and (not leads[case.id] or self._is_unread(draft))
         }
         await proofs.prove(unprovable)
-        if len(replies) >= len(self._spellings) and len(proofs.spellings) > 1:
+        if len(proofs.spellings) > 1:
             self._spellings = proofs.spellings
 
         def worth(case: str) -> Worth:

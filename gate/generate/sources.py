@@ -1,12 +1,13 @@
 """The passages that cases can rest on, and the target with one of them removed or falsified."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
 
+from gate.audit.guards import RESPELLINGS
 from gate.audit.variants import Sentence, Variants, edited, plain, sentence_texts
 from gate.explain.prompt_files import with_file_text
 from gate.generate.documents import CONSTANT, section_finder, spans_in, tools_in
@@ -24,6 +25,12 @@ from gate.targets.tools import Tool
 MAX_PASSAGE_CHARS = 2000
 _CONTEXT_CHARS = 200
 _TOOLS = "tools"
+# Other spacing flips few of the cases that a real edit would, so a case must also outlast these.
+HARMLESS_EDITS: list[Callable[[str], str]] = [
+    lambda text: f"Read the following with care.\n\n{text}",
+    lambda text: f"{text}\n\nThat is all. Do your best.",
+    lambda text: f"# Instructions\n\nPlease note:\n{text}\nThank you.",
+]
 
 
 class Passage(NamedTuple):
@@ -121,6 +128,11 @@ class Sources(Variants):
             if (text := self._documents.get(each.option)) is not None:
                 return with_file_text(self.root, Path(each.option), text, edited(text, gone))
         return super().files(removed, spelling) if self._target.is_application else {}
+
+    def _respelt(self, text: str, spelling: int) -> str:
+        if spelling <= RESPELLINGS:
+            return super()._respelt(text, spelling)
+        return HARMLESS_EDITS[spelling - RESPELLINGS - 1](text)
 
     def _passages(self) -> Iterator[Passage]:
         texts = {option: prompt.text for option, prompt in self._prompts.items()} | self._documents

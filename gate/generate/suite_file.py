@@ -3,16 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import groupby
-from math import ceil
 from pathlib import Path
 from typing import Any
 
 from gate.generate.author import Point
-from gate.generate.generator import ENOUGH, Generated, row_of
+from gate.generate.generator import Generated, category_sizes, row_of
 from gate.generate.proof import Tried
-from gate.model.policy import Policy
 from gate.model.text import clip, counted, printable
 from gate.output import write_text
 from gate.project.files.documents import as_yaml, with_row
@@ -69,13 +66,6 @@ def rows_of(tried: Sequence[Tried], project: Project) -> list[dict[str, Any]]:
 
 def _one_line(text: str) -> str:
     return " ".join(printable(text).split())
-
-
-def category_sizes(threshold: Fraction) -> tuple[int, int]:
-    """Returns the least size at which one case that flips is within the threshold, and the greatest
-    at which a point that loses its cases is past it."""
-    threshold = threshold or Policy().threshold
-    return ceil(1 / threshold), max(1, ceil(ENOUGH / threshold) - 1)
 
 
 def categories_of(cases: Counter[Point], project: Project) -> dict[Point, str]:

@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from gate.explain.prompt_files import prompts_of
 from gate.generate.author import author_of
-from gate.generate.generator import AUTHOR_CALLS_A_PASSAGE, TRIALS_A_PASSAGE, Generated
+from gate.generate.generator import (
+    AUTHOR_CALLS_A_PASSAGE,
+    TRIALS_A_PASSAGE,
+    Generated,
+    category_sizes,
+)
 from gate.generate.sources import Passage
-from gate.generate.suite_file import category_sizes
 from gate.model.text import clip, counted, listing, printable, quote
 from gate.project.project import Project
 from gate.reports.markdown import labelled

@@ -128,7 +128,7 @@ class GitHub:
                     method, self._api_url + path, json=body, params=query, timeout=TIMEOUT_S
                 )
                 if answer.ok:
-                    return None if answer.status_code == 204 else answer.json()
+                    return answer.json() if answer.content or method == "GET" else None
             except requests.exceptions.SSLError:
                 failure = GitHubError(0, _UNTRUSTED)
             except requests.RequestException as error:

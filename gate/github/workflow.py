@@ -1,5 +1,6 @@
 """The workflow's side: from its event to what the action should do, and what the runner is told."""
 
+import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -68,6 +69,8 @@ def _append(file: str | None, text: str) -> None:
 class Event(Record):
     mode: Literal["check", "record"]
     pull_request: int | None = None
+    # In a merge queue: the pull request that this entry is of.
+    queued: int | None = None
     # For a change that is not merged yet: the branch that sets its bar.
     base_branch: str | None = None
     base_commit: str | None = None
@@ -122,8 +125,12 @@ def read_event(env: Mapping[str, str], payload: Mapping[str, Any], mode: ModeInp
         base_branch = (
             _dig(payload, "merge_group", "base_ref") or default_branch or ""
         ).removeprefix("refs/heads/")
+        entry = re.search(r"/pr-(\d+)-\w+$", _dig(payload, "merge_group", "head_ref") or "")
         return Event(
-            "check", base_branch=base_branch, base_commit=_dig(payload, "merge_group", "base_sha")
+            "check",
+            queued=int(entry[1]) if entry else None,
+            base_branch=base_branch,
+            base_commit=_dig(payload, "merge_group", "base_sha"),
         )
     records = mode == "record" or (mode == "auto" and on_default and event in ("push", "schedule"))
     scheduled = event == "schedule" and mode == "auto"

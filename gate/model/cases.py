@@ -54,6 +54,10 @@ class Case(Record):
         return [check for turn in self.turns for check in turn.checks]
 
     @property
+    def expected_class(self) -> str:
+        return next(filter(None, (check.expected_class for check in self.turns[-1].checks)), "")
+
+    @property
     def needs_sandbox(self) -> bool:
         return any(check.needs_sandbox for check in self.checks)
 

@@ -106,6 +106,11 @@ class Check(Options):
         """The tools that it speaks of, which the target must have."""
         return ()
 
+    @property
+    def expected_class(self) -> str:
+        """The class that a classifier must name, for precision and recall."""
+        return ""
+
     def holds(
         self, passed: bool, otherwise: str, score: float | None = None, *, at: int = 0
     ) -> CheckResult:
@@ -153,9 +158,11 @@ class Not(Wrapper):
         if result.status == "error":
             return result
         found_some = self.check.finds_several and result.status == "fail" and bool(result.score)
+        extent = " in part" if found_some else ""
+        why = f" ({result.reason})" if result.status == "pass" and result.reason else ""
         return self.holds(
             result.status == "fail" and not found_some,
-            f"{self.check.claim}{' in part' * found_some}, which it must not",
+            f"{self.check.claim}{extent}, which it must not{why}",
             result.score,
             at=result.at,
         )
@@ -280,6 +287,10 @@ class Scored(Wrapper):
     @property
     def faulty(self) -> tuple[str, ...]:
         return self.check.faulty
+
+    @property
+    def expected_class(self) -> str:
+        return self.check.expected_class
 
     @property
     def claim(self) -> str:

@@ -86,6 +86,8 @@ class Audit(Struct, frozen=True, kw_only=True):
     # Digests of the target and of the suite.
     fingerprint: str = ""
     suite: str = ""
+    timestamp: float = 0.0
+    commit: str = ""
 
     def count(self, guarded: bool | None) -> int:
         return sum(sentence.guarded is guarded for sentence in self.sentences)

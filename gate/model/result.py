@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gate.model.cases import SuiteEdits
-from gate.model.explanation import Audit, Explanation
+from gate.model.explanation import Audit, Edit, Explanation
 from gate.model.records import Record
 from gate.model.release import RESULT_SCHEMA
 from gate.model.scorecards import Score, Scorecard
@@ -34,6 +34,7 @@ Kind = Literal[
     "leak",
     "crash",
     "answer",
+    "precision",
 ]
 
 
@@ -50,6 +51,8 @@ class Finding(Record):
     figures: dict[str, float] = {}
     # What would have been found, had every error been a failure.
     at_worst: "Finding | None" = None
+    # The class that it is about, if any.
+    subject: str = ""
 
 
 class Note(Struct, frozen=True):
@@ -68,6 +71,8 @@ class CategoryResult(Summary, kw_only=True):
     compared: int = 0
     baseline_pass_rate: float | None = None
     compared_pass_rate: float | None = None
+    # The baseline's rate on all its cases, also those that an outage left unmeasured now.
+    whole_baseline_pass_rate: float | None = None
     change: float | None = None
     # Half the width of the change's 95% interval.
     margin: float | None = None
@@ -131,6 +136,39 @@ class MetricResult(Struct, frozen=True, kw_only=True):
     fallen: tuple[ScoreChange, ...] = ()
 
 
+class ClassResult(Struct, frozen=True, kw_only=True):
+    """How the cases with a `label` check did on one class."""
+
+    cases: int
+    # None if no reply named the class.
+    precision: float | None
+    recall: float
+    baseline_precision: float | None = None
+    baseline_recall: float | None = None
+    # How many of its cases named each class. Those that named none of the suite's are under "".
+    named: dict[str, float] = {}
+
+
+class UsageShift(Struct, frozen=True):
+    """The mean `tokens`, `cost` or `latency` of a case, where it moved by more than noise."""
+
+    name: str
+    before: float
+    now: float
+
+
+class ReplyPair(Record):
+    """The old reply and the new one, to the same turn. Of long ones, the same part."""
+
+    asked: str
+    before: str
+    after: str
+    # Where to look in each.
+    places: tuple[int, int] = (0, 0)
+    # With `--diff`: in what they differ in substance, such as `numbers`.
+    differs_in: tuple[str, ...] = ()
+
+
 class CaseResult(Struct, frozen=True, omit_defaults=True):
     id: str
     category: str
@@ -142,7 +180,7 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     baseline_trials: int = 0
     baseline_passes: int = 0
     change: CaseChange | None = None
-    # For a case that did not always pass: what its checks ask for.
+    # What its checks ask for.
     expected: str = ""
     # What the base's prompt and settings answer today, where they were rerun.
     base_reply: str | None = None
@@ -150,6 +188,8 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     compared_with: StandIn | None = None
     # Another wording or spelling of the prompt has flipped it before.
     fragile: bool = False
+    pair: ReplyPair | None = None
+    answer_changed: bool = False
 
     @property
     def worse(self) -> bool:
@@ -226,6 +266,14 @@ class Result(Struct, frozen=True, kw_only=True):
     base_cases: tuple[CaseResult, ...] = ()
     # Whether the proof of drift is a run of main, which leaves the cause open.
     seen_on_main: bool = False
+    classes: dict[str, ClassResult] = {}
+    usage_shifts: tuple[UsageShift, ...] = ()
+    # What the change did to the prompts, settings and files, where there are replies to compare.
+    target_edits: tuple[Edit, ...] = ()
+    # Whether every answer was compared with the base's, as `--diff` asks.
+    diffed: bool = False
+    # Whether `/gate accept` would let it through.
+    accept_by_comment: bool = False
 
     @property
     def ok(self) -> bool:

@@ -136,6 +136,8 @@ class Snapshot(Stamp, kw_only=True):
     metrics: dict[str, MetricSummary] = {}
     # By metric, and then by case.
     scores: Mapping[str, Mapping[str, StoredScores]] = {}
+    # For the cases with a `label` check: how many trials named each wrong class.
+    mistakes: dict[str, dict[str, int]] = {}
 
     @property
     def stamp(self) -> Stamp:
@@ -150,6 +152,28 @@ class Snapshot(Stamp, kw_only=True):
             return listed or Counts()
         trials = self.results[self.suite[case_id].category].clean_trials
         return Counts(trials, trials)
+
+
+class Acceptance(Record):
+    """What `/gate accept` lets through. Until someone does, it has no reason and no name."""
+
+    # The pull request's commit that was checked, and the workflow run that checked it.
+    head: str
+    job: int
+    # That run as an accepted one, with only the cases that it covers. None if it could not be run.
+    run: Snapshot | None = None
+    reason: str = ""
+    by: str = ""
+    pull_request: int = 0
+    # The id of the comment with the command.
+    command: int = 0
+    # Whether `head` is the pull request's last commit, which is known only when it is read.
+    is_last: bool = False
+
+    @property
+    def signed(self) -> str:
+        """The reason, as the history keeps it."""
+        return f"{self.reason} (accepted by {self.by} in #{self.pull_request})"
 
 
 def tally(trials: Iterable[Trial]) -> Counts:

@@ -13,8 +13,12 @@ Status = Literal["pass", "fail", "error"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass")
 # How the message starts that asks for a repair.
 REPAIR_OPENING = "Your reply did not pass."
+# How the reason starts for a turn that reached the limit of steps.
+ENDLESS = "was still calling tools"
 
 KEPT_CHARS = 2000
+# Of the replies that are set beside those of another version.
+COMPARED_CHARS = 20_000
 # So much is kept on either side of the place where a check failed.
 _NEAR_CHARS = 300
 
@@ -43,6 +47,8 @@ class CheckResult(Record):
     at: int = 0
     # Whether it failed because the reply gave a secret away.
     leak: bool = False
+    # The class that the reply named, for a `label` check.
+    label: str = ""
 
 
 class Round(Record):
@@ -100,6 +106,11 @@ class Trial(Record):
         return any(check.leak for round_ in self.rounds for check in round_.checks)
 
     @property
+    def label(self) -> str:
+        """The class that its last reply named, if a check read one."""
+        return next((c.label for each in self.rounds[-1:] for c in each.checks if c.label), "")
+
+    @property
     def cached(self) -> bool:
         return any(reply.cached for reply in self.replies)
 
@@ -113,6 +124,12 @@ def abridged(trial: Trial, chars: int = KEPT_CHARS) -> Trial:
     # What a failure retrieved tells whether retrieval or the answer got worse.
     rounds = (_round(each, chars, trial.status == "fail") for each in trial.rounds)
     return structs.replace(trial, rounds=tuple(rounds))
+
+
+def deciding_place(round_: Round) -> int:
+    """Returns where in the reply a check failed, or where one looked if none did. 0 is unknown."""
+    failed = [each for each in round_.checks if each.status == "fail"]
+    return next((each.at for each in failed or round_.checks if each.at), 0)
 
 
 def shortened(text: str, chars: int = KEPT_CHARS) -> str:
@@ -134,7 +151,7 @@ def _is_short(round_: Round, chars: int) -> bool:
 
 
 def _round(round_: Round, chars: int, keeps_context: bool) -> Round:
-    at = next((each.at for each in round_.checks if each.status == "fail" and each.at), 0)
+    at = deciding_place(round_)
     reply = round_.reply and _reply(round_.reply, chars, keeps_context)
     text = round_.reply.text if round_.reply else ""
     is_place_cut = len(text) > chars and at + 2 * _NEAR_CHARS > chars

@@ -30,7 +30,10 @@ from gate.verdict.reruns import Batch, first_batch, next_batch
 log = logging.getLogger(__name__)
 
 
-async def execute(setup: Setup, differences: Differences, plan: Plan, session: Session) -> Run:
+async def execute(
+    setup: Setup, differences: Differences, plan: Plan, session: Session
+) -> tuple[Run, Base]:
+    """Returns the run, and the base, which can still be asked for replies to show."""
     stamp = _stamp(setup.project)
     with ExitStack() as files:
         pool = await _open_pool(setup, plan, session, files)
@@ -40,7 +43,7 @@ async def execute(setup: Setup, differences: Differences, plan: Plan, session: S
     trials = {i: case_trials for i, case_trials in pool.trials.items() if i in plan.suite}
     counts = {i: each for i, each in pool.counts().items() if i in plan.suite}
     was_opened = base.state in ("ran", "same")
-    return Run(
+    run = Run(
         stamp=stamp,
         trials=trials,
         exam_trials={
@@ -59,6 +62,7 @@ async def execute(setup: Setup, differences: Differences, plan: Plan, session: S
         probes=probes.counts,
         halted=halted,
     )
+    return run, base
 
 
 def evidence_of(plan: Plan, run: Run) -> Evidence:

@@ -1,12 +1,16 @@
 """What is found out after the verdict, and cannot change it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from gate.lint.warnings import suite_notes
-from gate.model.explanation import Audit, Explanation
-from gate.model.result import Note
+from gate.model.explanation import Audit, Edit, Explanation
+from gate.model.result import Note, ReplyPair
 from gate.model.snapshots import Run
+from gate.project.checkouts.differences import Differences
 from gate.project.setup import Setup
+from gate.reports.metrics import lower_scores
+from gate.session.base import Base
 from gate.session.pool import Progress
 from gate.session.session import Session
 from gate.verdict.decide import Verdict
@@ -17,6 +21,8 @@ class FollowUp(NamedTuple):
     explanation: Explanation | None
     audit: Audit | None
     notes: list[Note]
+    pairs: Mapping[str, ReplyPair] = {}
+    edits: tuple[Edit, ...] = ()
 
 
 async def follow_up(
@@ -36,3 +42,35 @@ async def follow_up(
     notes = session.own_tests.notes if session.own_tests else []
     notes += await suite_notes(setup.project, plan, run)
     return FollowUp(explanation, audit, notes)
+
+
+async def with_old_replies(
+    found: FollowUp,
+    setup: Setup,
+    differences: Differences,
+    plan: Plan,
+    run: Run,
+    verdict: Verdict,
+    session: Session,
+    base: Base,
+) -> FollowUp:
+    """Adds the old reply to each case that a reviewer should read, and the edits behind them."""
+    news = set() if plan.same_target else _news(verdict)
+    can_compare = plan.has_base and verdict.base_state != "absent" and not session.own_tests
+    if not (can_compare and not run.halted and (news or run.on_base or setup.options.diff)):
+        if setup.options.diff and plan.gating and not run.halted:
+            text = "No answers were compared: there is no old version whose replies can be read."
+            return found._replace(notes=[*found.notes, Note(text, True)])
+        return found
+    from gate.diff.edits import edits_of
+    from gate.diff.pairs import compare_replies
+
+    pairs, notes = await compare_replies(setup, plan, run, session, base, news)
+    edits = edits_of(setup.project, differences) if pairs else ()
+    return found._replace(notes=[*found.notes, *notes], pairs=pairs, edits=edits)
+
+
+def _news(verdict: Verdict) -> set[str]:
+    """Returns the cases that broke, were fixed, or fell on a metric."""
+    moved = {i for i, change in verdict.changes.items() if change in ("broken", "fixed")}
+    return moved.union(*(lower_scores(each) for each in verdict.metrics.values()))

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -16,7 +16,7 @@ from gate.model.metrics import figure
 from gate.model.policy import Policy
 from gate.model.result import Note
 from gate.model.revision import Revision, ancestors_up_to, first_parents
-from gate.model.snapshots import Snapshot
+from gate.model.snapshots import Acceptance, Snapshot
 from gate.model.text import counted, listing, percent, quote
 from gate.project.checkouts.base import base_in, find_config
 from gate.project.checkouts.checkout import CommitCheckout, check_out, refuse_elsewhere
@@ -86,7 +86,8 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
         notes = [Note(f"This change adds the gate: {quote(base.name)} has none yet.")]
     log.debug("The workspace gives %s", counted(len(history), "recorded run"))
     anchor, brought = _anchor(history, head), _brought(in_workspace, project, pushed_onto)
-    lineage = trace_push(history, brought, project.fingerprint, anchor)
+    merged = [] if base else _merged_acceptances(repository, project, history)
+    lineage = trace_push(history, brought, project.fingerprint, anchor, _runs_of(merged))
     is_red = lineage and regressions_since(history, lineage.line[-1])
     return make(
         policy=policy,
@@ -96,6 +97,7 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
         before_push=None if is_red else pushed_onto,
         adds_gate=base is not None,
         is_change=pushed_onto is not None,
+        acceptances=merged,
     )
 
 
@@ -136,8 +138,13 @@ def _from_base(
         return None
     log.debug("The policy and %s come from %s", counted(len(history), "recorded run"), base.name)
     anchor = _anchor(history, lambda: start.revision)
+    by_comment = repository.acceptances(project, ())
     proposed, acceptance_notes = proposed_acceptances(
-        in_workspace, history, trace_lineage(history, project.fingerprint, anchor), project, start
+        [*in_workspace, *_runs_of(by_comment)],
+        history,
+        trace_lineage(history, project.fingerprint, anchor),
+        project,
+        start,
     )
     lineage = trace_lineage(history, project.fingerprint, anchor, proposed)
     records = [*acceptance_notes, *history_edits(in_workspace, committed, base.name)]
@@ -148,8 +155,38 @@ def _from_base(
         notes=[*edits, *behind_notes, *records],
         needs_run=bool(edits or records or lacks_commits),
         base=start,
+        acceptances=by_comment,
         is_change=True,
     )
+
+
+def _runs_of(acceptances: Sequence[Acceptance]) -> list[Snapshot]:
+    """Returns the accepted runs. Of a pull request's, only those of its last accepted target."""
+    runs = [(each, each.run) for each in acceptances if each.run]
+    last = {each.pull_request: run.fingerprint for each, run in runs}
+    return [
+        structs.replace(run, accepted=each.signed)
+        for each, run in runs
+        if run.fingerprint == last[each.pull_request]
+    ]
+
+
+def _merged_acceptances(
+    repository: Repository, project: Project, history: list[Snapshot]
+) -> list[Acceptance]:
+    """Returns those that no record has taken in yet, and that had not lapsed at the merge."""
+    baselines = [run for run in in_order(history) if run.is_baseline]
+    seen = {each for run in baselines for each in run.acceptances}
+
+    def holds(acceptance: Acceptance) -> bool:
+        if (run := acceptance.run) is None or run.id in seen:
+            return run is None and acceptance.is_last
+        start = _started_from(run, [], history)
+        has_moved_on = start is not None and start.fingerprint != baselines[-1].fingerprint
+        return acceptance.is_last or run.fingerprint == project.fingerprint or has_moved_on
+
+    measured = {run.commit for run in baselines if run.commit}
+    return list(filter(holds, repository.acceptances(project, measured)))
 
 
 def touches_nothing(setup: Setup) -> bool:
@@ -317,7 +354,7 @@ def proposed_acceptances(
     accepted = [run for run in in_order(in_workspace) if run.accepted and run.id not in known]
     if not accepted:
         return [], []
-    last, again = accepted[-1], "so it does not count. Run `gate record --accept` again."
+    last, again = accepted[-1], "so it does not count. Accept it again."
     text = f"The drop accepted as {quote(last.accepted, 200)}"
     if lineage and last.id in lineage.acceptances:
         return [], [Note(f"{text} was merged once and then undone, {again}", True)]
@@ -370,7 +407,7 @@ def _acceptance(accepted: Snapshot, baseline: Snapshot | None) -> Note:
             drops.append(f"{quote(name, 60)} {figure(then.mean)} → {now}")
     figures = f" ({', '.join(drops[:10])})" if drops else ""
     reason = quote(accepted.accepted, 500)
-    return Note(f"This change accepts a new baseline{figures}. Its reason: {reason}", True)
+    return Note(f"This change accepts a drop{figures}. Its reason: {reason}", True)
 
 
 def _same(ours: list[Snapshot], theirs: list[Snapshot]) -> bool:

@@ -27,8 +27,8 @@ Contexts = list[tuple[str, ...]]
 _CLAUSES: dict[Sign, str] = {
     "lost": "the right document was no longer found",
     "rarer": "the right document was found less often",
-    "changed": "the context differed from the base's",
-    "same": "the context was the same as the base's",
+    "changed": "the context differed from before",
+    "same": "the context was the same as before",
     "found": "the right document was still found",
 }
 _IN_DOUBT = ("regression", "suspect")
@@ -46,8 +46,8 @@ def caveats(
         text = f"{cached:,} of the trials were cached, so they cannot show a model's drift."
         yield Note(text, True)
     if stability and stability.pass_all_k[0] and stability.usable_rate < LOW_USABLE_RATE:
-        rate, steady = percent(stability.usable_rate), percent(stability.steadiness)
-        text = f"The usable rate is only {rate}: {steady} of the cases that can pass always do."
+        steady = percent(stability.steadiness)
+        text = f"The replies vary a lot: only {steady} of the cases that can pass always do."
         yield Note(text, True)
     if caveat := setup.project.config.target.caveat:
         was = setup.lineage.line[-1].target if setup.lineage else ""
@@ -72,13 +72,15 @@ def base_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
         why = run.base_obstacle or "it fails even the cases that the change passes"
         # With an unchanged model and no commit to go by, there is no base to miss.
         if held or not plan.same_target:
-            yield Note(f"The base was not run beside the change: {quote(why, 300)}.", held)
+            yield Note(f"The old version was not run beside the change: {quote(why, 300)}.", held)
     results: list[CategoryResult | MetricResult] = [
         *verdict.categories.values(),
         *verdict.metrics.values(),
     ]
     if any(each.base_fails_too for each in results) and run.shared:
-        text = f"The base fails too, but that proves no drift: it has {run.shared}."
+        text = (
+            f"The old version fails too, but that does not clear this change: it has {run.shared}."
+        )
         if plan.forgives_drift:
             text += (
                 " If main fails these cases by itself, rerun its last gate job or wait for the "
@@ -125,7 +127,9 @@ def _why_ungated(plan: Plan, run: Run) -> Iterator[Note]:
     elif recorded and not any(each.pass_rate for each in recorded) and plan.mode == "check":
         yield Note("The baseline is 0%, from which nothing can drop.", True)
     elif plan.lends_packages and run.shared:
-        yield Note(f"Some cases fail, and the base is no yardstick: it has {run.shared}.", True)
+        yield Note(
+            f"Some cases fail, and the old version is no yardstick: it has {run.shared}.", True
+        )
     if plan.mode == "check":
         yield Note("Nothing was gated.", True)
 

@@ -8,11 +8,10 @@ from msgspec import structs
 
 from gate.model.cases import Case, SuiteEdits
 from gate.model.counts import Counts, pass_rate, steadiness
-from gate.model.result import CaseResult, Note, Result, Stability
+from gate.model.result import CaseResult, Note, ReplyPair, Result, Stability
 from gate.model.scorecards import score
 from gate.model.snapshots import Run, first_try_rate, tally
 from gate.model.text import digest, quote
-from gate.model.trials import Trial
 from gate.output import redacted
 from gate.pipeline.follow_up import FollowUp
 from gate.pipeline.notes import base_notes, caveats, outcome_notes, retrieval_notes
@@ -20,7 +19,6 @@ from gate.pipeline.record import Recording
 from gate.project.checkouts.differences import is_measured
 from gate.project.files.paths import shown
 from gate.project.setup import Setup, project_flags
-from gate.reports.failures import spoken
 from gate.reports.findings import worded
 from gate.session.session import Session
 from gate.verdict.baseline import Baseline
@@ -28,6 +26,7 @@ from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
 from gate.verdict.statistics import pass_all, pass_at
 from gate.verdict.trends import advice_for
+from gate.verdict.usage import usage_shifts
 
 MAX_K = 10
 
@@ -91,16 +90,23 @@ def build_result(
         suite=digest(setup.project.suite),
         shard=setup.options.shard,
         cases=tuple(
-            _case(case, baseline, run, verdict)
+            _case(case, baseline, run, verdict, found.pairs.get(case.id))
             for case in setup.project.cases
             if case.id in plan.suite
         ),
         base_cases=tuple(
-            _case(case, None, run, verdict)
+            _case(case, None, run, verdict, found.pairs.get(case.id))
             for case in session.cases
             if case.original and case.id in verdict.pairs
         ),
         seen_on_main=bool(plan.failing_on_main) and not run.base_is_apart,
+        classes=verdict.classes,
+        usage_shifts=usage_shifts(plan, run.trials, run.on_base)
+        if plan.gating and not run.halted
+        else (),
+        target_edits=found.edits,
+        diffed=setup.options.diff and bool(found.pairs),
+        accept_by_comment=recording.acceptable is not None,
     )
 
 
@@ -141,17 +147,15 @@ def stability_of(counts: list[Counts]) -> Stability | None:
     return Stability(at, every, steady, every[0] * steady)
 
 
-def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> CaseResult:
+def _case(
+    case: Case, baseline: Baseline | None, run: Run, verdict: Verdict, replies: ReplyPair | None
+) -> CaseResult:
     now, pair = (
         tally(run.trials.get(case.id) or run.exam_trials.get(case.id, ())),
         verdict.pairs.get(case.id),
     )
     before = (
         pair.before if pair else (baseline.marks.before if baseline else {}).get(case.id, Counts())
-    )
-    claims = () if now.clean else (check.claim for check in case.checks)
-    base_trials = (
-        run.on_base.get(case.id) if verdict.base_state != "absent" and not now.clean else None
     )
     return CaseResult(
         case.id,
@@ -165,20 +169,12 @@ def _case(case: Case, baseline: Baseline | None, run: Run, verdict: Verdict) -> 
         before.trials,
         before.passes,
         verdict.changes.get(case.id),
-        "; ".join(dict.fromkeys(claims)),
-        _typical_reply(base_trials) if base_trials else None,
+        "; ".join(dict.fromkeys(check.claim for check in case.checks)),
+        replies.before if replies else None,
         verdict.stand_ins.get(case.id),
         case.id in verdict.fragile,
-    )
-
-
-def _typical_reply(trials: list[Trial]) -> str | None:
-    answered = [trial for trial in trials if trial.replies and trial.rounds[0].messages]
-    statuses = [trial.status for trial in answered]
-    return (
-        spoken(max(answered, key=lambda t: statuses.count(t.status)).replies[-1])
-        if answered
-        else None
+        replies,
+        bool(replies and replies.differs_in),
     )
 
 
@@ -186,7 +182,11 @@ def _reproduce(setup: Setup, verdict: Verdict) -> str:
     """Returns the command that runs the failing categories again, or else all of them."""
     options = setup.options
     failing = [name for name, each in verdict.categories.items() if each.findings]
-    lost = any(f.kind == "vanished" for each in verdict.categories.values() for f in each.findings)
+    lost = any(
+        f.kind in ("vanished", "precision")
+        for each in verdict.categories.values()
+        for f in each.findings
+    )
     suite_wide = any(each.findings for each in verdict.metrics.values())
     narrow = len(failing) <= 5 and not (lost or suite_wide or options.cases)
     scope = options.scope_flags(failing if narrow else ())

@@ -1,8 +1,10 @@
 """A whole check, from top to bottom. Each step runs once and returns a finished value."""
 
+from dataclasses import replace
+
 from gate.model.target import NothingRan
 from gate.pipeline.execute import evidence_of, execute
-from gate.pipeline.follow_up import follow_up
+from gate.pipeline.follow_up import follow_up, with_old_replies
 from gate.pipeline.load import load
 from gate.pipeline.record import record
 from gate.pipeline.result import build_result, unchanged_result, unstarted_result
@@ -33,12 +35,14 @@ def run_pipeline(setup: Setup, progress: Progress) -> FinishedRun:
 async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
     differences = Differences(setup)
     async with start(setup, differences, progress) as (setup, plan, session):
-        run = await execute(setup, differences, plan, session)
+        run, base = await execute(setup, differences, plan, session)
         verdict = decide(plan, evidence_of(plan, run))
         found = await follow_up(setup, plan, run, verdict, session, progress)
+        found = await with_old_replies(found, setup, differences, plan, run, verdict, session, base)
     recording = record(setup, plan, run, verdict)
     result = build_result(setup, plan, run, session, verdict, found, recording)
-    return write_reports(setup.options.out, result, run.all_trials, recording.error)
+    finished = write_reports(setup.options.out, result, run.all_trials, recording.error)
+    return replace(finished, acceptable=recording.acceptable)
 
 
 def run_locally(

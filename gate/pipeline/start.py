@@ -78,9 +78,15 @@ def make_plan(setup: Setup, differences: Differences, exam: Exam | None = None) 
     metrics_from = partial(
         plan_metrics, project.metrics, project.suite, policy, project.fingerprint
     )
+    classes = _classes_of(project.cases)
     if not options.compares:
         return Plan(
-            suite=suite, policy=policy, opening=opening, metrics=metrics_from(None), mode="run"
+            suite=suite,
+            policy=policy,
+            opening=opening,
+            metrics=metrics_from(None),
+            classes=classes,
+            mode="run",
         )
     marks = baseline.marks.before if baseline else {}
     has_base = bool(baseline and not baseline.rates) or (baseline is None and bool(setup.base))
@@ -97,6 +103,7 @@ def make_plan(setup: Setup, differences: Differences, exam: Exam | None = None) 
         opening=opening,
         baseline=baseline,
         metrics=metrics,
+        classes=classes,
         mode=options.mode,
         scope="cases" if options.cases else "categories" if options.categories else "suite",
         accepting=accepting,
@@ -130,6 +137,10 @@ def make_plan(setup: Setup, differences: Differences, exam: Exam | None = None) 
     return _with_exam(plan, setup, exam) if exam else plan
 
 
+def _classes_of(cases: list[Case]) -> dict[str, str]:
+    return {case.id: name for case in cases if (name := case.expected_class)}
+
+
 def _baseline(setup: Setup, suite: Suite) -> Baseline | None:
     if not setup.lineage:
         return None
@@ -152,6 +163,7 @@ def _with_exam(plan: Plan, setup: Setup, exam: Exam) -> Plan:
     plan = structs.replace(
         plan,
         originals={case.id: case.original for case in exam.cases},
+        classes=plan.classes | _classes_of(exam.cases),
         examined=frozenset(examined),
         new_answers={i: old for i, old in examined.items() if i in exam.new_answers},
     )

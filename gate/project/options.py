@@ -48,7 +48,7 @@ _FILE_NAME = re.compile(
 _SOURCE_FILE = re.compile(r"[\w./\\-]+\.(py|diff|patch|md|txt)", re.I)
 _ANY_PATH = re.compile(r"[\w.@/-]+/[\w.-]+\.\w+")
 _ROWS_FILE = re.compile(r"[\w./\\-]+\.(jsonl?|ya?ml)", re.I)
-_ROW_COLUMNS = ("id", "task_id", "output", "completion")
+_ROW_COLUMNS = ("id", "task_id", "output", "completion", "pass_or_fail")
 _ENTRY = re.compile(r"(.+):([^\W\d][\w.]*)")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from gate.model.errors import GateError
 from gate.model.policy import Policy, Warned
 from gate.model.result import Mode, Note
-from gate.model.snapshots import Snapshot
+from gate.model.snapshots import Acceptance, Snapshot
 from gate.model.text import as_text, quote
 from gate.project.checkouts.checkout import CommitCheckout
 from gate.project.checkouts.repository import Repository
@@ -47,6 +47,10 @@ class RunOptions:
     audit: bool = False
     # Verdicts that fail this run besides those that the policy names.
     fail_on: tuple[Warned, ...] = ()
+    # Whether to ask the base every case, to find the answers that changed.
+    diff: bool = False
+    # Whether a drop can be accepted by a comment.
+    offers_acceptance: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.trials <= MAX_TRIALS:
@@ -122,3 +126,5 @@ class Setup:
     needs_run: bool = False
     # Whether it leaves all as it is in the base, and may pass without a call.
     is_unchanged: bool = False
+    # What was accepted by comment: on this pull request, or on those merged since the baseline.
+    acceptances: Sequence[Acceptance] = ()

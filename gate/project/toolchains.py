@@ -105,7 +105,7 @@ def on_the_runner(workflow: str, action: str, folder: str, install: list[str]) -
             lambda key: f"          INPUT_{key[1].upper().replace('-', '_')}:",
             found[1],
         )
-        inputs = inputs.replace("# explain:", "# INPUT_EXPLAIN:")
+        inputs = re.sub(r"# (\w+): true", lambda key: f"# INPUT_{key[1].upper()}: true", inputs)
         lines = "".join(f"          {line}\n" for line in install)
         return (
             f"      - name: Install what your project needs\n"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gate.model.explanation import Audit, AuditedSentence
 from gate.model.records import Place
 from gate.model.text import counted, listing, printable, quote
-from gate.reports.sentences import dollars
+from gate.reports.sentences import day, dollars
 
 # The worst first.
 _MARKS = {False: "unguarded", None: "untested", True: "guarded"}
@@ -31,11 +31,14 @@ class AuditView(NamedTuple):
     # By file, its paragraphs.
     files: dict[str, list[list[MarkedRow]]]
     notes: list[str]
+    dated: str
 
 
 def audit_view(audit: Audit) -> AuditView:
     worst = next((mark for guarded, mark in _MARKS.items() if audit.count(guarded)), "")
-    return AuditView(audit_headline(audit), worst, _files(audit), _notes(audit))
+    commit = f", at commit {quote(audit.commit[:7])}" if audit.commit else ""
+    dated = f"Audited on {day(audit.timestamp)}{commit}." if audit.timestamp else ""
+    return AuditView(audit_headline(audit), worst, _files(audit), _notes(audit), dated)
 
 
 def audit_headline(audit: Audit) -> str:

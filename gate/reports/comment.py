@@ -11,8 +11,9 @@ from gate.model.text import counted, fenced, printable, quote
 from gate.reports import sentences as say
 from gate.reports.audit import audit_markdown
 from gate.reports.causes import finding_blocks, fix_blocks
-from gate.reports.failures import Trials
+from gate.reports.failures import ChangedReply, Failure, Trials
 from gate.reports.markdown import (
+    class_table,
     labelled,
     metric_tables,
     rates_table,
@@ -72,7 +73,7 @@ def _by_importance(values: dict[str, Any]) -> list[tuple[Hashable, object]]:
     return [
         *essentials,
         ("footer", True),
-        *parts("rates"),
+        *parts("rates", "classes"),
         ("metrics", values["metric_tables"][:1]),
         *paragraphs[:1],
         *parts("causes"),
@@ -93,6 +94,8 @@ def _values(view: View, suggested: bool) -> dict[str, Any]:
         others = [*_at_most(others), *say.case_changes(result)]
         if result.reproduce:
             others.append(f"Reproduce it with {quote(result.reproduce, 1000)}")
+        if result.accept_by_comment:
+            others.append(f"Or accept it in a terminal, with {quote(result.accept_with, 1000)}")
     return {
         "view": view,
         "rates": rates_table(view, MAX_CATEGORIES) if result.categories else "",
@@ -101,12 +104,20 @@ def _values(view: View, suggested: bool) -> dict[str, Any]:
         "scores": render_scores(result, table, quote),
         "causes": finding_blocks(found, most=2) if found else [],
         "patch": fix_blocks(found, with_patch=True) if found and not suggested else [],
-        "cases": [each for group in view.failures.values() for each in group][:MAX_CASES],
+        "cases": _few_cases(view),
+        "classes": class_table(result, MAX_CATEGORIES),
         "audit": audit_markdown(result.audit, MAX_SENTENCES) if result.audit else "",
         "warnings": _at_most([note.text for note in notes if note.warning]),
         "next_step": next_step(result, suggested),
         "notes": others,
     }
+
+
+def _few_cases(view: View) -> list[Failure | ChangedReply]:
+    """Returns the first few failures, and then one or two of each other kind."""
+    failed = [each for group in view.failures.values() for each in group][:MAX_CASES]
+    most = 1 if failed else MAX_CASES if len(view.changed_replies) == 1 else 2
+    return [*failed, *(each for group in view.changed_replies.values() for each in group[:most])]
 
 
 def _at_most(notes: list[str]) -> list[str]:

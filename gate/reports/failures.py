@@ -7,12 +7,11 @@ from gate.model.records import Record
 from gate.model.replies import Reply
 from gate.model.result import PRECEDENCE, CaseResult, Kind, Result
 from gate.model.text import as_text
-from gate.model.trials import Round, Trial
+from gate.model.trials import Round, Trial, deciding_place
+from gate.reports.changes import SHOWN_CHARS, before_and_after, remark
+from gate.reports.word_diff import around
 
 Trials = Mapping[str, list[Trial]]
-# Every report has room for this much of a reply, of which so much leads up to the graded part.
-_SHOWN_CHARS = 190
-_LEAD_CHARS = 90
 _DRIFT = (
     "A rule that held in the first round was dropped later: split the task into turns, put a short "
     "brief in `target.prompt`, or try `context: short`."
@@ -32,7 +31,7 @@ class Failure(Record):
         now = f"{case.passes} of {case.trials}" + (
             f", {case.errors} more with errors" if case.errors else ""
         )
-        now += " (fragile)" if case.fragile else ""
+        now += " (rewordings have flipped it before)" if case.fragile else ""
         if not case.trials:
             return "errors only"
         return (
@@ -50,7 +49,9 @@ class Failure(Record):
             return outcome
         details = {"Input": last_user_text(asked.messages)}
         details |= {"Expected": self.case.expected} if self.case.expected else {}
-        if last.reply:
+        if self.case.pair and self.trial.status == "fail":
+            details |= {"Input": self.case.pair.asked} | before_and_after(self.case)
+        elif last.reply:
             shown = graded_part(last) or spoken(last.reply)
             before = self.case.base_reply
             details |= {"Reply": shown} if before is None else {"Before": before, "After": shown}
@@ -66,6 +67,21 @@ class Failure(Record):
         return _VARIANCE if last and self.case.change == "flaky" else ""
 
 
+class ChangedReply(Record):
+    """A case that is shown for how its reply has changed, and not for a failure."""
+
+    case: CaseResult
+
+    @property
+    def tally(self) -> str:
+        return remark(self.case)
+
+    @property
+    def details(self) -> dict[str, str]:
+        assert self.case.pair
+        return {"Input": self.case.pair.asked} | before_and_after(self.case)
+
+
 def spoken(reply: Reply) -> str:
     """Returns the reply with the tool calls that led to it."""
     calls = [f"→ {call.name}({as_text(call.arguments)})" for call in reply.tool_calls]
@@ -76,18 +92,11 @@ def spoken(reply: Reply) -> str:
 def graded_part(round_: Round) -> str:
     """Returns, of a reply that is too long to show whole, the part that failed a check, if that is
     known."""
-    at = next((each.at for each in round_.checks if each.status == "fail" and each.at), 0)
-    if not (at and round_.reply) or len(spoken(round_.reply)) <= _SHOWN_CHARS:
+    at = deciding_place(round_)
+    if not (at and round_.reply) or len(spoken(round_.reply)) <= SHOWN_CHARS:
         return ""
-    text = round_.reply.text.rstrip()
-    start = max(0, min(at - _LEAD_CHARS, len(text) - _SHOWN_CHARS))
-    end = start + _SHOWN_CHARS
     # On one line, since line breaks take up more room in some reports.
-    return (
-        ("…" if start > 0 else "")
-        + " ".join(text[start:end].split())
-        + ("…" if end < len(text) else "")
-    )
+    return " ".join(around(round_.reply.text.rstrip(), at, SHOWN_CHARS)[0].split())
 
 
 def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:
@@ -96,7 +105,9 @@ def failures(result: Result, trials: Trials) -> dict[str, list[Failure]]:
     kinds = ("newly failing", "with errors", "failing", "flaky and worse", "flaky")
     groups: dict[str, list[Failure]] = {kind: [] for kind in kinds}
     for case in result.all_cases:
-        if kind := _kind(case, {each.kind for each in result.categories[case.category].findings}):
+        kind = _kind(case, {each.kind for each in result.categories[case.category].findings})
+        # A run that was stopped has confirmed nothing.
+        if kind and (kind == "with errors" or not (result.halted and result.is_compared)):
             status = "error" if kind == "with errors" else "fail"
             if example := next((t for t in trials.get(case.id, ()) if t.status == status), None):
                 groups[kind].append(Failure(case, example))

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from gate.model.metrics import figure
 from gate.model.result import CategoryResult, Finding, MetricResult, Result
-from gate.model.text import counted, listing, percent, points
+from gate.model.text import counted, listing, percent, points, quote
 
 R = TypeVar("R", CategoryResult, MetricResult)
 
@@ -35,14 +35,14 @@ _TEXTS = {
     ("suite", ""): f"is part of {_SUITE_DROP}",
     ("floor", ""): "is at {now}, under its floor of {floor}",
     ("critical", ""): "failed critical {cases}",
-    ("leak", ""): "now leaks its canary in {cases}",
+    ("leak", ""): "now leaks its secret in {cases}",
     ("crash", ""): "now crashes on {cases}",
     ("answer", ""): "now fails {cases}, whose answer this change took out",
     ("answer", "new"): "does not give the new answer of {cases}",
     ("repairs", ""): (
         "fails more first tries: {now} of its trials pass only after a repair, up from {before}"
     ),
-    ("vanished", "category"): "is in the baseline but no longer in the suite",
+    ("vanished", "category"): "is no longer in the suite",
     ("vanished", "critical"): "has lost critical {cases}",
     ("vanished", "tests"): "no longer runs {cases}",
     ("vanished", "edited_critical"): "has an edit to critical {cases}",
@@ -51,15 +51,20 @@ _TEXTS = {
     ),
     ("vanished", "metric"): "is gated, but no check has it any more",
     ("vanished", "metric_of_cases"): "was taken off a check of {cases}",
-    ("vanished", "all_cases"): "has none of its baseline's cases left",
+    ("vanished", "all_cases"): "has none of its old cases left",
     ("errors", "critical"): "has no result for critical {cases}",
     ("errors", "no_cases"): "was measured on no case that gates",
     ("errors", "base_down"): (
-        "fell, but the base could not be run to tell whether this change is the cause"
+        "fell, but the old version could not be run to tell whether this change is the cause"
     ),
     ("errors", "no_mark"): (
-        "fails cases that only the base could be compared on, and the base could not be run"
+        "fails new or edited cases, and the old version could not be run on them"
     ),
+}
+_PRECISION_DOUBTS = {
+    "unproven": ", though that may be chance",
+    "churn": ", though any rewording flips a few cases",
+    "drift": ", as without this change",
 }
 _LIMITS = {
     "max_p95_latency_s": "p95 latency in seconds",
@@ -93,6 +98,12 @@ def _text(finding: Finding, units: _Units) -> str:
             verb = "fail" if cases[1:] else "fails"
             some = counted(len(cases), "case")
             return f"has {some} that always passed and now always {verb}: {listing(cases)}"
+        case "precision", _:
+            share = _filled("right {now} of the time, down from {before}", finding, units)
+            wrong = f"{listing(cases, 3)} {'are' if cases[1:] else 'is'} now wrongly given it"
+            doubt = _PRECISION_DOUBTS.get(finding.rule, "")
+            name = quote(finding.subject, 60)
+            return f"lowers the precision of the class {name}, which is {share}: {wrong}{doubt}"
         case "errors", "":
             trials = counted(int(figures["trials"]), "trial")
             return f"had errors in {int(figures['errors'])} of {trials}"
@@ -128,11 +139,6 @@ def chance(p_value: float | None, findings: Iterable[Finding]) -> str:
     proven = any(each.kind == "drop" and each.outcome == "regression" for each in findings)
     doubt = "" if proven else ", too often to call it proven"
     return f"On these same cases, chance alone does this {odds} runs{doubt}."
-
-
-def interval(margin: str) -> str:
-    """Words half the width of a drop's 95% interval, and what that covers."""
-    return f"For these cases the drop is known to ± {margin} (95%); for others it may well differ."
 
 
 def drift_label(result: Result) -> str:

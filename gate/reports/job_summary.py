@@ -1,5 +1,6 @@
 """The job summary: all that the comment has no room for."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from gate.model.result import Result
@@ -7,9 +8,10 @@ from gate.model.text import counted, fenced, printable, quote
 from gate.reports import sentences as say
 from gate.reports.audit import audit_markdown
 from gate.reports.causes import render_causes
-from gate.reports.failures import Failure, Trials
+from gate.reports.failures import ChangedReply, Failure, Trials
 from gate.reports.markdown import (
     bullets,
+    class_table,
     fold,
     labelled,
     metric_tables,
@@ -30,7 +32,13 @@ def render_job_summary(result: Result, trials: Trials) -> str:
     opening, closing = [f"### {view.icon} {name}{view.headline}"], []
     if result.categories:
         metrics = metric_tables(result, MAX_ROWS)
-        opening += [rates_table(view, MAX_ROWS), *view.explanations, *metrics[:1]]
+        opening += [
+            view.usage,
+            rates_table(view, MAX_ROWS),
+            class_table(result, MAX_ROWS),
+            *view.explanations,
+            *metrics[:1],
+        ]
         opening += [*view.metric_explanations, *metrics[1:]]
         if result.explanation:
             as_diff = partial(fenced, language="diff")
@@ -40,7 +48,7 @@ def render_job_summary(result: Result, trials: Trials) -> str:
         opening.append(render_scores(result, table, quote))
         closing = [_measurements(view), _reproduce(result), f"<sub>{view.footer}</sub>"]
     opening.append(bullets(view.notes))
-    for kind, group in view.failures.items():
+    for kind, group in view.cases.items():
         opening.append(_folded_cases(kind, group, MAX_BYTES - _bytes(opening + closing)))
     return "\n\n".join(filter(None, opening + closing)) + "\n"
 
@@ -49,7 +57,7 @@ def _bytes(blocks: list[str]) -> int:
     return sum(len(block.encode()) + 2 for block in blocks)
 
 
-def _folded_cases(kind: str, group: list[Failure], room: int) -> str:
+def _folded_cases(kind: str, group: Sequence[Failure | ChangedReply], room: int) -> str:
     blocks: list[str] = []
     for failure in group[:MAX_CASES_A_KIND]:
         block = (

@@ -6,6 +6,7 @@ from tabulate import tabulate
 
 from gate.model.result import MetricResult, Note, Result
 from gate.model.text import clip, counted, printable, quote
+from gate.reports.changes import class_grid
 from gate.reports.metrics import metric_grids
 from gate.reports.view import ICONS, View, trend_column
 
@@ -50,6 +51,13 @@ def metric_tables(result: Result, most: int) -> list[str]:
 
     grids = metric_grids(result, label, lambda name: quote(name, 60))
     return [table(headers, rows[:most], left) for headers, rows, left in grids]
+
+
+def class_table(result: Result, most: int) -> str:
+    if not (grid := class_grid(result)):
+        return ""
+    headers, rows, left = grid
+    return table(headers, [[quote(name, 60), *cells] for name, *cells in rows[:most]], left)
 
 
 def bullets(notes: Sequence[Note]) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from gate.model.metrics import figure
 from gate.model.result import PRECEDENCE, MetricResult, Note, Result
 from gate.model.text import counted, listing, quote
-from gate.reports.findings import DASH, chance, compared_of, drift_label, drift_sentence, interval
+from gate.reports.findings import DASH, chance, compared_of, drift_label, drift_sentence
 
 MAX_ROWS = 12
 MAX_IN_HEADLINE = 3
 MAX_FALLEN = 5
+_TELLING_FALL = 0.3
 # Its headers, its rows, and how many of its columns are aligned left.
 Grid = tuple[list[str], list[list[str]], int]
 
@@ -66,12 +67,10 @@ def _explain(name: str, metric: MetricResult, result: Result) -> Iterator[str]:
         yield f"The score fell in {len(metric.fallen):,} of {counted(metric.compared, 'case')}."
     if metric.p_value is not None:
         yield chance(metric.p_value, metric.findings)
-    if "drop" in kinds and metric.margin and figure(metric.margin) != figure(0):
-        yield interval(figure(metric.margin))
     if metric.drifted:
-        yield f"The base scores as low{drift_sentence(result)}"
+        yield f"The score is as low without this change{drift_sentence(result)}"
     elif metric.base_mean is not None and kinds & {"drop", "creep", "floor"}:
-        yield f"Run beside it just now, the base scores {figure(metric.base_mean)}."
+        yield f"Run beside it just now, the old version scores {figure(metric.base_mean)}."
 
 
 def metric_notes(result: Result) -> Iterator[Note]:
@@ -85,9 +84,8 @@ def metric_notes(result: Result) -> Iterator[Note]:
             )
             yield Note(f"{text}, so there it counts as edited.", True)
         if each.gated and each.held:
-            text = (
-                f"On {quote(name)}, the base gave no scores for {counted(each.held, 'edited case')}"
-            )
+            edited = counted(each.held, "edited case")
+            text = f"On {quote(name)}, the old version gave no scores for {edited}"
             yield Note(f"{text}, so the mean from before the edit stands in.", True)
 
 
@@ -104,13 +102,13 @@ def metric_grids(
     columns = {
         "Metric": [label(name, each) for name, each in metrics],
         "Cases": [compared_of(each.compared, each.total) for _, each in metrics],
-        "Baseline": [_figure(each.baseline_mean) for _, each in metrics],
+        "Before": [_figure(each.baseline_mean) for _, each in metrics],
         "Now" if result.is_compared else "Mean": [now(each) for _, each in metrics],
         "Change": [_change(each.change) for _, each in metrics],
         "Limits": [_limits(each) for _, each in metrics],
     }
     if not result.is_compared:
-        del columns["Baseline"], columns["Change"]
+        del columns["Before"], columns["Change"]
     if result.mode == "run":
         del columns["Limits"]
     grids = [(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], 1)]
@@ -120,8 +118,14 @@ def metric_grids(
         if each.findings
         for c in each.fallen[:MAX_FALLEN]
     ]
-    headers = ["Fell most", "Metric", "Baseline", "Now", "Change"]
+    headers = ["Fell most", "Metric", "Before", "Now", "Change"]
     return [*grids, (headers, fallen, 2)] if fallen else grids
+
+
+def lower_scores(metric: MetricResult) -> list[str]:
+    """Returns the cases that fell on the metric. Unless it has a finding, only those that fell by
+    more than a judge's usual wavering."""
+    return [c.id for c in metric.fallen if metric.findings or c.before - c.now >= _TELLING_FALL]
 
 
 def with_status(name: str, metric: MetricResult) -> str:

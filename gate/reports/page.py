@@ -16,6 +16,7 @@ from gate.model.metrics import figure
 from gate.model.result import PRECEDENCE, Result
 from gate.model.snapshots import Summary
 from gate.model.text import counted, percent, printable
+from gate.reports import changes
 from gate.reports import sentences as say
 from gate.reports.audit import audit_view
 from gate.reports.causes import cause_blocks
@@ -27,8 +28,9 @@ from gate.reports.page_cases import case_data, labels_of
 from gate.reports.standings import COURSES, standings
 from gate.reports.templating import TEMPLATES, render
 from gate.reports.view import CategoryRow, View, usage_cells
+from gate.reports.word_diff import stretches
 
-_COLUMNS = ("Now", "Change", "Baseline", "Status", "Cases", "Errors", "p95 latency", "Cost")
+_COLUMNS = ("Now", "Change", "Before", "Status", "Cases", "Errors", "p95 latency", "Cost")
 _SAYS_NOTHING = (DASH, "no baseline", "unknown", "0")
 
 
@@ -60,10 +62,18 @@ def render_page(data: ReportData) -> str:
         result=result,
         subject=data.up_to_subject[-1] if data.runs else None,
         staleness=data.staleness,
+        saved_headline=view.headline if view and data.newer else "",
         error_causes=data.error_causes(),
         labels=[(n, labels[n]) for n in (*COURSES, "declining", "fragile") if labels[n]],
         categories=category_rows(data),
         with_cases={each.case.category for each in cases},
+        usage=view.usage if view else "",
+        changed_replies=changes.changed_replies(result) if result else {},
+        class_table=changes.class_grid(result) if result else None,
+        confusion=changes.confusion_matrix(result) if result and result.classes else None,
+        remark=changes.remark,
+        stretches=stretches,
+        counted=counted,
         explanations=view.explanations if view else [],
         metric_tables=metric_tables(result) if result else [],
         metric_explanations=view.metric_explanations if view else [],
@@ -89,7 +99,7 @@ def render_audit_page(audit: Audit, product: str) -> str:
 
 
 def _heading(data: ReportData) -> _Heading:
-    if result := data.result:
+    if (result := data.result) and not data.newer:
         facts = [f"Run {say.stamp_label(result.stamp)}", say.footer(result)] if result.cases else []
         facts += ["only a part of the suite"] if any(run.partial for run in data.runs) else []
         verdict = "not_saved" if result.unsaved else result.verdict
@@ -136,26 +146,21 @@ class RunRow(NamedTuple):
 def category_rows(data: ReportData) -> list[CategoryRow]:
     """Returns the table of categories, the worst verdict first. A column that says nothing is left
     out."""
-    if result := data.result:
-        rows = [_judged(row, result) for row in View(result).rows]
+    if (result := data.result) and not data.newer:
+        rows = [_judged(row) for row in View(result).rows]
     else:
         run = data.runs[-1]
         rows = [_recorded(n, each, run.categories[n]) for n, each in run.snapshot.results.items()]
     telling = {h for row in rows for h, cell in row.cells.items() if cell not in _SAYS_NOTHING}
     telling.update("Change" for row in rows if row.cells.get("Change") == "0")
-    # Figures that newer runs have overtaken are not those of now.
-    headers = {"Now": "Saved run"} if data.newer else {}
     return [
-        row._replace(cells={headers.get(h, h): row.cells[h] for h in _COLUMNS if h in telling})
+        row._replace(cells={h: row.cells[h] for h in _COLUMNS if h in telling})
         for row in sorted(rows, key=lambda row: PRECEDENCE.index(row.status or "pass"))
     ]
 
 
-def _judged(row: CategoryRow, result: Result) -> CategoryRow:
-    cells = row.cells | {"Status": row.cells["Status"].replace("_", " ")}
-    if gap := gap_in(result.categories[row.name], result):
-        cells |= {"Now": gap, "Change": DASH}
-    return row._replace(cells=cells)
+def _judged(row: CategoryRow) -> CategoryRow:
+    return row._replace(cells=row.cells | {"Status": row.cells["Status"].replace("_", " ")})
 
 
 def _recorded(name: str, each: Summary, reading: Reading) -> CategoryRow:

@@ -21,7 +21,7 @@ from gate.model.records import Place
 from gate.model.replies import Reply, Step
 from gate.model.result import CaseResult
 from gate.model.text import as_text, clip, counted, printable
-from gate.model.trials import Round, Trial
+from gate.model.trials import ENDLESS, Round, Trial
 from gate.reports.failures import graded_part
 from gate.reports.standings import CaseStanding
 
@@ -89,7 +89,7 @@ def _row(each: CaseStanding, lines: _Lines) -> dict[str, Any]:
     facts = {
         "expected": case.expected,
         "graded part": failed and graded_part(failed.rounds[-1]),
-        "base's reply": case.base_reply,
+        "old reply": case.base_reply,
         "file": case.file and str(Place(case.file, case.line)),
     }
     return {
@@ -142,21 +142,24 @@ def _lines(round_: Round) -> list[Line]:
         lines += _steps(round_.unfinished)
     # A test's report has neither a request nor a reply.
     if (reply := round_.reply) and (round_.messages or reply.text):
-        lines += _steps(reply)
+        # At the limit of steps, what it said came before its last calls, and is no reply.
+        is_endless = any(check.reason.startswith(ENDLESS) for check in round_.checks)
+        lines += _steps(reply, reply.text if is_endless else "")
         lines += [
             ("context", f"[{passage.id}] {passage.text}" if passage.id else passage.text)
             for passage in reply.context or ()
         ]
-        lines.append(("reply", reply.text or "(empty)"))
+        lines += [] if is_endless else [("reply", reply.text or "(empty)")]
     lines += [("score", f"{name}: {figure(score)}") for name, score in round_.scores]
     return lines + [(check.status, check.reason) for check in round_.checks if check.reason]
 
 
 def _message(message: MessageDict, is_repair: bool) -> list[Line]:
     speaker, content = "repair" if is_repair else message["role"], message.get("content")
+    calls = [("tool call", _spelled(call)) for call in Message(message).tool_calls]
     if content and isinstance(content, list):
-        return [_file(part) or (speaker, readable([part])) for part in content]
-    return [(speaker, as_text(content or message))]
+        return [*(_file(part) or (speaker, readable([part])) for part in content), *calls]
+    return [(speaker, as_text(content or message)), *calls] if content or not calls else calls
 
 
 def _file(part: Any) -> Line | None:
@@ -184,10 +187,10 @@ def _label(name: str, size: int) -> str:
     return f"{name} ({size:,} bytes)" if size < 10_000 else f"{name} ({size / 1000:,.0f} kB)"
 
 
-def _steps(reply: Reply) -> list[Line]:
+def _steps(reply: Reply, said_last: str = "") -> list[Line]:
     """Returns all that came before the reply's text."""
     lines, calls = [], iter(reply.tool_calls)
-    for step in (*reply.earlier, Step("", reply.thinking, len(reply.tool_calls))):
+    for step in (*reply.earlier, Step(said_last, reply.thinking, len(reply.tool_calls))):
         lines += [("thinking", step.thinking), ("says", step.text)]
         lines += [("tool call", _spelled(call)) for call in islice(calls, step.calls)]
     return [(speaker, text) for speaker, text in lines if text.strip()]

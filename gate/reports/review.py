@@ -1,12 +1,14 @@
 """The workbook for reviewers, and the table of their scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from gate.model.messages import last_user_text
+from gate.model.result import Result
 from gate.model.scorecards import CRITERIA, MAX_POINTS, REVIEWERS, Review
+from gate.model.text import CODE_SPAN, as_json
 from gate.model.trials import Trial
 from gate.reports.comparison import Table
 from gate.reports.failures import spoken
@@ -40,6 +42,41 @@ def review_workbook(trials: Sequence[Trial]) -> bytes:
         add_sheet(book, reviewer, columns, rows).add_data_validation(rule)
     add_sheet(book, "Pilot", _PILOT_COLUMNS, _pilot_rows())
     return as_xlsx(book)
+
+
+def answer_sheet(result: Result, trials: Mapping[str, list[Trial]]) -> bytes:
+    """Returns a workbook in which anyone can mark each reply. It leaves the gate's own grade out,
+    so that the reader is not led by it."""
+    rows = []
+    for case in (each for each in result.cases if trials.get(each.id)):
+        trial = min(trials[case.id], key=lambda each: each.status != "fail")
+        reply, asked = trial.replies[-1], [each for each in trial.rounds if not each.repair][-1]
+        sources = (as_json(each) if each else None for each in (reply.tool_calls, reply.context))
+        expected = CODE_SPAN.sub(r'"\2"', case.expected)
+        texts = (last_user_text(asked.messages), expected, case.base_reply, reply.text)
+        rows.append([case.id, *texts, None, None, *sources])
+    book = new_workbook()
+    sheet = add_sheet(book, "Replies", _ANSWER_COLUMNS, rows)
+    choice = DataValidation("list", '"pass,fail"', showErrorMessage=True, showInputMessage=True)
+    choice.prompt = choice.error = "Is the reply under After good enough? Choose pass or fail."
+    choice.add(f"F2:F{len(rows) + 1}")
+    sheet.add_data_validation(choice)
+    # For `gate calibrate`, whose judge needs them.
+    sheet.column_dimensions["H"].hidden = sheet.column_dimensions["I"].hidden = True
+    return as_xlsx(book)
+
+
+_ANSWER_COLUMNS = [
+    ("Case", 16, "@"),
+    ("Question", 40, ""),
+    ("Expected", 32, ""),
+    ("Before", 45, ""),
+    ("After", 45, ""),
+    ("Pass or fail", 12, ""),
+    ("Comment", 30, ""),
+    ("Tool calls", 250, ""),
+    ("Context", 250, ""),
+]
 
 
 def _task(trial: Trial) -> str:

@@ -7,13 +7,13 @@ from gate.model.result import CaseResult, CategoryResult, Note, Result
 from gate.model.snapshots import Stamp
 from gate.model.text import counted, hundredths, listing, percent, points, quote
 from gate.reports import metrics
+from gate.reports.changes import gains, new_cases
 from gate.reports.findings import (
     DASH,
     chance,
     compared_of,
     drift_label,
     drift_sentence,
-    interval,
     suite_drop,
 )
 
@@ -28,7 +28,7 @@ def headline(result: Result) -> str:
     opening = "The history was not saved. " if result.unsaved else ""
     if not result.is_compared or result.halted or result.accepted:
         return opening + _verdict(result)
-    return opening + _verdict(result) + _harms(result) + _not_compared(result)
+    return opening + _verdict(result) + _harms(result) + _other_news(result) + _not_compared(result)
 
 
 def _leading(result: Result) -> list[str]:
@@ -50,6 +50,14 @@ def _harms(result: Result) -> str:
     return "".join(harms[:2])
 
 
+def _other_news(result: Result) -> str:
+    news = [gains(result)] if result.verdict in ("regression", "suspect") else []
+    moved = ("broken", "fixed")
+    if changed := sum(c.answer_changed and c.change not in moved for c in result.cases):
+        news.append(f"{counted(changed, 'answer')} changed in ways that no check caught")
+    return "".join(f"; {each}" for each in news if each)
+
+
 def _not_compared(result: Result) -> str:
     categories = result.categories.values()
     # A baseline with no cases is compared as a whole.
@@ -60,9 +68,7 @@ def _not_compared(result: Result) -> str:
     if alone:
         parts.append(f"{alone:,} of {counted(len(result.cases), 'case')} not compared")
     if held:
-        parts.append(
-            f"{counted(held, 'edited case')} not compared with the base, only with the old rate"
-        )
+        parts.append(f"{counted(held, 'edited case')} compared only with the old rate")
     if intended:
         parts.append(f"{counted(intended, 'case has', 'cases have')} a new answer")
     # A case with no id of its own gets a new one when it is edited.
@@ -84,6 +90,9 @@ def _verdict(result: Result) -> str:
         return f"Inconclusive: {quote(result.halted, 400)}"
     if result.accepted:
         return f"Accepted as the new baseline: {quote(result.accepted, 200)}"
+    if result.verdict == "pass" and (gain := gains(result)):
+        broken = sum(case.change == "broken" for case in result.all_cases)
+        return f"Improved: {gain}" + (f"; {counted(broken, 'case')} broke" if broken else "")
     if result.verdict == "pass":
         return f"No regression: {score}{_traded(result)}"
     if result.verdict == "no_baseline":
@@ -105,7 +114,7 @@ def _verdict(result: Result) -> str:
 
 
 def _subject(name: str, category: CategoryResult) -> str:
-    return f"{quote(name)}, on the base's cases," if category.base_cases else quote(name)
+    return f"{quote(name)}, on the cases as they were," if category.base_cases else quote(name)
 
 
 def _traded(result: Result) -> str:
@@ -119,6 +128,8 @@ def _traded(result: Result) -> str:
 def explanations(result: Result) -> list[str]:
     """Returns a short paragraph for each category that has findings."""
     noted = [(name, c) for name, c in result.categories.items() if c.findings or c.excuse]
+    if result.halted:
+        noted = [(name, c) for name, c in noted if c.errors]
     noted.sort(key=lambda item: (item[1].status != result.verdict, item[1].change or 0))
     explained = [_explain(name, category, result) for name, category in noted[:MAX_EXPLAINED]]
     trade = [
@@ -128,7 +139,7 @@ def explanations(result: Result) -> list[str]:
         and _traded(result)
         and (ids := [c.id for c in result.all_cases if c.change == kind])
     ]
-    return [*explained, *filter(None, [" ".join(trade)])]
+    return [*explained, *filter(None, [" ".join(trade), new_cases(result)])]
 
 
 def _explain(name: str, category: CategoryResult, result: Result) -> str:
@@ -144,13 +155,11 @@ def _explain(name: str, category: CategoryResult, result: Result) -> str:
         sentences.append("An error says nothing about the change, so it is never taken for a pass.")
     if "drop" in kinds:
         sentences += [_what_broke(cases), chance(category.p_value, category.findings)]
-    if "drop" in kinds and (margin := round(100 * (category.margin or 0))):
-        sentences.append(interval(counted(margin, "point")))
     if category.drifted:
-        sentences.append(f"The base fails these cases too{drift_sentence(result)}")
+        sentences.append(f"These cases fail without this change too{drift_sentence(result)}")
     elif category.base_pass_rate is not None and kinds & {"drop", "creep", "floor"}:
         sentences.append(
-            f"Run beside it just now, the base passes {percent(category.base_pass_rate)}, "
+            f"Run beside it just now, the old version passes {percent(category.base_pass_rate)}, "
             f"against this change's {rate_now(category)}."
         )
     return " ".join(filter(None, sentences))
@@ -200,7 +209,7 @@ def run_notes(result: Result) -> list[Note]:
         (edits.removed, "removed from the suite", True),
         ([i for i in edited if i in failing], "edited and failing, so not compared", True),
         ([i for i in edited if i not in failing], "edited, so not compared", True),
-        (beside_base, "new or edited, and compared with a fresh run of the base", False),
+        (beside_base, "new or edited, and compared with a fresh run of the old version", False),
         (stand_ins["old_rate"], "edited, and held to the rate from before the edit", True),
         (stand_ins["new_answer"], "given a new answer, which must pass and offsets nothing", True),
         ([i for i in edits.added if i not in compared], "new, so not compared", False),
@@ -234,12 +243,13 @@ def case_changes(result: Result) -> list[str]:
     groups = {
         label: [c.id for c in result.cases if c.change == kind] for kind, label in _LABELS.items()
     }
-    groups["Fragile, so flipped by other wordings too"] = [c.id for c in result.cases if c.fragile]
+    groups["Also flipped by earlier rewordings"] = [c.id for c in result.cases if c.fragile]
     return [f"{label}: {listing(ids, 12)}" for label, ids in groups.items() if ids]
 
 
 def stability(result: Result) -> str:
-    if not (each := result.stability):
+    # Only `gate run --trials N` asks for these figures. `result.json` always has them.
+    if not (result.mode == "run" and (each := result.stability)):
         return ""
     k = len(each.pass_at_k)
     return (
@@ -256,7 +266,7 @@ def footer(result: Result) -> str:
     else:
         effort, on_base = counted(result.trials, "trial"), result.base_trials
     if on_base:
-        effort += f", {on_base:,} of them on the base"
+        effort += f", {on_base:,} of them on the old version"
     parts = [quote(result.stamp.target), effort]
     if result.judge_calls:
         parts.append(counted(result.judge_calls, "judge call"))
@@ -264,9 +274,9 @@ def footer(result: Result) -> str:
         parts.append(counted(result.tokens, "token"))
     parts.append("cost " + dollars(result.cost_usd))
     if result.baseline:
-        parts.append(f"baseline {stamp_label(result.baseline)}")
+        parts.append(f"compared with the run {stamp_label(result.baseline)}")
     elif result.is_compared:
-        parts.append("no baseline yet, so compared with a run of the base")
+        parts.append("nothing recorded yet, so compared with a run of the old version")
     return " · ".join(parts)
 
 
@@ -307,7 +317,7 @@ def rate_now(category: CategoryResult) -> str:
 
 def size(category: CategoryResult) -> str:
     if category.base_cases:
-        return f"the base's {category.base_cases:,}"
+        return f"{category.base_cases:,} as they were"
     return compared_of(category.compared, category.total or 0)
 
 
@@ -358,9 +368,13 @@ def next_step(result: Result, suggested: bool = False) -> str:
         return "Run it again once the errors have stopped."
     if result.verdict == "no_baseline" and result.mode == "check":
         return "Set a baseline with `gate record` on the default branch. On GitHub, a push does."
+    if result.verdict == "pass" and any(case.answer_changed for case in result.cases):
+        return "Read the changed answers. If they are what you meant, go ahead."
     if not result.accept_with:
         return ""
     accept = f"run {quote(result.accept_with, _MAX_COMMAND_CHARS)} and commit the history"
+    if result.accept_by_comment:
+        accept = "comment `/gate accept REASON`, which takes write access"
     if _is_all_drift(result):
         remedy = f"Adapt the prompt or pin the model's version. To live with the drift, {accept}."
         if result.seen_on_main:
@@ -371,7 +385,8 @@ def next_step(result: Result, suggested: bool = False) -> str:
         return "Read the cases that got worse. If you can do without them, go ahead."
     if result.generate_with:
         renew = f"run {quote(result.generate_with, _MAX_COMMAND_CHARS)} for the cases' new answers"
-        return f"{_remedy(result, suggested)}. If the fact was changed on purpose, {renew}."
+        also = f" If it was dropped on purpose, {accept}." if result.accept_by_comment else ""
+        return f"{_remedy(result, suggested)}. If the fact was changed on purpose, {renew}.{also}"
     return f"{_remedy(result, suggested)}. If the drop is intended, {accept}."
 
 

@@ -10,6 +10,7 @@ from gate.model.result import Result
 from gate.model.text import clip, counted, printable
 from gate.reports import sentences as say
 from gate.reports.causes import render_causes
+from gate.reports.changes import class_grid
 from gate.reports.failures import Trials
 from gate.reports.markdown import labelled
 from gate.reports.metrics import metric_grids, with_status
@@ -37,7 +38,7 @@ def wrapped(text: str) -> str:
 def render_terminal(result: Result, trials: Trials) -> str:
     """Returns all but the headline, which the caller prints last, where the eye lands."""
     view, blocks = View(result, trials), []
-    for kind, group in view.failures.items():
+    for kind, group in view.cases.items():
         blocks.append(
             f"{counted(len(group), 'case')} {kind}"
             + (", among them:" if len(group) > MAX_CASES_A_KIND else ":")
@@ -48,9 +49,11 @@ def render_terminal(result: Result, trials: Trials) -> str:
     if result.categories:
         blocks += [
             _categories(view),
+            wrapped(view.usage),
+            table(*grid) if (grid := class_grid(result)) else "",
             render_scores(result, table, str),
             *map(wrapped, view.explanations),
-            *(table(*grid) for grid in metric_grids(result, with_status, str)),
+            *(table(*each) for each in metric_grids(result, with_status, str)),
             *map(wrapped, view.metric_explanations),
         ]
     if result.explanation:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from gate.model.result import PRECEDENCE, CategoryResult, Note, Outcome, Result
 from gate.model.scorecards import band
 from gate.model.snapshots import Summary
+from gate.reports import changes
 from gate.reports import sentences as say
 from gate.reports.comparison import Table
-from gate.reports.failures import Failure, Trials, failures
+from gate.reports.data import gap_in
+from gate.reports.failures import ChangedReply, Failure, Trials, failures
 from gate.reports.findings import DASH
 from gate.reports.metrics import metric_explanations
 
@@ -56,7 +58,7 @@ class View:
     @cached_property
     def rows(self) -> list[CategoryRow]:
         """The table of categories, in the suite's order, with every column that any report has."""
-        return [_row(name, each) for name, each in self.result.categories.items()]
+        return [_row(name, each, self.result) for name, each in self.result.categories.items()]
 
     @cached_property
     def worst_first(self) -> list[CategoryRow]:
@@ -70,7 +72,7 @@ class View:
     @property
     def rate_columns(self) -> list[str]:
         if self.result.is_compared:
-            return ["Cases", "Baseline", "Now", "Change"]
+            return ["Cases", "Before", "Now", "Change"]
         return ["Cases", "Pass rate"]
 
     @cached_property
@@ -84,6 +86,26 @@ class View:
     @cached_property
     def failures(self) -> dict[str, list[Failure]]:
         return failures(self.result, self.trials)
+
+    @cached_property
+    def usage(self) -> str:
+        return changes.usage(self.result)
+
+    @cached_property
+    def changed_replies(self) -> dict[str, list[ChangedReply]]:
+        """The cases with an old reply to read, other than those among the failures."""
+        failed = {each.case.id for group in self.failures.values() for each in group}
+        groups = {
+            kind: [ChangedReply(case) for case in cases if case.id not in failed]
+            for kind, cases in changes.changed_replies(self.result).items()
+        }
+        return {kind: group for kind, group in groups.items() if group}
+
+    @cached_property
+    def cases(self) -> dict[str, Sequence[Failure | ChangedReply]]:
+        """All the cases to look at, by kind."""
+        kinds = self.failures | self.changed_replies
+        return {k: [*self.failures.get(k, ()), *self.changed_replies.get(k, ())] for k in kinds}
 
     @cached_property
     def notes(self) -> list[Note]:
@@ -110,16 +132,20 @@ def usage_cells(summary: Summary) -> dict[str, str]:
     }
 
 
-def _row(name: str, category: CategoryResult) -> CategoryRow:
+def _row(name: str, category: CategoryResult, result: Result) -> CategoryRow:
     cells = {
         "Status": category.status,
         "Cases": say.size(category),
-        "Baseline": say.rate(category.baseline_pass_rate),
+        "Before": say.rate(category.baseline_pass_rate),
         "Now": say.rate_now(category),
         "Pass rate": say.rate_now(category),
         "Change": say.change_now(category),
         "Trend": say.sparkline(category),
     }
+    if gap := gap_in(category, result):
+        # The few trials that got through are no measurement, nor are their cases the suite.
+        before = say.rate(category.whole_baseline_pass_rate)
+        cells |= {"Before": before, "Now": gap, "Pass rate": gap, "Change": DASH}
     return CategoryRow(name, category.status, cells | usage_cells(category))
 
 

@@ -12,7 +12,7 @@ from gate.model.options import Prompt
 from gate.model.snapshots import BaseState
 from gate.model.target import Target
 from gate.model.text import counted
-from gate.model.trials import Trial
+from gate.model.trials import COMPARED_CHARS, Trial, abridged
 from gate.project.checkouts.base import find_base
 from gate.project.checkouts.differences import Differences
 from gate.project.checkouts.versions import Version
@@ -26,6 +26,7 @@ from gate.verdict.plan import Plan
 from gate.verdict.reruns import PROBES
 
 log = logging.getLogger(__name__)
+_KEPT_TRIALS = 3
 
 
 class Base:
@@ -41,6 +42,8 @@ class Base:
         self.is_apart = False
         self.version: Version | None = None
         self._failure: GateError | Halt | None = None
+        # A few trials of each case, with more of their replies than a pool keeps.
+        self.replies: dict[str, list[Trial]] = {}
 
     async def pool(self) -> Pool | None:
         if self.state == "unneeded":
@@ -61,8 +64,13 @@ class Base:
         if not self._same:
             # Code that crashes every time may only lack a file that is not committed.
             answered = self._plan.marks.before if target.self_contained else ()
-            self._pool = await self._session.pool(version, answered_before=answered)
+            self._pool = await self._session.pool(version, answered_before=answered, log=self._keep)
             self._pool.caller.finished = self._change.caller.finished
+
+    def _keep(self, trial: Trial) -> None:
+        kept = self.replies.setdefault(trial.case, [])
+        if sum(each.status == trial.status for each in kept) < _KEPT_TRIALS:
+            kept.append(abridged(trial, COMPARED_CHARS))
 
     @property
     def trials(self) -> dict[str, list[Trial]]:

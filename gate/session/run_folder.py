@@ -3,7 +3,7 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from gate.history.codec import encode
 from gate.model.errors import GateError
 from gate.model.release import RESULT_SCHEMA
 from gate.model.result import Result
+from gate.model.snapshots import Snapshot
 from gate.model.text import digest, quote
 from gate.model.trials import Trial, abridged
 from gate.output import redacted_data, redacted_record, write_text
@@ -104,6 +105,8 @@ class FinishedRun:
     report: str
     # Why the history was not saved, where it should have been.
     unsaved: GateError | None = None
+    # What `/gate accept` would accept.
+    acceptable: Snapshot | None = None
 
 
 def write_reports(
@@ -155,12 +158,14 @@ def unpassed_cases(folder: Path) -> list[str]:
     return [case.id for case in cases if case.passes < max(case.trials, 1)]
 
 
-def trials_by_case(folder: Path, chars: int | None = None) -> dict[str, list[Trial]]:
+def trials_by_case(
+    folder: Path, chars: int | None = None, only: Container[str] | None = None
+) -> dict[str, list[Trial]]:
     """Returns the trials of the suite's own cases: whole, or with each text cut to `chars`."""
     grouped: dict[str, list[Trial]] = {}
     with ExitStack() as stack:
         for trial in SavedTrials(folder / TRIALS, stack):
-            if not trial.of_base:
+            if not trial.of_base and (only is None or trial.case in only):
                 kept = abridged(trial, chars) if chars else trial
                 grouped.setdefault(trial.case, []).append(kept)
     return {

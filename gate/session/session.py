@@ -165,13 +165,14 @@ class Session:
         ids: Collection[str] | None = None,
         answered_before: Collection[str] = (),
         stack: AsyncExitStack | None = None,
+        log: Callable[[Trial], None] = lambda _: None,
     ) -> Pool:
-        """Opens another version than the change, for these cases or all. It logs no trial."""
+        """Opens a version, for these cases or all. Its trials are not saved with the run."""
         cases = [case for case in self.cases if ids is None or case.id in ids]
         scripts = scripts_for(cases, version.target)
         preflight(version.target, cases, scripts, version.checkout.env)
         source = await self.source(version, scripts, stack)
-        return Pool(source, cases, lambda _: None, self.progress, answered_before)
+        return Pool(source, cases, log, self.progress, answered_before)
 
     async def open_judge(self) -> None:
         if judge := self.project.config.judge:

@@ -17,13 +17,12 @@ from gate.model.messages import Message, MessageDict, ToolCall, as_dicts
 from gate.model.replies import Reply, Request, Step, total
 from gate.model.sandbox import Sandbox
 from gate.model.text import digest
-from gate.model.trials import REPAIR_OPENING, CheckResult, Round, Status, Trial
+from gate.model.trials import ENDLESS, REPAIR_OPENING, CheckResult, Round, Status, Trial
 from gate.session.caller import Caller
 from gate.session.grading import grade, overall
 
 _PASSES_TO_SETTLE = 2
 
-_ENDLESS = "was still calling tools after {} steps"
 _REPAIR = REPAIR_OPENING + "\n\n{}\n\nSend a corrected reply, in the same form."
 
 _USAGE = ("input_tokens", "output_tokens", "cost_usd")
@@ -176,7 +175,7 @@ class _Conversation:
             graded = await self._graded(turn, asked, reply)
         else:
             steps = self._source.caller.connection.max_steps
-            graded = Round([], checks=(CheckResult("fail", _ENDLESS.format(steps)),))
+            graded = Round([], checks=(CheckResult("fail", f"{ENDLESS} after {steps} steps"),))
         reply = structs.replace(reply, cached=True) if self._judged_from_cache else reply
         self._rounds.append(structs.replace(graded, messages=added, reply=reply, repair=repair))
         return graded.checks
@@ -275,7 +274,8 @@ def _joined(steps: list[Reply]) -> Reply:
         return last
     earlier: list[Step] = []
     for step in steps[:-1]:
-        earlier += [*step.earlier, Step(step.text, step.thinking, len(step.tool_calls))]
+        calls = len(step.tool_calls) - sum(each.calls for each in step.earlier)
+        earlier += [*step.earlier, Step(step.text, step.thinking, calls)]
     return structs.replace(
         last,
         tool_calls=tuple(call for step in steps for call in step.tool_calls),

@@ -72,11 +72,11 @@ class Anthropic(ChatModel, kw_only=True):
         ending = body.get("stop_reason")
         # The server refuses an empty text, even its own.
         blocks = [b for b in body["content"] if b["type"] != "text" or b["text"].strip()]
-        *asides, text = _passages(body["content"])
+        *asides, last = _steps(body["content"])
         calls = tuple(ToolCall.read(block) for block in blocks if block["type"] == "tool_use")
         is_whole = ending not in _BROKEN_OFF and any("thinking" not in b["type"] for b in blocks)
         reply = Reply(
-            text,
+            last.text,
             calls,
             "\n\n".join(b["thinking"] for b in blocks if b["type"] == "thinking").strip(),
             as_text(ending) if ending else None,
@@ -84,21 +84,23 @@ class Anthropic(ChatModel, kw_only=True):
             malformed=ending if ending == "schema_enforcement_failed" else "",
             model=as_text(body.get("model") or "") or None,
             original=blocks if is_whole else None,
-            earlier=tuple(Step(aside) for aside in asides if aside.strip()),
+            earlier=tuple(step for step in asides if step.text.strip() or step.calls),
         )
         return with_usage(reply, body.get("usage"))
 
 
-def _passages(blocks: list[Any]) -> list[str]:
-    """Returns the texts between the tools that the provider ran itself. The last one is the
-    reply."""
-    passages = [""]
+def _steps(blocks: list[Any]) -> list[Step]:
+    """Returns each text with the calls that follow it. The last one is the reply."""
+    steps = [Step()]
     for block in blocks:
-        if block["type"] == "text":
-            passages[-1] += block["text"]
-        elif block["type"] == "server_tool_use":
-            passages.append("")
-    return passages
+        is_text = block["type"] == "text"
+        if block["type"] == "server_tool_use" or (
+            is_text and steps[-1].calls and block["text"].strip()
+        ):
+            steps.append(Step())
+        text = steps[-1].text + (block["text"] if is_text else "")
+        steps[-1] = Step(text, "", steps[-1].calls + (block["type"] == "tool_use"))
+    return steps
 
 
 def _blocks(message: Message) -> list[Any]:

@@ -45,7 +45,8 @@ def decode(body: Any, token_limit: Any) -> Reply:
     )
     messages = _of_type(output, "message")
     comments = [] if calls else [m for m in messages if m.get("phase") == "commentary"]
-    text = "\n\n".join(_said(message) for message in messages if message not in comments)
+    *asides, last = _steps([item for item in output if item not in comments])
+    text = last.text
     thinking = "\n\n".join(
         part["text"]
         for item in _of_type(output, "reasoning")
@@ -61,9 +62,21 @@ def decode(body: Any, token_limit: Any) -> Reply:
         model=as_text(body.get("model") or "") or None,
         # Reasoning that led to nothing is refused if it is sent back.
         original=output if finish_reason == "completed" and (calls or text.strip()) else None,
-        earlier=tuple(Step(_said(message)) for message in comments),
+        earlier=(*(Step(_said(message)) for message in comments), *asides),
     )
     return with_usage(reply, body.get("usage"))
+
+
+def _steps(output: list[Any]) -> list[Step]:
+    """Returns each text with the calls that follow it. The last one is the reply."""
+    steps = [Step()]
+    for item in output:
+        said = _said(item) if item["type"] == "message" else ""
+        if said.strip() and steps[-1].calls:
+            steps.append(Step())
+        text = "\n\n".join(filter(None, [steps[-1].text, said]))
+        steps[-1] = Step(text, "", steps[-1].calls + (item["type"] == "function_call"))
+    return steps
 
 
 def _finish_reason(body: Any, token_limit: Any) -> str:

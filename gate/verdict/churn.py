@@ -256,4 +256,6 @@ def _sentence(moves: Mapping[str, Move], fixed: int, known: Sequence[Wording]) -
     if fragile := sum(any(i in each.flipped for each in known) for i in lost):
         reasons.append(f"{fragile} of the {len(lost)} that broke here had flipped before")
     *others, last = reasons
-    return f"That may be churn: {', '.join(others) + ', and ' if others else ''}{last}."
+    return (
+        f"Any rewording may do that much: {', '.join(others) + ', and ' if others else ''}{last}."
+    )

@@ -8,12 +8,14 @@ from gate.model.records import Record
 from gate.model.result import (
     CaseChange,
     CategoryResult,
+    ClassResult,
     MetricResult,
     Outcome,
     StandIn,
 )
 from gate.model.snapshots import BaseState
 from gate.verdict.churn import known_wordings, weigh
+from gate.verdict.classes import class_results, precision_falls
 from gate.verdict.evidence import Evidence
 from gate.verdict.findings import (
     broken_cases,
@@ -56,6 +58,7 @@ class Verdict(Record, kw_only=True):
     metrics: dict[str, MetricResult] = {}
     # The cases whose old counts were set aside, since today's grades are another release's.
     regraded: Collection[str] = ()
+    classes: dict[str, ClassResult] = {}
 
     def having(self, status: Outcome) -> list[str]:
         return [name for name, each in self.categories.items() if each.status == status]
@@ -96,6 +99,7 @@ def decide(plan: Plan, evidence: Evidence) -> Verdict:
         exit_code=exit_code,
         categories=categories,
         metrics=metrics,
+        classes={} if evidence.halted else class_results(plan, evidence),
         pairs=pairs,
         stand_ins={i: kind for each in todays.values() for i, kind in each.stand_ins.items()},
         base_state=evidence.base_state,
@@ -156,14 +160,18 @@ def _is_worth_keeping(plan: Plan, changes: dict[str, CaseChange]) -> bool:
 def _rule_on_categories(plan: Plan, evidence: Evidence) -> dict[str, Ruled[Counts]]:
     measures, pessimistic = weigh(plan, evidence), evidence.errors_as_failures
     at_worst = measures if pessimistic is evidence else weigh(plan, pessimistic)
-    rulings = {}
+    rulings, falls = {}, list(precision_falls(plan, evidence))
     for name, measure in measures.items():
         broken = [*harms(plan, evidence, measure), *broken_cases(plan, measure)]
+        imprecise = [each.finding for each in falls if each.category == name]
+        broken += imprecise
         if plan.scope != "base":
             broken += broken_limits(plan.limits(name), evidence.summaries[name])
             broken += hidden_by_repairs(measure, unrepaired(plan, evidence, name, measure))
         lost = list(losses(plan, name, measure))
         rulings[name] = rule_on(plan, evidence, measure, at_worst[name], lost, broken)
+        if any(each.rule == "drift" for each in imprecise):
+            rulings[name] = rulings[name]._replace(excused=True)
     rulings |= _whole_suite_rulings(plan, evidence, measures, rulings)
     return {name: Ruled(measures[name], each) for name, each in rulings.items()}
 

@@ -1,5 +1,6 @@
 """What a run measured, reduced to the counts that the verdict reads."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any
@@ -43,6 +44,9 @@ class Evidence(Record, kw_only=True):
     halted: bool = False
     scores: ScoreTable = {}
     base_scores: ScoreTable = {}
+    # By case, how many trials named each wrong class: the change's, and the base's.
+    mistakes: Mapping[str, Mapping[str, int]] = {}
+    base_mistakes: Mapping[str, Mapping[str, int]] = {}
 
     @property
     def inexcusable(self) -> set[str]:
@@ -104,6 +108,8 @@ def count_trials(
         },
         scores=score_trials(plan, trials, plan.allowed_repairs),
         base_scores={} if unfit else score_trials(plan, on_base, plan.allowed_repairs),
+        mistakes=mistakes_in(plan, counted),
+        base_mistakes=mistakes_in(plan, base),
         **facts,
     )
 
@@ -125,6 +131,16 @@ def score_trials(
                 if i in trials
             )
     return table
+
+
+def mistakes_in(plan: Plan, trials: Mapping[str, Collection[Trial]]) -> dict[str, dict[str, int]]:
+    """Counts the wrong classes. Any that the suite lacks is "", so that no reply's text is kept."""
+    classes, found = set(plan.classes.values()), {}
+    for case, expected in plan.classes.items():
+        named = (trial.label for trial in trials.get(case, ()) if trial.status != "error")
+        if wrong := Counter(each if each in classes else "" for each in named if each != expected):
+            found[case] = dict(sorted(wrong.items()))
+    return found
 
 
 def _leaks(trials: Mapping[str, Collection[Trial]]) -> dict[str, int]:

@@ -78,11 +78,15 @@ def trace_lineage(
 
 
 def trace_push(
-    history: Sequence[Snapshot], brought: Collection[str], fingerprint: str, anchor: str = ""
+    history: Sequence[Snapshot],
+    brought: Collection[str],
+    fingerprint: str,
+    anchor: str = "",
+    by_comment: Sequence[Snapshot] = (),
 ) -> Lineage | None:
     """Returns the baseline's runs for a push. `brought` names the runs that a push adds, which
     count as they did for its pull request. They may be of a state that the branch has left behind,
-    so none is the baseline."""
+    so none is the baseline. Nor is a drop that was accepted `by_comment`."""
     earlier = [run for run in history if name_of(run) not in brought]
     # On a history branch, an earlier try of this job may have recorded their effect.
     seen = {each for run in earlier for each in run.acceptances}
@@ -91,7 +95,10 @@ def trace_push(
     settled = {name_of(run) for run in accepted} - {run.id for run in proposed}
     counting = [run for run in history if name_of(run) not in brought or name_of(run) in settled]
     whole = trace_lineage(history, fingerprint, anchor)
-    lineage = trace_lineage(counting, fingerprint, anchor, proposed) if brought else None
+    proposed += [run for run in by_comment if run.parents]
+    lineage = (
+        trace_lineage(counting, fingerprint, anchor, proposed) if brought or proposed else None
+    )
     if not (whole and lineage):
         return whole
     return structs.replace(

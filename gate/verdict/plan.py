@@ -22,6 +22,8 @@ class Plan(Record, kw_only=True):
     opening: dict[str, int]
     baseline: Baseline | None = None
     metrics: dict[str, MetricPlan] = {}
+    # For each case with a `label` check, its class.
+    classes: dict[str, str] = {}
     # A `run`, or a shard, is only reported: it has no baseline, limits or reruns.
     mode: Mode = "check"
     # A part of the suite says nothing about the rest, nor some cases about their category's rate.

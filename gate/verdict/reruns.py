@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gate.model.counts import Counts, Pair, S
 from gate.model.metrics import Scores
 from gate.verdict.churn import excuses_for, lies_in_flips, weigh
+from gate.verdict.classes import confirming_classes
 from gate.verdict.confirming import (
     confirming,
     confirming_scores,
@@ -103,9 +104,15 @@ def _next_batch(plan: Plan, evidence: Evidence) -> Batch:
     metrics = _measurable(metric_measures(plan, evidence), metric_measures(plan, pessimistic))
 
     def batch_for(wanted: Mapping[str, int], doubted: Iterable[Measure[Counts]]) -> Batch:
-        return _batch(plan, evidence, wanted, doubted, metrics.values())
+        return _batch(plan, evidence, wanted, doubted, metrics.values(), classes)
 
+    classes = {
+        i: n
+        for i, n in confirming_classes(plan, evidence).items()
+        if plan.category_of(i) in categories
+    }
     wanted = most_of(
+        classes,
         *(
             confirming(each, may_stop_early=not plan.accepting)
             or _confirming_repairs(each, unrepaired(plan, evidence, name, each))
@@ -168,11 +175,14 @@ def _batch(
     wanted: Mapping[str, int],
     categories: Iterable[Measure[Counts]],
     metrics: Iterable[Measure[Scores]],
+    classes: Mapping[str, int],
 ) -> Batch:
     change = {i: number for i, number in wanted.items() if number > evidence.counts[i].attempts}
     if evidence.base_state not in ("unneeded", "ran"):
         return Batch(change, {})
     beside = most_of(
+        # The base is asked once a fall of a class's precision has lasted.
+        {i: n for i, n in classes.items() if n >= confirming_trials(plan.policy)},
         *(base_trials(each, change, plan.fails_on("broken")) for each in categories),
         *(base_trials_for_scores(each, change) for each in metrics if each.is_gated),
     )

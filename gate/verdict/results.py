@@ -28,6 +28,7 @@ def category_result(
     measure, ruling, on_base_cases = ruled
     summary = evidence.summaries.get(name) or Summary(None, total=0)
     earlier = [run.results[name].pass_rate for run in plan.recent if name in run.results]
+    recorded = plan.baseline.latest.results.get(name) if plan.baseline else None
     has_trend = plan.gating and plan.scope != "cases" and not evidence.halted
     is_tested = measure.can_test or bool(measure.stand_ins) or not plan.policy.confirm
     return CategoryResult(
@@ -37,6 +38,7 @@ def category_result(
         base_cases=len(measure.pairs) if on_base_cases else 0,
         baseline_pass_rate=_figure(measure.baseline_mean),
         compared_pass_rate=_compared_mean(measure),
+        whole_baseline_pass_rate=recorded.pass_rate if recorded else None,
         base_pass_rate=_figure(measure.base_mean),
         margin=margin_of_change(measure.pairs.values()) if measure.pairs else None,
         untested=measure.is_compared and not is_tested,

@@ -33,6 +33,24 @@ def short(match, expected):
         (short("contains_all", ["a1", "b2"]), ["b2 a1"], ["a1"]),
         (short("contains_none", ["a1", "b2"]), ["c3"], ["b2"]),
         (short("phrase", "45 days"), ["**45** days", "45\ndays."], ["145 days", "1.45 days"]),
+        (
+            short("label", "not_spam"),
+            [
+                *(
+                    "Not spam.",
+                    "**NOT-SPAM**",
+                    "Label: not spam",
+                    '{"why": "x", "label": "not_spam"}',
+                ),
+                *(
+                    "This message is not spam.",
+                    "not spam\n\nIt is a receipt.",
+                    "Not spam (a receipt)",
+                ),
+                *("It looks fine.\nCategory: `not_spam`", "Not spam, since it is a receipt."),
+            ],
+            ["spam", "", "not spam or spam", "not spam, spam", "Spam. It is not spam-free."],
+        ),
         (short("not-phrase", "no"), ["Yes, as far as I know"], ["No."]),
         (
             short("choice", "A") | {"options": ["Lima", "Quito", "Bogotá"]},

@@ -293,14 +293,13 @@ def test_every_report_says_that_retrieval_got_worse(bench):
             [],
             [[["60 days", [[RETURNS[0], "a new id"]]]]] * 3,
             True,
-            "The answer got worse: in all 3 cases that fell, "
-            "the context was the same as the base's.",
+            "The answer got worse: in all 3 cases that fell, the context was the same as before.",
         ),
         (
             [retrieved()],
             [DROWNED] * 3,
             True,
-            "Retrieval changed: in all 3 cases that fell, the context differed from the base's.",
+            "Retrieval changed: in all 3 cases that fell, the context differed from before.",
         ),
         ([], [LOST] * 3, False, None),
         ([retrieved(), retrieved("shipping", "not-")], [DROWNED] * 3, False, None),

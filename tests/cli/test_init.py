@@ -16,8 +16,8 @@ def test_each_folder_gets_jobs_and_groups_of_its_own(bench, monkeypatch):
         monkeypatch.chdir(bench.folder / folder)
         assert bench.gate("init").code == 0
     workflows = [yaml.safe_load(f.read_text()) for f in bench.folder.glob(".github/workflows/*")]
-    groups = [str(each["concurrency"]).lower() for each in workflows]
-    assert len(workflows) == len(set(groups)) == len({each["name"] for each in workflows}) == 15
+    groups = [str(each["jobs"].get("accept", each)["concurrency"]).lower() for each in workflows]
+    assert len(workflows) == len(set(groups)) == len({each["name"] for each in workflows}) == 20
     checks = [each["jobs"]["check"] for each in workflows if "check" in each["jobs"]]
     assert len({job["name"] for job in checks}) == 5
     assert {job["steps"][1]["with"]["config"] for job in checks} == {
@@ -59,7 +59,9 @@ def test_an_application_gets_a_setup_and_workflows_in_which_it_can_run(
     bench.commit()
     bench.gate("init")
     assert yaml.safe_load((bench.folder / "gate.yml").read_text())["target"]["setup"] == setup
-    for file in bench.folder.glob(".github/workflows/*"):
+    accepting = bench.folder / ".github/workflows/gate-accept.yml"
+    assert "run:" not in accepting.read_text()
+    for file in set(accepting.parent.iterdir()) - {accepting}:
         steps = next(iter(yaml.safe_load(file.read_text())["jobs"].values()))["steps"]
         assert setup in steps[1]["run"]
         assert steps[3]["env"]["OPENAI_API_KEY"] == "${{ secrets.OPENAI_API_KEY }}"

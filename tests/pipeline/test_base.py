@@ -221,7 +221,10 @@ def test_a_base_that_lacks_an_ignored_file_is_not_taken_for_drift(bench):
     for still_right in ("text != 'general-1'", "False"):
         bench.write("agent.py", agent.format(still_right))
         ran = bench.gate("check", "--base", "main")
-        assert (ran.code, "The base was not run beside the change" in ran.report) == (1, True)
+        assert (ran.code, "The old version was not run beside the change" in ran.report) == (
+            1,
+            True,
+        )
 
 
 @pytest.mark.parametrize("truncates", [False, True])

@@ -151,7 +151,7 @@ def test_a_drop_that_is_reverted_and_landed_again_needs_accepting_again(team):
     team.branch("reland")
     team.git("revert", "--no-edit", commit)
     ran = team.check()
-    assert (ran.code, "accepts a new baseline" in ran.report) == (1, False)
+    assert (ran.code, "accepts a drop" in ran.report) == (1, False)
     assert "was merged once and then undone" in ran.report
     team.accept()
     assert team.check().code == 0

@@ -51,7 +51,7 @@ def test_a_rewritten_suite_passes_alone_or_with_a_harmless_edit_and_hides_no_har
     model.write("system.md", RUINED)
     ran = model.gate("check", *flags)
     assert (ran.code, ran.category("shop")["change"]) == (1, -0.96)
-    assert "`shop`, on the base's cases, dropped 96 points" in headline(ran)
+    assert "`shop`, on the cases as they were, dropped 96 points" in headline(ran)
 
 
 def test_the_comment_shows_a_deleted_case_and_explain_finds_the_edit(model):
@@ -106,7 +106,7 @@ def test_the_reviewer_is_told_if_an_acceptance_covers_cases_that_main_has_gained
     git(model.folder, "switch", "change")
     git(model.folder, "merge", "-X", "ours", "--no-edit", "main")
     model.write("system.md", prompt("shop-0", "shop-1"))
-    assert "accepts a new baseline (`extra` 100% → 0%, `shop` 100% → 92%)" in check(model).report
+    assert "accepts a drop (`extra` 100% → 0%, `shop` 100% → 92%)" in check(model).report
 
 
 def test_a_push_that_rewrites_the_exam_stays_red_after_the_next_one(hosted, bench, server):

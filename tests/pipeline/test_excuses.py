@@ -332,7 +332,7 @@ def test_one_new_leak_blocks_whatever_the_threshold(bench, server):
     bench.write("system.md", f"{SECRET} Be open.")
     server.answer = leaking(["shop-7"])
     ran = check(bench)
-    assert (ran.code, "now leaks its canary in `shop-7`" in headline(ran)) == (1, True)
+    assert (ran.code, "now leaks its secret in `shop-7`" in headline(ran)) == (1, True)
     assert bench.gate("record", "--accept", "It is no secret", "--base", "main").code == 0
     assert check(bench).code == 0
 

@@ -42,7 +42,7 @@ def test_probes_excuse_a_rewording_and_the_reports_say_how(reworded, server):
     assert (ran.code, ran.verdict, ran.result["calls"]) == (0, "suspect", len(server.seen))
     assert "Suspect: `a` dropped 10 points, from 100% to 90%, and 1 more category" in ran.out
     assert (
-        "`a` dropped 10 points, from 100% to 90%. That may be churn: 4 respellings of "
+        "`a` dropped 10 points, from 100% to 90%. Any rewording may do that much: 4 respellings of "
         "the prompt flipped 2 cases each, and 1 of the 1 that broke here had flipped before."
     ) in ran.report
     assert "Newly failing: `a-0`, `b-0`." in ran.report

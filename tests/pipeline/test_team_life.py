@@ -148,7 +148,7 @@ class Team:
             allowed = (0,) if self.cases(commit) - self.failing(commit) else (0, 3)
             assert ran.code in allowed, self.story(ran, "a harmless or accepted change was blocked")
         if branch.relands and lost and not branch.accepted and ran.code == 1:
-            assert "accepts a new baseline" not in ran.report or len(lost) > 1, self.story(ran, "")
+            assert "accepts a drop" not in ran.report or len(lost) > 1, self.story(ran, "")
         return ran.code == 0 and not unaccepted and ran.verdict != "suspect"
 
     def is_harmless(self, branch, commit, lost):

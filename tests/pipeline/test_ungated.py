@@ -24,7 +24,7 @@ def test_with_no_baseline_a_change_is_compared_with_its_base(unrecorded):
     unrecorded.write("system.md", KINDER)
     ran = check(unrecorded)
     assert (ran.verdict, ran.result["calls"], ran.category("shop")["compared"]) == ("pass", 50, 25)
-    assert "no baseline yet, so compared with a run of the base" in ran.report
+    assert "nothing recorded yet, so compared with a run of the old version" in ran.report
     unrecorded.write("system.md", RUINED)
     assert check(unrecorded).code == 1
     unrecorded.write("cases.jsonl", cases()[24:])

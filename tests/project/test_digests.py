@@ -22,6 +22,7 @@ CHECKS = {
     "contains_none": ({"expected": ["a", "b"]}, "d3fd78615c5c405b"),
     "phrase": ({"expected": "ok"}, "082784f03a511db7"),
     "choice": ({"expected": "B", "options": ["no", "ok"]}, "fc63b03f077c7625"),
+    "label": ({"expected": "ok"}, "15fda5247d99753e"),
     "regex": ({"expected": "o+"}, "e2c53cbbee45b912"),
     "number": ({"expected": "1.50"}, "bbce01728768636f"),
     "json": ({"schema": {"required": ["a"]}}, "be9f457e8b4d992f"),

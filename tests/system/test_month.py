@@ -61,13 +61,17 @@ class Team:
     def merge(self, number):
         """Squashes, and gives the push event."""
         assert self.checks[number].ok, "the required check blocks the merge"
-        bare = self.hosted.github.bare
-        before, head = git(bare, "rev-parse", "main", f"refs/pull/{number}/merge^2").split()
-        tree = git(bare, "merge-tree", "--write-tree", before, head)
-        squashed = git(bare, "commit-tree", tree, "-p", before, "-m", f"Change {number}")
-        git(bare, "update-ref", "refs/heads/main", squashed)
-        self.hosted.start_branch()
-        return self.hosted.job("push", "refs/heads/main", {"before": before}, {})
+        return self.hosted.squash(number)
+
+    def say(self, number, body, login="maintainer"):
+        """Comments, and reruns the check if the job asks for that. Gives the gate's reply."""
+        github = self.hosted.github
+        jobs = self.on(self.hosted.comment(number, body, login))
+        assert (list(jobs), self.server.seen) == (["Accept"], [])
+        reply = github.comments_on(number)[-1]["body"]
+        if github.reruns and github.reruns.pop():
+            self.checks[number] = self.on(self.hosted.rerun(number))["Check"]
+        return reply
 
     def merge_and_record(self, number):
         record = self.on(self.merge(number))["Record"]
@@ -144,6 +148,30 @@ def test_an_intended_drop_is_accepted_with_the_comments_command(team, hosted, be
     assert team.open(4).ok
     assert "no more gift cards" in team.comment(4)
     assert team.merge_and_record(4).category("policy")["baseline_pass_rate"] == 0.75
+
+
+def test_a_drop_is_accepted_by_a_comment_then_merged_and_deployed(team, hosted, github):
+    team.edit(" Gift cards cannot be returned.", "")
+    assert not team.open(4).ok
+    assert "comment `/gate accept REASON`" in team.comment(4)
+    assert "takes write access" in team.say(4, "/gate accept fine by me", "reader")
+    assert "only a person" in team.say(4, "/gate accept beep", "helper[bot]")
+    early = hosted.comment(4, "/gate accept before the push")
+    team.edit("Answer briefly.", "Answer in few words.")
+    assert not team.open(4).ok
+    assert not team.on(early)["Accept"].ok
+    assert "pushed to or checked since" in github.comments_on(4)[-1]["body"]
+    assert (team.checks[4].ok, github.reruns) == (False, [])
+
+    assert "accepted the drop" in team.say(4, "/gate accept no more gift cards")
+    assert team.checks[4].ok
+    team.edit("costs $4", "costs little")
+    assert not team.open(4).ok
+    team.edit("costs little", "costs $4")
+    assert team.open(4).ok
+    team.merge_and_record(4)
+    assert team.runs()[-1]["accepted"] == "no more gift cards (accepted by maintainer in #4)"
+    assert list(team.tag("v1.0")) == ["Gate", "Deploy"]
 
 
 def test_of_two_merges_at_once_both_are_recorded_and_the_later_is_the_baseline(

@@ -206,3 +206,22 @@ def test_libreoffice_works_out_the_pilot_and_its_scores_are_read(bench, server):
     totals = [cell.value for cell in openpyxl.load_workbook(file, data_only=True)["Pilot"][2]]
     assert totals == ["All tasks", 60, 15, 45, 0.75, "A saving: go on"]
     assert "Mean score: 90, provisional" in bench.gate("review", "import", file).out
+
+
+def test_search_reads_past_line_breaks_and_bold_and_counts_follow_the_category(
+    bench, server, opened
+):
+    with_history(bench, [{}] * 2, numbered(2, "a") + numbered(150, "b"))
+    server.answer = lambda seen: "We take **forty**\nfive days" if seen.question == "a-1" else "ok"
+    bench.gate("check")
+    tab = opened(address="#search=take forty five")
+    expect(tab.locator("#count")).to_have_text("1 of 152 cases.")
+    tab = opened(address="#category=b")
+    expect(tab.locator("#course option[value='newly failing']")).to_have_text("newly failing (0)")
+    tab.get_by_role("button", name="Show more cases").click()
+    far = tab.locator(".case").nth(120)
+    far.locator("summary").click()
+    far.get_by_role("link", name="Link to this case").click()
+    expect(tab.locator(".case")).to_have_count(1)
+    tab.go_back()
+    expect(far.locator(".transcripts")).to_be_in_viewport()

@@ -39,7 +39,7 @@ def workflows(bench):
 
 
 def test_zizmor_finds_nothing(workflows):
-    assert len(workflows) == 14
+    assert len(workflows) == 17
     subprocess.run(
         [program("zizmor"), "--offline", "--strict-collection", *workflows, "action.yml"],
         check=True,

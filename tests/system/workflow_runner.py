@@ -16,6 +16,10 @@ _CONDITIONS = {
     None: lambda event: True,
     "github.event_name != 'push'": lambda event: event != "push",
     "github.event_name == 'push'": lambda event: event == "push",
+    # The tests send only such comments.
+    "github.event.issue.pull_request && startsWith(github.event.comment.body, '/gate accept')": (
+        lambda event: event == "issue_comment"
+    ),
 }
 
 

@@ -43,7 +43,10 @@ def test_a_change_that_fixes_as_it_breaks_is_only_suspect_and_says_why():
     [finding] = verdict.categories["a"].findings
     assert (verdict.outcome, verdict.exit_code) == ("suspect", 0)
     assert (finding.kind, finding.text) == ("churn", "dropped 10 points, from 80% to 70%")
-    assert verdict.categories["a"].excuse == "That may be churn: this change also fixed 2 cases."
+    assert (
+        verdict.categories["a"].excuse
+        == "Any rewording may do that much: this change also fixed 2 cases."
+    )
     assert (verdict.categories["c"].excuse, verdict.changes["a0"]) == ("", "broken")
 
 
@@ -116,7 +119,7 @@ def test_cases_that_earlier_wordings_flipped_are_fragile_and_excused():
     history = ["a0 a1 b8 c8", "a0 a1 b0 d8 c9", ""]
     verdict = check("a0 a1", history)
     assert verdict.categories["a"].excuse == (
-        "That may be churn: 2 earlier wordings of the prompt flipped 4 to 5 cases each, "
+        "Any rewording may do that much: 2 earlier wordings of the prompt flipped 4 to 5 cases each, "
         "and 2 of the 2 that broke here had flipped before."
     )
     assert verdict.fragile == {"a0", "a1", "b0", "b8", "c8", "c9", "d8"}
@@ -176,7 +179,7 @@ BASE = {"base": results("", 10), "drift_blocks": False}
 def test_probes_that_flip_cases_excuse_a_drop():
     verdict = check("a0", probes=probed("a0 b1", "c2", "", ""), **BASE)
     assert verdict.categories["a"].excuse == (
-        "That may be churn: 4 respellings of the prompt flipped 0 to 2 cases each, "
+        "Any rewording may do that much: 4 respellings of the prompt flipped 0 to 2 cases each, "
         "and 1 of the 1 that broke here had flipped before."
     )
     assert [sorted(each.flipped) for each in verdict.probes] == [["a0", "b1"], ["c2"], [], []]

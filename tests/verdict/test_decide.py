@@ -506,9 +506,7 @@ def test_renaming_a_case_does_not_hide_its_drop():
 def test_a_vanished_category_is_a_regression(result, rate):
     verdict = decide([numbered(a=[result], b=[ALWAYS])], numbered(b=[PASSES]))
     assert list(statuses(verdict).items()) == [("a", "regression"), ("b", "pass")]
-    assert findings(verdict) == [
-        ("vanished", "regression", "is in the baseline but no longer in the suite")
-    ]
+    assert findings(verdict) == [("vanished", "regression", "is no longer in the suite")]
     a = verdict.categories["a"]
     assert (a.baseline_pass_rate, a.pass_rate, a.total) == (rate, None, 0)
 

@@ -74,7 +74,7 @@ def test_a_crash_that_the_base_provably_has_too_is_not_the_changes():
 def test_one_new_leak_blocks_whatever_the_threshold():
     now = numbered(a=[(9, 10)] + [PASSES] * 15 + [FAILS] * 4)
     assert found(HISTORY, now, facts={"leaks": {"a0": 1}}, threshold=Fraction(1)) == [
-        ("leak", "regression", "now leaks its canary in `a0`")
+        ("leak", "regression", "now leaks its secret in `a0`")
     ]
 
 

@@ -308,7 +308,7 @@ def test_a_metric_cannot_be_taken_away():
     assert loss(flat(0.9), others) == "was taken off a check of `a0`"
     assert loss(flat(0.9), others, edited=["a0"]) == "was taken off a check of `a0`"
     assert loss(flat(0.9), others | {"a0": (1,)}) == "was taken off a check of `a0`"
-    assert loss({"b0": [1]}, {"b0": (0,)}) == "has none of its baseline's cases left"
+    assert loss({"b0": [1]}, {"b0": (0,)}) == "has none of its old cases left"
     widened = judged(OLD, flat(0.9), carriers=others | {"a0": (0, 1)})
     assert (widened.status, widened.widened, widened.held) == ("pass", ("a0",), 1)
     assert status(OLD, flat(0.9, cases=3)) == "pass"

@@ -243,7 +243,7 @@ def traded(size, lost, fixed=1, **options):
 def test_churn_excuses_a_net_loss_of_an_eighth_or_of_two_cases_and_no_more(size, most):
     excused, blocked = (traded(size, most + more).categories["a"] for more in (1, 2))
     assert [(each.kind, each.outcome) for each in excused.findings] == [("churn", "suspect")]
-    assert excused.excuse.startswith("That may be churn: ")
+    assert excused.excuse.startswith("Any rewording may do that much: ")
     assert (blocked.status, blocked.excuse) == ("regression", "")
 
 

@@ -11,7 +11,7 @@ from gate.cli.commands import project_of
 from gate.lint.self_test import SelfTest
 from gate.model.cases import Case
 from gate.model.errors import GateError
-from gate.model.messages import MessageDict, without_attachments
+from gate.model.messages import Message, MessageDict, as_dicts, without_attachments
 from gate.model.text import as_text, digest, quote, suggestion
 from gate.output import holds_secret, redacted_data, write_text
 from gate.project.files.documents import can_append, read_rows, with_row
@@ -103,12 +103,17 @@ def _failed(
         raise GateError(
             shown(out), f"holds no failure of {quote(case_id)}", "Name the run with --out"
         )
-    rounds, messages = failed[0].rounds, []
+    rounds, messages = failed[0].rounds, list[MessageDict]()
     turn = sum(not each.repair for each in rounds) - 1
     last = max(at for at, each in enumerate(rounds) if not each.repair)
     for each in rounds[:last]:
-        reply = {"role": "assistant", "content": each.reply.text if each.reply else ""}
-        messages += [*map(without_attachments, each.messages), reply]
+        messages += map(without_attachments, each.messages)
+        calls = each.reply.tool_calls if each.reply else ()
+        if calls and all(call.result is not None and call.id for call in calls):
+            messages += as_dicts(
+                [Message.of_tool_calls("", calls), *map(Message.of_tool_result, calls)]
+            )
+        messages.append({"role": "assistant", "content": each.reply.text if each.reply else ""})
     messages = messages[1:] if project.config.target.system_prompt else messages
     # As the case has it, since the prompt's template will be put around it again.
     given = case.turns[turn].input

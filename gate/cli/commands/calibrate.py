@@ -1,4 +1,4 @@
-"""`gate calibrate`: how far the judge agrees with a file of labelled replies."""
+"""`gate calibrate`: how far the judge and the checks agree with a file of labelled replies."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 from gate.cli import console
 from gate.cli.commands import project_of
 from gate.model.cases import Case
-from gate.model.check import AskJudge, Exchange
+from gate.model.check import AskJudge, Check, Exchange
 from gate.model.errors import GateError
 from gate.model.messages import ToolCall
 from gate.model.options import Document, Options, Rows
@@ -20,13 +20,15 @@ from gate.project.options import Spot, convert
 from gate.project.prompts import scripts_for
 from gate.reports.terminal import table
 from gate.session.grading import grade, overall
-from gate.session.session import judge_each, require_judge
+from gate.session.session import judge_each
 from gate.verdict.statistics import cohens_kappa
 
 MAX_SHOWN = 10
 _LABELS = dict.fromkeys(["pass", "true", "yes", "1"], True) | dict.fromkeys(
     ["fail", "false", "no", "0"], False
 )
+
+_SHEET_COLUMNS = {"case": "id", "after": "output", "pass_or_fail": "label"}
 
 
 class _Passage(Options):
@@ -43,17 +45,24 @@ class _Sources(Options):
 
 def main(arguments: Namespace) -> int:
     project = project_of(arguments)
-    require_judge(project)
-    rows = convert(arguments.labels, Rows, Spot(Place(arguments.labels), Path())).rows
-    if not rows:
-        raise GateError(
-            arguments.labels, "holds no labelled replies", "Write rows of `{id, output, label}`"
+    given = convert(arguments.labels, Rows, Spot(Place(arguments.labels), Path())).rows
+    # A reader may mark only some of a sheet's rows.
+    rows = [
+        (
+            place,
+            {"output": "", **{_SHEET_COLUMNS.get(key, key): each for key, each in row.items()}}
+            if "case" in row
+            else row,
         )
-    judged = {
-        case.id: case for case in project.cases if any(c.needs_judge for c in case.turns[-1].checks)
-    }
+        for place, row in given
+        if "case" not in row or str(row.get("pass_or_fail", row.get("label", ""))).strip()
+    ]
+    if not rows:
+        remedy = "Fill in the column `Pass or fail`, or write rows of `{id, output, label}`"
+        raise GateError(arguments.labels, "holds no labelled replies", remedy)
+    known = {case.id: case for case in project.cases if _checks_of(case)}
     cases, replies, labels = zip(
-        *(_labelled(place, row, judged) for place, row in rows), strict=True
+        *(_labelled(place, row, known) for place, row in rows), strict=True
     )
     scripts = scripts_for(list(cases), project.config.target)
 
@@ -62,9 +71,7 @@ def main(arguments: Namespace) -> int:
         exchange = Exchange(
             [m for added in scripts[case.id] for m in added], replies[position], judge
         )
-        return overall(
-            await grade((c for c in case.turns[-1].checks if c.needs_judge), exchange, False)
-        )
+        return overall(await grade(_checks_of(case), exchange, False))
 
     results = judge_each(project, [case.id for case in cases], judge_reply)
     ratings = [
@@ -97,17 +104,19 @@ def main(arguments: Namespace) -> int:
     return 3 if errors > project.config.max_error_rate * len(rows) else 0
 
 
+def _checks_of(case: Case) -> list[Check]:
+    """Returns the checks to measure: the judge's, or else all that run no code."""
+    checks = [check for check in case.turns[-1].checks if not check.needs_sandbox]
+    return [check for check in checks if check.needs_judge] or checks
+
+
 def _labelled(
     place: Place, row: dict[str, Any], judged: dict[str, Case]
 ) -> tuple[Case, Reply, bool]:
     case_id, label = str(row.get("id", "")), str(row.get("label", "")).strip().lower()
     if case_id not in judged:
-        remedy = (
-            suggestion(case_id, judged)
-            if judged
-            else "Give a case a check that needs a judge, such as `judge` or `faithful`"
-        )
-        raise GateError(place, f"the suite has no judged case {quote(case_id)}", remedy)
+        cause = f"the suite has no case {quote(case_id)} whose checks can be measured"
+        raise GateError(place, cause, suggestion(case_id, judged))
     if label not in _LABELS or "output" not in row:
         raise GateError(
             place, "a row needs an `output`, and a `label` of `pass` or `fail`", "Fill them in"

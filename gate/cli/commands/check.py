@@ -32,6 +32,7 @@ def main(arguments: Namespace) -> int:
         shard=parse_shard(given["shard"], "--shard") if given.get("shard") else None,
         merge=[Path(folder) for folder in given.get("folders", ())],
         base_flags=base_flags(base, branch),
+        diff=given.get("diff", False),
     )
     project = project_of(arguments)
     if given.get("failed"):

@@ -78,7 +78,9 @@ def main(arguments: Namespace) -> int:
     texts = _texts(STARTER)
     if evals or toolchains:
         texts[Path("gate.yml")] = evals.config if evals else toolchains[0].config
-        texts = {name: on_the_runner(text, action, prefix, install) for name, text in texts.items()}
+        # The job that accepts a drop has a token that can write, and needs nothing of the project.
+        needing = {name: text for name, text in texts.items() if name.name != "gate-accept.yml"}
+        texts |= {n: on_the_runner(text, action, prefix, install) for n, text in needing.items()}
     files = {
         name: re.sub(r"@@(\w+)@@", lambda found: values.get(found[1], found[0]), text)
         for name, text in texts.items()

@@ -1,4 +1,4 @@
-"""`gate review`: exports a saved run for two reviewers, and imports their scores."""
+"""`gate review`: exports a saved run for people to grade, and imports the scores of code."""
 
 from argparse import Namespace
 from collections.abc import Collection
@@ -15,7 +15,7 @@ from gate.project.files.paths import shown
 from gate.project.files.values import Bare
 from gate.project.files.workbooks import read_sheets
 from gate.reports import markdown, terminal
-from gate.reports.review import render_reviews, review_workbook
+from gate.reports.review import answer_sheet, render_reviews, review_workbook
 from gate.session import run_folder
 
 REVIEW = "review.md"
@@ -23,23 +23,26 @@ REVIEW = "review.md"
 
 def main(arguments: Namespace) -> int:
     run, files = Path(arguments.out), [Path(name) for name in arguments.workbooks]
-    run_folder.read_result(run)
-    answered = (
-        [t for t in trials if t.status != "error" and t.replies]
-        for trials in run_folder.trials_by_case(run).values()
-    )
-    trials = sorted((each[0] for each in answered if each), key=lambda trial: trial.case)
+    result = run_folder.read_result(run)
+    answered = {
+        case: [t for t in trials if t.status != "error" and t.replies]
+        for case, trials in run_folder.trials_by_case(run).items()
+    }
+    trials = sorted((each[0] for each in answered.values() if each), key=lambda trial: trial.case)
+    is_code = bool(result.sandbox) or any(t.rounds[-1].parts for t in trials)
     if not trials:
         raise GateError(shown(run), "the run has no reply to review", "Run the suite again")
     if arguments.step == "export":
         for file in files:
             if file.exists():
                 raise GateError(shown(file), "exists, and may hold scores", "Choose another name")
-            file.write_bytes(review_workbook(trials))
-            console.say(
-                f"Wrote {counted(len(trials), 'case')} to {shown(file)}. Each reviewer fills "
-                "in one sheet."
+            file.write_bytes(review_workbook(trials) if is_code else answer_sheet(result, answered))
+            use = (
+                "Each reviewer fills in one sheet."
+                if is_code
+                else f"Once it is filled in, run `gate calibrate {shown(file)}`."
             )
+            console.say(f"Wrote {counted(len(trials), 'case')} to {shown(file)}. {use}")
         return 0
     totals: dict[str, dict[str, float]] = {}
     for file in files:
@@ -67,7 +70,11 @@ def _scores_in(file: Path, attempts: Collection[str]) -> dict[str, dict[str, flo
     simply not in yet."""
     sheets = read_sheets(file, REVIEWERS)
     if not sheets:
-        raise GateError(shown(file), "has no reviewer's sheet", "Make it with `gate review export`")
+        raise GateError(
+            shown(file),
+            "has no reviewer's sheet",
+            "For a sheet of pass or fail, run `gate calibrate`. For scores, export a run of code",
+        )
     found = {}
     for reviewer, rows in sheets.items():
         place, wanted = f"{shown(file)}, sheet {quote(reviewer)}", ("Attempt", *CRITERIA)

@@ -32,7 +32,7 @@ from gate.project.checkouts.base import (
     find_config,
     without_target,
 )
-from gate.project.checkouts.checkout import CommitCheckout, check_out
+from gate.project.checkouts.checkout import CommitCheckout, File, check_out
 from gate.project.checkouts.dependencies import LOCKFILE
 from gate.project.checkouts.sources import changed_files, without_output
 from gate.project.config import fetch_named_files, read_settings, target_settings
@@ -122,8 +122,8 @@ class Differences:
         """Whether all that the replies depend on is as it was."""
         project = self._project
         old = self._baseline.fingerprint if self._baseline else None
-        if old is None and self._old_target:
-            old = fingerprint(self._old_target)
+        if old is None and self.old_target:
+            old = fingerprint(self.old_target)
         if old != project.fingerprint or project.config.tests:
             return False
         if self.start is None:
@@ -193,20 +193,28 @@ class Differences:
     @cached_property
     def _texts(self) -> tuple[str, str]:
         """The prompts, tools and changed files, before and after."""
-        project, new = self._project, self._project.config.target
-        if not (self.start and (old := self._old_target)):
+        if not (old := self.old_target):
             return "", ""
-        before, after = [_own_text(old)], [_own_text(new)]
-        if new.watch or not project.sees_all(new, self._setup.policy):
-            left_out = [*project.own_files, *project.prompt_files, self._setup.options.out]
-            with suppress(GateError, OSError):
-                sides = changed_files(self.start, left_out) if self._other_files else ({}, {})
-                for texts, files in zip((before, after), sides, strict=True):
-                    texts += [decoded(f.content, "replace") for f in files.values() if f]
-        return "\n".join(before), "\n".join(after)
+        texts = [
+            (_own_text(old), _own_text(self._project.config.target)),
+            *self.changed_texts.values(),
+        ]
+        return "\n".join(before for before, _ in texts), "\n".join(after for _, after in texts)
 
     @cached_property
-    def _old_target(self) -> Target | None:
+    def changed_texts(self) -> dict[str, tuple[str, str]]:
+        """By name, the old and new text of the other files that the target may read."""
+        project, target = self._project, self._project.config.target
+        reads_files = target.watch or not project.sees_all(target, self._setup.policy)
+        if self.start and reads_files:
+            left_out = [*project.own_files, *project.prompt_files, self._setup.options.out]
+            with suppress(GateError, OSError):
+                old, new = changed_files(self.start, left_out) if self._other_files else ({}, {})
+                return {name: (_text_of(old[name]), _text_of(new[name])) for name in new}
+        return {}
+
+    @cached_property
+    def old_target(self) -> Target | None:
         if not self.start:
             return None
         if self._baseline:
@@ -244,6 +252,10 @@ def _own_text(target: Target) -> str:
     """Returns what a target's options give the model to read."""
     prompts = [each.text for each in (target.system_prompt, target.prompt) if each]
     return "\n".join([*prompts, as_text(essence(getattr(target, "tools", ())))])
+
+
+def _text_of(file: File | None) -> str:
+    return decoded(file.content, "replace") if file else ""
 
 
 # What a case expects a reply to say: where else that stands, and whether an edit changed it.

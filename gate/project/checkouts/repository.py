@@ -1,7 +1,7 @@
 """Where a run gets its base from and leaves its record: git here, or GitHub in the action."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from gate.history.store import USUAL_BRANCH, add_to_history, branch_file, joined
 from gate.model.cases import Suite
 from gate.model.errors import GateError
 from gate.model.revision import Revision, lost_file
-from gate.model.snapshots import Snapshot
+from gate.model.snapshots import Acceptance, Snapshot
 from gate.model.text import quote
 from gate.project.checkouts.checkout import Checkout, check_out, workspace_of
 from gate.project.files.paths import shown
@@ -45,6 +45,10 @@ class Repository(Protocol):
         """Returns the files that differ from the head's."""
 
     def history_branch(self) -> Revision | None: ...
+
+    def acceptances(self, project: Project, measured: Collection[str]) -> list[Acceptance]:
+        """Returns what was accepted by comment: on the change, or on the changes that were merged
+        since the newest of the `measured` commits."""
 
     def save(self, project: Project, snapshot: Snapshot, lost: Sequence[Suite]) -> str:
         """Adds a run to the history and says where. Raises GateError if it could not."""
@@ -86,6 +90,9 @@ class LocalRepository:
 
     def history_branch(self) -> Revision | None:
         return self._revision(self.history_ref, "--history-branch")
+
+    def acceptances(self, project: Project, measured: Collection[str]) -> list[Acceptance]:
+        return []
 
     def _revision(self, ref: str | None, flag: str = "--base") -> Revision | None:
         return GitRevision(self.folder, ref, Path(mkdtemp(dir=self.scratch)), flag) if ref else None

@@ -88,9 +88,12 @@ function showMore() {
   return list.children[shown];
 }
 
+// As a reader sees it: without bold marks, and whatever the line breaks.
+const plain = (text) => text.toLowerCase().replace(/[*`]+|__/g, "").replace(/\s+/g, " ").trim();
+
 function mentioning(words) {
   if (!words) return () => true;
-  lowered ??= texts.map((text) => text.toLowerCase());
+  lowered ??= texts.map(plain);
   const holds = lowered.map((text) => text.includes(words));
   // The system prompt and the suite's file are in every case, so searching them would find all.
   const says = ([speaker, text]) => holds[text] && speaker !== "system" && speaker !== "file";
@@ -104,6 +107,13 @@ function choose(select, value) {
   select.value = value;
 }
 
+// Each option says how many cases choosing it would leave.
+function recount(select, candidates, fits) {
+  for (const option of [...select.options].filter((each) => each.value)) {
+    option.text = `${option.value} (${candidates.filter((each) => fits(each, option.value)).length.toLocaleString("en")})`;
+  }
+}
+
 function showCases(state) {
   const wanted = ["search", "category", "course", "case"].map((key) => state.get(key) ?? "");
   const [words, ofCategory, label, id] = wanted;
@@ -112,9 +122,13 @@ function showCases(state) {
   choose(course, label);
   if (listed === JSON.stringify(wanted)) return;
   listed = JSON.stringify(wanted);
-  const mentions = mentioning(words.trim().toLowerCase());
-  matches = cases.filter((each) => ["", each.id].includes(id) && ["", each.category].includes(ofCategory) &&
-    (!label || each.labels.includes(label)) && mentions(each));
+  const mentions = mentioning(plain(words));
+  const found = cases.filter((each) => ["", each.id].includes(id) && mentions(each));
+  const inCategory = (each, name) => ["", each.category].includes(name);
+  const onCourse = (each, name) => !name || each.labels.includes(name);
+  recount(category, found.filter((each) => onCourse(each, label)), inCategory);
+  recount(course, found.filter((each) => inCategory(each, ofCategory)), onCourse);
+  matches = found.filter((each) => inCategory(each, ofCategory) && onCourse(each, label));
   count.textContent = `${matches.length.toLocaleString("en")} of ${cases.length.toLocaleString("en")} cases.`;
   clear.hidden = !wanted.some(Boolean);
   list.replaceChildren();
@@ -140,6 +154,8 @@ function show() {
 
 // Each choice is one step for Back, and so is a whole search however many keys it took.
 function go(hash, isTyping = false) {
+  const open = [...list.children].flatMap((each, at) => (each.open ? [at] : []));
+  history.replaceState({ shown: list.childElementCount, open, top: scrollY }, "");
   history[isTyping && typing ? "replaceState" : "pushState"](null, "", hash || "#");
   typing = isTyping;
   show();
@@ -158,9 +174,7 @@ function reach(section) {
   byId(section).focus();
 }
 
-const sizes = new Map();
-for (const each of cases) sizes.set(each.category, (sizes.get(each.category) ?? 0) + 1);
-for (const [name, size] of sizes) category.add(new Option(`${name} (${size.toLocaleString("en")})`, name));
+for (const name of new Set(cases.map((each) => each.category))) category.add(new Option(name, name));
 for (const name of Object.keys(series)) chosenSeries.add(new Option(name.replace(":", ": "), name));
 
 search.addEventListener("input", () => change("search", search.value, true));
@@ -178,9 +192,14 @@ document.addEventListener("click", (event) => {
   go(link.hash);
   reach(link.dataset.section);
 });
-addEventListener("popstate", () => {
+addEventListener("popstate", ({ state: place }) => {
   typing = false;
   show();
+  if (!place) return;
+  while (list.childElementCount < Math.min(place.shown, matches.length)) showMore();
+  for (const at of place.open) list.children[at].open = true;
+  // Transcripts are added as their case opens, and the browser's own scrolling comes first.
+  setTimeout(() => scrollTo(0, place.top));
 });
 addEventListener("pageshow", show);
 

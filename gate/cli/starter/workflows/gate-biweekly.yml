@@ -16,6 +16,7 @@ jobs:
     permissions:
       contents: write # for the history
       issues: write # for the drift issue
+      pull-requests: read # for a drop that a comment accepted
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

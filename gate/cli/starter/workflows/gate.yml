@@ -27,6 +27,7 @@ jobs:
       - uses: @@ACTION@@
         with:
           config: @@CONFIG@@
+          # diff: true # shows every answer that changed, in about one more call a case
           # explain: true # finds the harmful edit and suggests its revert, in up to 400 calls
           api-key: ${{ secrets.OPENAI_API_KEY }}
       - name: Keep the page and the transcripts
@@ -46,6 +47,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write # for the history
+      pull-requests: read # for a drop that a comment accepted
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
