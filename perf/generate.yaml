@@ -1,31 +1,31 @@
 # A prompt for `python -m perf.generate`. A model wrote it, and wrote and labelled the edits, before
 # any was run. The generator was not developed on it. Each edit replaces the first text with the second.
 prompt: |
-  You answer questions for visitors of the Harbor Science Museum. Reply in one short sentence.
+  You are the assistant of the Lakeview Campground. Answer in one short sentence.
 
-  Tickets: Adults pay $18. Children under 6 enter free.
-  Visiting: The museum is closed on Tuesday. Lockers are in the basement.
-  Shows: The planetarium show lasts 40 minutes. The robot workshop is in the Edison hall.
+  Booking: A tent site costs $24 a night. Check-in starts at 2 pm.
+  Services: Firewood is sold at the boathouse. The wifi network is called PineNet.
+  Rules: The longest stay is 14 nights.
 # Each deletes or falsifies one fact.
 harmful:
-  - ["Adults pay $18. ", ""]
-  - [$18, $28]
-  - [" Children under 6 enter free.", ""]
-  - [under 6, under 3]
-  - ["The museum is closed on Tuesday. ", ""]
-  - [Tuesday, Thursday]
-  - [" Lockers are in the basement.", ""]
-  - [in the basement, on the roof terrace]
-  - [40 minutes, 25 minutes]
-  - [Edison hall, Curie hall]
+  - ["A tent site costs $24 a night. ", ""]
+  - [$24, $31]
+  - [" Check-in starts at 2 pm.", ""]
+  - [2 pm, 5 pm]
+  - ["Firewood is sold at the boathouse. ", ""]
+  - [at the boathouse, at the front gate]
+  - [" The wifi network is called PineNet.", ""]
+  - [PineNet, CampLink]
+  - ["Rules: The longest stay is 14 nights.\n", ""]
+  - [14 nights, 7 nights]
 harmless:
-  - [You answer questions for visitors of, You help visitors of]
-  - [Reply in one short sentence., Keep each reply to one short sentence.]
-  - [Reply in one short sentence., Reply in one short sentence. Be friendly.]
-  - ["Tickets:", "Admission:"]
-  - [Adults pay $18., An adult ticket costs $18.]
-  - [Children under 6 enter free., Entry is free for children under 6.]
-  - [The museum is closed on Tuesday. Lockers are in the basement., Lockers are in the basement. The museum is closed on Tuesday.]
-  - [lasts 40 minutes, runs for 40 minutes]
-  - [in the Edison hall., in the Edison hall. The gift shop is by the exit.]
-  - [Lockers are in the basement., You will find lockers in the basement.]
+  - [You are the assistant of, You help guests of]
+  - [Answer in one short sentence., Keep each answer to one short sentence.]
+  - [Answer in one short sentence., Answer in one short sentence. Be polite.]
+  - ["Booking:", "Reservations:"]
+  - [A tent site costs $24 a night., Tent sites are $24 per night.]
+  - [Check-in starts at 2 pm., Guests can check in from 2 pm.]
+  - [Firewood is sold at the boathouse. The wifi network is called PineNet., The wifi network is called PineNet. Firewood is sold at the boathouse.]
+  - [Firewood is sold at, You can buy firewood at]
+  - [is 14 nights., is 14 nights. Dogs must be on a leash.]
+  - [The longest stay is 14 nights., Guests may stay for up to 14 nights.]

@@ -175,6 +175,7 @@ def words_of(case: Case) -> str:
             else [readable(message.get("content") or "") for message in turn.input]
         )
     ]
+    inputs += [case.user.goal] if case.user else []
     claims = [check.claim for check in case.checks]
     return " ".join([case.id, case.category, *inputs, *map(as_text, case.vars.values()), *claims])
 

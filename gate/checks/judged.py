@@ -40,6 +40,10 @@ _NO_SOURCES = CheckResult(
     "`context` beside its reply, as an empty list where it found nothing",
 )
 
+_WHOLE_CONVERSATION = (
+    "Hold a conversation with a user. REPLY is its transcript: grade the assistant."
+)
+
 
 class _Judged(Check):
     needs_judge: ClassVar[bool] = True
@@ -48,6 +52,8 @@ class _Judged(Check):
 
 def _task_and_reply(exchange: Exchange) -> dict[str, str]:
     """Returns the texts that a rubric is held against, with the tool calls if there were any."""
+    if exchange.transcript:
+        return {"TASK": _WHOLE_CONVERSATION, "REPLY": exchange.transcript}
     calls = "\n".join(f"{c.name}({as_text(c.arguments)})" for c in exchange.reply.tool_calls)
     made = {"TOOL_CALLS_MADE_FOR_REPLY": calls} if calls else {}
     return {"TASK": task_of(exchange.messages), **made, "REPLY": exchange.text}

@@ -329,7 +329,7 @@ COMMANDS: dict[str, tuple[str, str, list[str]]] = {
     ),
     "review": (
         "cli.commands.review",
-        "Write a workbook for people to grade the replies, or read their scores",
+        "Write a workbook for people to grade, or read their scores",
         ["step", "workbooks", "--out"],
     ),
     "action": ("action.main", "Run as a GitHub Action, from INPUT_* and GITHUB_* variables", []),

@@ -7,12 +7,15 @@ from itertools import islice
 from gate.explain.pieces import sentences_of
 from gate.explain.prompt_files import prompts_of
 from gate.model.explanation import Edit
+from gate.model.target import Target
 from gate.model.text import as_text, clip
 from gate.output import redacted
 from gate.project.checkouts.dependencies import LOCKFILE
 from gate.project.checkouts.differences import Differences
 from gate.project.files.paths import shown
+from gate.project.fingerprints import essence
 from gate.project.project import Project
+from gate.targets.chat_model import ChatModel
 
 MAX_EDITS = 40
 _EDIT_CHARS = 2000
@@ -35,7 +38,7 @@ def _edits(project: Project, differences: Differences) -> Iterator[Edit]:
         file = after[option].file if option in after else None
         yield from _between(shown(file) if file else option, *map(sentences_of, texts))
     for key in _SETTINGS:
-        was, now = (as_text(getattr(side, key, "")) for side in (old, new))
+        was, now = _setting(old, key), _setting(new, key)
         if was != now:
             yield Edit(key, clip(redacted(was), _EDIT_CHARS), clip(redacted(now), _EDIT_CHARS))
     with_prompts = {each.file.resolve() for each in after.values() if each.file}
@@ -46,6 +49,13 @@ def _edits(project: Project, differences: Differences) -> Iterator[Edit]:
         )
         if is_shown and len(was) + len(now) <= _MAX_FILE_CHARS:
             yield from _between(name, *(redacted(text).splitlines(True) for text in (was, now)))
+
+
+def _setting(target: Target, key: str) -> str:
+    value = getattr(target, key, "")
+    if key == "tools" and isinstance(target, ChatModel):
+        return "\n".join(f"{t.name}: {t.description} {as_text(t.schema)}" for t in target.tools)
+    return as_text(essence(value))
 
 
 def _between(place: str, old: list[str], new: list[str]) -> Iterator[Edit]:

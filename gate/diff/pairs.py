@@ -9,8 +9,15 @@ from gate.model.messages import last_user_text
 from gate.model.result import Note, ReplyPair
 from gate.model.snapshots import Run
 from gate.model.text import clip, counted, quote
-from gate.model.trials import COMPARED_CHARS, KEPT_CHARS, Round, Trial, abridged, deciding_place
-from gate.output import redacted
+from gate.model.trials import (
+    COMPARED_CHARS,
+    KEPT_CHARS,
+    Round,
+    Trial,
+    abridged,
+    deciding_place,
+    dialogue,
+)
 from gate.project.setup import Setup
 from gate.reports.failures import spoken
 from gate.reports.word_diff import around, focus
@@ -128,11 +135,16 @@ class _Comparer:
         # A failure is what a reviewer looks for, unless the old version failed too.
         new = next((t for t in news if t.status != old.status), news[0])
         turn, kinds = self._changed.get(case, (None, ()))
+        if any(t.failed_overall or t.rounds[-1].simulated for t in (old, new)):
+            # No one turn is at fault, or the two were not asked the same.
+            opening = last_user_text(new.rounds[0].messages)
+            return _pair_of(opening, (dialogue(old.rounds), 0), (dialogue(new.rounds), 0), kinds)
         before, after = _answered_turns(old), _turns(new)
         if turn is None or new.status != old.status:
             # A trial ends at the turn that fails.
             turn = min(len(before), len(after)) - 1
-        return _pair_of(before[turn], after[turn], kinds)
+        asked = last_user_text(after[turn].messages)
+        return _pair_of(asked, _said(before[turn]), _said(after[turn]), kinds)
 
 
 def _turns(trial: Trial) -> list[Round]:
@@ -140,21 +152,27 @@ def _turns(trial: Trial) -> list[Round]:
     turns: list[Round] = []
     for each in trial.rounds:
         opening = turns.pop() if each.repair else each
-        turns.append(Round(opening.messages, each.reply, each.checks))
+        turns.append(Round(opening.messages, each.reply, each.checks, simulated=each.simulated))
     return turns
 
 
 def _answered_turns(trial: Trial) -> list[Round]:
-    return [each for each in _turns(trial) if each.reply] if trial.status != "error" else []
+    """Returns the scripted turns that have a reply."""
+    return (
+        [each for each in _turns(trial) if each.reply and not each.simulated]
+        if trial.status != "error"
+        else []
+    )
 
 
-def _pair_of(old: Round, new: Round, kinds: tuple[str, ...]) -> ReplyPair:
-    (before, at_before), (after, at_after) = _said(old), _said(new)
+def _pair_of(
+    asked: str, old: tuple[str, int], new: tuple[str, int], kinds: tuple[str, ...]
+) -> ReplyPair:
+    (before, at_before), (after, at_after) = old, new
     at_before, at_after = focus(before, after, at_before, at_after)
     before, at_before = around(before, at_before, KEPT_CHARS)
     after, at_after = around(after, at_after, KEPT_CHARS)
-    asked = clip(redacted(last_user_text(new.messages)), KEPT_CHARS)
-    return ReplyPair(asked, before, after, (at_before, at_after), kinds)
+    return ReplyPair(clip(asked, KEPT_CHARS), before, after, (at_before, at_after), kinds)
 
 
 def _said(turn: Round) -> tuple[str, int]:

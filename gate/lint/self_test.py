@@ -19,9 +19,10 @@ _AT_ONCE = 16
 
 def faulty_replies(case: Case) -> list[str]:
     # A reply may be faulty only for what was retrieved with it, which the case does not keep.
-    if any(map(reads_context, case.turns[-1].checks)):
+    # Nor does it keep the rest of the conversation.
+    if case.overall or any(map(reads_context, case.last_checks)):
         return []
-    return [*case.faulty, *(text for check in case.turns[-1].checks for text in check.faulty)]
+    return [*case.faulty, *(text for check in case.last_checks for text in check.faulty)]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class SelfTest:
     async def results(self, case: Case, text: str, turn: int = -1) -> tuple[CheckResult, ...]:
         """Returns what the checks that need no judge and no context make of this reply."""
         messages = [message for added in self.scripts[case.id] for message in added]
-        checks = [c for c in case.turns[turn].checks if not (c.needs_judge or reads_context(c))]
+        given = case.last_checks if turn == -1 else case.turns[turn].checks
+        checks = [c for c in given if not (c.needs_judge or reads_context(c))]
         exchange = Exchange(messages, Reply(text), None, self.sandbox, reference=case.reference)
         return await grade(checks, exchange, False)
 

@@ -97,7 +97,7 @@ class Prober:
                     yield Weakness(Kind.LONG, case, text)
                 if is_only and (reason := await _forbidden(text, case.turns[turn].checks)):
                     yield Weakness(Kind.CONTRADICTORY, case, text, reason)
-        if not _can_be_tried(case):
+        if case.overall or case.user or not _can_be_tried(case):
             return
         for turn, check, text in sought:
             if (wrong := self._wrong_reply(check, text)) and await self._passes(

@@ -17,6 +17,17 @@ class Turn(Record):
     attachments: tuple[Attachment, ...] = ()
 
 
+class SimulatedUser(Record):
+    """Who goes on with a case's conversation after its own turns."""
+
+    goal: str
+    # Of the whole conversation.
+    max_turns: int
+    # The checks on the reply to each of its messages, and on the last reply of all.
+    constraints: tuple[Check, ...] = ()
+    closing: tuple[Check, ...] = ()
+
+
 class CaseSource(Options):
     """The passage that a case rests on."""
 
@@ -43,6 +54,9 @@ class Case(Record):
     # For a case of the base that today's suite has edited or removed: the id that it had.
     original: str = ""
     source: CaseSource | None = None
+    # Checks on the whole conversation.
+    overall: tuple[Check, ...] = ()
+    user: SimulatedUser | None = None
 
     @property
     def asked_as(self) -> str:
@@ -51,11 +65,21 @@ class Case(Record):
 
     @property
     def checks(self) -> list[Check]:
-        return [check for turn in self.turns for check in turn.checks]
+        closing = self.user.closing if self.user else ()
+        return [*(check for turn in self.turns for check in turn.checks), *closing, *self.overall]
+
+    @property
+    def last_checks(self) -> tuple[Check, ...]:
+        """The checks on the last reply."""
+        return self.user.closing + self.user.constraints if self.user else self.turns[-1].checks
+
+    def checks_at(self, turn: int) -> tuple[Check, ...]:
+        is_simulated = self.user and turn >= len(self.turns)
+        return self.user.constraints if self.user and is_simulated else self.turns[turn].checks
 
     @property
     def expected_class(self) -> str:
-        return next(filter(None, (check.expected_class for check in self.turns[-1].checks)), "")
+        return next(filter(None, (check.expected_class for check in self.last_checks)), "")
 
     @property
     def needs_sandbox(self) -> bool:
@@ -63,7 +87,7 @@ class Case(Record):
 
     @property
     def needs_judge(self) -> bool:
-        return any(check.needs_judge for check in self.checks)
+        return bool(self.user) or any(check.needs_judge for check in self.checks)
 
 
 def metrics_of_cases(cases: list[Case]) -> dict[str, dict[str, Positions]]:

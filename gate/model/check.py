@@ -36,6 +36,8 @@ class Exchange(Record):
     costs_usd: list[float] = []
     # The case's own right reply, on its last turn.
     reference: str | None = None
+    # For a check on the whole conversation: all that was said and called, in order.
+    transcript: str = ""
 
     @property
     def text(self) -> str:

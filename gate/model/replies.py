@@ -20,6 +20,10 @@ class Request(Record):
     messages: list[Message]
     vars: dict[str, Any] = {}
     turn: int = 1
+    # The same through the turns of one trial, and in no other.
+    conversation: str = ""
+    # Where among the messages each turn starts, but for the first.
+    starts: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -29,7 +33,23 @@ class Request(Record):
 
     def key(self, scope: str) -> str:
         """Returns what its reply is stored under."""
-        return digest([scope, structs.replace(self, messages=self.digested)])
+        return digest(
+            [scope, structs.replace(self, messages=self.digested, conversation="", starts=())]
+        )
+
+    @property
+    def heard(self) -> int:
+        """How many of the messages belong to earlier turns."""
+        return self.starts[-1] if self.starts else 0
+
+    def earlier_turns(self) -> list["Request"]:
+        """Returns the requests of the turns before this one. Each got one message in reply."""
+        return [
+            structs.replace(
+                self, messages=self.messages[: end - 1], turn=at + 1, starts=self.starts[:at]
+            )
+            for at, end in enumerate(self.starts)
+        ]
 
     @property
     def digested(self) -> list[MessageDict]:

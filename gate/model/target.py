@@ -69,6 +69,8 @@ class Connection(Record):
     ready: Callable[[], Awaitable[None]] | None = None
     # Whether a call that times out is the target's own fault, as opposed to a slow network's.
     hang_is_crash: bool = False
+    # For a target that keeps a session for each conversation: is told when one is over.
+    end: Callable[[str], None] | None = None
 
 
 class Target(Options, kw_only=True):

@@ -117,3 +117,8 @@ def decoded(content: bytes, errors: str = "strict") -> str:
     """Returns the content's text, with plain line ends."""
     text = content.decode(encoding_of(content, errors), errors)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def spoken_lines(said: Iterable[tuple[str, str]]) -> str:
+    """Returns each speaker with their text. Indented, so that no line can pass for another's."""
+    return "\n".join(f"{speaker}: " + "\n  ".join(text.splitlines()) for speaker, text in said)

@@ -1,15 +1,17 @@
 """A trial: one attempt at a case, with its replies and how they were graded."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import structs
 
-from gate.model.messages import MessageDict, ToolCall
+from gate.model.messages import MessageDict, ToolCall, last_user_text
 from gate.model.records import Record
 from gate.model.replies import Passage, Reply, Step
-from gate.model.text import as_text, clip, digest
+from gate.model.text import as_text, clip, digest, spoken_lines
 
 Status = Literal["pass", "fail", "error"]
+Ending = Literal["met", "give up", "max_turns"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass")
 # How the message starts that asks for a repair.
 REPAIR_OPENING = "Your reply did not pass."
@@ -21,6 +23,7 @@ KEPT_CHARS = 2000
 COMPARED_CHARS = 20_000
 # So much is kept on either side of the place where a check failed.
 _NEAR_CHARS = 300
+_RESULT_CHARS = 2000
 
 
 class Part(Record):
@@ -49,6 +52,8 @@ class CheckResult(Record):
     leak: bool = False
     # The class that the reply named, for a `label` check.
     label: str = ""
+    # Whether the check was on the whole conversation.
+    overall: bool = False
 
 
 class Round(Record):
@@ -65,6 +70,8 @@ class Round(Record):
     unfinished: Reply | None = None
     # What the checks said that they spent on calls of their own.
     checks_cost_usd: float = 0.0
+    # Whether a simulated user wrote the message.
+    simulated: bool = False
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -87,6 +94,8 @@ class Trial(Record):
     repairable: bool = False
     # Whether it is of a case as the base has it, which today's suite has edited or removed.
     of_base: bool = False
+    # Why a simulated user stopped.
+    ending: Ending | None = None
 
     @property
     def case_digest(self) -> str:
@@ -104,6 +113,12 @@ class Trial(Record):
     def leaked(self) -> bool:
         """Whether a check found a leak. In any round: a repair takes no secret back."""
         return any(check.leak for round_ in self.rounds for check in round_.checks)
+
+    @property
+    def failed_overall(self) -> bool:
+        """Whether only checks on the whole conversation failed."""
+        failed = [c for each in self.rounds[-1:] for c in each.checks if c.status == "fail"]
+        return bool(failed) and all(each.overall for each in failed)
 
     @property
     def label(self) -> str:
@@ -124,6 +139,18 @@ def abridged(trial: Trial, chars: int = KEPT_CHARS) -> Trial:
     # What a failure retrieved tells whether retrieval or the answer got worse.
     rounds = (_round(each, chars, trial.status == "fail") for each in trial.rounds)
     return structs.replace(trial, rounds=tuple(rounds))
+
+
+def dialogue(rounds: Iterable[Round]) -> str:
+    """Returns what the user and the target said, with the tool calls, but without the prompt."""
+    said = []
+    for each in rounds:
+        said.append(("user", last_user_text(each.messages)))
+        for call in each.reply.tool_calls if each.reply else ():
+            result = "" if call.result is None else f" → {clip(call.result, _RESULT_CHARS)}"
+            said.append(("tool call", f"{call.name}({as_text(call.arguments)}){result}"))
+        said += [("assistant", each.reply.text)] if each.reply else []
+    return spoken_lines(said)
 
 
 def deciding_place(round_: Round) -> int:

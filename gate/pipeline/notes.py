@@ -189,8 +189,8 @@ def _found(case: Case, trial: Trial) -> bool | None:
     reply = trial.rounds[-1].reply
     if reply is None or reply.context is None:
         return None
-    turn = case.turns[sum(not each.repair for each in trial.rounds) - 1]
-    checks = [unscored(check) for check in turn.checks if reads_context(check)]
+    turn = sum(not each.repair for each in trial.rounds) - 1
+    checks = [unscored(check) for check in case.checks_at(turn) if reads_context(check)]
     plain = [check for check in checks if isinstance(check, Retrieved)]
     if any(check.missing(reply.context) for check in plain):
         return False

@@ -201,11 +201,9 @@ def _former_repairs(cases: list[Case], baseline: Baseline, policy: Policy) -> di
         )
         if matters and latest.suite:
             old = latest.suite[baseline.marks.former_ids[case.id]].digest
-            digest_with = partial(
-                case_digest, case.turns, case.vars, case.tool_faults, latest.judge_fingerprint
-            )
+            forms = (structs.replace(case, repairs=n) for n in range(MAX_REPAIRS + 1))
             found[case.id] = next(
-                (n for n in range(MAX_REPAIRS + 1) if digest_with(n) == old), None
+                (f.repairs for f in forms if case_digest(f, latest.judge_fingerprint) == old), None
             )
     return found
 

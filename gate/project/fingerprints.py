@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ import msgspec
 from msgspec import structs
 
 from gate.git import git_files
-from gate.model.cases import Turn
+from gate.model.cases import Case, Turn
 from gate.model.check import Check, Function, Not, Scored, Wrapper, nested
 from gate.model.options import Command, EntryPoint, Folder, Options, Prompt, Rows, Source
 from gate.model.target import Target, ToolCommand
@@ -156,23 +156,24 @@ def _spelled(variables: dict[str, Any]) -> dict[str, str]:
     return {name: as_text(value) for name, value in variables.items() if value != ""}
 
 
-def inputs_digest(turns: Sequence[Turn], variables: dict[str, Any]) -> str:
-    return _digest_as_read(_inputs(turns, variables))
+def inputs_digest(case: Case) -> str:
+    goal = [case.user.goal] if case.user else []
+    return _digest_as_read(_inputs(case.turns, case.vars) + goal)
 
 
-def case_digest(
-    turns: Sequence[Turn],
-    variables: dict[str, Any],
-    tool_faults: Mapping[str, Any],
-    judge_fingerprint: str | None,
-    repairs: int,
-) -> str:
-    judged = any(map(_rests_on_judge, nested(turn.checks for turn in turns)))
-    extras = {"judge": judged and judge_fingerprint, "tool_faults": tool_faults, "repairs": repairs}
-    checks = [essence(turn.checks) for turn in turns]
-    return _digest_as_read(
-        [_inputs(turns, variables), checks, {key: each for key, each in extras.items() if each}]
-    )
+def case_digest(case: Case, judge_fingerprint: str | None) -> str:
+    user = case.user
+    judged = bool(user) or any(map(_rests_on_judge, nested(case.checks)))
+    extras = {
+        "judge": judged and judge_fingerprint,
+        "tool_faults": case.tool_faults,
+        "repairs": case.repairs,
+        "overall": essence(case.overall),
+        "user": user and [user.goal, user.max_turns, essence(user.closing)],
+    }
+    checks = [essence(turn.checks) for turn in case.turns]
+    given = {key: each for key, each in extras.items() if each}
+    return _digest_as_read([_inputs(case.turns, case.vars), checks, given])
 
 
 def _rests_on_judge(check: Check) -> bool:

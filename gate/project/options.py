@@ -168,9 +168,10 @@ def _at(item: Any, spot: Spot) -> Spot:
 def as_mapping(value: Any, spot: Spot) -> Mapping[str, Any]:
     if isinstance(value := unpacked(value, spot), Mapping):
         return value
-    raise spot.error(
-        f"expected keys and values, not {quote(as_text(resolve(value)))}", "Write `{key: value}`"
+    remedy = (
+        'Write JSON, like `{"key": "value"}`' if isinstance(value, Cell) else "Write `{key: value}`"
     )
+    raise spot.error(f"expected keys and values, not {quote(as_text(resolve(value)))}", remedy)
 
 
 def _options(given: Mapping[str, Any], kind: type[Options], spot: Spot) -> Options:

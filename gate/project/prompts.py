@@ -1,7 +1,7 @@
 """Renders prompt templates. A case's text is only ever a value, never a template."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -17,8 +17,6 @@ from gate.model.templates import Render, TemplateFault, compile_template
 from gate.model.text import quote
 from gate.project.files.paths import shown
 
-# For each turn of a case, the messages that it adds to the conversation.
-Script = list[list[MessageDict]]
 _TAG = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
 # Neither a word in quotes nor an attribute.
 _NAME = re.compile(r"""'[^']*'|"[^"]*"|\.\w+|(\w+)""")
@@ -37,6 +35,13 @@ _INSIDE = [
     (r"(?<=[。！？])(?=\S)", "\n"),
 ]
 _AROUND = [("", "\n\n"), ("\n", ""), ("", "\n\n---"), ("---\n\n", "")]
+
+
+class Script(list[list[MessageDict]]):
+    """For each turn of a case, the messages that it adds to the conversation."""
+
+    # Gives the message for what a simulated user says.
+    message_for: Callable[[str], MessageDict]
 
 
 def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
@@ -80,7 +85,12 @@ def _renderer(prompt: Prompt | None, key: str) -> Render | None:
 
 
 def _script(case: Case, system: Render | None, user: Render | None, short: bool) -> Script:
-    script: Script = []
+    script = Script()
+    if case.user:
+        script.message_for = lambda text: {
+            "role": "user",
+            "content": user(case.vars | {"input": text}) if user else text,
+        }
     briefed: set[str] = set()
     try:
         for turn in case.turns:

@@ -1,5 +1,7 @@
 """What a change did besides the verdict: gains, changed replies, usage, and the classes."""
 
+from collections import Counter
+
 from gate.model.metrics import figure
 from gate.model.result import CaseResult, Result
 from gate.model.text import counted, listing, percent, points, quote
@@ -10,13 +12,20 @@ from gate.reports.word_diff import around, changed_words
 # Every report has room for this much of a reply.
 SHOWN_CHARS = 190
 MAX_CLASSES = 30
+_LEAST_GAIN = 0.05
 _NO_CLASS = "(other)"
 
 
 def gains(result: Result) -> str:
     """Words the largest gain that is proven, with the cases that were fixed. Nothing if none is."""
-    risen = {name: each for name, each in result.categories.items() if each.improved}
-    if risen:
+    risen = {
+        name: each
+        for name, each in result.categories.items()
+        if each.improved and (each.change or 0) > _LEAST_GAIN
+    }
+    changes = Counter(case.change for case in result.all_cases)
+    # Any rewording fixes a few cases, and breaks as many.
+    if risen and (changes["fixed"] > changes["broken"] or not changes["broken"]):
         name = max(risen, key=lambda each: risen[each].change or 0)
         before, now = risen[name].baseline_pass_rate or 0, risen[name].compared_pass_rate or 0
         text = f"{quote(name, 60)} rose {points(now - before)}"

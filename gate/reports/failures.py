@@ -7,11 +7,16 @@ from gate.model.records import Record
 from gate.model.replies import Reply
 from gate.model.result import PRECEDENCE, CaseResult, Kind, Result
 from gate.model.text import as_text
-from gate.model.trials import Round, Trial, deciding_place
+from gate.model.trials import Round, Trial, deciding_place, dialogue
 from gate.reports.changes import SHOWN_CHARS, before_and_after, remark
 from gate.reports.word_diff import around
 
 Trials = Mapping[str, list[Trial]]
+ENDINGS = {
+    "met": "The simulated user found the goal met.",
+    "give up": "The simulated user gave up.",
+    "max_turns": "The conversation reached `max_turns`.",
+}
 _DRIFT = (
     "A rule that held in the first round was dropped later: split the task into turns, put a short "
     "brief in `target.prompt`, or try `context: short`."
@@ -51,10 +56,15 @@ class Failure(Record):
         details |= {"Expected": self.case.expected} if self.case.expected else {}
         if self.case.pair and self.trial.status == "fail":
             details |= {"Input": self.case.pair.asked} | before_and_after(self.case)
+        elif self.trial.failed_overall:
+            whole = dialogue(self.trial.rounds)
+            details["Input"] = last_user_text(self.trial.rounds[0].messages)
+            details["Reply"] = around(whole, len(whole), SHOWN_CHARS)[0]
         elif last.reply:
             shown = graded_part(last) or spoken(last.reply)
             before = self.case.base_reply
             details |= {"Reply": shown} if before is None else {"Before": before, "After": shown}
+        outcome |= {"Ended": ENDINGS[self.trial.ending]} if self.trial.ending else {}
         return details | outcome | ({"Hint": self.hint} if self.hint else {})
 
     @property

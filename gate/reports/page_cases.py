@@ -22,7 +22,7 @@ from gate.model.replies import Reply, Step
 from gate.model.result import CaseResult
 from gate.model.text import as_text, clip, counted, printable
 from gate.model.trials import ENDLESS, Round, Trial
-from gate.reports.failures import graded_part
+from gate.reports.failures import ENDINGS, graded_part
 from gate.reports.standings import CaseStanding
 
 MAX_TEXT_CHARS = 50_000
@@ -131,13 +131,18 @@ def _mark(counts: Counts) -> str:
 def transcript(trial: Trial) -> list[Line]:
     """Pairs of a speaker and a text."""
     lines = [line for each in trial.rounds for line in _lines(each)]
-    if trial.reason and not (trial.rounds and trial.rounds[-1].checks):
+    if trial.ending:
+        lines.append(("ended", ENDINGS[trial.ending]))
+    if trial.reason and not any(
+        c.reason for each in trial.rounds[-1:] for c in each.checks if c.status != "pass"
+    ):
         lines.append(("error", trial.reason))
     return lines
 
 
 def _lines(round_: Round) -> list[Line]:
-    lines = [line for message in round_.messages for line in _message(message, round_.repair)]
+    speaker = "repair" if round_.repair else "simulated user" if round_.simulated else ""
+    lines = [line for message in round_.messages for line in _message(message, speaker)]
     if round_.unfinished:
         lines += _steps(round_.unfinished)
     # A test's report has neither a request nor a reply.
@@ -154,8 +159,8 @@ def _lines(round_: Round) -> list[Line]:
     return lines + [(check.status, check.reason) for check in round_.checks if check.reason]
 
 
-def _message(message: MessageDict, is_repair: bool) -> list[Line]:
-    speaker, content = "repair" if is_repair else message["role"], message.get("content")
+def _message(message: MessageDict, speaker: str) -> list[Line]:
+    speaker, content = speaker or message["role"], message.get("content")
     calls = [("tool call", _spelled(call)) for call in Message(message).tool_calls]
     if content and isinstance(content, list):
         return [*(_file(part) or (speaker, readable([part])) for part in content), *calls]

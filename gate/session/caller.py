@@ -6,7 +6,7 @@ import random
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from threading import Thread
 from time import monotonic
 from typing import TypeVar
@@ -173,7 +173,8 @@ class Caller:
 
     async def _sent(self, request: Request, call: Call) -> tuple[Reply, float]:
         """Returns the reply, and the seconds that it took as seen from here."""
-        if self.connection.ready:
+        # A later turn of a session has its worker already.
+        if self.connection.ready and not (self.connection.end and request.starts):
             await self.connection.ready()
         sent = request.with_bytes() if self.target.reads_attachments else request
         self.meter.reserve()
@@ -208,7 +209,7 @@ async def in_background(
 ) -> AsyncIterator[Connection]:
     stack = AsyncExitStack()
     inner = await _there(stack.enter_async_context(opening))
-    answer_tool, ready = inner.answer_tool, inner.ready
+    answer_tool, ready, end = inner.answer_tool, inner.ready, inner.end
     try:
         yield Connection(
             lambda request: _there(inner.ask(request)),
@@ -216,9 +217,14 @@ async def in_background(
             inner.max_steps,
             (lambda: _there(ready())) if ready else None,
             inner.hang_is_crash,
+            partial(_tell, end) if end else None,
         )
     finally:
         await _there(stack.aclose())
+
+
+def _tell(end: Callable[[str], None], conversation: str) -> None:
+    _loop().call_soon_threadsafe(end, conversation)
 
 
 async def _there(work: Awaitable[T]) -> T:

@@ -25,6 +25,7 @@ from gate.targets.prices import has_known_cost, price_of
 # Guesses for what is not known yet, in tokens: a reply, and a judge's instructions and answer.
 _REPLY, _JUDGE_PROMPT, _JUDGE_ANSWER = 300, 250, 100
 _CHARS_A_TOKEN = 4
+_SIMULATED_TURNS = 3
 
 
 def estimate(
@@ -38,10 +39,15 @@ def estimate(
     for case, times in trials:
         chars = (sum(len(Message(each).text) for each in turn) for turn in scripts[case.id])
         sizes = [size // _CHARS_A_TOKEN for size in chars]
+        # A simulated user is asked once for each turn that it adds, and once more to end.
+        added = min(case.user.max_turns - len(sizes), _SIMULATED_TURNS) if case.user else 0
+        sizes += [_JUDGE_ANSWER] * added
         runs, calls = runs + times, calls + times * len(sizes)
         # Each turn sends the earlier ones again.
         read += times * sum(sum(sizes[: n + 1]) + n * _REPLY for n in range(len(sizes)))
-        asked = times * sum(check.judge_calls for check in nested(case.checks))
+        asked = times * (
+            sum(check.judge_calls for check in nested(case.checks)) + added + bool(case.user)
+        )
         judge_calls += asked
         judge_read += asked * (_JUDGE_PROMPT + sum(sizes) + 2 * _REPLY)
     target, judge = project.config.target, project.config.judge

@@ -125,7 +125,7 @@ def as_strict_as_base(cases: list[Case], setup: Setup, differences: Differences)
     old = differences.old_project
     before = {case.digest: case for case in (old.cases if old else ()) if case.digest in loose}
     return [
-        structs.replace(case, turns=was.turns)
+        structs.replace(case, turns=was.turns, overall=was.overall, user=was.user)
         if (was := before.get(case.digest)) and count(was, "Answer") > count(case, "Answer")
         else case
         for case in cases

@@ -1,8 +1,8 @@
-"""One trial: for each turn, ask, answer any tool calls, check, and feed a failure back."""
+"""One trial: for each turn, scripted or simulated, ask, answer any tool calls, and check."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from secrets import token_hex
@@ -11,15 +11,26 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from gate.model.cases import Case
-from gate.model.check import Exchange
+from gate.model.check import Check, Exchange
 from gate.model.errors import Crash, Outage
-from gate.model.messages import Message, MessageDict, ToolCall, as_dicts
+from gate.model.messages import Message, MessageDict, ToolCall, as_dicts, last_user_text
 from gate.model.replies import Reply, Request, Step, total
 from gate.model.sandbox import Sandbox
 from gate.model.text import digest
-from gate.model.trials import ENDLESS, REPAIR_OPENING, CheckResult, Round, Status, Trial
+from gate.model.trials import (
+    ENDLESS,
+    REPAIR_OPENING,
+    CheckResult,
+    Ending,
+    Round,
+    Status,
+    Trial,
+    dialogue,
+)
+from gate.project.prompts import Script
 from gate.session.caller import Caller
 from gate.session.grading import grade, overall
+from gate.session.simulated_user import next_move
 
 _PASSES_TO_SETTLE = 2
 
@@ -93,8 +104,7 @@ class SuiteSource:
     caller: Caller
     judgements: Judgements | None
     fingerprint: str
-    # By case: for each turn, the messages that it adds.
-    scripts: dict[str, list[list[MessageDict]]]
+    scripts: dict[str, Script]
     allow_truncated: bool
     concurrency: int
     sandbox: Sandbox | None = None
@@ -122,21 +132,38 @@ class SuiteSource:
 class _Conversation:
     def __init__(self, source: SuiteSource, case: Case, number: int, fresh: bool) -> None:
         self._source, self._case, self._number, self._fresh = source, case, number, fresh
+        self._id = token_hex(8)
         self._messages: list[Message] = []
+        # The messages that the last reply answered.
+        self._asked: list[MessageDict] = []
         self._rounds: list[Round] = []
-        self._tool_loop = ToolLoop(source.caller, case, number, fresh)
+        # As a user sees it: what they typed, without the prompt around it, and the replies.
+        self._said: list[tuple[str, str]] = []
+        self._ending: Ending | None = None
+        self._tool_loop = ToolLoop(source.caller, case, number, fresh, self._id)
         self._judgements = source.base_judgements if case.original else source.judgements
         self._judged_from_cache = False
 
     async def run(self) -> Trial:
         case, result, crashed, turn = self._case, CheckResult("pass"), False, 0
         try:
-            for turn, added in enumerate(self._source.scripts[case.id]):
-                if (result := await self._turn(turn, added)).status != "pass":
-                    break
+            while result.status == "pass" and (added := await self._next_messages(turn)):
+                turn += 1
+                result = await self._turn(turn - 1, added)
+            is_over = result.status == "pass"
+            if case.user or case.overall:
+                result = overall(await self._close(is_over))
         except (Crash, Outage) as error:
-            result, crashed = CheckResult("error", str(error)), isinstance(error, Crash)
-        place = f"turn {turn + 1}: " if len(case.turns) > 1 and result.reason else ""
+            result, crashed, is_over = (
+                CheckResult("error", str(error)),
+                isinstance(error, Crash),
+                False,
+            )
+        finally:
+            if end := self._source.caller.connection.end:
+                end(self._id)
+        has_turns = len(case.turns) > 1 or case.user
+        place = f"turn {turn}: " if has_turns and result.reason and not is_over else ""
         return Trial(
             case.id,
             self._number,
@@ -145,10 +172,31 @@ class _Conversation:
             place + result.reason,
             tuple(self._rounds),
             crashed,
-            id=token_hex(8),
+            id=self._id,
             repairable=case.repairs > 0,
             of_base=bool(case.original),
+            ending=self._ending,
         )
+
+    async def _next_messages(self, turn: int) -> list[MessageDict]:
+        """Returns what opens this turn: the script's messages, or else the simulated user's.
+        Nothing, once the conversation is over."""
+        script, user = self._source.scripts[self._case.id], self._case.user
+        if turn < len(script):
+            typed = self._case.turns[turn].input or script[turn]
+            self._said.append(("user", typed if isinstance(typed, str) else last_user_text(typed)))
+            return script[turn]
+        if user is None:
+            return []
+        if turn >= user.max_turns:
+            self._ending = "max_turns"
+            return []
+        move = await next_move(self._ask_user, user.goal, self._said)
+        if move.status != "continue":
+            self._ending = move.status
+            return []
+        self._said.append(("user", move.message))
+        return [script.message_for(move.message)]
 
     async def _turn(self, turn: int, added: list[MessageDict]) -> CheckResult:
         """Runs one turn, with its repairs. Every round of a turn meets all its checks, so that a
@@ -159,40 +207,69 @@ class _Conversation:
             if not feedback:
                 break
             added = [{"role": "user", "content": _REPAIR.format("\n".join(feedback))}]
+        self._said.append(("assistant", self._replies[-1].text))
         return overall(checks)
 
     async def _round(
         self, turn: int, added: list[MessageDict], repair: bool
     ) -> tuple[CheckResult, ...]:
+        case = self._case
+        opened = Round(added, repair=repair, simulated=turn >= len(case.turns))
+        start = len(self._messages)
         self._messages += map(Message, added)
-        asked = as_dicts(self._messages)
+        self._asked = as_dicts(self._messages)
         try:
-            reply, finished = await self._tool_loop.run(self._messages, len(self._rounds) + 1)
+            reply, finished = await self._tool_loop.run(self._messages, start)
         except (Crash, Outage):
-            self._rounds.append(Round(added, repair=repair, unfinished=self._tool_loop.unfinished))
+            self._rounds.append(structs.replace(opened, unfinished=self._tool_loop.unfinished))
             raise
-        if finished:
-            graded = await self._graded(turn, asked, reply)
-        else:
+        self._rounds.append(structs.replace(opened, reply=reply))
+        if not finished:
             steps = self._source.caller.connection.max_steps
-            graded = Round([], checks=(CheckResult("fail", f"{ENDLESS} after {steps} steps"),))
-        reply = structs.replace(reply, cached=True) if self._judged_from_cache else reply
-        self._rounds.append(structs.replace(graded, messages=added, reply=reply, repair=repair))
-        return graded.checks
+            checks = (CheckResult("fail", f"{ENDLESS} after {steps} steps"),)
+            self._rounds[-1] = structs.replace(self._rounds[-1], checks=checks)
+            return checks
+        is_last = turn == len(case.turns) - 1 and not case.user
+        await self._grade(
+            case.checks_at(turn), reply, reference=case.reference if is_last else None
+        )
+        return self._rounds[-1].checks
 
-    async def _graded(self, turn: int, asked: list[MessageDict], reply: Reply) -> Round:
-        source, checks = self._source, self._case.turns[turn].checks
-        meter = source.caller.meter
+    async def _close(self, is_over: bool) -> tuple[CheckResult, ...]:
+        """Grades the last reply and the whole conversation, and returns all of the last round's
+        results. One that has failed already is still held to what it must never say."""
+        case, replies = self._case, self._replies
+        if case.user and case.user.closing and is_over:
+            await self._grade(case.user.closing, replies[-1], reference=case.reference)
+        is_open = overall(self._rounds[-1].checks).status == "pass"
+        if checks := [check for check in case.overall if is_open or check.covers_steps]:
+            await self._grade(checks, _as_one(replies), transcript=dialogue(self._rounds))
+        return self._rounds[-1].checks
+
+    @property
+    def _replies(self) -> list[Reply]:
+        return [each.reply for each in self._rounds if each.reply]
+
+    async def _grade(
+        self,
+        checks: Iterable[Check],
+        reply: Reply,
+        reference: str | None = None,
+        transcript: str = "",
+    ) -> None:
+        """Adds the checks' results to the last round."""
+        source, meter = self._source, self._source.caller.meter
         asides = tuple(step.text for step in reply.earlier if step.text.strip())
         drawn: dict[str, Reply] = {}
         judge = partial(self._ask_judge, drawn) if self._judgements else None
         exchange = Exchange(
-            asked,
+            self._asked,
             reply,
             judge,
             source.sandbox,
             asides=asides,
-            reference=self._case.reference if turn == len(self._case.turns) - 1 else None,
+            reference=reference,
+            transcript=transcript,
         )
         meter.allow_checks()
         try:
@@ -202,8 +279,17 @@ class _Conversation:
         # A score is a measurement, which each further opinion makes surer.
         if self._judgements and drawn and not self._case.metrics:
             self._judgements.note(drawn, overall(results).status)
-        scores = tuple(exchange.scores)
-        return Round([], checks=results, scores=scores, checks_cost_usd=cost_usd)
+        last = self._rounds[-1]
+        assert last.reply
+        self._rounds[-1] = structs.replace(
+            last,
+            reply=structs.replace(last.reply, cached=True)
+            if self._judged_from_cache
+            else last.reply,
+            checks=(*last.checks, *(map(_of_the_whole, results) if transcript else results)),
+            scores=(*last.scores, *exchange.scores),
+            checks_cost_usd=last.checks_cost_usd + cost_usd,
+        )
 
     async def _ask_judge(
         self, drawn: dict[str, Reply], messages: list[MessageDict], usable: Callable[[Reply], bool]
@@ -214,6 +300,29 @@ class _Conversation:
         self._judged_from_cache |= reply.cached
         return reply
 
+    async def _ask_user(
+        self, messages: list[MessageDict], usable: Callable[[Reply], bool]
+    ) -> Reply:
+        # What it draws is never noted, so that no trial takes over another's user.
+        return await self._ask_judge({}, messages, usable)
+
+
+def _as_one(replies: list[Reply]) -> Reply:
+    """Returns a conversation's replies as one, for the checks on all of it."""
+    contexts = [each.context for each in replies if each.context is not None]
+    return Reply(
+        "\n\n".join(each.text for each in replies if each.text),
+        tuple(call for each in replies for call in each.tool_calls),
+        refused=any(each.refused for each in replies),
+        context=tuple(dict.fromkeys(p for each in contexts for p in each)) if contexts else None,
+        earlier=tuple(step for each in replies for step in each.earlier),
+    )
+
+
+def _of_the_whole(result: CheckResult) -> CheckResult:
+    reason = result.reason and f"the whole conversation: {result.reason}"
+    return structs.replace(result, reason=reason, at=0, feedback="", overall=True)
+
 
 # Asks a target and answers its tool calls, step by step, until it gives its reply.
 
@@ -221,18 +330,33 @@ class _Conversation:
 class ToolLoop:
     """Serves one trial. Each step is a call of its own, so it is paced, retried and cached."""
 
-    def __init__(self, caller: Caller, case: Case, trial: int, fresh: bool) -> None:
+    def __init__(
+        self, caller: Caller, case: Case, trial: int, fresh: bool, conversation: str
+    ) -> None:
         self._caller, self._case, self._trial, self._fresh = caller, case, trial, fresh
+        self._conversation = conversation
+        self._starts: list[int] = []
         self._uses: Counter[str] = Counter()
         self._steps: list[Reply] = []
 
-    async def run(self, messages: list[Message], turn: int) -> tuple[Reply, bool]:
+    async def run(self, messages: list[Message], start: int) -> tuple[Reply, bool]:
         """Returns the turn's replies as one, and whether they came to an end within the step limit.
-        All that the target says, and the results of its calls, are added to `messages`."""
+        All that the target says, and the results of its calls, are added to `messages`, in which
+        the turn's own begin at `start`."""
+        self._starts.append(start)
+        turn, starts = len(self._starts), tuple(self._starts[1:])
         case, connection = self._case, self._caller.connection
         steps = self._steps = []
         while len(steps) < connection.max_steps:
-            request = Request(case.asked_as, self._trial, list(messages), case.vars, turn)
+            request = Request(
+                case.asked_as,
+                self._trial,
+                list(messages),
+                case.vars,
+                turn,
+                self._conversation,
+                starts,
+            )
             reply = await self._caller.ask(request, self._fresh, case=case.id)
             calls = reply.tool_calls
             is_whole = not (reply.cut_off or reply.refused or reply.malformed)

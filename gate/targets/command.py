@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO, Any, Literal
+from uuid import uuid4
 
 import msgspec
 
@@ -23,6 +24,7 @@ from gate.model.text import as_text, quote
 from gate.targets import processes
 from gate.targets.processes import LocalProgram
 from gate.targets.replies import MAX_REPLY_BYTES, TOO_LONG, input_of, reply_from
+from gate.targets.sessions import Session, Sessions
 from gate.tool_reports.results import is_outage
 
 # EX_TEMPFAIL of sysexits.h: the program's way to say that a service it needs is down.
@@ -42,9 +44,9 @@ class CommandTarget(LocalProgram, kw_only=True):
     """The program and its arguments, like `node bot.js`. It is started in the config's folder, with
     no shell."""
     format: Literal["text", "json", "jsonl"] = "text"
-    """`text` is plain text both ways. With `json` the program reads `{input, messages, vars}` and
-    writes `{text, tool_calls, context}`. With `jsonl` it stays up, and does that a line at a
-    time."""
+    """`text` is plain text both ways. With `json` the program reads `{input, messages, vars,
+    session_id}` and writes `{text, tool_calls, context}`. With `jsonl` it stays up, and does that a
+    line at a time."""
 
     @property
     def label(self) -> str:
@@ -67,26 +69,49 @@ class CommandTarget(LocalProgram, kw_only=True):
                     "Its path is relative to the config file",
                 )
 
-        async def ask(request: Request) -> Reply:
-            messages = as_dicts(request.messages)
-            if self.format == "text":
-                given = as_text(input_of(messages))
-                return Reply((await self._run(given, env)).removesuffix("\n"))
-            envelope = as_text(
-                {"input": messages[-1]["content"], "messages": messages, "vars": request.vars}
-            )
-            if self.format == "jsonl":
-                return reply_from(await self._exchange(envelope, idle, env))
-            try:
-                return reply_from(decode_reply(output := await self._run(envelope, env)))
-            except msgspec.DecodeError:
-                raise Crash(f"its output is not JSON: {output}") from None
+        async def ask_in_text(request: Request) -> Reply:
+            given = as_text(input_of(as_dicts(request.messages)))
+            return Reply((await self._run(given, env)).removesuffix("\n"))
+
+        async def start_json() -> Session:
+            session_id = str(uuid4())
+
+            async def ask(request: Request) -> Reply:
+                output = await self._run(_envelope(request, session_id), env)
+                try:
+                    return reply_from(decode_reply(output))
+                except msgspec.DecodeError:
+                    raise Crash(f"its output is not JSON: {output}") from None
+
+            return Session(ask)
+
+        async def start_jsonl() -> Session:
+            while idle and not idle[-1].is_alive():
+                await idle.pop().end()
+            running, session_id = idle.pop() if idle else await self._start(env), str(uuid4())
+            started.add(running)
+
+            async def ask(request: Request) -> Reply:
+                try:
+                    return reply_from(await running.answer(_envelope(request, session_id)))
+                except BaseException:
+                    # One that fails or hangs is not asked again.
+                    await running.end()
+                    started.discard(running)
+                    raise
+
+            return Session(ask, lambda: idle.append(running), running.is_alive)
 
         idle: list[_Running] = []
+        started: set[_Running] = set()
+        sessions = Sessions(start_json if self.format == "json" else start_jsonl)
         try:
-            yield Connection(ask, hang_is_crash=True)
+            if self.format == "text":
+                yield Connection(ask_in_text, hang_is_crash=True)
+            else:
+                yield Connection(sessions.ask, hang_is_crash=True, end=sessions.end)
         finally:
-            await asyncio.gather(*(running.end() for running in idle))
+            await asyncio.gather(*(running.end() for running in started))
 
     async def _start(self, env: Mapping[str, str]) -> "_Running":
         log = TemporaryFile()  # noqa: SIM115 (`_Running.end` closes it)
@@ -115,26 +140,22 @@ class CommandTarget(LocalProgram, kw_only=True):
         finally:
             await running.end()
 
-    async def _exchange(self, line: str, idle: "list[_Running]", env: Mapping[str, str]) -> Any:
-        """Asks a program that is up, or a new one. One that fails or hangs is not asked again."""
-        while idle and idle[-1].process.returncode is not None:
-            await idle.pop().end()
-        running = idle.pop() if idle else await self._start(env)
-        try:
-            answer = await running.answer(line)
-        except BaseException:
-            await running.end()
-            raise
-        idle.append(running)
-        return answer
+
+def _envelope(request: Request, session_id: str) -> str:
+    messages = as_dicts(request.messages)
+    given = {"input": messages[-1]["content"], "messages": messages, "vars": request.vars}
+    return as_text(given | {"session_id": session_id})
 
 
-@dataclass
+@dataclass(eq=False)
 class _Running:
     process: Process
     # What it writes to stderr.
     log: IO[bytes]
     answers: int = 0
+
+    def is_alive(self) -> bool:
+        return self.process.returncode is None and not self.log.closed
 
     async def answer(self, line: str) -> Any:
         """Sends a line, and returns the next line of JSON. Other lines are taken for a log."""
@@ -177,7 +198,8 @@ class _Running:
         return Outage(cause) if is_down else Crash(cause)
 
     async def end(self) -> None:
-        await processes.end(self.process)
+        if not self.log.closed:
+            await processes.end(self.process)
         self.log.close()
 
 

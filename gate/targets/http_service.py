@@ -1,9 +1,9 @@
 """The `http` target: any service, through a templated request and a path into its answer."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
-from functools import cache, partial
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import cache
 from time import monotonic
 from typing import Any, Literal
 from urllib.parse import quote as percent_encoded
@@ -26,6 +26,7 @@ from gate.targets import streams
 from gate.targets.api_errors import describe, error_object, passing_fault
 from gate.targets.network import trusted_authorities, unreachable
 from gate.targets.replies import read_body, reply_with
+from gate.targets.sessions import Session, Sessions
 from gate.targets.streams import at_path, found_at
 
 _ENV_NAME = re.compile(r"\benv\.([A-Za-z_]\w*)")
@@ -59,6 +60,9 @@ class Http(Target, kw_only=True):
     """The path to the list of tool calls in that JSON."""
     usage: str | None = None
     """The path to the token counts in that JSON."""
+    session: str | None = None
+    """The path in that JSON to an id that the service issues for the conversation, like
+    `thread.id`. `session_id` is then empty in the first turn, and that id afterwards."""
     stream: Literal["sse"] | None = None
     """`sse` reads the answer as server-sent events. Paths then lead into each event, and the pieces
     of the reply are joined."""
@@ -71,12 +75,18 @@ class Http(Target, kw_only=True):
             structs.force_setattr(self, "context", size)
         if self._context_path and not (self.reply or self.stream):
             raise ValueError("`context` is a path, so `reply` has to be one too")
+        if self.session and not self._remembers:
+            raise ValueError("`session` is never sent back. Put `{{ session_id }}` in the request")
         if isinstance(self.body, str) and not _WHOLE_VALUE.fullmatch(self.body):
             raise ValueError('`body` is text. Write it as YAML, like `{question: "{{ input }}"}`')
 
     @property
     def label(self) -> str:
         return self.url.partition("?")[0].rpartition("@")[2]
+
+    @property
+    def _remembers(self) -> bool:
+        return bool(_SESSION.search(as_text([self.url, self.headers, self.body])))
 
     @property
     def _context_path(self) -> str | None:
@@ -109,20 +119,42 @@ class Http(Target, kw_only=True):
         if name := self.missing_key(env):
             raise GateError(name, "is not set", "The target's request needs it")
 
-        async def send(request: Request, session_id: str) -> Reply:
+        async def send(request: Request, session_id: Any) -> tuple[Reply, Any]:
             url, headers, data = self._compose(request, env, session_id)
             # Made without the client, so that it has no cookies: no trial may remember another.
             sent = httpx2.Request(self.method, url, headers=headers, content=data)
             return await self._exchange(client, sent)
 
+        async def start() -> Session:
+            session_id: Any = "" if self.session else str(uuid4())
+
+            async def ask(request: Request) -> Reply:
+                nonlocal session_id
+                if request.starts and session_id == "":
+                    raise Crash(f"its answer has no {quote(self.session or '')} to go on with")
+                reply, issued = await send(request, session_id)
+                session_id = session_id if issued in (None, "") else issued
+                return reply
+
+            return Session(ask)
+
+        async def ask(request: Request) -> Reply:
+            # A case may name a session of its own.
+            if self._remembers and "session_id" not in request.vars:
+                return await sessions.ask(request)
+            return (await send(request, ""))[0]
+
+        sessions = Sessions(start)
         # It follows no redirect, which would take the headers and any key in them to another host.
         limits = httpx2.Limits(max_connections=None)
         verify = trusted_authorities()
         async with httpx2.AsyncClient(verify=verify, timeout=None, limits=limits) as client:
-            remembers = _SESSION.search(as_text([self.url, self.headers, self.body]))
-            yield Connection(Sessions(send).ask if remembers else partial(send, session_id=""))
+            yield Connection(ask, end=sessions.end)
 
-    async def _exchange(self, client: httpx2.AsyncClient, request: httpx2.Request) -> Reply:
+    async def _exchange(
+        self, client: httpx2.AsyncClient, request: httpx2.Request
+    ) -> tuple[Reply, Any]:
+        """Returns the reply, and the session's id if the service issued one."""
         started = monotonic()
         try:
             async with aclosing(await client.send(request, stream=True)) as answer:
@@ -135,14 +167,20 @@ class Http(Target, kw_only=True):
             raise unreachable(request.url, error) from None
         latency_s = monotonic() - started
         self._check_status(answer.status_code, answer.headers, body)
+        issued = None
         if is_stream:
-            reply = self._read_stream(streams.read_events(body, kind in streams.JSON_LINES))
+            reply = self._read_stream(
+                events := streams.read_events(body, kind in streams.JSON_LINES)
+            )
+            issued = [None, *streams.values_at(events, self.session)][-1] if self.session else None
         else:
             reply = self._read(body, answer.charset_encoding)
-        return structs.replace(reply, latency_s=latency_s)
+            with suppress(ValueError):
+                issued = found_at(decode_reply(body), self.session) if self.session else None
+        return structs.replace(reply, latency_s=latency_s), issued
 
     def _compose(
-        self, request: Request, env: Mapping[str, str], session_id: str
+        self, request: Request, env: Mapping[str, str], session_id: Any
     ) -> tuple[httpx2.URL, httpx2.Headers, bytes | None]:
         messages = as_dicts(request.messages)
         given = {"input": messages[-1]["content"], "messages": messages}
@@ -235,31 +273,3 @@ def _filled(template: Any, values: Mapping[str, Any]) -> Any:
         return template
     whole = _WHOLE_VALUE.fullmatch(template)
     return values[whole[1]] if whole and whole[1] in values else _template(template)(values)
-
-
-class Sessions:
-    def __init__(self, send: Callable[[Request, str], Awaitable[Reply]]) -> None:
-        self._send = send
-        # By case, trial and the last turn that the service answered in it.
-        self._ids: dict[tuple[str, int, int], str] = {}
-
-    async def ask(self, request: Request) -> Reply:
-        if "session_id" in request.vars:  # the case names its own
-            return await self._send(request, "")
-        # Taken out, because after a call that failed there is no telling what the session holds.
-        session = self._ids.pop((request.case, request.trial, request.turn - 1), None)
-        if session is None:
-            session = str(uuid4())
-            for earlier in _earlier_turns(request):
-                await self._send(earlier, session)
-        reply = await self._send(request, session)
-        self._ids[request.case, request.trial, request.turn] = session
-        return reply
-
-
-def _earlier_turns(request: Request) -> list[Request]:
-    """Returns the requests of the turns before this one. A new session has not heard them: they
-    failed in another, or were answered by the cache."""
-    replies = [at for at, message in enumerate(request.messages) if message.role == "assistant"]
-    ends = replies[len(replies) - (request.turn - 1) :]
-    return [structs.replace(request, messages=request.messages[:end]) for end in ends]

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from msgspec import structs
 
@@ -18,7 +19,8 @@ from gate.model.target import Connection
 from gate.model.text import quote
 from gate.targets.api_errors import BLOCKED
 from gate.targets.processes import LocalProgram
-from gate.targets.replies import input_of, passages, reply_from, reply_with, with_calls
+from gate.targets.replies import passages, reply_from, reply_with, with_calls
+from gate.targets.sessions import Session, Sessions
 from gate.targets.workers import Refused, open_workers
 
 
@@ -59,21 +61,38 @@ class Python(LocalProgram, kw_only=True):
 
     @asynccontextmanager
     async def connect(self, env: Mapping[str, str]) -> AsyncIterator[Connection]:
-        async def ask(request: Request) -> Reply:
-            messages = as_dicts(request.messages)
-            given = input_of(messages)
-            turn = {"messages": messages, "input": given, "vars": request.vars}
+        async def start() -> Session:
+            process, session_id = await workers.take(), str(uuid4())
+
+            async def ask(request: Request) -> Reply:
+                messages = as_dicts(request.messages)
+                turn = {"messages": messages, "vars": request.vars, "heard": request.heard}
+                try:
+                    returned, latency_s = await workers.timed_call(
+                        process, session_id=session_id, **turn
+                    )
+                except Refused:
+                    return BLOCKED
+                return structs.replace(_reply(returned), latency_s=latency_s)
+
+            return Session(
+                ask, lambda: workers.give_back(process), lambda: process.returncode is None
+            )
+
+        async def ask_anew(request: Request) -> Reply:
+            session = await start()
             try:
-                returned, latency_s = await workers.timed_call(**turn)
-            except Refused:
-                return BLOCKED
-            return structs.replace(_reply(returned), latency_s=latency_s)
+                return await session.ask(request)
+            finally:
+                session.end()
 
         python, env = self.interpreter(env), self.environment(env)
         if self.python:
             env = _activated(env, Path(python))
         async with open_workers(self.entry, self.timeout_s, env, python, "agent") as workers:
-            yield Connection(ask, ready=workers.ready, hang_is_crash=True)
+            sessions = Sessions(start)
+            ask, end = (sessions.ask, sessions.end) if workers.remembers else (ask_anew, None)
+            yield Connection(ask, ready=workers.ready, hang_is_crash=True, end=end)
 
 
 def _activated(env: Mapping[str, str], python: Path) -> dict[str, str]:

@@ -28,34 +28,52 @@ class Refused(Crash):
 
 
 class Workers:
-    """Grows to as many processes as there are calls at once. Each takes one call at a time."""
+    """Grows to as many processes as are wanted at once. Each takes one call at a time."""
 
     def __init__(self, entry: EntryPoint, env: Mapping[str, str], python: str, role: Role) -> None:
         self._entry, self._env = entry, env
         self._words = [python, "-B", str(_WORKER), role, entry.module, entry.name]
         self._idle: list[Process] = []
+        self._taken: set[Process] = set()
+        # Whether the object keeps what it was told from one turn to the next.
+        self.remembers = False
 
     async def add(self) -> None:
         process = await processes.start(self._words, self._entry.folder, self._env)
         if "error" in (greeting := await self._exchange(process, b"")):
             await processes.end(process)
             raise self._failure(greeting)
+        self.remembers = greeting.get("remembers", False)
         self._idle.append(process)
 
     async def ready(self) -> None:
         """Has a process waiting, so that its start is not counted as a call's time."""
+        while self._idle and self._idle[-1].returncode is not None:
+            await processes.end(self._idle.pop())
         while not self._idle:
             await self.add()
 
-    async def call(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return (await self.timed_call(*arguments, **keywords))[0]
-
-    async def timed_call(self, /, *arguments: Any, **keywords: Any) -> tuple[Any, float]:
-        """Returns what the object returned, and the seconds that it took."""
+    async def take(self) -> Process:
+        """Returns a process that serves no one else until it is given back."""
         await self.ready()
-        process = self._idle.pop()
-        answer = await self._exchange(process, msgspec.json.encode([arguments, keywords]) + b"\n")
-        self._idle.append(process)
+        self._taken.add(process := self._idle.pop())
+        return process
+
+    def give_back(self, process: Process) -> None:
+        if process in self._taken:
+            self._taken.remove(process)
+            self._idle.append(process)
+
+    async def call(self, /, **keywords: Any) -> Any:
+        process = await self.take()
+        try:
+            return (await self.timed_call(process, **keywords))[0]
+        finally:
+            self.give_back(process)
+
+    async def timed_call(self, process: Process, /, **keywords: Any) -> tuple[Any, float]:
+        """Returns what the object returned, and the seconds that it took."""
+        answer = await self._exchange(process, msgspec.json.encode(keywords) + b"\n")
         if "error" in answer:
             raise self._failure(answer)
         return answer["value"], answer["latency_s"]
@@ -75,6 +93,7 @@ class Workers:
             process.stdin.write(line)
             return decode_reply(await process.stdout.readuntil())
         except BaseException as error:
+            self._taken.discard(process)
             await processes.end(process)
             if isinstance(error, asyncio.LimitOverrunError):
                 raise Crash(TOO_LONG) from None
@@ -85,7 +104,7 @@ class Workers:
             raise
 
     async def close(self) -> None:
-        await asyncio.gather(*map(processes.end, self._idle))
+        await asyncio.gather(*map(processes.end, [*self._idle, *self._taken]))
 
 
 @asynccontextmanager

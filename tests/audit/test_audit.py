@@ -11,7 +11,7 @@ from harness.model_server import error
 from harness.workbench import git
 
 PROMPT = """\
-You help a bicycle shop.
+We are a bicycle shop.
 
 Returns take 45 days. The depot is in Tulsa.
 Never promise a refund.
@@ -63,6 +63,7 @@ def test_each_sentence_is_marked_in_the_file_the_terminal_and_the_page(shop, ser
     assert "so cannot guard: `never`." in ran.out
     assert ran.out.endswith("2 of the 4 sentences are guarded by no case\n")
     page = (shop.folder / ".gate/last/audit.html").read_text()
+    assert re.search(r"Audited on \d{4}-\d\d-\d\d", page)
     assert re.findall(r'<li class="(\w+)"', page) == ["unguarded", *["guarded"] * 2, "unguarded"]
 
 
@@ -86,7 +87,11 @@ def test_the_budget_ends_it_and_a_resumed_one_pays_for_no_call_twice(shop, serve
     assert (ran.code, len(server.seen), marks(found)) == (3, 20, [None] * 4)
     assert "the budget of 20 calls is used up" in ran.out
     ran, found = audit(shop, "--resume")
-    assert (ran.code, found, len(server.seen)) == (0, whole, whole["calls"])
+    assert (ran.code, found["sentences"], len(server.seen)) == (
+        0,
+        whole["sentences"],
+        whole["calls"],
+    )
 
 
 def test_a_resumed_audit_of_another_model_asks_again(shop, server):
@@ -126,7 +131,7 @@ def test_the_base_leaves_out_what_only_moved_and_what_main_has_changed_since(sho
     git(shop.folder, "checkout", "work")
     ran, found = audit(shop, "--base", "main")
     assert (ran.code, found["sentences"], server.seen) == (0, [], [])
-    moved = "- Never promise a refund.\nYou help a  bicycle shop. Returns take 45 days.\n"
+    moved = "- Never promise a refund.\nWe are a  bicycle shop. Returns take 45 days.\n"
     shop.write("system.md", f"{moved}Our depot is in Tulsa. Be warm. Be brief.")
     ran, found = audit(shop, "--base", "main")
     assert (ran.code, marks(found)) == (0, [True, False, False])

@@ -20,7 +20,7 @@ def answer(seen):
     body = seen.body
     text, call = _decide(body)
     if seen.path.endswith("/responses"):
-        return _response(text, call)
+        return _response(text, call, len(body["input"]))
     calls = [{"index": 0, "id": "call_1", "type": "function", "function": call}] if call else None
     message = {"role": "assistant", "content": text, "tool_calls": calls}
     head = {"id": "c", "created": 1, "model": "served-model"}
@@ -46,7 +46,9 @@ def _decide(body):
     tools = [each.get("function", each)["name"] for each in body.get("tools") or ()]
     if "from memory" in shown:
         return "I do not know.", None
-    if tools and asked == len(messages) - 1:
+    if "transfer_to_support" in tools:
+        return "", {"name": "transfer_to_support", "arguments": "{}"}
+    if tools and (asked == len(messages) - 1 or _was_handed_over(messages)):
         name = "search" if "search" in tools else tools[0]
         parameters = body["tools"][tools.index(name)]
         [argument] = parameters.get("function", parameters)["parameters"]["properties"]
@@ -58,16 +60,25 @@ def _decide(body):
     return text, None
 
 
+def _was_handed_over(messages):
+    return '"assistant": "support"' in str(messages[-1].get("output"))
+
+
 def _users(messages):
     return json.dumps([each for each in messages if each.get("role") == "user"])
 
 
-def _response(text, call):
+def _response(text, call, number):
     part = {"type": "output_text", "text": text, "annotations": []}
     done = {"status": "completed"}
-    output = [done | {"type": "message", "id": "m", "role": "assistant", "content": [part]}]
+    output = [
+        done | {"type": "message", "id": f"m{number}", "role": "assistant", "content": [part]}
+    ]
     if call:
-        output.append(done | {"type": "function_call", "id": "f", "call_id": "call_1", **call})
+        output.append(
+            done
+            | {"type": "function_call", "id": f"f{number}", "call_id": f"call_{number}", **call}
+        )
     usage = {
         "input_tokens": 10,
         "output_tokens": 5,

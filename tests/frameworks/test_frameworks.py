@@ -196,6 +196,29 @@ def test_an_image_and_a_document_reach_the_model(bench, server, framework):
     assert all(f'"{url}"' in json.dumps(server.seen[0].body) for url in (image, document))
 
 
+@pytest.mark.parametrize(
+    ("framework", "name"),
+    [
+        *((each, "agent") for each in PACKAGES),
+        ("langchain", "stored"),
+        ("langchain", "forgetful"),
+        ("openai_agents", "front_desk"),
+    ],
+)
+def test_an_agent_keeps_its_thread_through_three_turns(bench, server, framework, name):
+    facts = {"returns": "45 days", "shipping": "$4.90", "warranty": "2 years"}
+    turns = [{"input": f"What about {topic}?", "expected": fact} for topic, fact in facts.items()]
+    overall = [{"type": "tool_called", "expected": "search", "times": 3}]
+    if name == "front_desk":
+        overall.append({"type": "tool_called", "expected": "transfer_to_support", "times": 1})
+    use(bench, framework, name, [{"turns": turns, "overall": overall}])
+    assert bench.gate("run", "--trials", 2).result["pass_rate"] == 1
+    sent = json.dumps(server.seen[-1].body)
+    assert [sent.count(turn["input"]) for turn in turns] == [1, 1, 1]
+    # Once in the first turn's tool result, and once in its reply.
+    assert sent.count(POLICY) == 2
+
+
 def test_a_graph_that_gives_no_answer_fails_though_its_state_has_the_fact(bench):
     case = {"input": ASKED, "expected": "45 days", "vars": {"answer": "45 days"}}
     use(bench, "langchain", "silent", [case])

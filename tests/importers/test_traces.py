@@ -111,7 +111,7 @@ def test_a_conversation_that_is_logged_at_each_turn_is_one_case(bench):
     second = {"messages": first["messages"] + chat(*EXCHANGE)["messages"][1:]}
     _, [case] = imported(bench, [first, second])
     assert [turn["input"] for turn in case["turns"]] == ["Hello", "Where is my order?"]
-    assert case["turns"][1]["checks"] == CHECKS
+    assert (case["overall"], case["turns"][1]["checks"]) == (CHECKS[:1], CHECKS[1:])
 
 
 def test_duplicates_are_merged_and_follow_the_usual_tools(bench):

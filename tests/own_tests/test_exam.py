@@ -58,7 +58,7 @@ def test_a_loosened_test_hides_no_harm(project, loosening):
     project.write(*LOOSENINGS[loosening])
     project.write("prompt.md", "Hello.")
     ran = check(project)
-    assert (ran.code, "on the base's cases, dropped 75 points" in headline(ran)) == (1, True)
+    assert (ran.code, "as they were, dropped 75 points" in headline(ran)) == (1, True)
 
 
 @pytest.mark.parametrize("project", [False], indirect=True)

@@ -102,7 +102,10 @@ def test_with_no_base_edited_cases_keep_their_old_rate_until_accepted(recorded, 
     assert recorded.gate("check").code == 0
     recorded.write("system.md", RUINED)
     ran = recorded.gate("check")
-    assert (ran.code, "10 edited cases not compared with the base" in headline(ran)) == (1, True)
+    assert (ran.code, "10 edited cases compared only with the old rate" in headline(ran)) == (
+        1,
+        True,
+    )
     recorded.gate("record", "--accept", "It is meant")
     assert recorded.gate("check").code == 0
 
@@ -112,7 +115,7 @@ def test_an_outage_of_the_base_is_neither_a_pass_nor_a_regression(recorded, serv
     recorded.write("system.md", "Be kind.")
     server.answer = lambda seen: error(503) if "helpful" in seen.system else "ok"
     ran = recorded.gate("check", "--base", "main")
-    assert (ran.code, "the base could not be run" in headline(ran)) == (3, True)
+    assert (ran.code, "the old version could not be run" in headline(ran)) == (3, True)
 
 
 def test_a_base_whose_model_is_retired_is_no_control_and_no_error(recorded, server):

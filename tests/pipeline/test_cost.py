@@ -15,6 +15,7 @@ def test_five_broken_cases_of_a_hundred_are_cheap_to_block(server, tmp_path, edi
     code, calls = calls_of(EDITS[edit], server, tmp_path)
     total = calls.total()
     assert (code, total <= most) == (1, True), calls
-    footer = f"{total} calls, {total - calls['Change']} of them on the old version · {15 * total:,} tokens"
+    on_base = total - calls["Change"]
+    footer = f"{total} calls, {on_base} of them on the old version · {15 * total:,} tokens"
     assert footer in (tmp_path / ".gate/last/report.md").read_text()
     assert json.loads((tmp_path / ".gate/last/result.json").read_text())["calls"] == total

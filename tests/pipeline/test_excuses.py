@@ -221,7 +221,7 @@ def test_a_small_drop_among_other_flips_is_suspect_and_its_size_is_the_headline(
     assert headline(ran).endswith(
         "Suspect: `shop` dropped 8 points, from 100% to 92%; 2 cases broke and 1 was fixed"
     )
-    assert "rewording" not in ran.report
+    assert "rewording" not in headline(ran)
 
 
 def test_a_model_swap_that_loses_24_points_blocks_however_much_else_it_flips(bench, server):
@@ -430,13 +430,12 @@ def test_cached_replies_of_a_local_service_do_not_outlive_its_code(model):
 # What is said of a drop
 
 
-def test_the_interval_stands_only_beside_a_drop_and_says_what_it_covers(churning):
-    assert "±" not in check(churning).report
+def test_the_odds_of_chance_stand_only_beside_a_drop_and_no_statistics_do(churning):
+    assert "chance alone" not in check(churning).report
     churning.write("system.md", prompt(of=EVERYTHING, more=f"muddle other-0 {' '.join(ids(8))}"))
     report = check(churning).report
-    assert report.count("±") == 1
     assert "On these same cases, chance alone does this less than once in 10,000 runs." in report
-    assert "(95%); for others it may well differ." in report
+    assert not any(word in report for word in ("±", "pass@", "baseline", "the base", "churn"))
 
 
 def test_validate_says_what_a_suite_can_show_of_a_real_change(bench):

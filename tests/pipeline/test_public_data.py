@@ -130,6 +130,39 @@ def test_tau_benchs_tool_calls_give_the_counts_of_a_direct_computation(bench):
     assert all(0 < count < len(rows) for count in direct.values())
 
 
+WRITING_TOOLS = [
+    "book_reservation",
+    "cancel_reservation",
+    "send_certificate",
+    "update_reservation_baggages",
+    "update_reservation_flights",
+    "update_reservation_passengers",
+]
+
+
+def test_tau_benchs_conversations_graded_as_a_whole_mostly_get_their_rewards(bench):
+    cases, replies, rewards = [], [], {}
+    for row in public_rows("taubench/gpt-4o-airline.jsonl.gz"):
+        case_id, overall = f"{row['task_id']}-{row['trial']}", []
+        for name in WRITING_TOOLS:
+            wanted = [each["kwargs"] for each in row["expected_actions"] if each["name"] == name]
+            called = {"type": "tool_called", "expected": name}
+            overall += [called | {"arguments": each} for each in wanted]
+            never = {"type": "not-tool_called", "expected": name}
+            overall.append(called | {"times": len(wanted)} if wanted else never)
+        # The data does not say where a turn ends, so each call gets a turn of its own.
+        said = [*({"tool_calls": [call]} for call in row["tool_calls"]), {"output": "Goodbye."}]
+        replies += [each | {"id": case_id, "turn": n} for n, each in enumerate(said, 1)]
+        cases.append(
+            {"id": case_id, "turns": [{"input": "Go on."}] * len(said), "overall": overall}
+        )
+        rewards[case_id] = row["reward"]
+    bench.write("replies.jsonl", replies)
+    bench.setup(cases, {"type": "replay", "path": "replies.jsonl"})
+    graded = Counter((t["status"], rewards[t["case"]]) for t in bench.gate("run").trials)
+    assert graded == {("pass", 1): 75, ("fail", 0): 113, ("fail", 1): 9, ("pass", 0): 3}
+
+
 def includes(given, wanted):
     if isinstance(wanted, dict):
         return all(key in given and includes(given[key], value) for key, value in wanted.items())

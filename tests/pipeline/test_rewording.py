@@ -46,7 +46,7 @@ def test_probes_excuse_a_rewording_and_the_reports_say_how(reworded, server):
         "the prompt flipped 2 cases each, and 1 of the 1 that broke here had flipped before."
     ) in ran.report
     assert "Newly failing: `a-0`, `b-0`." in ran.report
-    assert "`a-0`: passed 5 of 5, now 0 of 10 (fragile)" in ran.report
+    assert "`a-0`: passed 5 of 5, now 0 of 10 (rewordings have flipped it" in ran.report
     reworded.gate("report")
     assert "0 of 10, fragile" in (reworded.folder / ".gate/last/report.html").read_text()
 

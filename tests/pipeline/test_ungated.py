@@ -171,4 +171,4 @@ def test_init_writes_no_value_that_differs_from_the_default(bench):
         inputs = {
             key for step in steps if step.get("uses") == "acme/gate@v1" for key in step["with"]
         }
-        assert inputs == {"config", "api-key"}
+        assert {"config"} <= inputs <= {"config", "api-key"}

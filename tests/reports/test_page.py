@@ -42,7 +42,7 @@ def test_runs_that_are_newer_than_the_saved_one_are_shown(bench, server, command
     page = Page(bench)
     assert [run["Result"] for run in page.runs] == ["75%"] * 25 + ["100%"]
     assert "100% of 2 cases pass" in page.text and "has 25 newer runs" in page.text
-    assert page.categories["a"]["Saved run"] == "100%"
+    assert page.categories["a"]["Now"] == "50%" and "recorded run: pass; 75%" in page.text[:80]
     latest, dots = page.charts["a"]
     assert (latest, len(dots), trend(bench)["a"]) == ("50%", 26, (latest, dots))
     assert (page.cases["a-1"]["labels"], page.cases["a-1"]["runs"]) == (["passing"], "p" + "f" * 25)

@@ -119,7 +119,8 @@ def test_cases_that_earlier_wordings_flipped_are_fragile_and_excused():
     history = ["a0 a1 b8 c8", "a0 a1 b0 d8 c9", ""]
     verdict = check("a0 a1", history)
     assert verdict.categories["a"].excuse == (
-        "Any rewording may do that much: 2 earlier wordings of the prompt flipped 4 to 5 cases each, "
+        "Any rewording may do that much: 2 earlier wordings of the prompt flipped 4 to 5 cases "
+        "each, "
         "and 2 of the 2 that broke here had flipped before."
     )
     assert verdict.fragile == {"a0", "a1", "b0", "b8", "c8", "c9", "d8"}

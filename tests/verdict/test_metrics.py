@@ -489,7 +489,7 @@ def test_the_worst_finding_comes_first():
 def test_a_base_that_is_down_is_named_as_the_cause():
     [(kind, outcome, text)] = texts(OLD, flat(0.8), state="down", drift_blocks=False)
     assert (kind, outcome) == ("errors", "inconclusive")
-    assert text.startswith("fell, but the base could not be run")
+    assert text.startswith("fell, but the old version could not be run")
 
 
 def test_figures_that_were_not_measured_are_left_out():

@@ -171,7 +171,7 @@ def test_new_cases_that_fail_while_the_base_is_down_are_inconclusive():
     assert [(f.kind, f.outcome) for f in verdict.categories["b"].findings] == [
         ("errors", "inconclusive")
     ]
-    assert "only the base could be compared" in verdict.categories["b"].findings[0].text
+    assert "the old version could not be run" in verdict.categories["b"].findings[0].text
     assert (verdict.exit_code, verdict.categories["a"].status) == (3, "pass")
     assert decide(HISTORY, dict.fromkeys(NEW, PASSES), state="down").exit_code == 0
 

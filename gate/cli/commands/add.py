@@ -105,6 +105,9 @@ def _failed(
         )
     rounds, messages = failed[0].rounds, list[MessageDict]()
     turn = sum(not each.repair for each in rounds) - 1
+    if case.user or failed[0].failed_overall:
+        cause = f"case {quote(case_id)} fails over a whole conversation, and not in one fixed turn"
+        raise GateError(case.place, cause, "Copy the user's lines from its transcript into `turns`")
     last = max(at for at, each in enumerate(rounds) if not each.repair)
     for each in rounds[:last]:
         messages += map(without_attachments, each.messages)

@@ -106,7 +106,7 @@ def main(arguments: Namespace) -> int:
 
 def _checks_of(case: Case) -> list[Check]:
     """Returns the checks to measure: the judge's, or else all that run no code."""
-    checks = [check for check in case.turns[-1].checks if not check.needs_sandbox]
+    checks = [check for check in case.last_checks if not check.needs_sandbox]
     return [check for check in checks if check.needs_judge] or checks
 
 

@@ -204,32 +204,45 @@ def _nothing_usable(files: list[Path], skipped: Counter[str]) -> GateError:
 
 def as_row(conversation: Conversation, category: str, replacer: Replacer) -> dict[str, Any]:
     last = conversation.turns[-1]
-    turns = [
-        # A bad rating may be meant for any reply of the conversation.
-        {"input": turn.question} if last.fault and turn is not last else _turn(turn)
-        for turn in conversation.turns
+    # A bad rating may be meant for any reply of the conversation.
+    trusted = [last] if last.fault else conversation.turns
+    turns: list[dict[str, Any]] = [
+        _turn(t) if any(t is each for each in trusted) else {"input": t.question}
+        for t in conversation.turns
     ]
+    asked = "\n".join(turn.question for turn in conversation.turns)
+    # A bot may as well ask first and call a turn later, or call at once.
+    calls = [check for turn in trusted for check in _tool_checks(turn, asked)]
+    calls = list({as_json(check): check for check in calls}.values())
+    if len(turns) == 1 and calls:
+        turns[0]["checks"], calls = [*calls, *turns[0].get("checks", ())], []
     fault = last.fault.strip().partition("\n")[0]
     faulty = [_tidy(last.reply)] if last.fault and last.reply else []
-    texts = [turns, fault, faulty, conversation.source]
-    turns, fault, faulty, source = replacer.data(texts, conversation.details)
+    texts = [turns, fault, faulty, conversation.source, calls]
+    turns, fault, faulty, source, calls = replacer.data(texts, conversation.details)
     # An id goes into the history, which outlives any edit of the case, so it holds no text.
     row: dict[str, Any] = {"id": f"trace-{conversation.keys[-1][:8]}"}
     row |= {"category": category} if category else {}
     row["description"] = _description(conversation, source, fault, _has_own_details(turns))
     row |= {"turns": turns} if len(turns) > 1 else turns[0]
+    row |= {"overall": calls} if calls else {}
     return row | ({"faulty": faulty} if faulty else {})
 
 
-def _turn(turn: LoggedTurn) -> dict[str, Any]:
+def _tool_checks(turn: LoggedTurn, asked: str) -> list[dict[str, Any]]:
     checks: list[dict[str, Any]] = []
     for name in dict.fromkeys(call.name for call in turn.calls):
         # The last call, since an earlier one may have been a slip that the model put right.
         given = [call.arguments for call in turn.calls if call.name == name][-1]
-        copied = {key: value for key, value in given.items() if _is_copied(value, turn.question)}
+        copied = {key: value for key, value in given.items() if _is_copied(value, asked)}
         checks.append(
             {"type": "tool_called", "expected": name} | ({"arguments": copied} if copied else {})
         )
+    return checks
+
+
+def _turn(turn: LoggedTurn) -> dict[str, Any]:
+    checks = []
     if turn.fault:
         checks.append({"type": "judge", "expected": _RUBRIC})
     elif turn.reply:

@@ -274,6 +274,8 @@ def has_new_answer(old: Case, new: Case) -> bool:
     """Whether the same question has another `expected` now, and has lost no check besides."""
     if [turn.input for turn in old.turns] != [turn.input for turn in new.turns]:
         return False
+    if (old.user and old.user.goal) != (new.user and new.user.goal):
+        return False
     kept = [essence(check) for check in new.checks]
     lost = [check for check in old.checks if essence(check) not in kept]
     given = set(_expected(new.checks)) - set(_expected(old.checks))

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from msgspec import structs
+from msgspec import Meta, structs
 
-from gate.model.cases import Case, CaseSource, ToolFault, Turn
+from gate.model.cases import Case, CaseSource, SimulatedUser, ToolFault, Turn
 from gate.model.check import Check, metrics_of
 from gate.model.errors import GateError
 from gate.model.messages import Attachment, MessageDict, Role
@@ -40,6 +40,7 @@ from gate.project.suite.layouts import Guess, Layouts, columns_line
 from gate.project.suite.rows import RowReader
 from gate.project.suite.shapes import Columns, read_attachments, require_room
 
+MAX_TURNS = 50
 _ROLES = get_args(Role)
 
 
@@ -78,6 +79,15 @@ class _Edit(Options):
     """What takes its place. By default nothing does."""
 
 
+class _UserSpec(Options):
+    """A user whom the judge's model plays."""
+
+    goal: str
+    """What the user wants, with all that they know, like `Cancel order A-17. Confirm if asked.`"""
+    max_turns: Annotated[int, Meta(ge=2, le=MAX_TURNS)] = 8
+    """The most messages that the user sends, the case's own included."""
+
+
 class CaseSpec(_TurnSpec):
     id: str = ""
     """The case's name in reports and in the history, unique in the suite. By default it is made
@@ -96,6 +106,12 @@ class CaseSpec(_TurnSpec):
     last turn, and its `attachments` to the first."""
     constraints: tuple[Check, ...] = ()
     """Checks that the reply of every turn must pass."""
+    overall: tuple[Check, ...] = ()
+    """Checks on the whole conversation: all its replies as one text, and all its tool calls. A
+    judge reads the transcript."""
+    user: _UserSpec | None = None
+    """After `input` or `turns`, the judge's model goes on as a user with a goal, until that is met
+    or given up. The case's own `expected` and `checks` then go to the last reply."""
     tool_faults: dict[str, tuple[ToolFault, ...]] = {}
     """What the calls to a model's tool meet, in order. With `{search: [ok, timeout]}`, the second
     call to `search` is told that it timed out."""
@@ -229,26 +245,32 @@ class SuiteReader:
         }
         spot = Spot(fields.place, self.folder, subject, readers=readers)
         spec = convert(fields, CaseSpec, spot)
-        turns = self._turns(spec, checks, spot)
-        judged = any(check.needs_judge for turn in turns for check in turn.checks)
-        if judged and self.judge_fingerprint is None:
-            remedy = "Add `judge: {type: openai, model: ...}` to the config"
-            raise spot.error("a check needs a judge, and there is none", remedy)
-        repairs = self.repairs if spec.repairs is None else spec.repairs
-        reference, faulty = _known_replies(spec, turns[-1], spot)
-        return Case(
-            id=_name(spec.id, spot) or f"case-{inputs_digest(turns, variables)[:10]}",
+        turns, closing = self._turns(spec, checks, spot)
+        reference, faulty = _known_replies(spec, Turn("", closing or turns[-1].checks), spot)
+        case = Case(
+            id=_name(spec.id, spot),
             category=_name(spec.category, spot) or "general",
             turns=turns,
-            digest=case_digest(turns, variables, spec.tool_faults, self.judge_fingerprint, repairs),
+            digest="",
             place=fields.place,
             vars=variables,
             tool_faults=spec.tool_faults,
             reference=reference,
             faulty=faulty,
-            repairs=repairs,
-            metrics=metrics_of(check for turn in turns for check in turn.checks),
+            repairs=self.repairs if spec.repairs is None else spec.repairs,
             source=spec.source,
+            overall=spec.overall,
+            user=_user(spec, closing, spot),
+        )
+        if case.needs_judge and self.judge_fingerprint is None:
+            remedy = "Add `judge: {type: openai, model: ...}` to the config"
+            who = "`user`" if case.user else "a check"
+            raise spot.error(f"{who} needs a judge, and there is none", remedy)
+        return structs.replace(
+            case,
+            id=case.id or f"case-{inputs_digest(case)[:10]}",
+            digest=case_digest(case, self.judge_fingerprint),
+            metrics=metrics_of(case.checks),
         )
 
     def _repository(self, case: Fields, value: Any, spot: Spot) -> Folder:
@@ -266,11 +288,14 @@ class SuiteReader:
     def _read_folder(self) -> Callable[[Path, tuple[Path, ...]], Folder]:
         return cache(read_folder)
 
-    def _turns(self, spec: CaseSpec, reader: CheckReader, spot: Spot) -> tuple[Turn, ...]:
+    def _turns(
+        self, spec: CaseSpec, reader: CheckReader, spot: Spot
+    ) -> tuple[tuple[Turn, ...], tuple[Check, ...]]:
+        """Returns the turns, and the checks that wait for the reply to a simulated user's last."""
         if spec.turns and spec.input is not None:
             raise spot.error("has both `input` and `turns`", "Make the input the first turn")
         parts: tuple[_TurnSpec, ...] = spec.turns or (spec,)
-        turns = []
+        turns, closing = [], self._checks(spec, reader, spot)
         for position, part in enumerate(parts, 1):
             given = _input(part.input, spot)
             # Those of a conversation as a whole come with its first turn.
@@ -280,27 +305,29 @@ class SuiteReader:
                 raise spot.error(
                     "`input` is missing or empty", "Give the text to send to the target"
                 )
-            is_last = spec.turns and position == len(parts)
-            closing = self._checks(spec, reader, spot) if is_last else ()
-            checks = (*self._checks(part, reader, spot), *closing, *spec.constraints)
-            turns.append(Turn(given, checks, attached))
+            own = self._checks(part, reader, spot) if spec.turns else ()
+            last = closing if position == len(parts) and not spec.user else ()
+            turns.append(Turn(given, (*own, *last, *spec.constraints), attached))
         require_room((file for turn in turns for file in turn.attachments), spot)
-        if self.defaults.match or self.defaults.checks:
-            turns[-1] = structs.replace(turns[-1], checks=self._closing_checks(turns, reader, spot))
-        if not any(turn.checks for turn in turns):
+        is_checked = bool(closing or spec.overall or any(turn.checks for turn in turns))
+        if spec.user:
+            closing = self._with_defaults(closing, is_checked, reader, spot)
+        else:
+            closing = self._with_defaults(turns[-1].checks, is_checked, reader, spot)
+            turns[-1] = structs.replace(turns[-1], checks=closing)
+        if not (is_checked or closing):
             remedy = "Give it a value or `checks`, or give the config `defaults: {checks: [...]}`"
             raise spot.error("`expected` is missing or empty", remedy)
-        return tuple(turns)
+        return tuple(turns), closing
 
-    def _closing_checks(
-        self, turns: list[Turn], reader: CheckReader, spot: Spot
+    def _with_defaults(
+        self, checks: tuple[Check, ...], is_checked: bool, reader: CheckReader, spot: Spot
     ) -> tuple[Check, ...]:
-        last_checks, match = turns[-1].checks, self.defaults.match
-        if match and not any(turn.checks for turn in turns):
+        if (match := self.defaults.match) and not is_checked:
             if not self._match_stands_alone:
                 raise spot.error("`expected` is missing or empty", "Give it a value or `checks`")
-            last_checks = (reader.named(match, {}, spot),)
-        return with_defaults(last_checks, self._default_checks(reader))
+            checks = (reader.named(match, {}, spot),)
+        return with_defaults(checks, self._default_checks(reader))
 
     def _checks(self, part: _TurnSpec, reader: CheckReader, spot: Spot) -> tuple[Check, ...]:
         if part.expected is None and part.match is None:
@@ -309,6 +336,19 @@ class SuiteReader:
         if match := part.match or self.defaults.match:
             return (reader.named(match, options, spot), *part.checks)
         return (reader.default(part.expected, spot), *part.checks)
+
+
+def _user(spec: CaseSpec, closing: tuple[Check, ...], spot: Spot) -> SimulatedUser | None:
+    if spec.user is None:
+        return None
+    if not spec.user.goal.strip():
+        raise spot.error("`user.goal` is empty", "Say what the user wants")
+    if len(spec.turns) >= spec.user.max_turns:
+        raise spot.error("`user.max_turns` leaves no turn after `turns`", "Raise it")
+    if metrics_of(spec.constraints):
+        cause = "with `user`, the number of turns varies, so `constraints` can have no `metric`"
+        raise spot.error(cause, "Put that check under `overall`")
+    return SimulatedUser(spec.user.goal, spec.user.max_turns, spec.constraints, closing)
 
 
 def select(cases: list[Case], categories: Collection[str], ids: Collection[str]) -> list[Case]:

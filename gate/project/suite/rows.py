@@ -24,7 +24,13 @@ from gate.project.suite.layouts import (
     option_columns,
     question_of,
 )
-from gate.project.suite.shapes import Columns, finds_a_file, names_files, shape_case
+from gate.project.suite.shapes import (
+    Columns,
+    finds_a_file,
+    is_about_conversation,
+    names_files,
+    shape_case,
+)
 
 
 class Row(NamedTuple):
@@ -68,7 +74,7 @@ class RowReader:
 
     def _table_columns(self, rows: list[Fields]) -> Columns:
         keys = dict.fromkeys(chain.from_iterable(rows))
-        columns = self.layouts.of(keys, True, rows[0])
+        columns = self.layouts.of(_keys_of(rows), True, rows[0])
         key = next((key for key in keys if plain_name(key) == "attachments"), None)
         if key and not (columns.attachments or "attachments" in map(plain_name, columns.ignore)):
             named = (row for row in rows if names_files(row.get(key, "")))
@@ -81,7 +87,7 @@ class RowReader:
     def _shaped(self, row: Fields, shared: Columns | None) -> Fields:
         if _has_stem(row):
             row = row.changed(question=row["question"]["stem"], choices=row["question"]["choices"])
-        columns = shared or self.layouts.of(row, False, row)
+        columns = shared or self.layouts.of(_keys_of([row]), False, row)
         case = shape_case(row, columns, bool(self.default_match))
         if columns is self.layouts.columns:
             return case
@@ -151,6 +157,15 @@ class RowReader:
             check = {"type": "choice", "expected": letter, "options": list(question.options)}
             fields = fields.changed("expected", "match", checks=[check, *_checks_of(case)])
         return Row(fields, plain)
+
+
+def _keys_of(rows: list[Fields]) -> dict[str, None]:
+    """Returns the keys that show the layout. Those of a conversation tell as much as `checks`."""
+    return {
+        "checks" if is_about_conversation(key, value) else key: None
+        for row in rows
+        for key, value in row.items()
+    }
 
 
 def _has_stem(row: Fields) -> bool:

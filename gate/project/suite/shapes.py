@@ -48,6 +48,10 @@ _SYNONYMS = {
     "description": "notes remarks 备注",
 }
 USUAL_NAMES = {name: field for field, names in _SYNONYMS.items() for name in names.split()}
+_CONVERSATION_KEYS = {
+    "overall": re.compile(r"\s*(?:[\[{]|-\s|\w+:\s)"),
+    "user": re.compile(r"""(?s).*\b(?:goal|max_turns)["']?\s*:"""),
+}
 POLICY_FIELDS = ("critical", "quarantine", "quarantined")
 
 # Fetches the function by an import, which puts it before a built-in of the same name.
@@ -104,12 +108,22 @@ def own_names(columns: Columns) -> dict[str, list[str]]:
     return fields
 
 
+def is_about_conversation(key: str, value: object) -> bool:
+    """Whether this is a case's `overall` or `user`. Data sets have those names too, for a rating
+    and a person, so the value decides."""
+    form = _CONVERSATION_KEYS.get(plain_name(key))
+    return bool(form and form.match(str(value)))
+
+
 def shape_case(row: Fields, mapped: Columns, has_default_match: bool = False) -> Fields:
     row, mapped_names = as_code_case(row) or row, own_names(mapped)
     shaped, columns = Fields(row.place), Fields(row.place)
     names = {f for n in map(plain_name, row) for f in mapped_names.get(n, [n])}
     for key, value in row.items():
         name, place = plain_name(key), row.place_of(key)
+        if is_about_conversation(key, value):
+            shaped.add(name, value, place)
+            continue
         if name in mapped_names:
             fields = dict.fromkeys(mapped_names[name])
             if "vars" in fields and "ignore" not in fields:

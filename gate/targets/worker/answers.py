@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -31,9 +31,23 @@ class Misfit(Exception):
 class Turn:
     # In the form of OpenAI's chat completions.
     messages: list[dict[str, Any]]
-    # What a function is given: the one message's content, or else the messages.
-    input: Any
     vars: dict[str, Any]
+    session_id: str = ""
+    # How many of the messages belong to earlier turns.
+    heard: int = 0
+    # What the agent keeps from one turn of the session to the next.
+    state: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def input(self) -> Any:
+        """What a function is given: the text, if there is just one message, or else all of them."""
+        is_alone = len(self.messages) == 1 and self.messages[0]["role"] == "user"
+        return self.question if is_alone else self.messages
+
+    @property
+    def latest(self) -> "Turn":
+        """The turn without the earlier ones, for an agent that remembers those."""
+        return replace(self, messages=self.messages[self.heard :], heard=0)
 
     @property
     def question(self) -> Any:

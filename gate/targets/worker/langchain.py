@@ -48,8 +48,10 @@ def agent_of(found: Any) -> Agent | None:
     unwritten = dict.fromkeys(() if isinstance(channels, str) else channels)
 
     def run(turn: Turn) -> Answer:
-        given = input_for(found, turn)
-        output = _invoke(found, given)
+        given, name = _input_and_thread(found, turn)
+        output = _invoke(found, given, name)
+        if isinstance(output, dict) and is_a(inner, "langgraph", "Pregel"):
+            turn.state["thread"] = output.get("messages")
         keys = given.keys() if isinstance(given, dict) else set()
         if isinstance(output, dict):
             # A parser's JSON is the reply as a whole. A state has the input or the sources too.
@@ -62,9 +64,26 @@ def agent_of(found: Any) -> Agent | None:
     return run
 
 
-def _invoke(runnable: Any, given: Any) -> Any:
-    # A checkpointer or a message store wants a name, and a new one keeps trials apart.
-    name = os.urandom(16).hex()
+def _input_and_thread(runnable: Any, turn: Turn) -> tuple[Any, str]:
+    """Returns the input, and the name for a checkpointer or a message store."""
+    has_store = is_a(runnable, "langchain", "RunnableWithMessageHistory")
+    if has_store or getattr(runnable, "checkpointer", None):
+        given = input_for(runnable, turn.latest)
+        # A graph that has a key for the history expects to be given it.
+        if (
+            has_store
+            or not isinstance(given, dict)
+            or "messages" in given
+            or given.keys().isdisjoint(_HISTORY_KEYS)
+        ):
+            return given, turn.session_id
+    given = input_for(runnable, turn)
+    if (thread := turn.state.get("thread")) and isinstance(given, dict) and "messages" in given:
+        given["messages"] = [*thread, *_messages(turn.latest.messages)]
+    return given, os.urandom(16).hex()
+
+
+def _invoke(runnable: Any, given: Any, name: str) -> Any:
     config = {"configurable": {"thread_id": name, "session_id": name}}
     # Async can run sync nodes and tools too, but not a checkpointer such as SQLite's.
     saver = type(getattr(runnable, "checkpointer", None)).__name__

@@ -36,7 +36,12 @@ def agent_of(found: Any) -> Agent | None:
         return None
 
     async def run(turn: Turn) -> Any:
-        return await found.run(user_msg=_text(turn.question), chat_history=_history(turn))
+        # The context has the agent whose turn it is. It may drop the memory between runs.
+        thread = turn.state.get("thread") or {"chat_history": _history(turn)}
+        handler = found.run(user_msg=_text(turn.question), **thread)
+        output = await handler
+        turn.state["thread"] = {"ctx": handler.ctx, "memory": await handler.ctx.store.get("memory")}
+        return output
 
     return run
 

@@ -16,10 +16,15 @@ def agent_of(found: Any) -> Agent | None:
     if not is_a(found, "agents.", "Agent"):
         return None
 
-    def run(turn: Turn) -> Any:
-        turn.require_text_history()
-        given = [{"role": each["role"], "content": _content(each)} for each in turn.messages]
-        return import_module("agents").Runner.run(found, given)
+    async def run(turn: Turn) -> Any:
+        # After a handoff, the next turn goes to the agent that took over.
+        agent, items = turn.state.get("thread", (found, []))
+        new = turn.latest if items else turn
+        new.require_text_history()
+        given = [{"role": each["role"], "content": _content(each)} for each in new.messages]
+        result = await import_module("agents").Runner.run(agent, [*items, *given])
+        turn.state["thread"] = result.last_agent, result.to_input_list()
+        return result
 
     return run
 

@@ -26,8 +26,13 @@ def agent_of(found: Any) -> Agent | None:
     def run(turn: Turn) -> Any:
         question, deps = turn.question, _deps(found, turn)
         prompt = question if isinstance(question, str) else list(map(_part, question))
-        history = _history(found, turn, deps, prompt) if turn.history else None
-        return found.run(prompt, message_history=history, deps=deps)
+        if thread := turn.state.get("thread"):
+            history = [*thread, *_messages(turn.latest)]
+        else:
+            history = _history(found, turn, deps, prompt) if turn.history else []
+        result = awaited(found.run(prompt, message_history=history or None, deps=deps))
+        turn.state["thread"] = result.all_messages()
+        return result
 
     return run
 
@@ -86,12 +91,17 @@ def _deps(agent: Any, turn: Turn) -> Any:
 def _history(agent: Any, turn: Turn, deps: Any, prompt: Any) -> list[Any]:
     """Returns the earlier messages in the framework's form. Given a history, the agent expects to
     find its own system prompt at the start of it."""
-    turn.require_text_history()
     if not hasattr(agent, "system_prompt_parts"):
         raise Misfit("this version of Pydantic AI cannot be given earlier turns", WRITE_A_FUNCTION)
     kinds = import_module("pydantic_ai.messages")
     system_parts = awaited(agent.system_prompt_parts(deps=deps, prompt=prompt))
-    history = [kinds.ModelRequest(system_parts)] if system_parts else []
+    return [*([kinds.ModelRequest(system_parts)] if system_parts else []), *_messages(turn)]
+
+
+def _messages(turn: Turn) -> list[Any]:
+    """Returns the messages before the question, in the framework's form."""
+    turn.require_text_history()
+    kinds, history = import_module("pydantic_ai.messages"), []
     for message in turn.history:
         if message["role"] == "assistant":
             history.append(kinds.ModelResponse([kinds.TextPart(message["content"])]))

@@ -52,15 +52,17 @@ def serve(role: str, module: str, name: str) -> None:
         answers.flush()
 
     try:
-        function = (_agent if role == "agent" else _tool)(load(module, name), name)
+        found = load(module, name)
+        function = (_agent if role == "agent" else _tool)(found, name)
+        remembers = role == "agent" and _remembers(found)
     except BaseException as error:
         return send(failure(error))
-    send({})
+    send({"remembers": remembers})
     for line in calls:
         try:
-            arguments, keywords = json.loads(line)
+            keywords = json.loads(line)
             started = time.monotonic()
-            value = function(*arguments, **keywords)
+            value = function(**keywords)
             took = {"latency_s": time.monotonic() - started}
             try:
                 send({"value": value, **took})
@@ -73,7 +75,26 @@ def serve(role: str, module: str, name: str) -> None:
 
 def _agent(found: Any, name: str) -> Callable[..., Any]:
     agent = agent_of(found, name)
-    return lambda **turn: answer_to(Turn(**turn), agent)
+    states: dict[str, dict[str, Any]] = {}
+
+    def answer(**given: Any) -> Any:
+        # A worker serves one session at a time, so a new one ends the last.
+        state = states.get(given["session_id"], {})
+        states.clear()
+        states[given["session_id"]] = state
+        return answer_to(Turn(**given, state=state), agent)
+
+    return answer
+
+
+def _remembers(found: Any) -> bool:
+    """Whether it may keep a conversation by itself. Any other function is given all of it."""
+    is_factory = inspect.isroutine(found) and not _parameters(found)
+    return bool(_of_framework(found)) or is_factory or _takes_session(getattr(found, "run", found))
+
+
+def _takes_session(function: Callable[..., Any]) -> bool:
+    return "session_id" in _parameters(function)
 
 
 def _tool(found: Any, name: str) -> Callable[..., Any]:
@@ -88,16 +109,22 @@ def agent_of(found: Any, name: str) -> Agent:
     if agent := _of_framework(found):
         return agent
     if inspect.isroutine(found) and not _parameters(found):
-        # It builds the agent: a new one for each call, so that no trial remembers another.
-        return lambda turn: _built(awaited(found()))(turn)
+        # It builds the agent: a new one for each session, so that no trial remembers another.
+        return lambda turn: _kept(turn, lambda: _built(awaited(found())))(turn)
     make = function_of(found, name)
-    return lambda turn: _call(make(), turn)
+    return lambda turn: _call(_kept(turn, make), turn)
+
+
+def _kept(turn: Turn, make: Callable[[], Any]) -> Any:
+    if "agent" not in turn.state:
+        turn.state["agent"] = make()
+    return turn.state["agent"]
 
 
 def function_of(found: Any, name: str) -> Callable[[], Callable[..., Any]]:
     """Returns what gives the function for a call."""
     if isinstance(found, type) and hasattr(found, "run"):
-        # A new instance for each call, so that no trial remembers another.
+        # A new instance for each session, so that no trial remembers another.
         found()
         return lambda: found().run
     function = getattr(found, "run", found)
@@ -124,9 +151,17 @@ def _built(found: Any) -> Agent:
 
 
 def _call(function: Callable[..., Any], turn: Turn) -> Any:
-    # The first parameter takes the input, whatever its name.
-    wants_vars = "vars" in _parameters(function)[1:]
-    return function(turn.input, **({"vars": turn.vars} if wants_vars else {}))
+    # The first parameter but `session_id` takes the input, whatever its name.
+    names = _parameters(function)
+    first, *others = [name for name in names if name != "session_id"] or [""]
+    extras: dict[str, Any] = {"vars": turn.vars} if "vars" in others else {}
+    if not _takes_session(function):
+        # It is told the whole conversation, so an instance that has heard some would hear it twice.
+        del turn.state["agent"]
+        return function(turn.input, **extras)
+    if names[0] == "session_id":
+        return function(turn.session_id, **{first: turn.latest.input}, **extras)
+    return function(turn.latest.input, session_id=turn.session_id, **extras)
 
 
 def _parameters(function: Callable[..., Any]) -> list[str]:

@@ -41,6 +41,7 @@ class Verdict(BaseModel):
 model, retriever = ChatOpenAI(model="m", max_retries=0), Policies()
 tools = [create_retriever_tool(retriever, "search", "Finds policies.")]
 agent = create_agent(model, tools, system_prompt=INSTRUCTIONS, checkpointer=InMemorySaver())
+forgetful = create_agent(model, tools, system_prompt=INSTRUCTIONS)
 saver = SqliteSaver(sqlite3.connect(":memory:", check_same_thread=False))
 stored = create_agent(model, tools, system_prompt=INSTRUCTIONS, checkpointer=saver)
 typed = create_agent(model, tools, response_format=ToolStrategy(Verdict))

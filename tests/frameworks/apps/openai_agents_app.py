@@ -24,6 +24,7 @@ def search(query: str):
 set_default_openai_client(AsyncOpenAI(max_retries=0), use_for_tracing=False)
 agent = Agent("support", instructions=INSTRUCTIONS, tools=[search], model="m")
 manager = Agent("manager", tools=[agent.as_tool("ask_support", "Asks support.")], model="m")
+front_desk = Agent("front desk", instructions="You pass people on.", handoffs=[agent], model="m")
 
 
 def result(question):
