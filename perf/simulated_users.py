@@ -2,23 +2,26 @@
 
 Usage: python -m perf.simulated_users URL --remember REPLIES
 
-URL is a server of the model on this machine. The same model is the assistant. A model wrote the
-goals before any was run, and the simulated user was not developed on them.
+URL is a server of the model on this machine. The assistant is a script, which asks for details and
+then for a yes. A model wrote the goals before any was run, and the simulated user was developed on
+four others.
 """
 
 import argparse
 import json
+import re
 import tempfile
 from pathlib import Path
 
-from harness.model_server import ModelServer, remembering
+from harness.model_server import ModelServer, Seen, remembering
 from perf.live_edits import gate
 
-PROMPT = """\
-You are the assistant of an online bicycle shop. You can cancel orders, change addresses, book \
-repairs and start returns. First ask for any detail that you lack, then say that it is done. \
-Standard delivery costs $7. Returns are open for 45 days. Helmets cannot be returned. \
-Answer in one short sentence."""
+FACTS = {
+    "helmet": "Sorry, helmets cannot be returned.",
+    "cost|much|price": "Standard delivery costs $7.",
+    "days|how long": "You can return an item for 45 days.",
+}
+DETAIL = r"\b[A-Z]-\d+|\b[A-Z]\w+day\b"
 # What the user says first, and their goal.
 GOALS = {
     "I want to cancel an order.": "Have order A-17 cancelled. Confirm if asked.",
@@ -34,6 +37,18 @@ GOALS = {
 }
 
 
+def assistant(seen: Seen) -> str:
+    """Answers a question. For a task it asks for the details, then for a yes, and then does it."""
+    *earlier, said = [each["content"] for each in seen.body["messages"]]
+    if earlier and earlier[-1].endswith("Shall I go ahead?"):
+        return "That is done." if re.match(r"(?i)yes|please|go ahead", said) else "I did nothing."
+    if fact := next((FACTS[words] for words in FACTS if re.search(words, said.lower())), None):
+        return fact
+    if details := re.findall(DETAIL, said):
+        return f"I can do that for {' and '.join(details)}. Shall I go ahead?"
+    return "Gladly. What exactly do you need? Please give me the details."
+
+
 def converse(folder: Path, url: str, goals: dict[str, str]) -> None:
     model = {
         "type": "openai",
@@ -43,15 +58,14 @@ def converse(folder: Path, url: str, goals: dict[str, str]) -> None:
         "params": {"temperature": 0, "max_tokens": 80},
         "timeout_s": 900,
     }
-    target = model | {"system_prompt": "system.md"}
+    target = model | {"model": "script"}
     config = {"suite": "cases.json", "concurrency": 1, "target": target, "judge": model}
     cases = [
-        {"id": goal, "input": said, "user": {"goal": goal, "max_turns": 5}, "expected": "done"}
+        {"id": goal, "input": said, "user": {"goal": goal, "max_turns": 6}, "expected": "done"}
         for said, goal in goals.items()
     ]
     (folder / "gate.yml").write_text(json.dumps(config | {"allow_truncated": True}))
     (folder / "cases.json").write_text(json.dumps(cases))
-    (folder / "system.md").write_text(PROMPT)
     gate(folder, "run")
     for trial in map(json.loads, (folder / ".gate/last/trials.jsonl").read_text().splitlines()):
         print(f"\nGoal: {trial['case']}")
@@ -67,7 +81,8 @@ def main() -> None:
     parser.add_argument("--remember", type=Path, required=True, help="where the replies are kept")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ModelServer() as server:
-        server.answer = remembering(arguments.url, arguments.remember)
+        user = remembering(arguments.url, arguments.remember)
+        server.answer = lambda seen: (assistant if seen.body["model"] == "script" else user)(seen)
         converse(Path(folder), server.url, GOALS)
 
 

@@ -132,6 +132,7 @@ def split(prompt):
         ("Greet {{ name | default('Mr. X') }}.", ["Greet {{ name | default('Mr. X') }}."]),
         ('Like so:\n```\n{"a": 1}\n```', ["Like so:", '```\n{"a": 1}\n```']),
         (f"{'Long ' * 14}and\nwrapped.\nNext", [f"{'Long ' * 14}and\nwrapped.", "Next"]),
+        ("Delivery costs\n$7 in the\nUSA.\nNext", ["Delivery costs\n$7 in the\nUSA.", "Next"]),
         ("请用中文回答。不要超过两句。", ["请用中文回答。", "不要超过两句。"]),
     ],
 )

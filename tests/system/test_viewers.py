@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from harness.model_server import tool_call
 from harness.workbench import failing, numbered, program
+from tests.code.test_rules import EXAMPLE, WHOLLY
 from tests.reports.test_reports import HOSTILE, with_history
 from tests.reports.viewing import picture, with_pictures
 
@@ -192,10 +193,8 @@ def test_libreoffice_keeps_the_workbooks_charts_and_text(bench, server):
     assert book["Cases"]["H2"].value.startswith("=1+1</script>")
 
 
-def test_libreoffice_works_out_the_pilot_and_its_scores_are_read(bench, server):
-    bench.setup(numbered(1))
-    server.answer = failing()
-    bench.gate("run")
+def test_libreoffice_works_out_the_pilot_and_its_scores_are_read(bench, sandbox):
+    bench.answer(EXAMPLE, WHOLLY)
     bench.gate("review", "export", "review.xlsx")
     book = openpyxl.load_workbook("review.xlsx")
     book["Pilot"]["B3"], book["Pilot"]["C3"], book["Pilot"]["B4"] = 60, 15, 100

@@ -2,7 +2,7 @@ name: Accept a drop@@LABEL@@
 
 # This runs on the default branch, and never checks out or runs the pull request.
 on:
-  issue_comment:
+  issue_comment: # zizmor: ignore[dangerous-triggers] the gate checks the author's rights
     types: [created]
 
 permissions: {}
