@@ -40,6 +40,7 @@ _POINTS_BACK = re.compile(r"(?i)\b(?:it|them|this|that|these)\b(?! \w{4})|[它�
 _ROLE = re.compile(r"You(?: are|'re) (?:an?|the) |You (?:answer|help|assist) |你是")
 # What a sentence is about stands first, after any label. A reply repeats it whatever it says of it.
 _SUBJECT = r"(?i)\W*(?:[^:：]{{1,30}}[:：]\W*)?(?:(?:the|an?|our) )?{}"
+_LAST_WORD = re.compile(r"(?<= )[^\W\d]{4,}(?=\W*\Z)")
 _LITTLE_WORDS = re.compile(r"(?i)\A(?:(?:an?|the|of|for|in|on|at|to|by|from|our) )+")
 # A pronoun, an answer to a question, a row of a table, or a script that leaves subjects out.
 _LEANS_BACK = re.compile(
@@ -222,7 +223,9 @@ def _answers(text: str, listed: object) -> list[str]:
         for each in standing
         if each in figures or not re.match(_SUBJECT.format(re.escape(each)), text)
     ]
-    return (said_of_it or standing)[:_MAX_FACTS]
+    # Of a sentence with only its subject for an answer, the end is what an edit would change.
+    ending = _LAST_WORD.findall(text) if standing else []
+    return (said_of_it or list(dict.fromkeys([*standing, *ending])))[:_MAX_FACTS]
 
 
 def _falsified(point: Point, said: Mapping[str, Any]) -> str:

@@ -40,14 +40,17 @@ def _leading(result: Result) -> list[str]:
 
 def _harms(result: Result) -> str:
     """Names a leak, a crash or a lost answer that the verdict's own finding does not."""
-    leader = next(iter(_leading(result)), None)
-    harms = []
-    for name, category in result.categories.items():
-        unsaid = category.findings[1:] if name == leader else category.findings
-        is_named = name == leader and category.findings[0].kind != "suite"
+    leading, harms = _leading(result), list[tuple[str, str]]()
+    for name in dict.fromkeys([*leading, *result.categories]):
+        findings = result.categories[name].findings
+        is_named = leading == [name] and findings[0].kind != "suite"
         subject = "it" if is_named else quote(name, 60)
-        harms += [f"; {subject} {f.text}" for f in unsaid if f.kind in ("leak", "crash", "answer")]
-    return "".join(harms[:2])
+        unsaid = findings[1:] if leading[:1] == [name] else findings
+        harms += [(f.kind, f"; {subject} {f.text}") for f in unsaid]
+    grave = [text for kind, text in harms if kind in ("leak", "crash")]
+    # One lost answer makes the point, and the paragraphs name the others.
+    lost = [text for kind, text in harms if kind == "answer"][:1]
+    return "".join([*grave, *lost][:2])
 
 
 def _other_news(result: Result) -> str:

@@ -22,6 +22,7 @@ _FORM = (
     '{"status": "met"} once the assistant has done all of GOAL, or {"status": "give up"} once it '
     "is clear that it will not."
 )
+_ECHO_CHARS = 40
 _BOOKING, _ASKING = "Book a table for 4 on Friday, in the name of Lee.", "Find out when they close."
 _BOOKED = [
     ("user", "Hello, I need a table."),
@@ -59,17 +60,18 @@ async def next_move(model: AskJudge, goal: str, said: Sequence[tuple[str, str]])
     for aim, lines, answer in _EXAMPLES:
         messages += [_shown(aim, lines), {"role": "assistant", "content": json.dumps(answer)}]
     messages.append(_shown(goal, said))
+    last = said[-1][1]
     for _ in range(ATTEMPTS):
         try:
-            reply = await model(messages, lambda reply: _move_in(reply) is not None)
+            reply = await model(messages, lambda reply: _move_in(reply, last) is not None)
         except (Crash, Outage) as error:
             raise Outage(f"the simulated user failed: {error}") from None
-        if move := _move_in(reply):
+        if move := _move_in(reply, last):
             return move
         messages = [
             *messages,
             {"role": "assistant", "content": reply.text or "(nothing)"},
-            {"role": "user", "content": f"That is not in the form I asked for. {_FORM}"},
+            {"role": "user", "content": f"That is no answer of the user. {_FORM}"},
         ]
     cause = f"the simulated user's answer was unusable {ATTEMPTS} times"
     raise Outage(f"{cause}. It last said: {reply.text}")
@@ -82,9 +84,11 @@ def _shown(goal: str, said: Sequence[tuple[str, str]]) -> MessageDict:
     return {"role": "user", "content": "\n".join(fenced)}
 
 
-def _move_in(reply: Reply) -> Move | None:
+def _move_in(reply: Reply, last: str) -> Move | None:
     answer = (not reply.cut_off and sole_object(reply.text, "status")) or {}
     status, message = str(answer.get("status")).lower().replace("_", " "), answer.get("message")
     if status == "continue" and isinstance(message, str) and message.strip():
-        return Move("continue", message.strip())
+        # A model that says the assistant's words back has left its part.
+        is_echo = len(message) >= _ECHO_CHARS and message.strip() in last
+        return None if is_echo else Move("continue", message.strip())
     return Move("met") if status == "met" else Move("give up") if status == "give up" else None

@@ -120,6 +120,14 @@ def test_the_cost_comes_first_and_calls_grow_no_faster_than_the_prompt(shop, ser
     assert sizes.total() == 90 and all(20 <= size < 40 for size in sizes.values())
 
 
+def test_a_sentence_whose_only_answer_is_its_subject_is_asked_for_its_end_too(shop, server):
+    shop.write("system.md", "Lamps are kept behind the counter.\n")
+    listed = '{"kind": "information", "answers": ["Lamps"]}'
+    server.answer = lambda s: listed if "Say what PASSAGE is" in s.system else knows_its_prompt(s)
+    shop.gate("generate")
+    assert answers(shop).keys() == {"Lamps", "counter"}
+
+
 def test_what_the_model_knows_anyway_is_proven_by_falsifying_or_dropped(shop, server):
     def answer(seen):
         if is_to_author(seen):

@@ -178,6 +178,17 @@ def test_the_users_outage_or_unusable_reply_is_no_failure_and_no_pass(bench, ser
     assert "simulated user" in ran.trials[0]["reason"]
 
 
+def test_a_user_that_only_repeats_the_bot_is_unusable(bench, server):
+    asked = "Which order do you mean? Please give me its number."
+    serve(
+        server,
+        lambda seen: asked,
+        lambda seen: json.dumps({"status": "continue", "message": asked}),
+    )
+    shop(bench, SIMULATED)
+    assert bench.gate("run").trials[-1]["status"] == "error"
+
+
 def test_the_users_calls_count_against_the_budget(bench, server):
     serve(server)
     shop(bench, SIMULATED, PROMPT + ASKS_FIRST, budget={"calls": 4})
