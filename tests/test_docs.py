@@ -24,7 +24,8 @@ def test_the_reference_is_that_of_the_code():
 def test_the_examples_work(bench, page, request):
     for name, text in EXAMPLE.findall(page.read_text()):
         bench.write("cases.yaml", CASES)
-        bench.setup(suite="cases.yaml", judge=MODEL)
+        tools = [{"name": "cancel", "result": "done"}]
+        bench.setup(None, {"tools": tools}, suite="cases.yaml", judge=MODEL)
         bench.write(name, text)
         if "type: code" in text:
             request.getfixturevalue("sandbox")

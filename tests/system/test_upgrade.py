@@ -65,7 +65,7 @@ for result in (ran, checked, part, recorded):
         # These grow and shrink with the reruns, which a release may make fewer.
         print(type(each.tokens), type(each.margin))
         print([(finding.kind, finding.outcome, finding.text) for finding in each.findings])
-    print([(c.id, c.passes / c.trials, c.change, c.worse, c.expected) for c in result.cases])
+    print([(c.id, c.passes / c.trials, c.change, c.worse and c.expected) for c in result.cases])
 try:
     gate.check("absent.yml")
 except gate.GateError as error:
