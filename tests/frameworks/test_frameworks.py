@@ -76,6 +76,9 @@ def test_the_example(bench, server):
         EXAMPLE, bench.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".venv")
     )
     install(bench.folder / ".venv", "pydantic_ai")
+    # Workers write no bytecode, so each would compile the framework anew.
+    warm_up = "import openai.resources, pydantic_ai.models.openai, pydantic_ai.providers.openai"
+    subprocess.run([bench.folder / ".venv/bin/python", "-c", warm_up], check=True)
     validated = bench.gate("validate")
     assert (validated.code, "Warning" in validated.out) == (0, False)
     trials = blocks_and_names_the_line(bench).trials

@@ -31,6 +31,9 @@ def llama_url():
         "2",
         "--ctx-size",
         "2048",
+        # Threads spin while they wait for each other, which is long when other tests run too.
+        "--threads",
+        "1",
     ]
 
     def is_ready():
