@@ -1,5 +1,5 @@
 # A prompt for `python -m perf.generate`. A model wrote it, and wrote and labelled the edits, before
-# any was run. The generator was not developed on it. Each edit replaces the first text with the second.
+# any was run. Each edit replaces the first text with the second.
 prompt: |
   You are the assistant of the Lakeview Campground. Answer in one short sentence.
 
