@@ -18,8 +18,8 @@ import yaml
 from tabulate import tabulate
 
 from harness.model_server import ModelServer, remembering
-from harness.workbench import ROOT, git
-from perf.live_edits import SUPPORT, TARGET, gate
+from harness.workbench import ROOT
+from perf.live_edits import SUPPORT, TARGET, commit_as_base, gate
 
 # The positions of each change's harmless edits, and of its harmful ones.
 CHANGES = {
@@ -46,8 +46,7 @@ def measure(folder: Path, server: ModelServer, labels: dict[str, list[str]]) -> 
     (folder / "gate.yml").write_text(json.dumps(config))
     (folder / "system.md").write_text(prompt)
     gate(folder, "record")
-    for command in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "-m", "Base"]):
-        git(folder, "-c", "user.name=gate", "-c", "user.email=gate@example.com", *command)
+    commit_as_base(folder)
     rows = []
     for name, positions in CHANGES.items():
         (folder / "system.md").write_text(edited(prompt, *positions))

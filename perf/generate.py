@@ -23,7 +23,7 @@ from tabulate import tabulate
 from gate.generate.proof import Prover, Tried
 from gate.main import main as gate_main
 from harness.model_server import ModelServer, remembering
-from harness.workbench import git
+from perf.live_edits import commit_as_base
 
 CONFIG = {"suite": "generated.yaml", "concurrency": 1, "allow_truncated": True}
 TARGET = {
@@ -59,8 +59,7 @@ def measure(server: ModelServer, trial: dict, name: str) -> dict:
         file=sys.stderr,
     )
     assert gate("record")[0] == 0
-    for command in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "-m", "Base"]):
-        git(folder, "-c", "user.name=gate", "-c", "user.email=gate@example.com", *command)
+    commit_as_base(folder)
     cases = len(yaml.safe_load(text))
     row = {"Suite": name, "Cases": cases, "Calls a case": round(calls / cases, 1)}
     for kind in ("harmful", "harmless"):

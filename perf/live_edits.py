@@ -34,14 +34,18 @@ def gate(folder: Path, *arguments: str) -> dict:
     return json.loads((folder / ".gate/last/result.json").read_text())
 
 
+def commit_as_base(folder: Path) -> None:
+    for command in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "-m", "Base"]):
+        git(folder, "-c", "user.name=gate", "-c", "user.email=gate@example.com", *command)
+
+
 def try_edits(folder: Path, url: str, variants: dict[str, list[str]]) -> list[dict]:
     prompt, suite = (SUPPORT / "prompts/system.md").read_text(), str(SUPPORT / "cases.yaml")
     config = {"suite": suite, "concurrency": 1, "target": TARGET | {"base_url": url}}
     (folder / "gate.yml").write_text(json.dumps(config))
     (folder / "system.md").write_text(prompt)
     print(f"The baseline passes {gate(folder, 'record')['pass_rate']:.1%}.")
-    for command in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "-m", "Base"]):
-        git(folder, "-c", "user.name=gate", "-c", "user.email=gate@example.com", *command)
+    commit_as_base(folder)
     rows = []
     for kind, edits in yaml.safe_load(
         (ROOT / "examples/local-model/edits.yaml").read_text()

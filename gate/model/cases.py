@@ -74,8 +74,9 @@ class Case(Record):
         return self.user.closing + self.user.constraints if self.user else self.turns[-1].checks
 
     def checks_at(self, turn: int) -> tuple[Check, ...]:
-        is_simulated = self.user and turn >= len(self.turns)
-        return self.user.constraints if self.user and is_simulated else self.turns[turn].checks
+        if self.user and turn >= len(self.turns):
+            return self.user.constraints
+        return self.turns[turn].checks
 
     @property
     def expected_class(self) -> str:

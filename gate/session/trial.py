@@ -154,11 +154,8 @@ class _Conversation:
             if case.user or case.overall:
                 result = overall(await self._close(is_over))
         except (Crash, Outage) as error:
-            result, crashed, is_over = (
-                CheckResult("error", str(error)),
-                isinstance(error, Crash),
-                False,
-            )
+            result, crashed = CheckResult("error", str(error)), isinstance(error, Crash)
+            is_over = False
         finally:
             if end := self._source.caller.connection.end:
                 end(self._id)

@@ -207,8 +207,8 @@ def as_row(conversation: Conversation, category: str, replacer: Replacer) -> dic
     # A bad rating may be meant for any reply of the conversation.
     trusted = [last] if last.fault else conversation.turns
     turns: list[dict[str, Any]] = [
-        _turn(t) if any(t is each for each in trusted) else {"input": t.question}
-        for t in conversation.turns
+        {"input": turn.question} if last.fault and turn is not last else _turn(turn)
+        for turn in conversation.turns
     ]
     asked = "\n".join(turn.question for turn in conversation.turns)
     # A bot may as well ask first and call a turn later, or call at once.
