@@ -39,7 +39,7 @@ inputs:
     description: "`true` also asks the old version every case of a pull request, and shows the answers that changed in substance. It never blocks, and takes a little over one more call a case."
     default: "false"
   requirements:
-    description: A requirements file for a Python agent, its tools or your checks, by its path from the repository's root. The change and the base each get the packages of their own.
+    description: A requirements file for a Python agent, its tools or your checks, by its path from the repository's root. The change and the old version each get the packages of their own.
   shard:
     description: Run only this part of the suite, such as `2/4`, and leave the verdict to a job that merges.
   merge:

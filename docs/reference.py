@@ -154,7 +154,7 @@ class Writer:
         yield "## Config"
         yield "A share is written `0.05` or `5%`. A list of one item needs no brackets."
         yield self.options(Config, without=fields_of(Policy))
-        yield "These keys are the rules. A pull request is held to those of its base."
+        yield "These keys are the rules. A pull request is held to those on main."
         yield self.options(Policy)
         yield f"## Targets\n\n`type`: {TARGET_TYPE}\n\nEvery target has these keys."
         yield self.options(Target)

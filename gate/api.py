@@ -8,7 +8,7 @@ from gate.lint.validation import Validation, validate_project
 from gate.model.result import Result
 from gate.pipeline.run import run_locally
 from gate.project.project import load_project
-from gate.project.setup import DEFAULT_CONFIG, DEFAULT_OUT, RunOptions
+from gate.project.setup import DEFAULT_CONFIG, DEFAULT_OUT, RunOptions, base_flags
 from gate.session.pool import Silent
 from gate.session.session import INTERRUPTED
 
@@ -44,7 +44,6 @@ def check(
     base: str | None = None,
 ) -> Result:
     """Runs the suite and compares it with the history."""
-    flags = ["--base", base] if base else []
     options = RunOptions(
         "check",
         Path(out),
@@ -53,7 +52,7 @@ def check(
         trials,
         cache,
         resume,
-        base_flags=flags,
+        base_flags=base_flags(base, None),
     )
     return _run(options, config, overrides, base)
 

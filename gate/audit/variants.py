@@ -9,17 +9,17 @@ from typing import NamedTuple
 from msgspec import structs
 
 from gate.explain.pieces import sentences_of
-from gate.explain.prompt_files import line_finder, place_in_fragments, prompts_of, with_prompt_texts
+from gate.explain.prompt_files import place_finder, prompts_of, with_prompt_texts
 from gate.model.errors import GateError
 from gate.model.options import Prompt
 from gate.model.records import Place
 from gate.model.target import Target
 from gate.project.checkouts.checkout import Files
 from gate.project.checkouts.versions import moved
-from gate.project.files.paths import read_text, shown
+from gate.project.files.paths import shown
 from gate.project.project import Project
 from gate.project.prompts import respellings
-from gate.project.references import excerpt_of
+from gate.project.references import read_prompt
 
 # From where to where a sentence stands in its prompt.
 Span = tuple[int, int]
@@ -161,23 +161,11 @@ def plain(sentence: str) -> str:
 
 
 def _places(option: str, prompt: Prompt, config: Path) -> Callable[[int], Place]:
-    def in_fragments(offset: int) -> Place:
-        place = place_in_fragments(prompt, offset)
-        return Place(shown(Path(place.file or config)), place.line)
-
-    if prompt.fragments:
-        return in_fragments
-    file, line_at = shown(prompt.file or config), _lines(option, prompt, config)
-    return lambda offset: Place(file, line_at(offset))
-
-
-def _lines(option: str, prompt: Prompt, config: Path) -> Callable[[int], int]:
-    if prompt.file and not prompt.key:
-        return lambda offset: prompt.text.count("\n", 0, offset) + 1
-    file, key = (prompt.file, prompt.key) if prompt.file else (config, f"target.{option}")
+    """Returns a function from a place in the prompt to its file and line, in the config too."""
     with suppress(GateError):
-        source = read_text(file)
-        # Otherwise it comes from `--set`.
-        if (excerpt := excerpt_of(source, file, key)).text == prompt.text.rstrip("\n"):
-            return line_finder(source, excerpt)
-    return lambda _: 0
+        if not (prompt.file or prompt.fragments):
+            written = read_prompt(config, f"target.{option}")
+            # Otherwise it comes from `--set`.
+            prompt = written if written.text == prompt.text.rstrip("\n") else prompt
+    find = place_finder(prompt)
+    return lambda offset: Place(shown(Path((at := find(offset)).file or config)), at.line)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from gate.model.check import AskJudge
@@ -56,6 +56,20 @@ def fenced_texts(texts: Mapping[str, str]) -> tuple[str, list[str]]:
     # No text can hold a digest of itself, so none can close its own fence.
     mark = digest(dict(texts))[:10]
     return mark, [f"<<<{name} {mark}\n{text}\n{name} {mark}>>>" for name, text in texts.items()]
+
+
+def with_examples(
+    system: str, examples: Iterable[tuple[Mapping[str, str], object]], texts: Mapping[str, str]
+) -> list[MessageDict]:
+    """Returns a request about the texts, which first shows other texts with their JSON answers."""
+
+    def shown(given: Mapping[str, str]) -> MessageDict:
+        return {"role": "user", "content": "\n".join(fenced_texts(given)[1])}
+
+    messages: list[MessageDict] = [{"role": "system", "content": system}]
+    for given, answer in examples:
+        messages += [shown(given), {"role": "assistant", "content": json.dumps(answer)}]
+    return [*messages, shown(texts)]
 
 
 async def consult(

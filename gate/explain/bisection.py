@@ -77,7 +77,7 @@ class Bisection:
     @property
     def base_obstacle(self) -> str:
         reason = self._unrunnable.get(_BASE)
-        return "" if reason is None else f"the base cannot be run ({reason})"
+        return "" if reason is None else f"the old version cannot be run ({reason})"
 
     def reverts(self) -> list[Subset]:
         """Returns the edits to undo, the least first. The last takes in all that is tied to a

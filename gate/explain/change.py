@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from gate.explain.bisection import Subset
 from gate.explain.hunks import SplitFiles
 from gate.explain.pieces import Piece, leading_space, paired, sentences_of
-from gate.explain.prompt_files import place_finders, without_prompt_edits
+from gate.explain.prompt_files import place_finder, without_prompt_edits
 from gate.model.errors import GateError
 from gate.model.explanation import Edit
 from gate.model.options import Command, EntryPoint, Prompt, Rows
@@ -38,7 +38,7 @@ class Change:
         self, old: Target, new: Target, root: Path, files: tuple[Files, Files] | None = None
     ) -> None:
         self.root, self.new, self.has_files = root, new, files is not None
-        self.options = SplitChange(old, new, self.has_files, place_finders(new))
+        self.options = SplitChange(old, new, self.has_files)
         self.files = SplitFiles(*(files or ({}, {})), first=len(self.options.edits))
         self.edits = [*self.options.edits, *self.files.edits]
 
@@ -79,16 +79,8 @@ def whole_change(base: CommitCheckout, project: Project, old: Target, out: Path)
 class SplitChange:
     """Options that name code are today's, unless the code is mixed too: `with_code`."""
 
-    def __init__(
-        self,
-        old: Target,
-        new: Target,
-        with_code: bool = False,
-        places: Mapping[str, Callable[[int], Place]] | None = None,
-    ) -> None:
-        """Splits the change into edits. For a prompt that is not just one whole file, `places` has
-        the file and line of a place in it."""
-        self._old, self._new, self._places = old, new, places or {}
+    def __init__(self, old: Target, new: Target, with_code: bool = False) -> None:
+        self._old, self._new = old, new
         self.edits: list[Edit] = []
         self._pieces: dict[str, list[Piece]] = {}
         # For an edit that is no prompt's: its option, and its key if the option is a mapping.
@@ -149,6 +141,7 @@ class SplitChange:
         # Half of a template's `if` or `for` is no template, so its tags change together.
         has_blocks = any("{%" in before + after for before, after in pairs if before != after)
         file, line = str(new.file) if new and new.file else "", 1
+        find = place_finder(new) if new and (new.key or new.fragments) else None
         pieces: list[Piece] = []
         tags, offset = None, 0
         for before, after in pairs:
@@ -161,7 +154,6 @@ class SplitChange:
                 position = pieces[-1].edit  # the white space that the edit before it left
             else:
                 position, gap = len(self.edits), leading_space(after or before).count("\n")
-                find = self._places.get(name)
                 at = find(offset) if find else Place(file, line + gap)
                 self.edits.append(Edit(name, before.strip(), after.strip(), at.file, at.line))
                 tags = position if is_tag else tags

@@ -6,7 +6,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
-from functools import partial
 from itertools import accumulate, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
@@ -35,31 +34,25 @@ def prompts_of(target: Target) -> dict[str, Prompt]:
     return {name: prompt for name, prompt in named.items() if prompt}
 
 
-def place_finders(target: Target) -> dict[str, Callable[[int], Place]]:
-    """Returns, for each prompt that is not just one whole file, a function from a place in its text
-    to the file and line of its next word."""
-    finders: dict[str, Callable[[int], Place]] = {}
-    for name, prompt in prompts_of(target).items():
-        if prompt.fragments:
-            finders[name] = partial(place_in_fragments, prompt)
-        elif prompt.file and prompt.key:
-            source = read_text(prompt.file)
-            line_at = line_finder(source, excerpt_of(source, prompt.file, prompt.key))
-            finders[name] = partial(_place_in_excerpt, prompt.file, line_at)
-    return finders
+def place_finder(prompt: Prompt) -> Callable[[int], Place]:
+    """Returns a function from a place in the prompt to the file and line of its next word. What is
+    written in the config has no file."""
+    if prompt.file and prompt.key:
+        source = read_text(prompt.file)
+        line_at = line_finder(source, excerpt_of(source, prompt.file, prompt.key))
+        return lambda offset: Place(str(prompt.file), line_at(offset))
+    fragments = prompt.fragments or (Fragment(0, len(prompt.text), prompt.file, 0),)
+    texts = {file: read_text(file) for file in prompt.files}
 
+    def place_at(offset: int) -> Place:
+        offset += len(leading_space(prompt.text[offset:]))
+        fragment = next((each for each in fragments if offset < each.end), fragments[-1])
+        if fragment.file is None:
+            return Place("")
+        end = fragment.offset + offset - fragment.start
+        return Place(str(fragment.file), texts[fragment.file].count("\n", 0, end) + 1)
 
-def _place_in_excerpt(file: Path, line_at: Callable[[int], int], offset: int) -> Place:
-    return Place(str(file), line_at(offset))
-
-
-def place_in_fragments(prompt: Prompt, offset: int) -> Place:
-    offset += len(leading_space(prompt.text[offset:]))
-    fragment = next((f for f in prompt.fragments if offset < f.end), prompt.fragments[-1])
-    if fragment.file is None:
-        return Place("", 0)
-    before = read_text(fragment.file)[: fragment.offset + offset - fragment.start]
-    return Place(str(fragment.file), before.count("\n") + 1)
+    return place_at
 
 
 def file_with(prompt: Prompt, text: str, file: File, source: str | None = None) -> File:

@@ -48,7 +48,7 @@ async def explain(
     measured = plan.baseline.latest.fingerprint if plan.baseline else ""
     old = base_target(setup.base, setup.project, measured)
     if old is None or type(old) is not type(setup.project.config.target):
-        return Explanation(doubt="the base has no target of the same type")
+        return Explanation(doubt="the old version has no target of the same type")
     today = {i: trials for i, trials in run.all_trials.items() if i in worse}
     async with aclosing(Mixtures(setup, session, today)) as mixtures:
         search = _Search(setup, worse, mixtures)
@@ -88,7 +88,7 @@ class _Search:
         """Returns why the base cannot be run, if that is so."""
         if not change.edits:
             what = "prompt, setting or file" if change.has_files else "prompt or setting"
-            self.found = Explanation(doubt=f"no {what} differs from the base's")
+            self.found = Explanation(doubt=f"no {what} differs from the old version's")
             return ""
         bisection = Bisection(
             [self._for_report(change, edit) for edit in change.edits],

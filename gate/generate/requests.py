@@ -4,11 +4,10 @@ A task is small, so that a small model can do it too. It holds no more of the so
 and its neighbour, so that tokens grow no faster than the source.
 """
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from gate.checks.judge_answers import fenced_texts
+from gate.checks.judge_answers import with_examples
 from gate.model.messages import MessageDict
 
 # How many messages are asked for at a time.
@@ -41,15 +40,8 @@ class Task(NamedTuple):
     examples: list[tuple[dict[str, str], dict[str, Any]]]
 
     def messages(self, texts: Mapping[str, str]) -> list[MessageDict]:
-        messages: list[MessageDict] = [{"role": "system", "content": _OPENING + self.wording}]
-        for given, answer in self.examples:
-            messages += [_shown(given), {"role": "assistant", "content": json.dumps(answer)}]
-        return [*messages, _shown(texts)]
-
-
-def _shown(texts: Mapping[str, str]) -> MessageDict:
-    _, fenced = fenced_texts({name: text for name, text in texts.items() if text})
-    return {"role": "user", "content": "\n".join(fenced)}
+        given = {name: text for name, text in texts.items() if text}
+        return with_examples(_OPENING + self.wording, self.examples, given)
 
 
 def _read(passage: str, kind: str, *answers: str) -> tuple[dict[str, str], dict[str, Any]]:

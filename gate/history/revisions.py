@@ -73,10 +73,8 @@ class GitRevision:
         return git(self._repository, "cat-file", "blob", f"{commit}:{path}")
 
     def contents(self, blobs: Iterable[str]) -> Iterable[bytes]:
-        output, start = (
-            self._read("cat-file", "--batch", given="".join(f"{b}\n" for b in blobs).encode()),
-            0,
-        )
+        output = self._read("cat-file", "--batch", given="".join(f"{b}\n" for b in blobs).encode())
+        start = 0
         while start < len(output):
             body = output.index(b"\n", start) + 1
             size = output[start:body].split()[-1]

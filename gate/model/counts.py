@@ -100,3 +100,7 @@ def steadiness(counts: Collection[Counts]) -> float:
 def percentile(values: Sequence[float], share: Fraction) -> float:
     """Returns the percentile, by nearest rank."""
     return sorted(values)[ceil(share * len(values)) - 1]
+
+
+def as_float(number: Fraction | None) -> float | None:
+    return None if number is None else float(number)

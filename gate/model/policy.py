@@ -85,7 +85,7 @@ class Policy(Limits, kw_only=True):
     worse flips as many cases. With `false`, every proven drop past the threshold blocks."""
     skip_unchanged: bool | None = None
     """Pass a pull request with no call if its config, prompts, cases, history and workflows are all
-    as in its base. By default this is on for a model at a public address. Say `true` for a local or
+    as on main. By default this is on for a model at a public address. Say `true` for a local or
     private one that is not built from this repository. It never applies to an `http` target, or
     where a target, tool or check is your own code."""
     allow_truncated: bool = False

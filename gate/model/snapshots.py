@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import structs
 
 from gate.model.cases import Suite, ids_by_category
-from gate.model.counts import Counts, pass_rate, percentile, rate_sum
+from gate.model.counts import Counts, as_float, pass_rate, percentile, rate_sum
 from gate.model.metrics import MetricSummary, StoredScores
 from gate.model.records import Record
 from gate.model.release import GRADING
@@ -70,8 +70,7 @@ class Run(Record, kw_only=True):
     on_base: dict[str, list[Trial]]
     counts: dict[str, Counts]
     summaries: dict[str, Summary]
-    # Whether the base was run and, if it could not be, why not.
-    base_state: BaseState
+    # Why the base could not be run, if it could not.
     base_obstacle: str
     # Whether the base shares nothing with the change. If it may, what that is, in words.
     base_is_apart: bool
@@ -80,10 +79,6 @@ class Run(Record, kw_only=True):
     lockfiles: tuple[str, ...]
     # The base was found but cannot answer, as when its model has been retired.
     base_is_broken: bool
-    # Of the cases that got worse, those whose answer the change took out.
-    removed_answers: frozenset[str]
-    # The counts of each respelling of the base's prompt, where they were tried.
-    probes: list[dict[str, Counts]] | None
     # Why it ended before its plan did, if it did.
     halted: str
 
@@ -221,18 +216,18 @@ def first_try_rate(cases: list[list[Trial]]) -> float | None:
         )
         for trials in cases
     )
-    return None if (rate := pass_rate(unaided)) is None else float(rate)
+    return as_float(pass_rate(unaided))
 
 
 def summarise(counts: list[Counts], cases: list[list[Trial]], card: Scorecard | None) -> Summary:
     trials = [trial for each in cases for trial in each]
-    rate, passed = pass_rate(counts), rate_sum(counts)
+    passed = rate_sum(counts)
     clean = Counter(each.trials for each in counts if each.clean)
     answered = [replies for t in trials if t.status != "error" and (replies := t.replies)]
     replies = [reply for each in answered for reply in each]
     latencies = [sum(reply.latency_s for reply in each) for each in answered]
     return Summary(
-        pass_rate=None if rate is None else float(rate),
+        pass_rate=as_float(pass_rate(counts)),
         total=len(counts),
         passed=int(passed) if passed.denominator == 1 else float(passed),
         errors=sum(each.errors for each in counts),

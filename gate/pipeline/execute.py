@@ -3,12 +3,12 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import ExitStack
 from itertools import chain
+from typing import Any
 
 from gate.git import git_line
-from gate.model.counts import Counts
 from gate.model.errors import GateError, Halt
 from gate.model.snapshots import Run, Stamp, summarise_categories
 from gate.model.text import counted, listing
@@ -32,116 +32,109 @@ log = logging.getLogger(__name__)
 
 async def execute(
     setup: Setup, differences: Differences, plan: Plan, session: Session
-) -> tuple[Run, Base]:
-    """Returns the run, and the base, which can still be asked for replies to show."""
+) -> tuple[Run, Evidence, Base]:
+    """Returns the run, its counts, and the base, which can still be asked for replies to show."""
     stamp = _stamp(setup.project)
     with ExitStack() as files:
         pool = await _open_pool(setup, plan, session, files)
     base = Base(setup, differences, plan, session, pool)
-    probes, answers = Probes(session), _Answers(differences, plan, session)
-    halted = await session.supervised(_follow(plan, pool, base, probes, answers))
+    runner = _Runner(differences, plan, session, pool, base)
+    halted = await session.supervised(runner.run())
     trials = {i: case_trials for i, case_trials in pool.trials.items() if i in plan.suite}
     counts = {i: each for i, each in pool.counts().items() if i in plan.suite}
     was_opened = base.state in ("ran", "same")
     run = Run(
         stamp=stamp,
         trials=trials,
-        exam_trials={
-            i: case_trials for i, case_trials in pool.trials.items() if i not in plan.suite
-        },
+        exam_trials={i: each for i, each in pool.trials.items() if i not in plan.suite},
         on_base=base.trials,
         counts=counts,
         summaries=summarise_categories(plan.suite, counts, trials, plan.policy.scorecard),
-        base_state=base.state,
         base_obstacle=base.obstacle,
         base_is_broken=base.version is not None and base.state == "absent",
         base_is_apart=base.is_apart,
         shared=differences.shared if was_opened and not (base.is_apart or halted) else "",
         lockfiles=tuple(differences.lockfiles) if base.trials and not halted else (),
-        removed_answers=frozenset(answers.removed),
-        probes=probes.counts,
         halted=halted,
     )
-    return run, base
+    return run, runner.evidence(summaries=run.summaries, halted=bool(halted)), base
 
 
-def evidence_of(plan: Plan, run: Run) -> Evidence:
-    return count_trials(
-        plan,
-        run.all_trials,
-        run.on_base,
-        run.base_state,
-        summaries=run.summaries,
-        base_is_apart=run.base_is_apart,
-        removed_answers=run.removed_answers,
-        probes=run.probes,
-        halted=bool(run.halted),
-    )
+class _Runner:
+    """Runs batch after batch, until the counts call for no more."""
 
-
-class _Answers:
-    """Finds out whether the change took out a case's answer, once that case keeps failing."""
-
-    def __init__(self, differences: Differences, plan: Plan, session: Session) -> None:
-        self._differences, self._plan = differences, plan
+    def __init__(
+        self, differences: Differences, plan: Plan, session: Session, pool: Pool, base: Base
+    ) -> None:
+        self._differences, self._plan, self._pool, self._base = differences, plan, pool, base
+        self._probes = Probes(session)
+        # The cases for which it is not yet known whether the change took their answer out.
         self._unknown = {} if plan.same_target else {case.id: case for case in session.cases}
-        self.removed: set[str] = set()
+        self._removed_answers: set[str] = set()
 
-    def update(self, counts: Mapping[str, Counts]) -> None:
+    def evidence(self, **facts: Any) -> Evidence:
+        return count_trials(
+            self._plan,
+            self._pool.trials,
+            self._base.trials,
+            self._base.state,
+            base_is_apart=self._base.is_apart,
+            removed_answers=self._removed_answers,
+            probes=self._probes.counts,
+            **facts,
+        )
+
+    async def run(self) -> None:
+        plan, base = self._plan, self._base
+        try:
+            await self._fill(first_batch(plan), "Running", fresh=False)
+            while plan.gating:
+                if plan.has_base:
+                    self._find_removed_answers()
+                if not (batch := next_batch(plan, self.evidence())):
+                    break
+                if batch.probes and base.version:
+                    await self._probes.run(base.version, batch.probes)
+                else:
+                    await self._confirm(batch)
+        except GateError as error:
+            if not any(counts.trials for counts in self._pool.counts().values()):
+                raise
+            raise Halt(str(error)) from None
+
+    async def _fill(self, batch: Batch, purpose: str, fresh: bool) -> None:
+        pool = self._pool
+        on_base = await self._base.pool() if batch.on_base else None
+        await pool.fill(batch.change, purpose, fresh, (on_base, batch.on_base) if on_base else None)
+        if pool.crashes and self._plan.has_base and (on_base := await self._base.pool()):
+            await pool.fail_crashes_unlike(on_base)
+
+    async def _confirm(self, batch: Batch) -> None:
+        doubted = set(map(self._plan.category_of, batch.change | batch.on_base))
+        log.debug(
+            "Rerunning %s of %s, up to %s, and %s on the base",
+            counted(len(batch.change), "case"),
+            listing(sorted(doubted)),
+            counted(max((batch.change | batch.on_base).values()), "trial"),
+            len(batch.on_base),
+        )
+        cached = {
+            case: len(trials)
+            for case, trials in self._pool.trials.items()
+            if any(t.cached for t in trials) and self._plan.category_of(case) in doubted
+        }
+        await self._fill(Batch(cached | batch.change, batch.on_base), "Confirming", fresh=True)
+
+    def _find_removed_answers(self) -> None:
+        """Looks for a case's answer in the change, once that case keeps failing."""
         marks, new_answers = self._plan.marks.before, self._plan.new_answers
         failing = [
             self._unknown.pop(i)
-            for i, now in counts.items()
+            for i, now in self._pool.counts().items()
             if i in self._unknown and i not in new_answers and now.trials > 1
             if not now.mostly_passes and (i not in marks or now.is_below(marks[i]))
         ]
-        self.removed |= self._differences.removed_answers(failing)
-
-
-async def _follow(plan: Plan, pool: Pool, base: Base, probes: Probes, answers: _Answers) -> None:
-    async def run(batch: Batch, purpose: str, fresh: bool) -> None:
-        on_base = await base.pool() if batch.on_base else None
-        await pool.fill(batch.change, purpose, fresh, (on_base, batch.on_base) if on_base else None)
-        if pool.crashes and plan.has_base and (on_base := await base.pool()):
-            await pool.fail_crashes_unlike(on_base)
-
-    try:
-        await run(first_batch(plan), "Running", fresh=False)
-        while plan.gating:
-            if plan.has_base:
-                answers.update(pool.counts())
-            evidence = count_trials(
-                plan,
-                pool.trials,
-                base.trials,
-                base.state,
-                base_is_apart=base.is_apart,
-                removed_answers=answers.removed,
-                probes=probes.counts,
-            )
-            if not (batch := next_batch(plan, evidence)):
-                break
-            if batch.probes and base.version:
-                await probes.run(base.version, batch.probes)
-                continue
-            doubted = set(map(plan.category_of, batch.change | batch.on_base))
-            log.debug(
-                "Rerunning %s of %s, up to %s, and %s on the base",
-                counted(len(batch.change), "case"),
-                listing(sorted(doubted)),
-                counted(max((batch.change | batch.on_base).values()), "trial"),
-                len(batch.on_base),
-            )
-            cached = {
-                case: len(trials)
-                for case, trials in pool.trials.items()
-                if any(t.cached for t in trials) and plan.category_of(case) in doubted
-            }
-            await run(Batch(cached | batch.change, batch.on_base), "Confirming", fresh=True)
-    except GateError as error:
-        if not any(counts.trials for counts in pool.counts().values()):
-            raise
-        raise Halt(str(error)) from None
+        self._removed_answers |= self._differences.removed_answers(failing)
 
 
 async def _open_pool(setup: Setup, plan: Plan, session: Session, files: ExitStack) -> Pool:

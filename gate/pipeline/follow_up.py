@@ -11,7 +11,6 @@ from gate.project.checkouts.differences import Differences
 from gate.project.setup import Setup
 from gate.reports.metrics import lower_scores
 from gate.session.base import Base
-from gate.session.pool import Progress
 from gate.session.session import Session
 from gate.verdict.decide import Verdict
 from gate.verdict.plan import Plan
@@ -21,31 +20,11 @@ class FollowUp(NamedTuple):
     explanation: Explanation | None
     audit: Audit | None
     notes: list[Note]
-    pairs: Mapping[str, ReplyPair] = {}
-    edits: tuple[Edit, ...] = ()
+    pairs: Mapping[str, ReplyPair]
+    edits: tuple[Edit, ...]
 
 
 async def follow_up(
-    setup: Setup, plan: Plan, run: Run, verdict: Verdict, session: Session, progress: Progress
-) -> FollowUp:
-    """Explains and audits, if asked, and gathers the last notes. The two searches are slow to load,
-    and most checks ask for neither."""
-    explanation = audit = None
-    if setup.options.explain_calls:
-        from gate.explain.search import explain
-
-        explanation = await explain(setup, plan, run, verdict, session)
-    if setup.options.audit:
-        from gate.audit.auditor import audit_change
-
-        audit = await audit_change(setup, plan, run, verdict, session, progress)
-    notes = session.own_tests.notes if session.own_tests else []
-    notes += await suite_notes(setup.project, plan, run)
-    return FollowUp(explanation, audit, notes)
-
-
-async def with_old_replies(
-    found: FollowUp,
     setup: Setup,
     differences: Differences,
     plan: Plan,
@@ -54,20 +33,33 @@ async def with_old_replies(
     session: Session,
     base: Base,
 ) -> FollowUp:
-    """Adds the old reply to each case that a reviewer should read, and the edits behind them."""
+    """Explains and audits, if asked, gets the old replies that a reviewer should read, and gathers
+    the last notes. Each feature is loaded only if it is needed."""
+    explanation = audit = None
+    if setup.options.explain_calls:
+        from gate.explain.search import explain
+
+        explanation = await explain(setup, plan, run, verdict, session)
+    if setup.options.audit:
+        from gate.audit.auditor import audit_change
+
+        audit = await audit_change(setup, plan, run, verdict, session, session.progress)
+    notes = session.own_tests.notes if session.own_tests else []
+    notes += await suite_notes(setup.project, plan, run)
+
     news = set() if plan.same_target else _news(verdict)
     can_compare = plan.has_base and verdict.base_state != "absent" and not session.own_tests
-    if not (can_compare and not run.halted and (news or run.on_base or setup.options.diff)):
-        if setup.options.diff and plan.gating and not run.halted:
-            text = "No answers were compared: there is no old version whose replies can be read."
-            return found._replace(notes=[*found.notes, Note(text, True)])
-        return found
-    from gate.diff.edits import edits_of
-    from gate.diff.pairs import compare_replies
+    if can_compare and not run.halted and (news or run.on_base or setup.options.diff):
+        from gate.diff.edits import edits_of
+        from gate.diff.pairs import compare_replies
 
-    pairs, notes = await compare_replies(setup, plan, run, session, base, news)
-    edits = edits_of(setup.project, differences) if pairs else ()
-    return found._replace(notes=[*found.notes, *notes], pairs=pairs, edits=edits)
+        pairs, lacking = await compare_replies(setup, plan, run, session, base, news)
+        edits = edits_of(setup.project, differences) if pairs else ()
+        return FollowUp(explanation, audit, notes + lacking, pairs, edits)
+    if setup.options.diff and plan.gating and not run.halted:
+        text = "No answers were compared: there is no old version whose replies can be read."
+        notes.append(Note(text, True))
+    return FollowUp(explanation, audit, notes, {}, ())
 
 
 def _news(verdict: Verdict) -> set[str]:

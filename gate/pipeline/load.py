@@ -54,10 +54,8 @@ def load(options: RunOptions, project: Project, repository: Repository) -> Setup
         project.check_scorecard()
         project.check_metrics()
         return make(policy=project.config.policy)
-    branch, in_workspace = (
-        repository.history_branch(),
-        workspace_history(project.history, project.workspace, repository),
-    )
+    branch = repository.history_branch()
+    in_workspace = workspace_history(project.history, project.workspace, repository)
     if base := repository.base():
         project.check_names(in_workspace)
         if setup := _from_base(make, project, repository, base, branch, in_workspace):
@@ -247,10 +245,8 @@ def _with_branch(
 ) -> list[Snapshot]:
     checkout = check_out(branch, project.workspace, repository.scratch)
     runs = checkout.history(checkout.root / file)
-    measured, revision = (
-        {run.commit for run in runs if run.is_baseline},
-        checked() if runs else None,
-    )
+    measured = {run.commit for run in runs if run.is_baseline}
+    revision = checked() if runs else None
     commits = ancestors_up_to(revision, measured) if revision else []
     return joined(committed, as_of(runs, commits))
 

@@ -9,7 +9,7 @@ from gate.checks.retrieved import Retrieved, reads_context
 from gate.model.cases import Case
 from gate.model.check import unscored
 from gate.model.counts import Counts
-from gate.model.result import CategoryResult, MetricResult, Note, Stability
+from gate.model.result import Note, Stability
 from gate.model.snapshots import Run
 from gate.model.text import counted, listing, percent, quote
 from gate.model.trials import Trial, shortened
@@ -59,25 +59,14 @@ def caveats(
 
 def base_notes(plan: Plan, run: Run, verdict: Verdict) -> Iterator[Note]:
     held = "old_rate" in verdict.stand_ins.values()
-    fell = any(
-        each.kind in ("drop", "creep", "floor", "errors")
-        for findings in (
-            *(category.findings for category in verdict.categories.values()),
-            *(metric.findings for metric in verdict.metrics.values()),
-        )
-        for each in findings
-    )
+    fell = any(each.kind in ("drop", "creep", "floor", "errors") for each in verdict.findings)
     is_needed = verdict.outcome == "no_baseline" and plan.has_base
     if verdict.base_state in ("absent", "down") and (held or fell or is_needed):
         why = run.base_obstacle or "it fails even the cases that the change passes"
         # With an unchanged model and no commit to go by, there is no base to miss.
         if held or not plan.same_target:
             yield Note(f"The old version was not run beside the change: {quote(why, 300)}.", held)
-    results: list[CategoryResult | MetricResult] = [
-        *verdict.categories.values(),
-        *verdict.metrics.values(),
-    ]
-    if any(each.base_fails_too for each in results) and run.shared:
+    if any(each.base_fails_too for each in verdict.results) and run.shared:
         text = (
             f"The old version fails too, but that does not clear this change: it has {run.shared}."
         )

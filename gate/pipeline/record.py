@@ -119,11 +119,7 @@ def _has_uncommitted_changes(setup: Setup) -> bool:
 def _acceptable(setup: Setup, plan: Plan, run: Run, verdict: Verdict) -> Snapshot | None:
     """Returns the run as a comment would accept it, if that would let the change through. It has
     only the cases that it covers, so that it fits in a comment."""
-    results: list[CategoryResult | MetricResult] = [
-        *verdict.categories.values(),
-        *verdict.metrics.values(),
-    ]
-    findings = [finding for each in results for finding in each.findings]
+    findings = verdict.findings
     breaks_a_rule = any(each.kind in ("floor", "critical", "limit") for each in findings)
     is_drop = verdict.exit_code == 1 and verdict.complete and findings and not breaks_a_rule
     if not (setup.options.offers_acceptance and setup.base and is_drop):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from gate.model.cases import Case, SuiteEdits
-from gate.model.counts import Counts, pass_rate, steadiness
+from gate.model.counts import Counts, as_float, pass_rate, steadiness
 from gate.model.result import CaseResult, Note, ReplyPair, Result, Stability
 from gate.model.scorecards import score
 from gate.model.snapshots import Run, first_try_rate, tally
@@ -45,7 +45,6 @@ def build_result(
     cached = sum(trial.cached for trials in run.trials.values() for trial in trials)
     has_trend = any(each.trend for each in verdict.categories.values()) and not run.halted
     advice = advice_for([*plan.recent, recording.snapshot], plan.suite) if has_trend else []
-    rate = pass_rate(run.counts.values())
     doubted = verdict.outcome in ("regression", "suspect")
     can_explain = setup.base and doubted and not run.base_is_broken
     return Result(
@@ -53,7 +52,7 @@ def build_result(
         exit_code=verdict.exit_code or (2 if recording.error else 0),
         mode=plan.mode,
         name=setup.project.name,
-        pass_rate=None if rate is None else float(rate),
+        pass_rate=as_float(pass_rate(run.counts.values())),
         first_try_pass_rate=first_try_rate(list(run.trials.values())),
         scorecard=card,
         score=score(card, run.trials.values()) if card else None,
@@ -150,10 +149,8 @@ def stability_of(counts: list[Counts]) -> Stability | None:
 def _case(
     case: Case, baseline: Baseline | None, run: Run, verdict: Verdict, replies: ReplyPair | None
 ) -> CaseResult:
-    now, pair = (
-        tally(run.trials.get(case.id) or run.exam_trials.get(case.id, ())),
-        verdict.pairs.get(case.id),
-    )
+    now = tally(run.trials.get(case.id) or run.exam_trials.get(case.id, ()))
+    pair = verdict.pairs.get(case.id)
     before = (
         pair.before if pair else (baseline.marks.before if baseline else {}).get(case.id, Counts())
     )
@@ -182,11 +179,7 @@ def _reproduce(setup: Setup, verdict: Verdict) -> str:
     """Returns the command that runs the failing categories again, or else all of them."""
     options = setup.options
     failing = [name for name, each in verdict.categories.items() if each.findings]
-    lost = any(
-        f.kind in ("vanished", "precision")
-        for each in verdict.categories.values()
-        for f in each.findings
-    )
+    lost = any(each.kind in ("vanished", "precision") for each in verdict.findings)
     suite_wide = any(each.findings for each in verdict.metrics.values())
     narrow = len(failing) <= 5 and not (lost or suite_wide or options.cases)
     scope = options.scope_flags(failing if narrow else ())
@@ -195,8 +188,7 @@ def _reproduce(setup: Setup, verdict: Verdict) -> str:
 
 def _generate_with(setup: Setup, verdict: Verdict) -> str:
     project = setup.project
-    findings = (finding for each in verdict.categories.values() for finding in each.findings)
-    lost = {i for each in findings if (each.kind, each.rule) == ("answer", "") for i in each.cases}
+    lost = {i for f in verdict.findings if (f.kind, f.rule) == ("answer", "") for i in f.cases}
     files = {
         project.file.parent / c.source.file for c in project.cases if c.source and c.id in lost
     }

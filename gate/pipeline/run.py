@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from gate.model.target import NothingRan
-from gate.pipeline.execute import evidence_of, execute
-from gate.pipeline.follow_up import follow_up, with_old_replies
+from gate.pipeline.execute import execute
+from gate.pipeline.follow_up import follow_up
 from gate.pipeline.load import load
 from gate.pipeline.record import record
 from gate.pipeline.result import build_result, unchanged_result, unstarted_result
@@ -35,10 +35,9 @@ def run_pipeline(setup: Setup, progress: Progress) -> FinishedRun:
 async def _steps(setup: Setup, progress: Progress) -> FinishedRun:
     differences = Differences(setup)
     async with start(setup, differences, progress) as (setup, plan, session):
-        run, base = await execute(setup, differences, plan, session)
-        verdict = decide(plan, evidence_of(plan, run))
-        found = await follow_up(setup, plan, run, verdict, session, progress)
-        found = await with_old_replies(found, setup, differences, plan, run, verdict, session, base)
+        run, evidence, base = await execute(setup, differences, plan, session)
+        verdict = decide(plan, evidence)
+        found = await follow_up(setup, differences, plan, run, verdict, session, base)
     recording = record(setup, plan, run, verdict)
     result = build_result(setup, plan, run, session, verdict, found, recording)
     finished = write_reports(setup.options.out, result, run.all_trials, recording.error)

@@ -61,9 +61,6 @@ async def start(
         yield setup, make_plan(setup, differences, exam), session
 
 
-# The second step: which cases are run, and what they are held to.
-
-
 def make_plan(setup: Setup, differences: Differences, exam: Exam | None = None) -> Plan:
     options, project, policy = setup.options, setup.project, setup.policy
     cases = chosen_cases(options, project)

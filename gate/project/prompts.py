@@ -1,7 +1,7 @@
 """Renders prompt templates. A case's text is only ever a value, never a template."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -40,8 +40,13 @@ _AROUND = [("", "\n\n"), ("\n", ""), ("", "\n\n---"), ("---\n\n", "")]
 class Script(list[list[MessageDict]]):
     """For each turn of a case, the messages that it adds to the conversation."""
 
-    # Gives the message for what a simulated user says.
-    message_for: Callable[[str], MessageDict]
+    def __init__(self, case: Case, prompt: Render | None) -> None:
+        self._vars, self._prompt = case.vars, prompt
+
+    def message_for(self, text: str) -> MessageDict:
+        """Returns the message for what a simulated user says."""
+        content = self._prompt(self._vars | {"input": text}) if self._prompt else text
+        return {"role": "user", "content": content}
 
 
 def scripts_for(cases: list[Case], target: Target) -> dict[str, Script]:
@@ -85,12 +90,7 @@ def _renderer(prompt: Prompt | None, key: str) -> Render | None:
 
 
 def _script(case: Case, system: Render | None, user: Render | None, short: bool) -> Script:
-    script = Script()
-    if case.user:
-        script.message_for = lambda text: {
-            "role": "user",
-            "content": user(case.vars | {"input": text}) if user else text,
-        }
+    script = Script(case, user)
     briefed: set[str] = set()
     try:
         for turn in case.turns:

@@ -328,10 +328,8 @@ def read_prompt(file: Path, key: str) -> Prompt:
         cause, example = "is code, and not a prompt", "SYSTEM"
     elif ".prompt." in file.name.lower() or _HAS_MESSAGES.search(source.replace("{", "\n")):
         is_list = source.lstrip().startswith(("[", "- "))
-        cause, example = (
-            "holds messages, and not one prompt",
-            ("messages." if not is_list else "") + "0.content",
-        )
+        cause = "holds messages, and not one prompt"
+        example = ("messages." if not is_list else "") + "0.content"
     else:
         return Prompt(source.rstrip("\n"), file)
     remedy = f"Name the text in it, as in {quote(f'{file.name}:{example}')}"

@@ -116,10 +116,8 @@ class _Walker:
         offers only the options of the chosen type."""
         names, rules = [], []
         for name in catalogue:
-            options, spellings = (
-                self.options(built_in(name, catalogue)),
-                [p + name for p in prefixes],
-            )
+            options = self.options(built_in(name, catalogue))
+            spellings = [p + name for p in prefixes]
             options["properties"]["type"] = _described({}, meaning_of_type)
             for key, schema in self.options(shared)["properties"].items():
                 options["properties"].setdefault(key, schema)

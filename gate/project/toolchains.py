@@ -17,7 +17,7 @@ _APPLICATION = """\
 suite: @@SUITE@@
 target:
 {target}
-  setup: {setup}    # gives the base its own packages
+  setup: {setup}    # gives the old version its own packages
 judge: {{type: @@TYPE@@, model: @@MODEL@@}}    # writes the cases
 """
 _PYTHON = """\

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gate.model.cases import Suite, SuiteEntry
-from gate.model.counts import Counts, pass_rate
+from gate.model.counts import Counts, as_float, pass_rate
 from gate.model.policy import Policy
 from gate.model.result import PRECEDENCE, CategoryResult, MetricResult, Note, Outcome, Result
 from gate.model.snapshots import Snapshot, Summary, snapshot_of
@@ -113,8 +113,7 @@ def _recorded(run: Snapshot, change: str) -> ShownRun:
     rate = mean_of(run, lambda each: each.pass_rate)
     # A case that met only errors has no weight, as in the run's own result.
     if run.suite and any(each.errors for each in run.results.values()):
-        exact = pass_rate(map(run.counts, run.suite))
-        rate = None if exact is None else float(exact)
+        rate = as_float(pass_rate(map(run.counts, run.suite)))
     verdict = "pass" if run.accepted else run.verdict
     return ShownRun(run, verdict, _overall(rate, categories), categories, metrics, change)
 

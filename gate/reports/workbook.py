@@ -76,11 +76,9 @@ def _summary(data: ReportData) -> list[list[Any]]:
         before, rate, change, status, gap = None, each.pass_rate, None, None, ""
         if result:
             judged_category = judged[name]
-            before, change, status = (
-                judged_category.baseline_pass_rate,
-                judged_category.change,
-                judged_category.status,
-            )
+            before = judged_category.baseline_pass_rate
+            change = judged_category.change
+            status = judged_category.status
             if gap := gap_in(judged_category, result):
                 rate, change, gap = None, None, " ".join(data.error_causes(name)) or gap
         else:
@@ -215,10 +213,8 @@ def add_sheet(
 ) -> Worksheet:
     """Adds a sheet with these rows. Each column is a name, a width and a number format."""
     sheet: Worksheet = book.create_sheet(title)
-    wrapped, bold = (
-        Alignment(vertical="top", wrap_text=True),
-        Font(name="Calibri", size=11, bold=True),
-    )
+    wrapped = Alignment(vertical="top", wrap_text=True)
+    bold = Font(name="Calibri", size=11, bold=True)
     for number, row in enumerate([[name for name, _, _ in columns], *rows], 1):
         for position, (value, (_, _, form)) in enumerate(zip(row, columns, strict=True), 1):
             is_text = isinstance(value, str) and not isinstance(value, Formula)

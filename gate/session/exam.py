@@ -10,7 +10,7 @@ from gate.model.cases import Case, Suite, SuiteEntry, ids_by_category
 from gate.model.check import nested
 from gate.model.errors import Crash, GateError, Halt, Outage
 from gate.model.replies import Request
-from gate.project.checkouts.differences import Differences
+from gate.project.checkouts.differences import Differences, has_new_answer
 from gate.project.project import Project, preflight
 from gate.project.prompts import scripts_for
 from gate.project.setup import Setup
@@ -133,12 +133,6 @@ def as_strict_as_base(cases: list[Case], setup: Setup, differences: Differences)
 
 
 def _new_answers(found: dict[str, Case], edits: dict[str, Case]) -> frozenset[str]:
-    if not edits:
-        return frozenset()
-    from gate.project.checkouts.differences import (
-        has_new_answer,
-    )  # which loads checks that a suite may not use
-
     return frozenset(new.id for was, new in edits.items() if has_new_answer(found[was], new))
 
 

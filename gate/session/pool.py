@@ -269,7 +269,7 @@ class Pool:
         """Counts a crash as a failure where another version answers that case at this moment."""
         cases = dict.fromkeys((trial.case for trial in self.crashes), 1)
         with self._sparing(other):
-            await other.fill(cases, "Trying the base", fresh=True)
+            await other.fill(cases, "Trying the old version", fresh=True)
             if await other._still_answers():
                 self._fail(trial for trial in self.crashes if other._answered(trial.case))
 

@@ -112,7 +112,7 @@ class Session:
             return version
         if (root := version.checkout.root) not in self._installed:
             if version.role == "base":
-                self.progress.tell("Setting up the base.")
+                self.progress.tell("Setting up the old version.")
             await install(version, self.project)
             self._installed[root] = as_installed(version, self.project)
         first = self._installed[root]

@@ -1,13 +1,11 @@
 """Has a model play a user with a goal. It is shown the goal and what was said, and nothing else."""
 
-import json
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from gate.checks.judge_answers import ATTEMPTS, fenced_texts, sole_object
+from gate.checks.judge_answers import ATTEMPTS, sole_object, with_examples
 from gate.model.check import AskJudge
 from gate.model.errors import Crash, Outage
-from gate.model.messages import MessageDict
 from gate.model.replies import Reply
 from gate.model.text import spoken_lines
 
@@ -56,10 +54,8 @@ class Move(NamedTuple):
 async def next_move(model: AskJudge, goal: str, said: Sequence[tuple[str, str]]) -> Move:
     """Returns what the user does after these lines, each a speaker and a text. Raises Outage if the
     model fails, or keeps giving answers that cannot be used."""
-    messages: list[MessageDict] = [{"role": "system", "content": f"{_SYSTEM} {_FORM}"}]
-    for aim, lines, answer in _EXAMPLES:
-        messages += [_shown(aim, lines), {"role": "assistant", "content": json.dumps(answer)}]
-    messages.append(_shown(goal, said))
+    examples = [(_texts(aim, lines), answer) for aim, lines, answer in _EXAMPLES]
+    messages = with_examples(f"{_SYSTEM} {_FORM}", examples, _texts(goal, said))
     last = said[-1][1]
     for _ in range(ATTEMPTS):
         try:
@@ -77,11 +73,10 @@ async def next_move(model: AskJudge, goal: str, said: Sequence[tuple[str, str]])
     raise Outage(f"{cause}. It last said: {reply.text}")
 
 
-def _shown(goal: str, said: Sequence[tuple[str, str]]) -> MessageDict:
+def _texts(goal: str, said: Sequence[tuple[str, str]]) -> dict[str, str]:
     # With the last reply in the transcript, a small model repeats itself and does not answer it.
     *earlier, (_, last) = said
-    _, fenced = fenced_texts({"GOAL": goal, "EARLIER": spoken_lines(earlier), "LAST_REPLY": last})
-    return {"role": "user", "content": "\n".join(fenced)}
+    return {"GOAL": goal, "EARLIER": spoken_lines(earlier), "LAST_REPLY": last}
 
 
 def _move_in(reply: Reply, last: str) -> Move | None:

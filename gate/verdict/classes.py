@@ -4,25 +4,25 @@ A class's precision can halve while the pass rate hardly moves, so its fall is a
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import structs
 
-from gate.model.counts import Counts, Pair
+from gate.model.counts import Counts, Pair, as_float
 from gate.model.result import ClassResult, Finding, Outcome
+from gate.model.snapshots import Snapshot
 from gate.verdict.evidence import Evidence
 from gate.verdict.lineage import former_ids
-from gate.verdict.measure import alpha_for
+from gate.verdict.measure import alpha_for, is_within_churn
 from gate.verdict.plan import Plan
 from gate.verdict.probes import confirming_trials, is_outright
 from gate.verdict.statistics import p_value_of_drop
 
 # By case, how many trials named each class. A reply that named none counts under "".
 Named = Mapping[str, Counter[str]]
-# A change that also fixes cases may cost a class this many, or this share of its own, by chance.
-_MOST_CHURN_CASES, _MOST_CHURN = 2, Fraction(1, 8)
 
 
 class PrecisionFall(NamedTuple):
@@ -44,9 +44,9 @@ def class_results(plan: Plan, evidence: Evidence) -> dict[str, ClassResult]:
         named = sorted({each for i in cases for each in now[i]})
         results[name] = ClassResult(
             cases=len(cases),
-            precision=_figure(_precision(plan, name, now)),
+            precision=as_float(_precision(plan, name, now)),
             recall=float(_times(name, now, cases) / len(cases)),
-            baseline_precision=_figure(_precision(plan, name, before)),
+            baseline_precision=as_float(_precision(plan, name, before)),
             baseline_recall=float(_times(name, before, cases) / len(cases)) if before else None,
             named={each: float(_times(each, now, cases)) for each in named},
         )
@@ -66,9 +66,22 @@ def precision_falls(plan: Plan, evidence: Evidence) -> Iterator[PrecisionFall]:
     is_proven = {i: evidence.base_is_apart or i in (plan.failing_on_main or ()) for i in before}
     drifted = {i: on_base[i] if is_proven[i] and i in on_base else before[i] for i in before}
     classes = sorted({plan.classes[i] for i in now})
+    earlier = _earlier_levels(plan, before)
+
+    def fall_from(named: Named, name: str) -> PrecisionFall | None:
+        if fall := _fall(plan, name, named, now, len(classes)):
+            return fall
+        # Small falls add up. A change that takes no part in them is not to blame.
+        if not earlier or (_precision(plan, name, now) or 0) >= (
+            _precision(plan, name, named) or 0
+        ):
+            return None
+        best = max(earlier, key=lambda level: _precision(plan, name, level) or 0)
+        return _fall(plan, name, best, now, len(classes) * len(earlier))
+
     for name in classes:
-        if fall := _fall(plan, name, before, now, len(classes)):
-            if plan.forgives_drift and not _fall(plan, name, drifted, now, len(classes)):
+        if fall := fall_from(before, name):
+            if plan.forgives_drift and not fall_from(drifted, name):
                 finding = structs.replace(fall.finding, outcome="suspect", rule="drift")
                 fall = fall._replace(finding=finding)
             yield fall
@@ -85,7 +98,7 @@ def confirming_classes(plan: Plan, evidence: Evidence) -> dict[str, int]:
     return wanted
 
 
-def _fall(plan: Plan, name: str, before: Named, now: Named, classes: int) -> PrecisionFall | None:
+def _fall(plan: Plan, name: str, before: Named, now: Named, tests: int) -> PrecisionFall | None:
     was, today = _precision(plan, name, before), _precision(plan, name, now)
     pairs = {i: Pair(_right(plan, name, i, before[i]), _right(plan, name, i, now[i])) for i in now}
     wrong = [i for i, pair in pairs.items() if pair.worse and plan.classes[i] != name]
@@ -96,7 +109,7 @@ def _fall(plan: Plan, name: str, before: Named, now: Named, classes: int) -> Pre
     if was - today <= threshold:
         return None
     rule = ""
-    if plan.policy.confirm and p_value_of_drop(pairs.values()) > alpha_for(classes, plan.policy):
+    if plan.policy.confirm and p_value_of_drop(pairs.values()) > alpha_for(tests, plan.policy):
         rule = "unproven"
     elif plan.policy.allow_churn and threshold and _may_be_churn(plan, name, wrong, before, now):
         rule = "churn"
@@ -111,7 +124,7 @@ def _may_be_churn(plan: Plan, name: str, wrong: list[str], before: Named, now: N
     """Whether so few cases flipped, beside one that flipped the other way, that any rewording
     might have done it."""
     size = sum(plan.classes[i] == name for i in now)
-    if plan.same_target or len(wrong) > max(_MOST_CHURN_CASES, int(_MOST_CHURN * size)):
+    if plan.same_target or not is_within_churn(len(wrong), size):
         return False
     pairs = (Pair(*(_right(plan, plan.classes[i], i, s[i]) for s in (before, now))) for i in now)
     return any(pair.now.clean and is_outright(pair) for pair in pairs)
@@ -154,19 +167,31 @@ def _named(
 def _before(plan: Plan, evidence: Evidence, now: Named) -> dict[str, Counter[str]]:
     """Returns what the cases named in the baseline or where a drop was accepted, or else what the
     base names."""
-    recorded: dict[str, Counter[str]] = {}
-    pending = plan.baseline.lineage.pending if plan.baseline else []
-    for run in [*(plan.marks.levels[0] if plan.marks.levels else ()), *pending]:
-        old = {i: was for i, was in former_ids(run.suite or {}, plan.suite).items() if i in now}
-        counts = {i: run.counts(was) for i, was in old.items()}
-        named = _named(plan, counts, {i: run.mistakes.get(was, {}) for i, was in old.items()})
-        if any(run is each for each in pending):
-            recorded |= {i: each for i, each in named.items() if old[i] in run.waived}
-        else:
-            recorded |= {i: recorded.get(i, Counter()) + each for i, each in named.items()}
+    recorded = _recorded(plan, plan.marks.levels[0] if plan.marks.levels else ())
+    for run in plan.baseline.lineage.pending if plan.baseline else ():
+        former = former_ids(run.suite or {}, plan.suite)
+        recorded |= {i: n for i, n in _recorded(plan, [run]).items() if former[i] in run.waived}
     on_base = _named(plan, evidence.on_base, evidence.base_mistakes)
     return {i: each for i, each in (on_base | recorded).items() if i in now}
 
 
-def _figure(share: Fraction | None) -> float | None:
-    return None if share is None else float(share)
+def _earlier_levels(plan: Plan, before: Named) -> list[Named]:
+    """Returns what the cases named at each earlier level since the last accepted drop. A case that
+    a level lacks is as in the baseline."""
+    if not plan.baseline or plan.baseline.lineage.pending:
+        return []
+    levels = plan.marks.levels
+    unaccepted = list(takewhile(lambda level: not level[-1].accepted, levels))
+    recorded = (_recorded(plan, level) for level in levels[1 : len(unaccepted) + 1])
+    return [{i: named.get(i, each) for i, each in before.items()} for named in recorded]
+
+
+def _recorded(plan: Plan, runs: Sequence[Snapshot]) -> dict[str, Counter[str]]:
+    """Returns what today's cases named in these runs together."""
+    recorded: dict[str, Counter[str]] = {}
+    for run in runs:
+        former = former_ids(run.suite or {}, plan.suite).items()
+        counts = {i: run.counts(was) for i, was in former}
+        named = _named(plan, counts, {i: run.mistakes.get(was, {}) for i, was in former})
+        recorded |= {i: recorded.get(i, Counter()) + each for i, each in named.items()}
+    return recorded

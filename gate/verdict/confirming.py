@@ -47,7 +47,7 @@ def confirming(measure: Measure[Counts], may_stop_early: bool) -> dict[str, int]
 
 
 def confirming_scores(measure: Measure[Scores]) -> dict[str, int]:
-    """Returns, for a metric, the same for a metric. All its cases are rerun in step, and stop early
+    """Returns the trials that a metric's cases should have. They are rerun in step, and stop early
     only to pass."""
     fewest, fall = _fewest(measure, measure.samples), max(measure.drop, measure.creep)
     # Few trials can understate a drop. Once repeated, it is settled a standard error short.

@@ -9,6 +9,7 @@ from gate.model.result import (
     CaseChange,
     CategoryResult,
     ClassResult,
+    Finding,
     MetricResult,
     Outcome,
     StandIn,
@@ -62,6 +63,14 @@ class Verdict(Record, kw_only=True):
 
     def having(self, status: Outcome) -> list[str]:
         return [name for name, each in self.categories.items() if each.status == status]
+
+    @property
+    def results(self) -> list[CategoryResult | MetricResult]:
+        return [*self.categories.values(), *self.metrics.values()]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for each in self.results for finding in each.findings]
 
     @property
     def measured(self) -> Outcome:

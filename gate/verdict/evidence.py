@@ -1,7 +1,7 @@
 """What a run measured, reduced to the counts that the verdict reads."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any
 
@@ -90,22 +90,10 @@ def count_trials(
         },
         on_base={} if unfit else base_counts,
         base_state="absent" if unfit else base_state,
-        crashed={
-            i
-            for i, case_trials in counted.items()
-            if any(t.crashed and t.status == "fail" for t in case_trials)
-        },
-        leaks=_leaks(counted),
-        base_leaks=_leaks(base),
-        repaired={
-            i: repaired
-            for i, case_trials in counted.items()
-            if (
-                repaired := sum(
-                    t.repairable and t.status == "pass" and t.repairs > 0 for t in case_trials
-                )
-            )
-        },
+        crashed=_times(counted, lambda trial: trial.crashed and trial.status == "fail"),
+        leaks=_times(counted, lambda trial: trial.leaked),
+        base_leaks=_times(base, lambda trial: trial.leaked),
+        repaired=_times(counted, lambda t: t.repairable and t.status == "pass" and t.repairs > 0),
         scores=score_trials(plan, trials, plan.allowed_repairs),
         base_scores={} if unfit else score_trials(plan, on_base, plan.allowed_repairs),
         mistakes=mistakes_in(plan, counted),
@@ -143,12 +131,11 @@ def mistakes_in(plan: Plan, trials: Mapping[str, Collection[Trial]]) -> dict[str
     return found
 
 
-def _leaks(trials: Mapping[str, Collection[Trial]]) -> dict[str, int]:
-    return {
-        i: n
-        for i, case_trials in trials.items()
-        if (n := sum(trial.leaked for trial in case_trials))
-    }
+def _times(
+    trials: Mapping[str, Collection[Trial]], fits: Callable[[Trial], bool]
+) -> dict[str, int]:
+    """Returns how many trials fit, for the cases that have any."""
+    return {i: times for i, each in trials.items() if (times := sum(map(fits, each)))}
 
 
 def steady_cases(plan: Plan, counts: Mapping[str, Counts]) -> list[str]:

@@ -131,10 +131,8 @@ def unrepaired(
     plan: Plan, evidence: Evidence, category: str, measure: Measure[Counts]
 ) -> Pair[Counts] | None:
     """Returns how many trials needed no repair to end as they did, in the baseline and now."""
-    then, pairs = (
-        plan.baseline.latest.results.get(category) if plan.baseline else None,
-        measure.pairs,
-    )
+    then = plan.baseline.latest.results.get(category) if plan.baseline else None
+    pairs = measure.pairs
     if not (evidence.repaired and pairs and then and then.trials and then.pass_rate is not None):
         return None
     first_tries = then.pass_rate if then.first_try_pass_rate is None else then.first_try_pass_rate

@@ -109,8 +109,7 @@ class Measure(Record, Generic[S], kw_only=True, dict=True):
         """Whether this drop lies within what a change that is no worse can be excused."""
         if not (self.policy.allow_churn and self.threshold) or self.has_inexcusable(pairs):
             return False
-        lost = self.series.lost(pairs.values())
-        return lost <= _MOST_CHURN_CASES or lost <= _MOST_CHURN * len(pairs)
+        return is_within_churn(self.series.lost(pairs.values()), len(pairs))
 
     def chance(self, pairs: Mapping[str, Pair[S]], changed: bool) -> float:
         """Returns the p-value of a drop between two targets, which may have `changed`."""
@@ -197,3 +196,8 @@ def alpha_for(measures: int, policy: Policy) -> float:
     """Returns the significance level of one of that many measures."""
     overall = float(policy.significance)
     return min(overall, max(overall / measures, STRICTEST_ALPHA))
+
+
+def is_within_churn(lost: Fraction | int, cases: int) -> bool:
+    """Whether a change that is no worse may be excused for losing so many of so many cases."""
+    return lost <= _MOST_CHURN_CASES or lost <= _MOST_CHURN * cases

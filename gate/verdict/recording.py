@@ -62,10 +62,8 @@ def waived_cases(plan: Plan, verdict: Verdict, counts: Mapping[str, Counts]) -> 
     waived = {plan.originals.get(i, i) for i in verdict.fallen}
     # A new case may have been compared with another base than the one that it will meet.
     new = [i for i in plan.suite if i not in plan.marks.former_ids and not counts[i].clean]
-    findings = (finding for each in verdict.categories.values() for finding in each.findings)
-    waived.update(
-        plan.originals.get(i, i) for f in findings if f.kind == "precision" for i in f.cases
-    )
+    imprecise = (i for each in verdict.findings if each.kind == "precision" for i in each.cases)
+    waived.update(plan.originals.get(i, i) for i in imprecise)
     return waived.union(new, plan.edited_critical, *lost, *plan.unexamined.values())
 
 

@@ -213,10 +213,8 @@ def _confirming_flips(plan: Plan, measures: Iterable[Measure[Counts]]) -> dict[s
 def _confirming_suite(whole: Measure[Counts], first_trials: Mapping[str, Counts]) -> dict[str, int]:
     """Reruns stop where a category looks well, which hides most of a thin drop. So until every case
     has had several trials, it is the first trial of each that says whether to go on."""
-    fewest, most = (
-        min(each.attempts for each in whole.samples.values()),
-        whole.policy.confirm_trials,
-    )
+    fewest = min(each.attempts for each in whole.samples.values())
+    most = whole.policy.confirm_trials
     several = confirming_trials(whole.policy)
     if fewest >= several:
         return dict.fromkeys(whole.samples, most) if whole.drop > whole.threshold else {}
@@ -275,8 +273,7 @@ def base_trials(
 
 
 def base_trials_for_scores(measure: Measure[Scores], change: Mapping[str, int]) -> dict[str, int]:
-    """Returns the base's trials for a metric. The same for a metric: the base keeps step on all its
-    cases once a fall has lasted."""
+    """Returns the base's trials for a metric. It keeps step on all cases once a fall has lasted."""
     in_step = {i: change.get(i, each.attempts) for i, each in measure.samples.items()}
     has_fallen = max(measure.drop, measure.creep) > measure.threshold or measure.under_floor
     enough = min(_TRIALS_OF_A_LASTING_FALL, measure.policy.confirm_trials)

@@ -1,11 +1,10 @@
 """Sets out the ruling on a category or a metric, with its figures, as a result."""
 
-from fractions import Fraction
 from typing import Any
 
 from msgspec import structs
 
-from gate.model.counts import Counts, S
+from gate.model.counts import Counts, S, as_float
 from gate.model.metrics import Scores
 from gate.model.result import (
     CategoryResult,
@@ -36,10 +35,10 @@ def category_result(
         **_shared_fields(measure, ruling),
         compared=len(today.pairs) if today else 0,
         base_cases=len(measure.pairs) if on_base_cases else 0,
-        baseline_pass_rate=_figure(measure.baseline_mean),
+        baseline_pass_rate=as_float(measure.baseline_mean),
         compared_pass_rate=_compared_mean(measure),
         whole_baseline_pass_rate=recorded.pass_rate if recorded else None,
-        base_pass_rate=_figure(measure.base_mean),
+        base_pass_rate=as_float(measure.base_mean),
         margin=margin_of_change(measure.pairs.values()) if measure.pairs else None,
         untested=measure.is_compared and not is_tested,
         excuse=measure.excuse if any(each.kind == "churn" for each in ruling.findings) else "",
@@ -60,17 +59,17 @@ def metric_result(plan: Plan, evidence: Evidence, name: str, ruled: Ruled[Scores
         **_shared_fields(measure, ruling),
         compared=len(pairs),
         gated=limits is not None,
-        max_drop=_figure(limits.max_drop if limits else None),
-        floor=_figure(measure.floor),
-        mean=_figure(measure.series.mean(todays)),
+        max_drop=as_float(limits.max_drop if limits else None),
+        floor=as_float(measure.floor),
+        mean=as_float(measure.series.mean(todays)),
         mean_margin=None if mean_error is None else Z_95 * mean_error,
         total=len(measure.samples),
         errors=measure.errors,
         held=sum(kind == "old_rate" for kind in measure.stand_ins.values()),
         widened=tuple(i for i in widened if i in measure.samples),
-        baseline_mean=_figure(measure.baseline_mean),
+        baseline_mean=as_float(measure.baseline_mean),
         compared_mean=_compared_mean(measure),
-        base_mean=_figure(measure.base_mean),
+        base_mean=as_float(measure.base_mean),
         margin=None if error is None else Z_95 * error,
         excused=ruling.excused,
         fallen=tuple(sorted(fallen, key=lambda each: (each.now - each.before, each.id))),
@@ -93,10 +92,6 @@ def _shared_fields(measure: Measure[S], ruling: Ruling) -> dict[str, Any]:
 
 def _compared_mean(measure: Measure[S]) -> float | None:
     return float((measure.baseline_mean or 0) - measure.drop) if measure.is_compared else None
-
-
-def _figure(number: Fraction | None) -> float | None:
-    return None if number is None else float(number)
 
 
 def vanished_results(plan: Plan) -> dict[str, CategoryResult]:

@@ -71,3 +71,27 @@ def test_what_the_log_marks_is_replaced_wherever_it_stands(bench):
 def test_an_import_keeps_a_hundred_unless_told(bench, flags, kept):
     log = [chat(f"What about item {n}?", "Fine.", trace=f"t{n}") for n in range(130)]
     assert len(imported(bench, log, *flags)[1]) == kept
+
+
+@pytest.mark.parametrize(
+    ("said", "date"),
+    [
+        ("I was born on {}.", "12 March 1985"),
+        ("DOB: {}", "03/12/1985"),
+        ("My date of birth is {}, thanks", "1985-03-12"),
+        ("her birthday is {}", "March 3rd, 2011"),
+        ("我的生日是{}。", "1985年3月12日"),
+    ],
+)
+def test_a_date_of_birth_is_replaced_wherever_it_stands(said, date):
+    asked, answered = Replacer().data([said.format(date), f"Noted: {date}"])
+    assert date not in asked and answered == "Noted: 1900-01-01"
+
+
+def test_a_date_that_answers_a_question_on_birth_is_replaced():
+    assert Replacer().data(["What is your date of birth?", "12.03.1985"])[1] == "1900-01-01"
+
+
+def test_any_other_date_stays():
+    text = "It was ordered on 12 March 2026, for a birthday in 2 weeks, and came on 2026-03-20."
+    assert Replacer().text(text) == text

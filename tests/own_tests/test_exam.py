@@ -116,3 +116,14 @@ def test_promptfoo_is_held_to_the_bases_tests_though_its_prompt_is_in_the_same_f
     for prompt, code in (("alpha beta", 0), ("beta alpha", 0), ("a", 1)):
         configure(prompt, "a", "a")
         assert check(bench).code == code
+
+
+@pytest.mark.parametrize("project", [True, False], indirect=True)
+def test_harm_to_a_prompt_that_stands_in_a_test_file_blocks(project):
+    tests = TESTS.replace('Path("prompt.md").read_text()', "PROMPT")
+    project.write("evals/test_bot.py", f'PROMPT = "Hello. alpha beta gamma"\n{tests}')
+    if project.records():
+        assert project.gate("record").code == 0
+    project.commit()
+    project.write("evals/test_bot.py", f'PROMPT = "Hello. alpha"\n{tests}')
+    assert check(project).verdict == "regression"

@@ -81,3 +81,32 @@ def test_a_change_cannot_hide_it_by_another_check(bench, server):
     changed(bench, server, "", FALSE_ALARMS)
     bench.write("cases.jsonl", [case | {"match": "exact"} for case in CASES])
     assert check(bench).code == 1
+
+
+def test_small_falls_of_precision_add_up(bench, server):
+    """Each false alarm costs the class of 25 under 4 points of precision."""
+    server.answer = classify
+    names = ["urgent"] * 25 + ["normal"] * 100
+    cases = [
+        {"id": f"{name}-{n}", "input": f"{name}-{n}", "match": "label", "expected": name}
+        for n, name in enumerate(names)
+    ]
+    bench.setup(cases, {"system_prompt": "system.md"})
+    for alarms in ("", "normal-30=urgent"):
+        bench.write("system.md", f"Classify. {alarms}")
+        assert bench.gate("record").code == 0
+        bench.commit()
+
+    bench.write("system.md", "Classify it. normal-30=urgent")
+    assert check(bench).verdict == "pass"
+
+    bench.write("system.md", "Classify. normal-30=urgent normal-31=urgent")
+    ran = check(bench)
+    assert ran.verdict == "regression"
+    assert "right 92.6% of the time, down from 100%" in ran.report
+
+    assert bench.gate("record", "--accept", "worth it", "--base", "main").code == 0
+    assert check(bench).code == 0
+    bench.commit()
+    bench.write("system.md", "Classify. normal-30=urgent normal-31=urgent normal-32=urgent")
+    assert check(bench).verdict == "pass"

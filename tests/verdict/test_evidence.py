@@ -76,7 +76,7 @@ def test_the_cases_that_crash_or_leak_are_noted_on_each_side():
     trials = {"a0": [CRASH, PASS], "a1": [leak, FAIL, leak], "a2": [FAIL]}
     trials["a3"] = [structs.replace(ERROR, crashed=True)]
     found = counted(trials, {"a1": [leak], "a2": [leak, leak], "a3": [CRASH]})
-    assert (found.crashed, found.leaks) == ({"a0"}, {"a1": 2})
+    assert (found.crashed, found.leaks) == ({"a0": 1}, {"a1": 2})
     assert found.base_leaks == {"a1": 1, "a2": 2}
     assert structs.replace(found, removed_answers=["a4"]).inexcusable == {"a0", "a1", "a4"}
 

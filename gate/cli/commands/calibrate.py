@@ -46,17 +46,7 @@ class _Sources(Options):
 def main(arguments: Namespace) -> int:
     project = project_of(arguments)
     given = convert(arguments.labels, Rows, Spot(Place(arguments.labels), Path())).rows
-    # A reader may mark only some of a sheet's rows.
-    rows = [
-        (
-            place,
-            {"output": "", **{_SHEET_COLUMNS.get(key, key): each for key, each in row.items()}}
-            if "case" in row
-            else row,
-        )
-        for place, row in given
-        if "case" not in row or str(row.get("pass_or_fail", row.get("label", ""))).strip()
-    ]
+    rows = [(place, _from_sheet(row)) for place, row in given if not _is_unmarked(row)]
     if not rows:
         remedy = "Fill in the column `Pass or fail`, or write rows of `{id, output, label}`"
         raise GateError(arguments.labels, "holds no labelled replies", remedy)
@@ -102,6 +92,17 @@ def main(arguments: Namespace) -> int:
     if errors:
         console.say(f"The judge gave no usable answer for {counted(errors, 'reply', 'replies')}.")
     return 3 if errors > project.config.max_error_rate * len(rows) else 0
+
+
+def _is_unmarked(row: dict[str, Any]) -> bool:
+    """Whether it is a row of a reviewer's sheet that was left blank."""
+    return "case" in row and not str(row.get("pass_or_fail", row.get("label", ""))).strip()
+
+
+def _from_sheet(row: dict[str, Any]) -> dict[str, Any]:
+    """Returns a row of a reviewer's sheet under the usual names, and any other as it is."""
+    renamed = {_SHEET_COLUMNS.get(key, key): each for key, each in row.items()}
+    return {"output": "", **renamed} if "case" in row else row
 
 
 def _checks_of(case: Case) -> list[Check]:

@@ -98,10 +98,8 @@ def main(arguments: Namespace) -> int:
 
 
 def _entrants(arguments: Namespace) -> list[tuple[str, Project | Candidate]]:
-    overrides, sources = (
-        dict(map(parse_override, arguments.set)),
-        arguments.sources or [arguments.config],
-    )
+    overrides = dict(map(parse_override, arguments.set))
+    sources = arguments.sources or [arguments.config]
     variants = list(
         itertools.islice(itertools.product(*map(_choices, arguments.vary)), MAX_CANDIDATES + 1)
     )

@@ -86,8 +86,7 @@ def _summary(imported: Imported, file: str) -> Iterator[str]:
                 "is only in the reply, and may be your own. The description says so."
             )
         yield (
-            "- Names and postal addresses are found only where the log marks them, and dates of "
-            "birth not at all. "
+            "- Names and postal addresses are found only where the log marks them. "
             "Read the file before you commit it."
         )
 

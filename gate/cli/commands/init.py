@@ -112,7 +112,7 @@ def main(arguments: Namespace) -> int:
     elif toolchains and not (evals or re.search(r"\bsetup:", config)):
         console.say(
             f"\nAdd `setup: {toolchains[0].setup_value}` to the target,\n"
-            "so that the base runs with its own packages."
+            "so that the old version runs with its own packages."
         )
     elif not toolchains and re.search(r"(?m)^\s+python:", config):
         console.say(

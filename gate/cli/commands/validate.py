@@ -33,7 +33,8 @@ def main(arguments: Namespace) -> int:
         "the suite does not ask too, so it must be as large as the second to show reliably. Only "
         "more cases make that smaller.",
         f"A check costs {counted(least, 'call')} if nothing moves. Confirming a drop takes a few "
-        f"more for each case that moved, and at worst {most:,} in all and as many on the base. "
+        f"more for each case that moved, and at worst {most:,} in all and as many on the old "
+        "version. "
         f"The next record costs {found.record_trials:,} or more. Tools, further turns, probes and "
         "a judge add calls of their own.",
     ]

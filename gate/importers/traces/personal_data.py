@@ -16,7 +16,7 @@ from gate.importers.traces.numbers import ACCOUNT, CARD, PHONE, personal_numbers
 from gate.model.secrets import KEY_FORMS
 from gate.output import MASK, redacted
 
-NAME, ADDRESS, USER_ID = "name", "postal address", "user id"
+NAME, ADDRESS, USER_ID, BIRTH = "name", "postal address", "user id", "birth date"
 # A marked value and its kind.
 Detail = tuple[str, str]
 
@@ -27,6 +27,7 @@ _FIELDS = {
     r"|address_(?:address|line)_?\d",
     NAME: rf"{_WHO}_(?:profile_|display_)?name|(?:full|first|last|given|family|sur)_?name",
     USER_ID: rf"{_WHO}(?:_?id|_number|_phone\w*)?|username",
+    BIRTH: r"date_of_birth|birth_?da(?:te|y)|dob",
 }
 _FIELD = re.compile("(?:^|_)(?:" + "|".join(f"({names})" for names in _FIELDS.values()) + ")$")
 # The parts of an address that many share, and that a question may well be about.
@@ -117,6 +118,7 @@ _STAND_INS = {
     NAME: ("Customer-{}", r"[Cc]ustomer-\d+"),
     ADDRESS: ("{} Example Street", r"\d+ [Ee]xample [Ss]treet"),
     USER_ID: ("id-{:06}", r"id-\d{6}"),
+    BIRTH: ("1900-01-{:02}", r"1900-01-\d\d"),
 }
 CONTACT_STAND_IN = re.compile(f"{_STAND_INS[EMAIL][1]}|{_STAND_INS[PHONE][1]}")
 _ANY_STAND_IN = re.compile("|".join(f"({form})" for _, form in _STAND_INS.values()))
@@ -132,6 +134,18 @@ _EMAIL = re.compile(
 _NAMED_KEY = re.compile(
     r"(?:bearer +|(?:api[ _-]?key|access[ _-]?key|secret(?:[ _-]?key)?|token|password|passwd)"
     r"[\"']?(?: is:? | ?[:=] ?)[\"']?)(?=[^\s\"']{0,200}\d)([^\s\"'`,;&]{5,500}[^\s\"'`,;&.)?])",
+    re.A | re.I,
+)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = (
+    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}} ?年 ?\d\d? ?月 ?\d\d? ?[日号]|\d{{8}}"
+    rf"|(?:{_DAY}[ -](?:of )?{_MONTH}|{_MONTH} (?:the )?{_DAY})(?:,?[ -]\d{{4}})?"
+)
+# A date is a birthday by the words before it, which may be the question that it answers.
+_BIRTH_DATE = re.compile(
+    r"(?:\b(?:born|birth ?(?:date|day)?|d\.?o\.?b)\b|生日|出生|生于)"
+    rf"[^\d]{{0,40}}?(?<![A-Za-z])({_DATE})(?!\d)",
     re.A | re.I,
 )
 _LONG_NUMBER = re.compile(r"(?<![A-Za-z0-9])\+?\(?\d(?:[ .()\u2010-\u2013-]{0,2}\d){6,24}(?!\d)")
@@ -166,7 +180,7 @@ class Replacer:
         found = personal_numbers(whole) if _MANY_DIGITS.search(whole) else []
         numbers = {whole[start:end]: kind for start, end, kind in found}
         kinds = {_ending(number): kind for number, kind in numbers.items()}
-        marked = People(details)
+        marked = People([*details, *((date, BIRTH) for date in _BIRTH_DATE.findall(whole))])
         given: dict[str, dict[str, int]] = defaultdict(dict)
 
         def places(text: str) -> Iterator[_Place]:

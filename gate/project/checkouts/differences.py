@@ -90,19 +90,12 @@ class Differences:
         """The config and suite of that commit, if they can be loaded."""
         if not (start := self.start):
             return None
-        overrides = without_target(self._project.overrides)
-        # Cases can name files of their own, which the first try does not bring.
-        for folder in (None, start.root):
-            try:
-                if folder:
-                    start.fetch(folder)
-                fetch_named_files(self._config, overrides, start.fetch_named)
-                return load_project(self._config, overrides, start)
-            except GitHubError:
-                raise
-            except GateError:
-                continue
-        return None
+        try:
+            return _project_in(start, self._config, without_target(self._project.overrides))
+        except GitHubError:
+            raise
+        except GateError:
+            return None
 
     @cached_property
     def files(self) -> list[str] | None:
@@ -242,6 +235,19 @@ class Differences:
         return target.self_contained and is_public(address) and address == str(named).strip()
 
 
+def _project_in(checkout: CommitCheckout, config: Path, overrides: Mapping[str, Any]) -> Project:
+    """Loads a commit's project, with as few of its files as will do."""
+    try:
+        fetch_named_files(config, overrides, checkout.fetch_named)
+        return load_project(config, overrides, checkout)
+    except GitHubError:
+        raise
+    except GateError:
+        # Cases can name files of their own.
+        checkout.fetch(checkout.root)
+        return load_project(config, overrides, checkout)
+
+
 def _without(names: Iterable[str], root: Path, paths: Iterable[Path]) -> list[str]:
     """Returns the names, from the root, that lie neither at nor under one of the paths."""
     prefixes = tuple(f"{os.path.relpath(path.resolve(), root.resolve())}/" for path in paths)
@@ -361,13 +367,7 @@ def _difference(project: Project, base: CommitCheckout) -> str:
         return "the config was edited"
     if any(_blobs_in(project, folder) != _blobs_of(base, folder) for folder in _WORKFLOWS):
         return "a workflow was edited"
-    fetch_named_files(config, project.overrides, base.fetch)
-    try:
-        same = load_project(config, project.overrides, base)
-    except GateError:
-        # Cases can name files of their own.
-        base.fetch(config.parent)
-        same = load_project(config, project.overrides, base)
+    same = _project_in(base, config, project.overrides)
     named = [*files_of([same.config.target, same.config.judge]), *same.config.suite]
     if any(file.resolve().is_relative_to(project.workspace.root.resolve()) for file in named):
         return "the config names the workspace's files by their full path"

@@ -111,7 +111,7 @@ def changed_files(base: CommitCheckout, others: Collection[Path]) -> tuple[Files
         new[name] = file
         size += len(file.content) if file else 0
         if len(new) > MAX_FILES:
-            raise GateError("the change", f"more than {MAX_FILES} files differ from the base's")
+            raise GateError("the change", f"more than {MAX_FILES} files were changed")
         if size > MAX_BYTES:
             raise GateError("the change", f"the changed files hold over {MAX_BYTES // 2**20} MiB")
     kept = [name for name in new if name in blobs]
