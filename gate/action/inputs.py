@@ -5,6 +5,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
+import certifi
+
 from gate.github.workflow import ModeInput
 from gate.model.errors import GateError
 from gate.model.options import Options
@@ -18,7 +20,6 @@ from gate.project.plugins import built_in
 from gate.project.setup import DEFAULT_CONFIG, DEFAULT_OUT
 from gate.targets import CATALOGUE
 from gate.targets.chat_model import ChatModel
-from gate.targets.network import authorities_file
 
 Settings = Mapping[str, Any]
 
@@ -66,7 +67,9 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
     return inputs
 
 
-def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
+def settings_for(
+    inputs: Inputs, env: Mapping[str, str], scratch: Path
+) -> tuple[dict[str, Any], dict[str, str]]:
     """Returns the config's overrides, and the environment for the targets."""
     target, judge = (target_settings(Path(inputs.config), {}, role) for role in ("target", "judge"))
     model = _model_class(target)
@@ -82,8 +85,11 @@ def settings_for(inputs: Inputs, env: Mapping[str, str]) -> tuple[dict[str, Any]
         target_env |= dict.fromkeys(
             _key_variables(inputs.api_key, target, judge, target_env), inputs.api_key
         )
-    if authorities := authorities_file():
-        target_env["SSL_CERT_FILE"] = authorities
+    if private := env.get("SSL_CERT_FILE"):
+        # An application trusts only that file, so it gets one with the public authorities too.
+        joined = scratch / "authorities.pem"
+        joined.write_bytes(certifi.contents().encode() + b"\n" + Path(private).read_bytes())
+        target_env["SSL_CERT_FILE"] = str(joined)
     if inputs.base_url:
         target_env[model.base_url_env if model else "OPENAI_BASE_URL"] = inputs.base_url
     return {key: value for key, value in overrides.items() if value}, target_env

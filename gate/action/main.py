@@ -149,7 +149,7 @@ def _only_recorded(setup: Setup, repository: RemoteRepository) -> bool:
 def _load_project(inputs: Inputs, scratch: Path) -> Project:
     """Loads the project, with its `requirements` installed first, since a check may need them."""
     config, root = Path(inputs.config), Path.cwd()
-    overrides, env = settings_for(inputs, os.environ)
+    overrides, env = settings_for(inputs, os.environ, scratch)
     if not (file := inputs.requirements):
         return load_project(config, overrides, Checkout(root, env))
     if not Path(file).is_file():

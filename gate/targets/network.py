@@ -6,10 +6,8 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from functools import cache
 from importlib import import_module
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from time import monotonic
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import certifi
 import httpx2
@@ -29,14 +27,18 @@ class Answer(NamedTuple):
 
 
 def trusted_authorities() -> ssl.SSLContext:
-    """Returns what an HTTP client takes as `verify`."""
-    return _context_for(authorities_file())
+    """Returns the public authorities and those of `SSL_CERT_FILE`, for a client's `verify`."""
+    return _context_for(os.environ.get("SSL_CERT_FILE"))
 
 
 @cache
-def _context_for(file: str | None) -> ssl.SSLContext:
+def _context_for(private: str | None) -> ssl.SSLContext:
     # Reading the certificates takes longer than all else in opening a client.
-    return ssl.create_default_context(cafile=file) if file else httpx2.create_ssl_context()
+    if not private:
+        return httpx2.create_ssl_context()
+    context = ssl.create_default_context(cafile=certifi.where())
+    context.load_verify_locations(private)
+    return context
 
 
 class SdkClient:
@@ -90,18 +92,3 @@ class SdkClient:
 
 def unreachable(url: str | httpx2.URL, error: BaseException) -> Outage:
     return Outage(f"cannot reach {httpx2.URL(url).host}: {str(error) or type(error).__name__}")
-
-
-def authorities_file() -> str | None:
-    """Returns a file with the public authorities and those of `SSL_CERT_FILE`, if it is set."""
-    private = os.environ.get("SSL_CERT_FILE")
-    return _joined(Path(private).absolute()).name if private else None
-
-
-@cache
-def _joined(private: Path) -> IO[bytes]:
-    # The cache keeps it open, and so in place, until the process ends.
-    file = NamedTemporaryFile(prefix="gate-", suffix=".pem")  # noqa: SIM115
-    file.write(certifi.contents().encode() + b"\n" + private.read_bytes())
-    file.flush()
-    return file
