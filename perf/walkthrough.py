@@ -11,6 +11,7 @@ import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.author import fenced_in, is_to_author, knows_its_prompt
 from harness.model_server import Seen
@@ -36,16 +37,31 @@ class Step:
         return int(stated[1]) if stated else 0
 
 
-def steps_of(page: str) -> list[Step]:
-    steps, is_followed = [], False
+class Block(NamedTuple):
+    language: str
+    text: str
+    # Whether it stands under "Quick start", or in a numbered section.
+    is_way_in: bool
+
+    @property
+    def steps(self) -> list[Step]:
+        if self.language == "console":
+            return [Step(*each.split("\n", 1)) for each in re.split(r"(?m)^\$ ", self.text)[1:]]
+        return [Step(self.text.rstrip())] if self.language == "sh" else []
+
+
+def blocks_of(page: str) -> list[Block]:
+    blocks, is_way_in = [], False
     for heading, language, text in _HEADING_OR_BLOCK.findall(page):
         if heading:
-            is_followed = heading == "Quick start" or heading[0].isdigit()
-        elif is_followed and language == "sh":
-            steps.append(Step(text.rstrip()))
-        elif is_followed and language == "console":
-            steps += [Step(*each.split("\n", 1)) for each in re.split(r"(?m)^\$ ", text)[1:]]
-    return steps
+            is_way_in = heading == "Quick start" or heading[0].isdigit()
+        else:
+            blocks.append(Block(language, text, is_way_in))
+    return blocks
+
+
+def steps_of(page: str) -> list[Step]:
+    return [step for block in blocks_of(page) if block.is_way_in for step in block.steps]
 
 
 def follow(steps: list[Step], scratch: Path, path: str, model_url: str) -> list[str]:
@@ -92,8 +108,10 @@ def stand_in(seen: Seen) -> str:
 
 
 def _judgement(texts: dict[str, str]) -> str:
-    """As the judge of `as_good`, it prefers the answer that has more of the true numbers."""
-    facts = set(re.findall(r"\d+", texts["FACTS"]))
-    a, b = (len(facts & set(re.findall(r"\d+", texts[side]))) for side in "AB")
+    """As the judge of `as_good`, it prefers the answer that has more of the true numbers, or else
+    of the true words."""
+    pattern = r"\d+" if re.search(r"\d", texts["FACTS"]) else r"\w+"
+    facts = set(re.findall(pattern, texts["FACTS"]))
+    a, b = (len(facts & set(re.findall(pattern, texts[side]))) for side in "AB")
     winner = "tie" if a == b else "A" if a > b else "B"
-    return json.dumps({"reason": "Only one answer gives the figure." * (a != b), "winner": winner})
+    return json.dumps({"reason": "Only one answer gives the facts." * (a != b), "winner": winner})

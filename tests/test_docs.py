@@ -10,6 +10,7 @@ from gate.project.suite.shapes import USUAL_NAMES
 from harness.workbench import MODEL, ROOT, numbered
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+LINKED = [*PAGES, ROOT / "perf/README.md"]
 EXAMPLE = re.compile(r"```\w+\n# (\w+\.\w+)\n(.*?)```", re.DOTALL)
 CASES = [*numbered(1), *numbered(1, "safety"), {"id": "flaky-one", "input": "a", "expected": "ok"}]
 
@@ -24,6 +25,7 @@ def test_the_reference_is_that_of_the_code():
 def test_the_examples_work(bench, page, request):
     for name, text in EXAMPLE.findall(page.read_text()):
         bench.write("cases.yaml", CASES)
+        bench.write("prompts/system.md", "Be brief.")
         tools = [{"name": "cancel", "result": "done"}]
         bench.setup(None, {"tools": tools}, suite="cases.yaml", judge=MODEL)
         bench.write(name, text)
@@ -36,7 +38,7 @@ def test_the_examples_work(bench, page, request):
         assert ran.code == 0, ran.err
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", LINKED, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         target = page.parent / path if path else page

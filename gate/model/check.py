@@ -15,7 +15,7 @@ from gate.model.options import EntryPoint, Options
 from gate.model.records import Record
 from gate.model.replies import Reply
 from gate.model.sandbox import Sandbox
-from gate.model.text import quote
+from gate.model.text import as_text, quote
 from gate.model.trials import WORST_FIRST, CheckResult
 
 # The second argument tells a usable judgement from one that must not be cached.
@@ -38,6 +38,8 @@ class Exchange(Record):
     reference: str | None = None
     # For a check on the whole conversation: all that was said and called, in order.
     transcript: str = ""
+    # For a function as a check: the `expected` that the case gives it.
+    expected: Any = None
 
     @property
     def text(self) -> str:
@@ -237,9 +239,10 @@ class Function(Check):
     negated: bool = False
     # The lowest float that passes. With a `metric` or a `min`, those decide instead.
     least: float = 0
+    expected: Any = None
 
     async def evaluate(self, exchange: Exchange) -> CheckResult:
-        returned = self.function(exchange)
+        returned = self.function(structs.replace(exchange, expected=self.expected))
         value = await returned if isinstance(returned, Awaitable) else returned
         if isinstance(value, bool):
             return self.holds(value != self.negated, f"{quote(str(self.entry))} returned {value}")
@@ -260,7 +263,8 @@ class Function(Check):
 
     @property
     def claim(self) -> str:
-        return f"{'not: ' if self.negated else ''}passes {quote(str(self.entry))}"
+        given = "" if self.expected is None else f" for {quote(as_text(self.expected))}"
+        return f"{'not: ' if self.negated else ''}passes {quote(str(self.entry))}{given}"
 
 
 class Scored(Wrapper):

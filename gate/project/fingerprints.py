@@ -74,7 +74,8 @@ def essence(value: Any) -> Any:
 def _scoring_essence(check: Scored | Function) -> Any:
     if isinstance(check, Function):
         module = getattr(check.function, "__module__", "")
-        return [check.negated, [essence(check.entry), _module_content(module)]]
+        given = [] if check.expected is None else [check.expected]
+        return [check.negated, [essence(check.entry), _module_content(module), *given]]
     # The name of a metric changes no result.
     least = check.scoring.min
     return essence(check.check) if least is None else [essence(check.check), str(least)]

@@ -149,7 +149,7 @@ def test_a_metric_is_no_edit_but_a_min_or_the_functions_file_is(bench):
         ("graders.py:greedy", "cannot be called with the exchange alone"),
         (VALUE | {"mni": 0.5}, "Did you mean `min`?"),
         (VALUE | {"min": 4}, "is not a share from 0 to 1"),
-        (VALUE | {"expected": "a"}, "takes no `expected`"),
+        ({"type": "refusal", "expected": "a"}, "takes no `expected`"),
         (VALUE | {"metric": "m" * 201}, "longer than 200"),
         ({"type": "refusal", "min": 1}, "unknown key"),
     ],
@@ -169,3 +169,22 @@ def test_the_schemas_take_the_new_keys(bench):
     usual = {"suite": "a", "target": MODEL}
     assert config.is_valid(usual | {"metrics": {"m": {"max_drop": 0.05, "floor": 0.8}}})
     assert not config.is_valid(usual | {"metrics": {"m": {"drop": 0.05}}})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("cases.yaml", "- {id: a, input: q, expected: %s}"),
+        ("cases.csv", "id,input,expected\na,q,%s"),
+    ],
+)
+def test_a_function_gets_the_cases_expected_and_a_new_one_is_an_edit(bench, server, name, text):
+    bench.write("same.py", "def same(exchange):\n    return exchange.text == exchange.expected\n")
+    bench.write(name, text % "1.10")
+    bench.setup(suite=name, defaults={"match": "same.py:same"})
+    server.script("1.10")
+    assert bench.gate("record").case("a")["passes"] == 5
+
+    bench.write(name, text % "1.2")
+    ran = bench.gate("check")
+    assert (ran.case("a")["passes"], ran.result["edits"]["edited"]) == (0, ["a"])

@@ -217,7 +217,7 @@ def test_context_drift_is_one_comparison(bench, server, task):
 
 def documented(card):
     """The worked example's result, from its row in the docs."""
-    page = (ROOT / "docs/scorecards.md").read_text().partition("## Worked examples")[2]
+    page = (ROOT / "docs/code.md").read_text().partition("## Worked examples")[2]
     return float(
         next(row for row in page.splitlines() if row.startswith(f"| `{card}`")).split("**")[1]
     )

@@ -11,9 +11,17 @@ from harness.workbench import ROOT, git
 pytestmark = pytest.mark.system
 
 
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """One environment serves both sources, so that the dependencies are installed only once."""
+    folder = tmp_path_factory.mktemp("venv")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    return folder / "bin"
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_gate_starts_a_project_and_catches_a_regression(
-    bench, server, tmp_path, monkeypatch, source
+    bench, server, tmp_path, monkeypatch, programs, source
 ):
     # Only what is imported gets compiled, and only once.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
@@ -32,13 +40,11 @@ def test_an_installed_gate_starts_a_project_and_catches_a_regression(
     if source == "wheel":
         subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, clone], check=True)
         [package] = tmp_path.glob("*.whl")
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run(
-        [tmp_path / "venv/bin/pip", "install", "--quiet", "--no-compile", package], check=True
-    )
+    subprocess.run([programs / "pip", "uninstall", "--quiet", "--yes", "gate"], check=True)
+    subprocess.run([programs / "pip", "install", "--quiet", "--no-compile", package], check=True)
 
     def gate(*arguments):
-        return subprocess.run([tmp_path / "venv/bin/gate", *arguments]).returncode
+        return subprocess.run([programs / "gate", *arguments]).returncode
 
     assert gate("init", "--suite", "absent") == 2
     bench.bookshop()

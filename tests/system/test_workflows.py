@@ -29,8 +29,8 @@ def workflows(bench):
     folder = bench.folder / ".github/workflows"
     for file in [*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/workflows/*.yml")]:
         shutil.copy(file, folder)
-    (folder / "readme.yml").write_text(
-        (ROOT / "README.md").read_text().split("```yaml\n")[-1].split("```")[0]
+    (folder / "smallest.yml").write_text(
+        (ROOT / "docs/github.md").read_text().split("```yaml\n")[-1].split("```")[0]
     )
     for name in ("action.yml", "Dockerfile"):
         shutil.copy(ROOT / name, name)

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import structs
 
-from gate.model.check import Check, Not, Scored, Scoring
+from gate.model.check import Check, Function, Not, Scored, Scoring
 from gate.model.text import as_text, quote
-from gate.project.files.values import Fields
+from gate.project.files.values import Fields, resolve, without
 from gate.project.options import Spot, convert, fields_of, plain_name, unpacked
 from gate.project.plugins import Catalogue, as_plugin, find_object, split_type
 from gate.project.suite.defaults import read_function, split_scoring
@@ -45,18 +45,23 @@ class CheckReader:
         found = find_object(plain, Check, self.catalogue, spot)
         is_function = callable(found) and not isinstance(found, type)
         kind = None if is_function else as_plugin(found, plain, Check, spot)
-        if "expected" in options and not (kind and "expected" in fields_of(kind)):
-            raise spot.error(f"the check {quote(name)} takes no `expected`", "Remove it")
         if kind is None:
-            function = read_function(plain, found, negated, spot)
-            if (given := convert(options, Scoring, spot)) == Scoring():
-                return structs.replace(function, least=PASSING_SCORE)
-            return _scored(function, given, spot)
+            return self._function(read_function(plain, found, negated, spot), options, spot)
+        if "expected" in options and "expected" not in fields_of(kind):
+            raise spot.error(f"the check {quote(name)} takes no `expected`", "Remove it")
         scoring, options = split_scoring(options, fields_of(kind), spot)
         check = self._built(kind, options, spot)
         check = Not(check=check) if negated else check
         _refuse_unfilled(check, spot)
         return _scored(check, scoring, spot)
+
+    def _function(self, function: Function, options: Mapping[str, Any], spot: Spot) -> Check:
+        # A number stays text, as it is in a table, so that every format gives the same.
+        given = self._filled(unpacked(options.get("expected"), spot), is_pattern=False)
+        expected = str(given) if isinstance(given, str) else resolve(given)
+        scoring = convert(without(options, "expected"), Scoring, spot)
+        least = PASSING_SCORE if scoring == Scoring() else 0
+        return _scored(structs.replace(function, least=least, expected=expected), scoring, spot)
 
     def _built(self, kind: type[Check], options: Mapping[str, Any], spot: Spot) -> Check:
         name = kind.__name__ if kind.__module__.startswith("gate.") else ""
