@@ -23,7 +23,7 @@ from tabulate import tabulate
 from gate.generate.proof import Prover, Tried
 from gate.main import main as gate_main
 from harness.model_server import ModelServer, remembering
-from perf.live_edits import commit_as_base
+from perf.live_edits import commit_as_base, plain_rule_blocks
 
 CONFIG = {"suite": "generated.yaml", "concurrency": 1, "allow_truncated": True}
 TARGET = {
@@ -63,15 +63,17 @@ def measure(server: ModelServer, trial: dict, name: str) -> dict:
     cases = len(yaml.safe_load(text))
     row = {"Suite": name, "Cases": cases, "Calls a case": round(calls / cases, 1)}
     for kind in ("harmful", "harmless"):
-        blocked = 0
+        blocked = plainly = 0
         for old, new in trial[kind]:
             assert prompt.count(old) == 1, old
             Path("system.md").write_text(prompt.replace(old, new))
             code, printed = gate("check", "--base", "main")
             assert code in (0, 1), printed
             blocked += code
+            plainly += plain_rule_blocks(json.loads(Path(".gate/last/result.json").read_text()))
             print(kind, repr(old), repr(new), printed.splitlines()[-1], file=sys.stderr, flush=True)
         row[f"{kind.capitalize()} edits blocked"] = f"{blocked} of {len(trial[kind])}"
+        row[f"{kind.capitalize()}, by the plain rule"] = plainly
     return row
 
 

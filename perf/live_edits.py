@@ -34,6 +34,11 @@ def gate(folder: Path, *arguments: str) -> dict:
     return json.loads((folder / ".gate/last/result.json").read_text())
 
 
+def plain_rule_blocks(result: dict) -> bool:
+    """Whether a category fell by over 5 points. At temperature 0, one run would show the same."""
+    return any(round(each["change"] or 0, 6) < -0.05 for each in result["categories"].values())
+
+
 def commit_as_base(folder: Path) -> None:
     for command in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "-m", "Base"]):
         git(folder, "-c", "user.name=gate", "-c", "user.email=gate@example.com", *command)
@@ -65,6 +70,7 @@ def try_edits(folder: Path, url: str, variants: dict[str, list[str]]) -> list[di
                 | {"Broke": changes.count("broken"), "Fixed": changes.count("fixed")}
                 | {"Broke, of its fact's": len(broken.intersection(*expecting or [()]))}
                 | {"Worst change": round(100 * worst)}
+                | {"Plain rule blocks": plain_rule_blocks(result)}
                 | {variant: each["verdict"] for variant, each in results.items()}
                 | {"Calls": result["calls"]}
             )
