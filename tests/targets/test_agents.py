@@ -11,7 +11,7 @@ import pytest
 
 import gate
 from harness.model_server import Raw, tool_call
-from harness.workbench import ROOT, numbered, wait_until
+from harness.workbench import ROOT, numbered, program, wait_until
 
 AGENTS = """
 import asyncio, os, signal, subprocess, sys, time
@@ -64,8 +64,8 @@ def python_agent(bench, entry, cases, **options):
 
 
 def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return bool(state.strip()) and "Z" not in state
+    state = subprocess.run([program("ps"), "-o", "stat=", "-p", pid], capture_output=True).stdout
+    return bool(state.strip()) and b"Z" not in state
 
 
 @pytest.mark.parametrize(
