@@ -18,7 +18,7 @@ from gate.model.trials import Status
 
 T = TypeVar("T")
 # Chinese and Japanese have no spaces, so each character counts as a word.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _STEM = 5
 
 Sentences = frozenset[int]
@@ -59,7 +59,7 @@ def likeness(texts: Mapping[T, str], sentences: Mapping[int, str]) -> dict[T, di
 def _stems(text: str) -> list[str]:
     """Returns the stems of the text's words. Sorted, so that sums round the same way in every run,
     and a resumed one asks the same."""
-    words = _WORD.findall(text.casefold())
+    words = WORD.findall(text.casefold())
     return sorted({word.removesuffix("s")[:_STEM] or word for word in words})
 
 

@@ -24,7 +24,7 @@ _SHOWN_LINES = 4
 
 
 def part_names(task: Task) -> list[str]:
-    """Returns the names of the result's parts. Those that `exercise` gives."""
+    """Returns the names of the parts that `exercise` gives."""
     groups = dict.fromkeys([*task.groups, *([task.command_group] if task.test_command else [])])
     further = {"differential": task.differential, "growth": task.growth}
     return [*groups, *filter(further.get, further), *(["contract"] if task.needs_sandbox else [])]
@@ -162,8 +162,8 @@ def _failure(attempt: Attempt) -> str:
 
 
 def _shortfall(known: Finished, run: Finished, is_reference: bool) -> str:
-    """Returns why the run does not count as a pass. For a run that exited with 0 and names no test:
-    why it is no pass all the same."""
+    """Returns why a run that exited with 0 and names no test is no pass, or nothing if it is
+    one."""
     wanted, ran = counted_tests(known.output), counted_tests(run.output)
     if wanted or ran:
         return "" if ran >= wanted else f"only {ran} of {counted(wanted, 'test')} ran"

@@ -49,7 +49,8 @@ def tampering(task: Task, paths: list[str]) -> Iterator[str]:
 
 
 def _is_protected(task: Task, path: str) -> bool:
-    """Unless `editable` names that very file, as it may for code that only looks like a test."""
+    """Whether a reply must leave the file alone. It need not if `editable` names that very file, as
+    it may for code that only looks like a test."""
     if not task.test_command or (path in task.editable and path not in task.withheld):
         return False
     return is_test(path) or path in task.withheld or _steers(task, path)
@@ -64,7 +65,7 @@ def is_test(path: str) -> bool:
 
 
 def steers_the_run(path: str, command: str, existing: Collection[str]) -> bool:
-    """Whether the file decides how the tests are run. A config, a file that the command names, or a
+    """Whether the file decides how the tests are run: a config, a file that the command names, or a
     new module that would stand in for one of the runner's."""
     named = {word.removeprefix("./") for word in re.findall(r"[^\s;&|()<>'\"=:]+", command)}
     top = path.removeprefix("src/").partition("/")[0].removesuffix(".py")

@@ -35,7 +35,7 @@ _HELPFUL_CALLS = {"sorted", "sum", "min", "max", "len", "range", "map", "filter"
 
 
 def part_names(task: Task) -> list[str]:
-    """Returns the names of the result's parts. Those that `inspect` gives."""
+    """Returns the names of the parts that `inspect` gives."""
     asked = {
         "instructions": task.keep_signatures or task.forbid,
         "unrelated": task.may_change is not None,

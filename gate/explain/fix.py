@@ -151,8 +151,7 @@ async def prove(
 def reverted(
     change: Change, undone: Collection[int], project: Project, base: CommitCheckout
 ) -> Files:
-    """Returns the files with these edits undone. Only the files that then differ. Raises
-    NoPatch."""
+    """Returns the files that differ once these edits are undone. Raises NoPatch."""
     paths = [path for edit in sorted(undone) for path in change.options.paths_of(edit)]
     _refuse_overridden(paths, project)
     kept = change.all_but(undone)

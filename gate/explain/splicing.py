@@ -105,8 +105,8 @@ class ConfigText:
         return entries[-1]
 
     def _end(self, node: Any) -> int:
-        """Returns where the node's text ends. Without the blank lines and comments that the marks
-        of a block take in."""
+        """Returns where the node's text ends, before the blank lines and comments that the marks of
+        a block take in."""
         if isinstance(node, ScalarNode) or node.flow_style:
             return len(self.text[: node.end_mark.index].rstrip())
         last = node.value[-1]

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from gate.audit.auditor import words_of
-from gate.audit.guards import FAILURES, PASSES, likeness
+from gate.audit.guards import FAILURES, PASSES, WORD, likeness
 from gate.audit.sampler import VariantSampler
 from gate.checks.answer import find_answer
 from gate.generate.author import Author, Draft, Point, author_of
@@ -44,7 +44,6 @@ AUTHOR_CALLS_A_PASSAGE = 2
 TRIALS_A_PASSAGE = MESSAGES * (PASSES + FAILURES)
 # So many passages are finished together. What is finished is kept, however the run ends.
 _BATCH = 8
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _FILLERS = {"a", "an", "the", "please", "s"}
 log = logging.getLogger(__name__)
 
@@ -288,7 +287,7 @@ def _is_guarded(point: Point, stale: Mapping[Passage, list[Case]]) -> bool:
 
 def _gist(message: str) -> frozenset[str]:
     """Returns what near duplicates share: their words, whatever the order, case and plurals."""
-    words = _WORD.findall(message.casefold())
+    words = WORD.findall(message.casefold())
     return frozenset(word.removesuffix("s") for word in words if word not in _FILLERS)
 
 

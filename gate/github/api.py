@@ -75,7 +75,7 @@ class GitHub:
         return self._objects[key]
 
     def find(self, path: str, /, **query: Any) -> Any:
-        """Gets a resource. None for what does not exist."""
+        """Returns a resource, or None if it does not exist."""
         try:
             return self.call("GET", path, **query)
         except GitHubError as error:

@@ -233,8 +233,8 @@ def _told(found: list[Weakness], project: Project) -> str:
 
 
 def _unused_columns(project: Project, scripts: dict[str, Script]) -> Iterator[str]:
-    """Yields a warning on the columns that nothing reads. Only for a target that is all templates:
-    an agent's code may read any variable."""
+    """Yields a warning on the columns that no template reads. An agent gets none, since its code
+    may read any variable."""
     target, columns = project.config.target, project.config.columns
     if not isinstance(target, ChatModel | Http):
         return

@@ -53,7 +53,7 @@ class ToolRuns:
         return [i for i in ran if i not in self._tests]
 
     async def take(self, ids: Collection[str]) -> dict[str, Attempt | None]:
-        """Returns one attempt at each test. None for one that the tool did not report."""
+        """Returns one attempt at each test, or None for one that the tool did not report."""
         if wanted := self._lacking(ids):
             await self._rerun(wanted)
             if self._lacking(wanted):

@@ -98,8 +98,7 @@ async def _first_runs(setup: Setup, tool_runs: ToolRuns, attempts: list[Attempt]
 
 
 def _nothing_graded(attempts: list[Attempt]) -> Attempt | None:
-    """Returns an attempt that shows why nothing was graded. An example, if every test met an outage
-    or broke in its fixtures."""
+    """Returns one attempt as an example, if every test met an outage or broke in its fixtures."""
     ran = [each for each in attempts if each.status != "skip"]
     return ran[0] if all(each.status == "error" or each.in_setup for each in ran) else None
 

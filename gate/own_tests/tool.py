@@ -159,7 +159,7 @@ class EvalTool:
         return report
 
     def _without_checkout(self, content: bytes) -> bytes:
-        """Returns the report without the checkout's path. So that a path in an id is the same in
+        """Returns the report without the checkout's path, so that a path in an id is the same in
         every checkout."""
         for folder in dict.fromkeys([self._folder, self._root]):
             if folder != folder.parent:
@@ -247,8 +247,8 @@ class Definitions:
         self._titles: dict[str, list[tuple[str, bool]]] = {}
 
     def of(self, test: Attempt) -> tuple[int, str]:
-        """Returns where the test stands: its line, and a digest of its code without its name. Or
-        else 0, and one of its name."""
+        """Returns the test's line, and a digest of its code without its name. If its code is not
+        found, that is 0 and a digest of its name."""
         if test.is_data:
             return 0, digest(test.parameters)
         if test.file not in self._files:
@@ -293,7 +293,7 @@ class Definitions:
 
 
 def _definitions(lines: Sequence[str]) -> dict[tuple[str, ...], tuple[int, str]]:
-    """Returns the file's tests. By a function's classes and name, or by a script's title."""
+    """Returns the file's tests, by a function's classes and name or by a script's title."""
     found: dict[tuple[str, ...], tuple[int, str]] = {}
     around: list[tuple[int, str]] = []
     for at, line in enumerate(lines):
@@ -310,8 +310,8 @@ def _definitions(lines: Sequence[str]) -> dict[tuple[str, ...], tuple[int, str]]
 
 
 def _block(lines: Sequence[str], at: int, start: int) -> str:
-    """Returns the block that starts at this line. Up to the next line that is indented no further,
-    and neither closes a bracket nor lies in a text of several lines."""
+    """Returns the block that starts at this line. It ends at the next line that is indented no
+    further, and neither closes a bracket nor lies in a text of several lines."""
     indent, kept, in_text = _indent(lines[at]), [lines[at][start:]], False
     for position in range(at + 1, len(lines)):
         text = (line := lines[position]).strip()

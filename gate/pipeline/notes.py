@@ -145,8 +145,8 @@ def retrieval_notes(cases: Iterable[Case], run: Run, verdict: Verdict) -> Iterat
 
 
 def _got_worse(case: Case, verdict: Verdict) -> bool:
-    """Whether the case counts as having got worse. Not the flips that a passing verdict has put
-    down to noise or the wording."""
+    """Whether the case counts as having got worse. A flip that a passing verdict has put down to
+    noise or the wording does not."""
     pair = verdict.pairs.get(case.id)
     if not (pair and pair.worse and verdict.measured in _IN_DOUBT):
         return False

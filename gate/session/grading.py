@@ -142,7 +142,7 @@ def _is_word(kind: int) -> bool:
 
 
 def _is_mentioned(mark: re.Match[str]) -> bool:
-    """Whether the tag is only spoken of. As in: put it between <think> and </think>."""
+    """Whether the tag is only spoken of, as in: put it between <think> and </think>."""
     before = mark.string[max(0, mark.start() - 2) : mark.start()]
     around = f"{before}\0{mark.string[mark.end() : mark.end() + 2]}"
     return bool(_IN_A_SENTENCE.search(around))

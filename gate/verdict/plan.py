@@ -130,7 +130,7 @@ class Plan(Record, kw_only=True):
         )
 
     def metric_limits(self, name: str) -> MetricLimits | None:
-        """Returns the metric's limits. None for a metric that is only shown."""
+        """Returns the metric's limits, or None if it is only shown."""
         return self.policy.metrics.get(name) if self.gating else None
 
 

@@ -128,8 +128,8 @@ def broken_signatures(change: Change) -> Iterator[str]:
 
 
 def unrelated_changes(change: Change, may_change: Collection[str]) -> Iterator[str]:
-    """Yields the changes to code that the task did not ask about. Layout and comments aside. Adding
-    a definition is no change to the others."""
+    """Yields the changes to code that the task did not ask about, other than to layout and
+    comments. Adding a definition is no change to the others."""
     for _, name, old, new in change.definitions():
         allowed = name in may_change or name.partition(".")[0] in may_change
         if not allowed and (new is None or ast.dump(old) != ast.dump(new)):

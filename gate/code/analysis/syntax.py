@@ -34,7 +34,7 @@ def parse(source: str) -> ast.Module | SyntaxError:
 
 
 def tree_of(source: str | None) -> ast.Module:
-    """Returns the code's syntax tree. Empty for code that is absent or does not parse."""
+    """Returns the code's syntax tree, which is empty if the code is absent or does not parse."""
     tree = parse(source or "")
     return tree if isinstance(tree, ast.Module) else ast.Module([], [])
 

@@ -114,7 +114,7 @@ def _introduced(block: Block, scope: Scope) -> str | None:
 
 
 def _is_aside(block: Block, path: str, scope: Scope, blocks: list[Block]) -> bool:
-    """Whether the block only explains. An example of use, or of what not to do."""
+    """Whether the block only shows how to use the code, or what not to do."""
     if block.is_disowned:
         return True
     if path in scope.files:

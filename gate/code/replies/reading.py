@@ -42,8 +42,8 @@ class _State(NamedTuple):
 def readings(
     given: Files, answers: Sequence[Try], read: Read, writable: Collection[str]
 ) -> list[Files]:
-    """Returns what the files may be after these replies. The likeliest first. Raises Unusable if
-    the last answer has none."""
+    """Returns what the files may be after these replies, the likeliest first. Raises Unusable if
+    the last reply has no code."""
     states, failure = [_State(given, given)], None
     for answer in answers:
         if not answer.is_repair:

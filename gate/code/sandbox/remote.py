@@ -148,8 +148,7 @@ class Proxy:
         return _value(answer)
 
     def __eq__(self, other: object) -> bool:
-        """Whether the two are equal. The same object, or two of one data class with equal
-        fields."""
+        """Whether the two are the same object, or two of one data class with equal fields."""
         if self is other or not isinstance(other, Proxy):
             return self is other
         ours, theirs = (self._gate_remote.get("fields", each) for each in (self, other))

@@ -27,9 +27,9 @@ _SET_CHILD_SUBREAPER = 36
 
 
 def main() -> None:
-    on_base = Channel(socket.socket(fileno=os.dup(0)))
+    control = Channel(socket.socket(fileno=os.dup(0)))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    scratch, packages, hidden, isolate = on_base.receive()
+    scratch, packages, hidden, isolate = control.receive()
     del sys.path[0]  # where gate itself was found
     isolation, obstacle = None, "it is switched off"
     try:
@@ -47,22 +47,22 @@ def main() -> None:
     gc.freeze()  # or each child's collector would copy every page
     children: set[int] = set()
     try:
-        on_base.send([isolation.name, ""] if isolation else ["none", obstacle])
+        control.send([isolation.name, ""] if isolation else ["none", obstacle])
         while True:
-            action, number = on_base.receive(descriptors=2)
+            action, number = control.receive(descriptors=2)
             if action == "end":
                 children.discard(number)
-                on_base.send(_end(number))
+                control.send(_end(number))
             elif action == "clean":
                 _remove([f"{scratch}/{name}" for name in os.listdir(scratch)])
-                on_base.send(None)
+                control.send(None)
             elif pid := os.fork():
                 children.add(pid)
-                for descriptor in on_base.descriptors:
+                for descriptor in control.descriptors:
                     os.close(descriptor)
-                on_base.send(pid)
+                control.send(pid)
             else:
-                _become(action, number, on_base.descriptors, isolation, packages)
+                _become(action, number, control.descriptors, isolation, packages)
     except Ended:  # the gate has finished, or was killed
         for pid in children:
             _end(pid)

@@ -82,13 +82,13 @@ class Slot:
             processors = sorted(os.sched_getaffinity(0))
             with suppress(OSError):
                 os.sched_setaffinity(self._server.pid, [processors[next(_turns) % len(processors)]])
-        self._on_base = Channel(ours)
+        self._control = Channel(ours)
         self.isolation, self.obstacle = self._ask([self.scratch, packages, hidden, isolate])
 
     def _ask(self, message: list[object], *descriptors: int) -> Any:
         try:
-            self._on_base.send(message, descriptors)
-            return self._on_base.receive()
+            self._control.send(message, descriptors)
+            return self._control.receive()
         except Ended:
             raise Outage("the sandbox's server has stopped") from None
 
@@ -131,12 +131,12 @@ class Slot:
         """Ends the server. May be called from any thread: the server then kills its children, which
         frees ours."""
         with suppress(OSError):
-            self._on_base.link.shutdown(socket.SHUT_RDWR)
+            self._control.link.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self.stop()
         self._server.wait()
-        for each in (self._on_base.link, self.output, self.tester and self.tester.channel.link):
+        for each in (self._control.link, self.output, self.tester and self.tester.channel.link):
             if each:
                 each.close()
 
@@ -246,8 +246,8 @@ def _started_by(leader: int) -> Iterator[int]:
 
 
 def _memory_kb(pid: int) -> int:
-    """Returns the process's memory. What is in use, since Node, Java and Go reserve far more than
-    they touch."""
+    """Returns the memory that the process has in use. Node, Java and Go reserve far more than they
+    touch."""
     try:
         status = Path(f"/proc/{pid}/status").read_bytes()
     except OSError:

@@ -66,7 +66,7 @@ def compiled(source: str) -> Script:
 
 
 def _statements(tree: ast.Module) -> Iterator[ast.stmt]:
-    """Yields the script's top-level statements. With those under `if __name__ == "__main__"`, if it
+    """Yields the script's top-level statements, and those under `if __name__ == "__main__"` if it
     holds asserts of its own."""
     for statement in tree.body:
         is_main = isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)

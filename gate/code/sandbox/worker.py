@@ -62,8 +62,7 @@ class Worker:
             exec(compile(files[main], main, "exec", dont_inherit=True), vars(self._main))
 
     def find(self, name: str) -> Any:
-        """Returns the object that has this name. A name of the main file, or
-        `package.module:name`."""
+        """Returns the object that has this name in the main file, or at `package.module:name`."""
         module, _, path = name.rpartition(":")
         home = importlib.import_module(module) if module else self._main
         if path and path.partition(".")[0] not in vars(home):
@@ -83,8 +82,8 @@ class Worker:
         self._held = args
 
     def run_held(self, name: str) -> None:
-        """Calls the function that was held ready. With nothing to decode or encode, so that the
-        time is the function's own."""
+        """Calls the function with the arguments that were held ready. There is nothing to decode or
+        encode, so the time is the function's own."""
         self.run(name, self._held, {}, False)
 
     def _trace(self, frame: FrameType, *_: object) -> Any:
@@ -141,8 +140,8 @@ def _finish(coroutine: Any) -> Any:
 
 
 def _label(value: Any) -> str:
-    """Returns a short name for the object. Only for messages. A data class shows those of its
-    fields that are short to spell."""
+    """Returns a short name for the object in a message. A data class shows those of its fields that
+    are short to spell."""
     kind = type(value)
     if not (names := getattr(kind, "__dataclass_fields__", None)):
         return f"<{kind.__name__} object>"

@@ -86,7 +86,7 @@ def messages_for(prompt: str, variables: dict[str, Any]) -> list[MessageDict]:
 
 
 def makes_messages(prompt: str, variables: dict[str, Any]) -> bool:
-    """Whether the prompt renders to a list of messages. As opposed to one plain text."""
+    """Whether the prompt renders to a list of messages, and not to one plain text."""
     if _json_chat(prompt):
         return True
     return messages_for(prompt, variables)[0].get("content") != render_nunjucks(prompt, variables)

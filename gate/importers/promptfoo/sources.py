@@ -43,7 +43,7 @@ class Losses:
 
     @property
     def left_something_out(self) -> bool:
-        """Whether a part of the config was left out. As opposed to having changed it."""
+        """Whether a part of the config was left out, and not only changed."""
         return any("Not converted" in what or "left out" in what for what in self.concerning)
 
 

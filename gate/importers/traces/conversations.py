@@ -218,8 +218,8 @@ def _joined(session: Iterator[Trace]) -> Iterator[Trace]:
 
 
 def _merged(same: Iterator[Conversation]) -> Conversation:
-    """Returns one conversation for several that ask the same. The one to follow: sound, then liked,
-    then with the usual tools, then the latest."""
+    """Returns one conversation for several that ask the same. It prefers one that is sound, then
+    one that was liked, then one with the usual tools, and then the latest."""
     best: dict[tuple[bool, frozenset[str]], Conversation] = {}
     times: Counter[tuple[bool, frozenset[str]]] = Counter()
     for each in same:

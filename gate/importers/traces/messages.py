@@ -264,8 +264,7 @@ def _call(value: Any) -> LoggedCall:
 
 
 def ratings_in(record: Mapping[str, Any]) -> tuple[Rating, ...]:
-    """Returns the record's ratings. Those in the record's `scores`, and its own keys that are named
-    like a rating."""
+    """Returns the ratings in the record's `scores`, and in its own keys that are named like one."""
     scores = record.get("scores")
     named = [(key, record[key]) for key in record if _direction(key)]
     named += as_mapping(scores).items()

@@ -58,7 +58,7 @@ def records_in(path: Path, skipped: Counter[str]) -> Iterator[Any]:
 
 
 def parsed(text: str) -> Any:
-    """Returns the text's JSON value. None for what is not JSON."""
+    """Returns the text's JSON value, or None if it is not JSON."""
     try:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):

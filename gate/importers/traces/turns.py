@@ -193,8 +193,8 @@ def _quotes(span: Span, text: str) -> bool:
 
 
 def _users_own(tree: SpanTree, inputs: list[tuple[Said, ...]]) -> tuple[Said, ...]:
-    """Returns what the user said. Of steps side by side, the one whose question all the others
-    quote."""
+    """Returns what the user said. Of steps side by side, that is the one whose question all the
+    others quote."""
     prompts = list(dict.fromkeys("\n".join(each.text for each in given) for given in inputs))
     first = _last_question(inputs[0]).text
     if tree.retrievers and "\n" in first and any(inputs[0] is m.input for m in tree.models):

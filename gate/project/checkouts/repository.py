@@ -39,7 +39,7 @@ class Repository(Protocol):
     def head(self) -> Revision | None: ...
 
     def revision(self, commit: str) -> Revision | None:
-        """Returns that commit. None for a commit that is not to be had."""
+        """Returns that commit, or None if it is not to be had."""
 
     def uncommitted(self) -> list[Path]:
         """Returns the files that differ from the head's."""

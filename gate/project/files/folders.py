@@ -54,7 +54,7 @@ def _is_binary(content: bytes) -> bool:
 
 
 def _walk(root: Path) -> Iterator[str]:
-    """Yields the folder's files. For where there is no git, as in the action's container."""
+    """Yields the folder's files where there is no git, as in the action's container."""
     from pathspec import GitIgnoreSpec
 
     root = root.resolve()

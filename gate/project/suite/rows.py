@@ -169,7 +169,7 @@ def _keys_of(rows: list[Fields]) -> dict[str, None]:
 
 
 def _has_stem(row: Fields) -> bool:
-    """Whether the question is an object with a `stem`. As in ARC and CommonsenseQA."""
+    """Whether the question is an object with a `stem`, as in ARC and CommonsenseQA."""
     return isinstance(inner := row.get("question"), dict) and inner.keys() >= {"stem", "choices"}
 
 

@@ -168,8 +168,8 @@ def _context_in(state: dict[str, Any]) -> list[Any]:
 
 
 def _of_messages(messages: list[Any], turn: Turn) -> Answer:
-    """Returns the answer in a list of messages. Only what follows the question. A graph may add
-    questions of its own."""
+    """Returns the answer in the messages that follow the question. A graph may add questions of its
+    own."""
     asked = [at for at, each in enumerate(messages) if each.type == "human"]
     ours = [at for at in asked if messages[at].content == turn.question]
     new = messages[(ours or asked or [-1])[-1] + 1 :]
