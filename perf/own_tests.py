@@ -54,7 +54,7 @@ class SimulatedTool:
 
 async def check(plan: Plan, change: SimulatedTool, base: SimulatedTool) -> str:
     tests = {i: Attempt(id=i, status="pass") for i in plan.suite}
-    caller = SimpleNamespace(meter=Meter(Budget()), count=lambda reply: None)
+    caller = SimpleNamespace(meter=Meter(Budget()), count=lambda reply: None, trials=0)
     today, before = (ToolRuns(tool, caller, tests, {}) for tool in (change, base))
     counts, on_base = dict.fromkeys(plan.suite, Counts()), {}
     facts = {"on_base": on_base, "base_state": "ran", "probes": []}

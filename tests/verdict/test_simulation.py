@@ -1,5 +1,6 @@
 """Small, seeded versions of the simulations in perf/, with room for their own sampling error."""
 
+import asyncio
 import random
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from gate.model.cases import ids_by_category
 from gate.model.policy import Policy
 from harness.workbench import public_rows
-from perf import changes, metrics, verdicts, wordings, worlds
+from perf import changes, metrics, own_tests, verdicts, wordings, worlds
 from tests.verdict.scenes import decide, run
 
 
@@ -25,6 +26,12 @@ def test_a_score_that_falls_by_twice_its_max_drop_is_caught_with_few_false_alarm
     assert harmless["regression"] <= 0.01
     assert harmless["calls"] <= 2.5
     assert metrics.simulate(25, metrics.NOISES[noise], "All lower", worlds=50)["regression"] >= 0.9
+
+
+def test_flaky_tests_seldom_block_and_broken_ones_do():
+    unchanged, broken = (asyncio.run(own_tests.simulate(25, 1, n, True)) for n in (0, 3))
+    assert unchanged["Blocked"] <= 4 < 60 <= unchanged["Tool alone is red"]
+    assert broken["Blocked"] >= 88
 
 
 def test_real_noise_raises_few_false_alarms():
