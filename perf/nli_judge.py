@@ -1,6 +1,6 @@
 """Serves facebook/bart-large-mnli on loopback, as a judge for the `faithful` check.
 
-Usage: python -m perf.nli_judge, with torch and transformers installed. It prints its base URL.
+Usage: python -m perf.nli_judge, with torch, transformers and requests. It prints its base URL.
 
 The model is a classifier, and reads no instructions. This takes the sources and the reply from
 the check's request, and passes the reply if the sources entail each of its sentences.
