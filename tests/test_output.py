@@ -208,7 +208,7 @@ MASKED_BEFORE |= {"cli/commands/report.py", "cli/commands/review.py"}
 MASKED_BEFORE |= {"importers/traces/suite_file.py"}
 # the user's own files, which must stay exactly as they are,
 USERS_FILES = {"project/checkouts/checkout.py", "explain/fix.py", "code/sandbox/slot.py"}
-USERS_FILES |= {"cli/commands/init.py", "cli/commands/imports.py", "targets/network.py"}
+USERS_FILES |= {"cli/commands/init.py", "cli/commands/imports.py", "action/inputs.py"}
 # and the pipes to the application.
 PIPES = {"targets/command.py", "targets/workers.py", "targets/worker_main.py"}
 PIPES |= {"targets/worker/serving.py"}
