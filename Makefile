@@ -3,6 +3,9 @@ BIN := .venv/bin
 MODEL := SmolLM2-360M-Instruct
 EDITED := target.system_prompt=benchmarks/support/prompts/system-edited.md
 
+# Hundreds of tests start the gate anew, and each would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-system mutation lint local-model requirements
 
 demo: .venv/installed
