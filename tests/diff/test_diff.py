@@ -169,7 +169,7 @@ def test_a_case_that_fell_on_a_metric_has_its_old_reply(bench, server):
 @pytest.mark.parametrize(
     ("tokens", "said"), [(140, "150 tokens where it took 15 tokens (10.0"), (6, "")]
 )
-def test_usage_is_mentioned_only_where_it_moved(bench, server, tokens, said):
+def test_tokens_are_mentioned_only_where_they_moved(bench, server, tokens, said):
     def costly(_):
         reply = completion("ok")
         reply.body["usage"]["completion_tokens"] = tokens
@@ -177,7 +177,8 @@ def test_usage_is_mentioned_only_where_it_moved(bench, server, tokens, said):
 
     gated(bench, server, lambda _: "ok", costly)
     ran = check(bench)
-    assert (ran.code, "📊" in ran.report) == (0, bool(said))
+    # The same line can tell of latency, which does move on a busy machine.
+    assert (ran.code, "tokens where it took" in ran.report) == (0, bool(said))
     assert said in ran.report.splitlines()[2]
 
 
