@@ -69,15 +69,15 @@ def precision_falls(plan: Plan, evidence: Evidence) -> Iterator[PrecisionFall]:
     earlier = _earlier_levels(plan, before)
 
     def fall_from(named: Named, name: str) -> PrecisionFall | None:
+        def precision(each: Named) -> Fraction:
+            return _precision(plan, name, each) or Fraction(0)
+
         if fall := _fall(plan, name, named, now, len(classes)):
             return fall
         # Small falls add up. A change that takes no part in them is not to blame.
-        if not earlier or (_precision(plan, name, now) or 0) >= (
-            _precision(plan, name, named) or 0
-        ):
+        if not earlier or precision(now) >= precision(named):
             return None
-        best = max(earlier, key=lambda level: _precision(plan, name, level) or 0)
-        return _fall(plan, name, best, now, len(classes) * len(earlier))
+        return _fall(plan, name, max(earlier, key=precision), now, len(classes) * len(earlier))
 
     for name in classes:
         if fall := fall_from(before, name):
