@@ -11,6 +11,18 @@ from perf.walkthrough import DOCS, WAYS_IN, Step, follow, stand_in, steps_of
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
+def test_the_tutorial_goes_to_red_and_back_to_green():
+    steps = steps_of((DOCS / "tutorial.md").read_text())
+    assert [(s.command.split()[1], s.exit_code) for s in steps if s.command.startswith("gate")] == [
+        ("init", 0),
+        ("generate", 0),
+        ("record", 0),
+        ("check", 1),
+        ("explain", 0),
+        ("check", 0),
+    ]
+
+
 @pytest.mark.parametrize("page", WAYS_IN.values())
 def test_each_way_in_goes_from_an_empty_folder_to_a_caught_regression(server, tmp_path, page):
     server.answer = stand_in

@@ -177,8 +177,9 @@ def test_tokens_are_mentioned_only_where_they_moved(bench, server, tokens, said)
 
     gated(bench, server, lambda _: "ok", costly)
     ran = check(bench)
-    # The same line can tell of latency, which does move on a busy machine.
-    assert (ran.code, "tokens where it took" in ran.report) == (0, bool(said))
+    # Latency does move on a busy machine, so a line on that alone is passed over.
+    report = re.sub(r"📊 A case now takes [\d.]+ s where.*", "", ran.report)
+    assert (ran.code, "📊" in report) == (0, bool(said))
     assert said in ran.report.splitlines()[2]
 
 

@@ -113,7 +113,7 @@ def test_a_fork_is_not_green_unless_it_provably_touches_nothing(hosted, bench, s
         )
 
 
-def test_the_readmes_workflow_records_and_blocks(hosted, bench, server, github):
+def test_the_smallest_workflow_records_and_blocks(hosted, bench, server, github):
     [text] = re.findall(r"(?s)```yaml\n(name: Gate\n.*?)```", (ROOT / "docs/github.md").read_text())
     workflow = yaml.safe_load(text)
     [job] = workflow["jobs"].values()
